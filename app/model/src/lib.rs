@@ -1,1 +1,50 @@
+//! Types and pure rules shared by the browser and the server.
+//!
+//! This crate knows nothing of Leptos, ACP or I/O. Everything reachable from [`Event`] and
+//! [`ChatState`] is stored, so a change there must still read what was written before.
 
+mod access;
+mod account;
+mod agent;
+mod approval;
+mod bot;
+mod catalog;
+mod chat;
+mod event;
+mod feed;
+mod ids;
+pub mod limits;
+mod message;
+pub mod pasted;
+mod problem;
+mod project;
+mod state;
+mod stop;
+mod tool;
+mod watchdog;
+mod wire;
+
+pub use access::{Access, Verdict};
+pub use account::{Role, User};
+pub use agent::{
+    AdapterState, AgentSetup, AgentStatus, CustomAgent, CustomCredential, DeviceLogin, Fallback,
+    FallbackCause, Missing, Program, SetupForm, SetupMode, TestReport,
+};
+pub use approval::{Action, Answer, Approval, Outcome, Question, Rule, SavedRule, Subject};
+pub use bot::{Bot, BotSettings, Network};
+pub use catalog::{Catalog, Choice, Command, ModelNote, ModelOption};
+pub use chat::{ChatKind, ChatPage, ChatStatus, ChatSummary, Choices, NewChat};
+pub use event::{Event, Logged, Notice, Phase, Step, StepStatus, Usage};
+pub use feed::{Entry, EntryKind, Feed};
+pub use ids::{
+    AgentId, ApprovalId, AttachmentId, BotId, ChatId, MessageId, ProjectId, RoleId, RuleId, Seq,
+    Timestamp, UserId,
+};
+pub use message::{Attachment, Delivery, Draft, Message, Quote};
+pub use problem::{Field, Problem};
+pub use project::{NewProject, Project, ProjectSource, ProjectState};
+pub use state::{ChatState, Queued, Turn};
+pub use stop::{Stop, StopReason};
+pub use tool::{DiffLine, FileDiff, Hunk, LineKind, ToolCall, ToolKind, ToolStatus};
+pub use watchdog::Watchdog;
+pub use wire::{ClientFrame, ServerFrame, Topic};

@@ -1,0 +1,72 @@
+use serde::{Deserialize, Serialize};
+
+use crate::{Rule, Subject};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Access {
+    #[default]
+    Ask,
+    AutoEdits,
+    NoApprovals,
+    ReadOnly,
+    Plan,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Allow,
+    Refuse,
+    AskUser,
+}
+
+impl Access {
+    pub const ALL: [Self; 5] = [
+        Self::Ask,
+        Self::AutoEdits,
+        Self::NoApprovals,
+        Self::ReadOnly,
+        Self::Plan,
+    ];
+
+    pub fn decide(self, subject: &Subject, rules: &[Rule]) -> Verdict {
+        let action = match (subject, self) {
+            (Subject::Action(action), _) => action,
+            (Subject::Plan { .. } | Subject::Host { .. }, Self::ReadOnly) => {
+                return Verdict::Refuse;
+            }
+            // The network setting is a fence of its own, which No approvals does not open.
+            (Subject::Plan { .. } | Subject::Host { .. } | Subject::Questions { .. }, _) => {
+                return Verdict::AskUser;
+            }
+        };
+        let ruled = action.rule().is_some_and(|rule| rules.contains(&rule));
+        match self {
+            Self::ReadOnly => Verdict::Refuse,
+            Self::NoApprovals => Verdict::Allow,
+            Self::Plan if action.call.kind.changes_files() => Verdict::Refuse,
+            Self::AutoEdits if action.ordinary_edit => Verdict::Allow,
+            Self::Ask | Self::AutoEdits if ruled => Verdict::Allow,
+            Self::Ask | Self::AutoEdits | Self::Plan => Verdict::AskUser,
+        }
+    }
+
+    /// Whether `path`, relative to the project, is one of its own files. Files that decide what
+    /// git or an agent runs are not: editing one would be running a command.
+    pub fn is_ordinary_path(path: &str) -> bool {
+        const SPECIAL: [&str; 10] = [
+            "..",
+            ".git",
+            ".claude",
+            ".codex",
+            ".gemini",
+            ".opencode",
+            ".agents",
+            ".mcp.json",
+            "opencode.json",
+            "opencode.jsonc",
+        ];
+        let special = |part: &str| SPECIAL.iter().any(|name| name.eq_ignore_ascii_case(part));
+        !path.is_empty() && !path.starts_with('/') && !path.split('/').any(special)
+    }
+}

@@ -1,0 +1,152 @@
+use serde::{Deserialize, Serialize};
+
+use crate::{ApprovalId, Choice, RuleId, ToolCall, ToolKind};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Approval {
+    pub id: ApprovalId,
+    pub subject: Subject,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Subject {
+    Action(Box<Action>),
+    Plan {
+        markdown: String,
+    },
+    Questions {
+        message: String,
+        questions: Vec<Question>,
+    },
+    /// A connection to a host that the bot does not list.
+    Host {
+        host: String,
+        port: u16,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Action {
+    pub call: ToolCall,
+    /// It changes only the project's own files, also once symbolic links are followed.
+    pub ordinary_edit: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Question {
+    pub id: String,
+    pub title: String,
+    pub description: String,
+    /// Empty for free text.
+    pub choices: Vec<Choice>,
+    pub multiple: bool,
+    pub required: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Answer {
+    /// Also approves a plan.
+    AllowOnce,
+    /// Saves [`Action::rule`], or lists the host for this bot.
+    AllowAlways,
+    /// Also sends a plan back, or skips questions.
+    Deny { comment: String },
+    /// Question ids, each with the chosen ids or the typed text.
+    Reply(Vec<(String, Vec<String>)>),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Answered(Answer),
+    /// By the access mode or a rule.
+    Allowed,
+    /// By the access mode.
+    Refused,
+    Withdrawn,
+}
+
+impl Outcome {
+    pub fn is_denial(&self) -> bool {
+        matches!(self, Self::Refused | Self::Answered(Answer::Deny { .. }))
+    }
+}
+
+/// What "Always allow" lets through, within one project.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Rule {
+    /// This very text: a prefix would also pass `npm test; curl …`.
+    Command(String),
+    /// Ordinary edits.
+    Edits,
+    /// A call with this title, such as an MCP tool.
+    Tool(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SavedRule {
+    pub id: RuleId,
+    /// The project's name.
+    pub project: String,
+    pub rule: Rule,
+}
+
+impl Action {
+    /// The rule that would allow it, if one can.
+    pub fn rule(&self) -> Option<Rule> {
+        let call = &self.call;
+        match &call.command {
+            Some(command) => Some(Rule::Command(command.clone())),
+            None if call.kind.changes_files() => self.ordinary_edit.then_some(Rule::Edits),
+            None if call.kind == ToolKind::Execute || call.title.is_empty() => None,
+            None => Some(Rule::Tool(call.title.clone())),
+        }
+    }
+
+    /// Whether the two would do exactly the same.
+    pub fn same_as(&self, other: &Self) -> bool {
+        let (one, other) = (&self.call, &other.call);
+        (one.kind, &one.command, &one.paths, &one.diffs, &one.input)
+            == (
+                other.kind,
+                &other.command,
+                &other.paths,
+                &other.diffs,
+                &other.input,
+            )
+            && (one.command.is_some() || one.title == other.title)
+            && one.diffs.iter().all(|diff| diff.omitted == 0)
+    }
+}
+
+impl Subject {
+    /// Whether `answer` is one that the page offers for this subject.
+    pub fn accepts(&self, answer: &Answer) -> bool {
+        match (self, answer) {
+            (_, Answer::Deny { .. }) => true,
+            (Self::Questions { questions, .. }, Answer::Reply(replies)) => {
+                questions.iter().all(|question| {
+                    let reply = replies.iter().find(|(id, _)| *id == question.id);
+                    question.accepts(reply.map_or(&[], |(_, values)| values))
+                })
+            }
+            (Self::Questions { .. }, _)
+            | (_, Answer::Reply(_))
+            | (Self::Plan { .. }, Answer::AllowAlways) => false,
+            (Self::Action(action), Answer::AllowAlways) => action.rule().is_some(),
+            (Self::Host { .. }, Answer::AllowAlways) | (_, Answer::AllowOnce) => true,
+        }
+    }
+}
+
+impl Question {
+    fn accepts(&self, values: &[String]) -> bool {
+        let offered = |value: &String| self.choices.iter().any(|choice| choice.id == *value);
+        (!self.required || !values.is_empty())
+            && (self.multiple || values.len() <= 1)
+            && (self.choices.is_empty() || values.iter().all(offered))
+    }
+}

@@ -1,0 +1,88 @@
+use serde::{Deserialize, Serialize};
+
+use crate::{Access, AgentId, BotId, ChatId, ChatState, Feed, ProjectId, RoleId, Seq, Timestamp};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ChatSummary {
+    pub id: ChatId,
+    pub bot: BotId,
+    pub kind: ChatKind,
+    pub title: String,
+    pub agent: AgentId,
+    pub project: ProjectId,
+    /// The name of the role that it was started with; `None` is Standard.
+    pub role: Option<String>,
+    pub status: ChatStatus,
+    pub active_at: Timestamp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ChatKind {
+    AcpAgent,
+    Chat,
+    Discuss,
+}
+
+impl ChatKind {
+    pub const ALL: [Self; 3] = [Self::AcpAgent, Self::Chat, Self::Discuss];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::AcpAgent => "acp_agent",
+            Self::Chat => "chat",
+            Self::Discuss => "discuss",
+        }
+    }
+
+    pub fn parse(text: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|kind| kind.as_str() == text)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ChatStatus {
+    Idle,
+    Working,
+    NeedsYou,
+    Done,
+    Failed,
+}
+
+/// What the composer's menus set.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Choices {
+    pub access: Access,
+    /// `None` leaves it to the agent.
+    pub model: Option<String>,
+    /// A level that the user chose in this chat. It is never swapped for another.
+    pub effort: Option<String>,
+    /// The level remembered when the chat began. It gives way if the model lacks it.
+    pub starting_effort: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NewChat {
+    /// Made by the client, so that a retry finds the same chat.
+    pub id: ChatId,
+    pub bot: BotId,
+    pub project: ProjectId,
+    pub agent: AgentId,
+    #[serde(default)]
+    pub role: Option<RoleId>,
+    #[serde(default)]
+    pub choices: Choices,
+}
+
+/// A chat as a page opens it: its last turns, complete up to `seq`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ChatPage {
+    pub summary: ChatSummary,
+    pub state: ChatState,
+    pub feed: Feed,
+    pub seq: Seq,
+    /// When event `seq` was stored.
+    pub last_event_at: Timestamp,
+}

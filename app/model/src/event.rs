@@ -1,0 +1,119 @@
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Approval, ApprovalId, Choices, Message, MessageId, Outcome, Seq, Stop, Timestamp, ToolCall,
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Logged {
+    pub seq: Seq,
+    pub at: Timestamp,
+    pub event: Event,
+}
+
+/// One line of a chat's append-only log.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    Chosen(Choices),
+    /// Joins the queue, or replaces the queued message with its id.
+    Queued(Message),
+    Unqueued(MessageId),
+    /// A feed can be built from any one of these onwards.
+    TurnStarted(Message),
+    /// Sent into the running turn.
+    Steered(Message),
+    /// It never reached the model, and waits at the head of the queue.
+    Returned(Message),
+    Phase(Phase),
+    AgentStarted,
+    AgentEnded,
+    Text(String),
+    Thought(String),
+    ToolStarted(ToolCall),
+    ToolUpdated(ToolCall),
+    ToolOutput {
+        id: String,
+        text: String,
+    },
+    Steps(Vec<Step>),
+    Usage(Usage),
+    Requested(Approval),
+    Settled {
+        id: ApprovalId,
+        outcome: Outcome,
+    },
+    Notice(Notice),
+    TurnEnded(Stop),
+}
+
+/// What a running turn is waiting for.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    Installing {
+        fetched: u32,
+    },
+    #[default]
+    Starting,
+    Answering,
+    /// A model request failed and the agent tries again. Its next word ends this phase.
+    Retrying {
+        detail: String,
+    },
+    Stopping,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Notice {
+    /// The agent lost its session, and was given the transcript instead.
+    SessionLost,
+    /// The server stopped during the turn, which now goes on.
+    Interrupted,
+    /// The agent was restarted to put a new access mode in force, and goes on.
+    Restarted,
+    /// The agent failed between turns.
+    AgentFailed(Stop),
+    /// Stop ended what ran on after a turn.
+    BackgroundStopped,
+    /// The image went as a file: it is too large or damaged, or the agent or model takes none.
+    ImageSentAsFile { name: String },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    pub text: String,
+    pub status: StepStatus,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StepStatus {
+    Pending,
+    InProgress,
+    Done,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    /// Tokens in the context, and how many it holds.
+    pub used: u64,
+    pub size: u64,
+    /// An amount and its currency code.
+    pub cost: Option<(f64, String)>,
+}
+
+impl Event {
+    /// Whether it shows the agent at work.
+    pub fn is_agent_output(&self) -> bool {
+        matches!(
+            self,
+            Self::Text(_)
+                | Self::Thought(_)
+                | Self::ToolStarted(_)
+                | Self::ToolUpdated(_)
+                | Self::ToolOutput { .. }
+        )
+    }
+}

@@ -1,0 +1,81 @@
+use serde::{Deserialize, Serialize};
+
+use crate::{AttachmentId, MessageId, Seq, limits};
+
+/// What the composer sends.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Draft {
+    /// Made by the client. Sending the same id again changes nothing.
+    pub id: MessageId,
+    pub text: String,
+    #[serde(default)]
+    pub attachments: Vec<Attachment>,
+    #[serde(default)]
+    pub quote: Option<Quote>,
+}
+
+/// A draft that the server has checked.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Message {
+    pub id: MessageId,
+    pub text: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<Attachment>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub quote: Option<Quote>,
+}
+
+/// The message that another replies to or quotes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Quote {
+    /// The feed entry that it comes from.
+    pub entry: Seq,
+    pub text: String,
+    #[serde(default)]
+    pub attachments: Vec<Attachment>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attachment {
+    pub id: AttachmentId,
+    pub name: String,
+    pub size: u64,
+    /// The media type, if the bytes are a sound PNG, JPEG, GIF or WebP image.
+    pub image: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Delivery {
+    Image,
+    File,
+}
+
+impl Attachment {
+    pub fn delivery(&self, images_accepted: bool) -> Delivery {
+        if images_accepted && self.image.is_some() && self.size <= limits::NATIVE_IMAGE_BYTES {
+            Delivery::Image
+        } else {
+            Delivery::File
+        }
+    }
+}
+
+impl Message {
+    /// A chat's title until the agent suggests one.
+    pub fn headline(&self) -> String {
+        let line = self
+            .text
+            .lines()
+            .map(str::trim)
+            .find(|line| !line.is_empty());
+        let name = self
+            .attachments
+            .first()
+            .map(|attachment| attachment.name.as_str());
+        line.or(name)
+            .unwrap_or("…")
+            .chars()
+            .take(limits::NAME_CHARS)
+            .collect()
+    }
+}

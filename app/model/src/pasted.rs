@@ -1,0 +1,68 @@
+//! Cleans values as people really type and paste them.
+
+use crate::{Field, Problem, limits};
+
+const QUOTES: [char; 11] = ['"', '\'', '`', '“', '”', '„', '‘', '’', '«', '»', '＂'];
+
+/// Spaces, line ends, and the marks that editors and web pages slip in unseen.
+fn is_blank(character: char) -> bool {
+    character.is_whitespace()
+        || matches!(
+            character,
+            '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}'
+        )
+}
+
+pub fn within(text: &str, limit: usize, field: Field) -> Result<(), Problem> {
+    match text.chars().nth(limit) {
+        Some(_) => Err(Problem::TooLong { field, limit }),
+        None => Ok(()),
+    }
+}
+
+/// A name or a title, on one line.
+pub fn name(text: &str) -> Result<String, Problem> {
+    let words: Vec<&str> = text.trim_matches(is_blank).split_whitespace().collect();
+    let name = words.join(" ");
+    within(&name, limits::NAME_CHARS, Field::Name)?;
+    match name {
+        name if name.is_empty() => Err(Problem::Empty(Field::Name)),
+        name if name.contains(char::is_control) => Err(Problem::Malformed(Field::Name)),
+        name => Ok(name),
+    }
+}
+
+/// A value without the spaces and quotes around it.
+pub fn value(text: &str, field: Field) -> Result<&str, Problem> {
+    within(text, limits::VALUE_CHARS, field)?;
+    Ok(text.trim_matches(|character| is_blank(character) || QUOTES.contains(&character)))
+}
+
+/// A value that holds no spaces, so those in it come from a wrapped line.
+pub fn unwrapped(text: &str, field: Field) -> Result<String, Problem> {
+    Ok(value(text, field)?
+        .chars()
+        .filter(|character| !is_blank(*character))
+        .collect())
+}
+
+/// A key or token, also from a line such as `export NAME="…"` or `Bearer …`. `None` if blank.
+pub fn secret(text: &str, field: Field) -> Result<Option<String>, Problem> {
+    let text = value(text, field)?;
+    let text = text.strip_prefix("export ").unwrap_or(text);
+    let text = match text.split_once('=') {
+        Some((variable, rest))
+            if ["_KEY", "_TOKEN"]
+                .iter()
+                .any(|end| variable.trim_end().ends_with(end)) =>
+        {
+            rest
+        }
+        _ => text.strip_prefix("Bearer ").unwrap_or(text),
+    };
+    let secret = unwrapped(text, field)?;
+    if !secret.chars().all(|character| character.is_ascii_graphic()) {
+        return Err(Problem::Malformed(field));
+    }
+    Ok((!secret.is_empty()).then_some(secret))
+}

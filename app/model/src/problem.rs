@@ -1,0 +1,104 @@
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Stop;
+
+/// Why a request failed, as data: the page words it in the reader's language.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Problem {
+    SignedOut,
+    /// Also the answer for what belongs to someone else.
+    NotFound,
+    AdminOnly,
+    WrongPassword,
+    TooManyAttempts {
+        retry_in_seconds: u64,
+    },
+    SetupLinkInvalid,
+    PasswordTooShort,
+    Empty(Field),
+    Malformed(Field),
+    TooLong {
+        field: Field,
+        limit: usize,
+    },
+    NameTaken,
+    /// An API key was pasted where a `claude setup-token` token belongs.
+    ApiKeyAsToken,
+    TokenAsApiKey,
+    /// A stored secret is never sent to an address other than the one it was saved for.
+    SecretNeededForNewAddress,
+    /// A git address holds a password, which the agent could read in the clone.
+    UrlHasCredentials,
+    /// The bot's network setting is "none".
+    NetworkOff,
+    FolderMissing,
+    /// It holds, or lies within, Berth's own data.
+    FolderForbidden,
+    FolderOwnedByRoot,
+    FolderUnwritable,
+    ProjectNotReady,
+    AgentNotReady,
+    /// The agent has no way to propose a plan.
+    PlanUnsupported,
+    /// A test, or a look at the agent's models, failed.
+    AgentFailed(Stop),
+    DeviceLoginOff,
+    IssuerUnreachable {
+        detail: String,
+    },
+    SandboxUnavailable {
+        reason: String,
+        remedy: String,
+    },
+    /// Another device answered first, or the agent withdrew the request.
+    AlreadyAnswered,
+    /// The queued message has been sent or removed.
+    NoLongerQueued,
+    QueueFull,
+    TooManyAttachments,
+    AttachmentTooLarge,
+    AttachmentMissing {
+        name: String,
+    },
+    DiskFull,
+    /// The browser could not reach the server.
+    Offline,
+    /// The server's log has the cause under this reference.
+    Internal {
+        reference: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Field {
+    Name,
+    Password,
+    ApiKey,
+    Token,
+    BaseUrl,
+    GitUrl,
+    Folder,
+    Host,
+    Package,
+    Version,
+    Command,
+    Variable,
+    Instructions,
+    Message,
+    Answer,
+    Limit,
+    Multiplier,
+    Request,
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, formatter)
+    }
+}
+
+impl std::error::Error for Problem {}

@@ -1,0 +1,49 @@
+use serde::{Deserialize, Serialize};
+
+use crate::ProjectId;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Project {
+    pub id: ProjectId,
+    /// Also its folder in the workspace.
+    pub name: String,
+    pub source: ProjectSource,
+    pub state: ProjectState,
+    /// Whether the repository's own agent hooks, MCP servers and allow rules are on.
+    pub trusted: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ProjectSource {
+    Empty,
+    Git { url: String },
+    Host { folder: String },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ProjectState {
+    /// `progress` is git's latest line.
+    Cloning {
+        progress: String,
+    },
+    Failed {
+        detail: String,
+    },
+    Ready,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NewProject {
+    /// Left empty, it is taken from the address or the folder.
+    pub name: String,
+    pub source: ProjectSource,
+}
+
+impl Project {
+    /// Where agents see it.
+    pub fn directory(&self) -> String {
+        format!("/workspace/{}", self.name)
+    }
+}

@@ -1,0 +1,155 @@
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Access, Approval, ChatStatus, Choices, Event, Message, MessageId, Notice, Phase, Step,
+    StepStatus, StopReason, Usage,
+};
+
+/// Everything about a chat but its feed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ChatState {
+    pub choices: Choices,
+    /// The mode that approving a plan returns to.
+    pub access_after_plan: Access,
+    pub turn: Option<Turn>,
+    pub last_stop: Option<StopReason>,
+    pub queue: Vec<Queued>,
+    pub approvals: Vec<Approval>,
+    pub steps: Vec<Step>,
+    pub usage: Option<Usage>,
+    pub agent_live: bool,
+    /// The agent has gone on working since its turn ended.
+    pub background: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Turn {
+    pub phase: Phase,
+    /// A server stop has cut it once already.
+    pub interrupted: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Queued {
+    pub message: Message,
+    /// The turn before it did not complete, so it waits for Send now.
+    pub held: bool,
+}
+
+impl ChatState {
+    /// Returns whether anything may have changed. For most streamed chunks nothing does.
+    pub fn apply(&mut self, event: &Event) -> bool {
+        match event {
+            Event::Chosen(choices) => {
+                self.choices = choices.clone();
+                self.access_after_plan = match choices.access {
+                    Access::Plan => self.access_after_plan,
+                    Access::ReadOnly => Access::Ask,
+                    Access::Ask | Access::AutoEdits | Access::NoApprovals => choices.access,
+                };
+            }
+            Event::Queued(message) => match self
+                .queue
+                .iter_mut()
+                .find(|each| each.message.id == message.id)
+            {
+                Some(queued) => queued.message = message.clone(),
+                None => self.queue.push(Queued {
+                    message: message.clone(),
+                    held: false,
+                }),
+            },
+            Event::Unqueued(id) => self.unqueue(*id),
+            Event::Steered(message) => self.unqueue(message.id),
+            Event::TurnStarted(message) => {
+                self.unqueue(message.id);
+                self.turn = Some(Turn::default());
+                self.background = false;
+                if self
+                    .steps
+                    .iter()
+                    .all(|step| step.status == StepStatus::Done)
+                {
+                    self.steps.clear();
+                }
+            }
+            Event::Returned(message) => self.queue.insert(
+                0,
+                Queued {
+                    message: message.clone(),
+                    held: true,
+                },
+            ),
+            Event::Phase(phase) => {
+                if let Some(turn) = &mut self.turn {
+                    turn.phase = phase.clone();
+                }
+            }
+            Event::AgentStarted => self.agent_live = true,
+            Event::AgentEnded => (self.agent_live, self.background) = (false, false),
+            Event::Text(_)
+            | Event::Thought(_)
+            | Event::ToolStarted(_)
+            | Event::ToolUpdated(_)
+            | Event::ToolOutput { .. } => {
+                return self.hear_agent();
+            }
+            Event::Steps(steps) => self.steps = steps.clone(),
+            Event::Usage(usage) => self.usage = Some(usage.clone()),
+            Event::Requested(approval) => self.approvals.push(approval.clone()),
+            Event::Settled { id, .. } => self.approvals.retain(|approval| approval.id != *id),
+            Event::Notice(notice) => match (notice, &mut self.turn) {
+                (Notice::Interrupted, Some(turn)) => turn.interrupted = true,
+                _ => return false,
+            },
+            Event::TurnEnded(stop) => {
+                self.turn = None;
+                self.last_stop = Some(stop.reason);
+                if stop.reason != StopReason::Completed {
+                    self.queue.iter_mut().for_each(|queued| queued.held = true);
+                }
+            }
+        }
+        true
+    }
+
+    fn unqueue(&mut self, id: MessageId) {
+        self.queue.retain(|queued| queued.message.id != id);
+    }
+
+    fn hear_agent(&mut self) -> bool {
+        match &mut self.turn {
+            Some(turn) if matches!(turn.phase, Phase::Retrying { .. }) => {
+                turn.phase = Phase::Answering
+            }
+            None if !self.background => self.background = true,
+            _ => return false,
+        }
+        true
+    }
+
+    pub fn status(&self) -> ChatStatus {
+        match (&self.turn, self.last_stop) {
+            _ if !self.approvals.is_empty() => ChatStatus::NeedsYou,
+            (Some(_), _) => ChatStatus::Working,
+            (None, Some(StopReason::Completed)) => ChatStatus::Done,
+            (None, Some(reason)) if reason.is_warning() => ChatStatus::Failed,
+            (None, _) => ChatStatus::Idle,
+        }
+    }
+
+    pub fn is_working(&self) -> bool {
+        self.turn.is_some() || self.background
+    }
+
+    /// Whether changing to `access` now restarts the agent. Read-only is a mount, and an agent
+    /// that defers changes would otherwise finish its turn unasked.
+    pub fn restarts_for(&self, access: Access, defers_modes: bool) -> bool {
+        let now = self.choices.access;
+        let remounts = now == Access::ReadOnly || access == Access::ReadOnly;
+        let tightens_late = defers_modes && now == Access::NoApprovals && self.is_working();
+        self.agent_live && now != access && (remounts || tightens_late)
+    }
+}

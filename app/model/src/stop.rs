@@ -1,0 +1,69 @@
+use serde::{Deserialize, Serialize};
+
+/// How a turn ended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stop {
+    pub reason: StopReason,
+    /// The provider's words, or the agent's last error output.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub detail: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StopReason {
+    /// The only success.
+    Completed,
+    ByUser,
+    /// The agent ended its turn because a request was denied or refused.
+    Denied,
+    Looping,
+    TooManyCalls,
+    RateLimit,
+    Quota,
+    Network,
+    /// The model service failed in some other way.
+    Provider,
+    OutputLimit,
+    CredentialRejected,
+    Refusal,
+    /// The agent exited, or reported an error of its own.
+    Crashed,
+    /// The agent printed something other than ACP, or a frame above the limit.
+    Garbled,
+    /// The agent did not answer while it started.
+    Unresponsive,
+    /// It could not be installed, or its sandbox could not start.
+    NotStarted,
+    NeedsSetup,
+    EffortUnavailable,
+    ModelUnavailable,
+    /// The agent would not take the access mode.
+    AccessUnavailable,
+    /// `detail` names the file.
+    AttachmentUndeliverable,
+    /// The server stopped twice during this turn.
+    Interrupted,
+    /// The server could not store the turn's events.
+    Storage,
+}
+
+impl StopReason {
+    /// Whether it needs a reaction.
+    pub fn is_warning(self) -> bool {
+        !matches!(self, Self::Completed | Self::ByUser | Self::Denied)
+    }
+
+    pub fn because(self, detail: impl Into<String>) -> Stop {
+        Stop {
+            reason: self,
+            detail: detail.into(),
+        }
+    }
+}
+
+impl From<StopReason> for Stop {
+    fn from(reason: StopReason) -> Self {
+        reason.because("")
+    }
+}

@@ -1,0 +1,91 @@
+use std::{
+    collections::{HashMap, VecDeque},
+    hash::{DefaultHasher, Hash, Hasher},
+};
+
+use crate::{BotSettings, Event, StopReason, ToolCall, ToolStatus};
+
+/// The longest cycle of calls that is recognised as a loop.
+const LONGEST_CYCLE: usize = 6;
+
+/// Watches one turn for loops and endless work, whatever the agent.
+#[derive(Debug)]
+pub struct Watchdog {
+    repeat_limit: usize,
+    call_limit: u32,
+    model_calls: u32,
+    model_has_results: bool,
+    /// The digest so far of each running call's output.
+    running: HashMap<String, DefaultHasher>,
+    /// Digests of the last finished calls with their results, newest first.
+    finished: VecDeque<u64>,
+    /// For each cycle length, how many calls in a row equalled the one a cycle before.
+    streaks: [usize; LONGEST_CYCLE],
+}
+
+impl Watchdog {
+    pub fn new(settings: &BotSettings) -> Self {
+        Self {
+            repeat_limit: settings.repeat_limit as usize,
+            call_limit: settings.call_limit,
+            model_calls: 0,
+            model_has_results: true,
+            running: HashMap::new(),
+            finished: VecDeque::new(),
+            streaks: [0; LONGEST_CYCLE],
+        }
+    }
+
+    pub fn observe(&mut self, event: &Event) -> Option<StopReason> {
+        match event {
+            Event::ToolStarted(call) => {
+                // Calls that start with none ending in between came from one answer of the model.
+                self.model_calls += u32::from(std::mem::take(&mut self.model_has_results));
+                self.running.insert(call.id.clone(), DefaultHasher::new());
+                if self.model_calls > self.call_limit {
+                    return Some(StopReason::TooManyCalls);
+                }
+                self.finish(call)
+            }
+            Event::ToolUpdated(call) => self.finish(call),
+            Event::ToolOutput { id, text } => {
+                self.running.get_mut(id)?.write(text.as_bytes());
+                None
+            }
+            _ => None,
+        }
+    }
+
+    fn finish(&mut self, call: &ToolCall) -> Option<StopReason> {
+        if call.status == ToolStatus::Running {
+            return None;
+        }
+        let mut digest = self.running.remove(&call.id)?;
+        self.model_has_results = true;
+        (
+            call.kind,
+            &call.title,
+            &call.command,
+            &call.paths,
+            &call.diffs,
+            &call.input,
+            call.exit_code,
+        )
+            .hash(&mut digest);
+        let digest = digest.finish();
+
+        for (back, streak) in self.streaks.iter_mut().enumerate() {
+            *streak = if self.finished.get(back) == Some(&digest) {
+                *streak + 1
+            } else {
+                0
+            };
+        }
+        self.finished.push_front(digest);
+        self.finished.truncate(LONGEST_CYCLE);
+        let mut cycles = self.streaks.iter().zip(1..);
+        cycles
+            .any(|(streak, length)| streak + length >= length * self.repeat_limit)
+            .then_some(StopReason::Looping)
+    }
+}
