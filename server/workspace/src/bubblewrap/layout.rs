@@ -1,0 +1,227 @@
+//! What a sandbox sees, as options for bubblewrap.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, File};
+use std::io::{self, Seek, Write};
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use rustix::fs::MemfdFlags;
+
+use super::bot_folders::BotFolders;
+use super::root::{self, Stage};
+use super::{Host, attached, environment, spawn};
+use crate::{HOME, Launch, Mount, PROJECTS};
+
+const ISOLATION: &str = "--unshare-user --unshare-pid --unshare-ipc --unshare-uts --unshare-net \
+    --unshare-cgroup-try --uid 1000 --gid 1000 --hostname workspace --cap-drop ALL \
+    --die-with-parent --new-session --proc /proc --dev /dev";
+
+const SYSTEM: [&str; 6] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"];
+
+/// The parts of `/etc` that programs in `/usr` depend on and that hold nothing private.
+const PUBLIC_ETC: [&str; 14] = [
+    "/etc/alternatives",
+    "/etc/ca-certificates/extracted",
+    "/etc/crypto-policies",
+    "/etc/fonts",
+    "/etc/ld.so.cache",
+    "/etc/localtime",
+    "/etc/mime.types",
+    "/etc/os-release",
+    "/etc/pki/ca-trust/extracted",
+    "/etc/pki/tls/certs",
+    "/etc/protocols",
+    "/etc/services",
+    "/etc/ssl/certs",
+    "/etc/ssl/openssl.cnf",
+];
+
+const TMP_BYTES: u64 = 2 << 30;
+const SHM_BYTES: u64 = 256 << 20;
+
+pub struct Layout {
+    pub options: Vec<OsString>,
+    /// Descriptors that the options name.
+    pub inherited: Vec<OwnedFd>,
+    /// Present when the server runs as root.
+    pub stage: Option<Stage>,
+    /// Each attached folder with its place inside.
+    pub attached: Vec<(String, File)>,
+    /// Places inside that are not part of the sandbox's own read-only root.
+    mounted: Vec<PathBuf>,
+}
+
+impl Layout {
+    /// Everything that does not belong to a bot.
+    pub fn system(host: &Host, launch: &Launch) -> anyhow::Result<Self> {
+        let mut layout = Self {
+            options: ISOLATION.split_whitespace().map(OsString::from).collect(),
+            inherited: Vec::new(),
+            stage: root::is_root().then(Stage::default),
+            attached: Vec::new(),
+            mounted: Vec::new(),
+        };
+        for (place, bytes) in [("/tmp", TMP_BYTES), ("/dev/shm", SHM_BYTES)] {
+            if host.limits_tmpfs {
+                layout.push(["--size", &bytes.to_string()]);
+            }
+            layout.push(["--tmpfs", place]);
+            layout.mounted.push(place.into());
+        }
+        layout.push(["--symlink", "/tmp", "/var/tmp"]);
+        layout.add_system_folders();
+        for (source, inside) in &host.node.binds {
+            layout.bind("--ro-bind", source, inside)?;
+        }
+        for (target, place) in &host.node.links {
+            layout.push([Path::new("--symlink"), target, place]);
+        }
+        for mount in &launch.mounts {
+            layout.bind("--ro-bind", &mount.host, Path::new(&mount.inside))?;
+        }
+        layout.add_files(launch)?;
+        for (name, value) in environment::variables(launch) {
+            layout.push(["--setenv", name, &value]);
+        }
+        Ok(layout)
+    }
+
+    fn add_system_folders(&mut self) {
+        for place in SYSTEM {
+            match fs::read_link(place) {
+                Ok(target) => self.push([Path::new("--symlink"), &target, Path::new(place)]),
+                Err(_) => self.share(place),
+            }
+        }
+        for place in PUBLIC_ETC {
+            self.share(place);
+        }
+    }
+
+    fn share(&mut self, place: &str) {
+        if Path::new(place).exists() {
+            self.push(["--ro-bind", place, place]);
+            self.mounted.push(place.into());
+        }
+    }
+
+    fn add_files(&mut self, launch: &Launch) -> io::Result<()> {
+        let standard = environment::files();
+        let standard = standard
+            .iter()
+            .map(|(place, text)| (*place, ("0444", text.as_bytes())));
+        let given = launch
+            .files
+            .iter()
+            .map(|(place, bytes)| (place.as_str(), ("0555", bytes.as_slice())));
+        let files: BTreeMap<_, _> = standard.chain(given).collect();
+        for (place, (mode, content)) in files {
+            let covers = self
+                .mounted
+                .iter()
+                .any(|mounted| Path::new(place).starts_with(mounted));
+            let option = if covers { "--ro-bind-data" } else { "--file" };
+            let descriptor = self.inherit(memory_file(content)?.into());
+            self.push(["--perms", mode, option, &descriptor, place]);
+        }
+        Ok(())
+    }
+
+    /// Covers the data folder where it lies in a shared folder of the system, such as `/usr/local`.
+    pub fn hide_server_data(&mut self, bots_dir: &Path) {
+        let Some(system) = SYSTEM.iter().find(|system| bots_dir.starts_with(system)) else {
+            return;
+        };
+        let below_system =
+            |folder: &&Path| folder.starts_with(system) && *folder != Path::new(system);
+        let data = bots_dir.parent().filter(below_system).unwrap_or(bots_dir);
+        // bubblewrap may be unable to enter a private folder above the data, so that one is covered.
+        let private =
+            |folder: &&Path| fs::metadata(folder).is_ok_and(|found| found.mode() & 0o001 == 0);
+        let hidden = data
+            .ancestors()
+            .take_while(below_system)
+            .filter(private)
+            .last()
+            .unwrap_or(data);
+        self.push([
+            Path::new("--tmpfs"),
+            hidden,
+            Path::new("--remount-ro"),
+            hidden,
+        ]);
+    }
+
+    pub fn add_bot(
+        &mut self,
+        folders: &BotFolders,
+        launch: &Launch,
+        bots_dir: &Path,
+    ) -> anyhow::Result<()> {
+        let option = if launch.read_only {
+            "--ro-bind"
+        } else {
+            "--bind"
+        };
+        self.bind("--bind", &folders.home, Path::new(HOME))?;
+        self.bind(option, &folders.projects, Path::new(PROJECTS))?;
+        for folder in &launch.attached {
+            attached::prepare_mount_point(&folders.projects, folder)
+                .and_then(|()| self.attach(option, folder, bots_dir))
+                .with_context(|| format!("cannot attach {}", folder.host.display()))?;
+        }
+        let directory = if launch.directory.is_empty() {
+            PROJECTS
+        } else {
+            &launch.directory
+        };
+        self.push(["--chdir", directory]);
+        Ok(())
+    }
+
+    fn attach(&mut self, option: &str, folder: &Mount, bots_dir: &Path) -> anyhow::Result<()> {
+        let opened = attached::open(&folder.host, bots_dir)?;
+        let source = match &mut self.stage {
+            Some(stage) => stage.add_tree(root::clone_as_owner(&opened)?)?,
+            None => std::path::absolute(&folder.host)?,
+        };
+        self.push([Path::new(option), &source, Path::new(&folder.inside)]);
+        self.attached.push((folder.inside.clone(), opened));
+        Ok(())
+    }
+
+    fn bind(&mut self, option: &str, source: &Path, inside: &Path) -> anyhow::Result<()> {
+        let reachable = match &mut self.stage {
+            Some(stage) => stage.add(source),
+            None => source.canonicalize().map_err(Into::into),
+        };
+        let reachable = reachable.with_context(|| format!("cannot mount {}", source.display()))?;
+        self.push([Path::new(option), &reachable, inside]);
+        self.mounted.push(inside.to_owned());
+        Ok(())
+    }
+
+    /// Returns the number by which an option names the descriptor.
+    pub fn inherit(&mut self, descriptor: OwnedFd) -> String {
+        let number = descriptor.as_raw_fd().to_string();
+        self.inherited.push(descriptor);
+        number
+    }
+
+    pub fn push<T: AsRef<OsStr>>(&mut self, options: impl IntoIterator<Item = T>) {
+        self.options
+            .extend(options.into_iter().map(|option| option.as_ref().to_owned()));
+    }
+}
+
+pub fn memory_file(content: &[u8]) -> io::Result<File> {
+    let created = rustix::fs::memfd_create(c"berth", MemfdFlags::CLOEXEC)?;
+    let mut file = File::from(spawn::out_of_the_way(created)?);
+    file.write_all(content)?;
+    file.rewind()?;
+    Ok(file)
+}

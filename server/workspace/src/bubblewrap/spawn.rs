@@ -1,0 +1,79 @@
+//! Starts bubblewrap itself.
+
+use std::io;
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::sync::{LazyLock, mpsc};
+
+use anyhow::{Context, anyhow};
+use rustix::io::FdFlags;
+use tokio::process::{Child, Command};
+use tokio::runtime::Handle;
+use tokio::sync::oneshot;
+
+use super::root::Stage;
+
+/// Where the launcher finds its end of the handshake. A POSIX shell can name only 0 to 9.
+pub const HANDSHAKE: i32 = 3;
+
+type Request = (Command, Handle, oneshot::Sender<io::Result<Child>>);
+
+/// `--die-with-parent` follows the thread that forked, so that thread must never retire.
+static PARENT_THREAD: LazyLock<mpsc::Sender<Request>> = LazyLock::new(|| {
+    let (sender, requests) = mpsc::channel::<Request>();
+    std::thread::spawn(move || {
+        for (mut command, runtime, reply) in requests {
+            let _context = runtime.enter();
+            let child = command.spawn();
+            drop(command);
+            // If the caller has gone, so has its end of the handshake, and the sandbox exits.
+            let _ = reply.send(child);
+        }
+    });
+    sender
+});
+
+/// A copy whose number cannot collide with stdio or the handshake in the child.
+pub fn out_of_the_way(descriptor: impl AsFd) -> io::Result<OwnedFd> {
+    Ok(rustix::io::fcntl_dupfd_cloexec(descriptor, HANDSHAKE + 1)?)
+}
+
+pub async fn spawn(
+    mut command: Command,
+    handshake: OwnedFd,
+    inherited: Vec<OwnedFd>,
+    stage: Option<Stage>,
+) -> anyhow::Result<Child> {
+    let handshake = out_of_the_way(handshake)?;
+    let prepare = move || {
+        if let Some(stage) = &stage {
+            stage.enter()?;
+        }
+        // SAFETY: system calls without pointers; nothing in the child uses what `dup2` replaces.
+        unsafe {
+            // Whatever the server itself inherited must stay outside.
+            if libc::syscall(
+                libc::SYS_close_range,
+                HANDSHAKE,
+                u32::MAX,
+                libc::CLOSE_RANGE_CLOEXEC,
+            ) != 0
+                || libc::dup2(handshake.as_raw_fd(), HANDSHAKE) < 0
+            {
+                return Err(io::Error::last_os_error());
+            }
+        }
+        for descriptor in &inherited {
+            rustix::io::fcntl_setfd(descriptor, FdFlags::empty())?;
+        }
+        Ok(())
+    };
+    // bubblewrap's own environment can be read inside, at /proc/1/environ.
+    command.env_clear().current_dir("/").process_group(0);
+    // SAFETY: `prepare` makes system calls only, and neither allocates nor locks.
+    unsafe { command.pre_exec(prepare) };
+    let (reply, child) = oneshot::channel();
+    PARENT_THREAD
+        .send((command, Handle::current(), reply))
+        .map_err(|_| anyhow!("the thread that starts sandboxes has ended"))?;
+    child.await?.context("cannot start bubblewrap")
+}

@@ -1,0 +1,97 @@
+use std::path::PathBuf;
+
+use anyhow::ensure;
+
+use crate::{HOME, PROJECTS};
+
+/// A command to start, and what its container holds. Not `Debug`, since `env` may hold secrets.
+#[derive(Clone, Default)]
+pub struct Launch {
+    /// The name of the bot's folder.
+    pub bot: String,
+    pub command: Vec<String>,
+    /// The working directory inside; [`PROJECTS`] if empty.
+    pub directory: String,
+    /// Added to the container's own variables, and replaces those of the same name.
+    pub env: Vec<(String, String)>,
+    /// Put first on `PATH`.
+    pub path: Vec<String>,
+    /// Covers the projects and attached folders. The home stays writable.
+    pub read_only: bool,
+    /// Read-only, outside the projects and the home. Under a root server, they must be world-readable.
+    pub mounts: Vec<Mount>,
+    /// Host folders, each by its canonical path, at `/workspace/NAME`.
+    pub attached: Vec<Mount>,
+    /// Read-only, executable files, outside the projects and the home.
+    pub files: Vec<(String, Vec<u8>)>,
+    /// The host folder that holds `proxy.sock`. Without it there is no network.
+    pub gateway: Option<PathBuf>,
+    /// Gives the command a controlling terminal, which `stdin` and `stdout` then carry.
+    pub terminal: Option<TerminalSize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mount {
+    pub host: PathBuf,
+    pub inside: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TerminalSize {
+    pub rows: u16,
+    pub columns: u16,
+}
+
+impl Launch {
+    /// The rules that hold for every back end.
+    pub fn validate(&self) -> anyhow::Result<()> {
+        ensure!(
+            is_file_name(&self.bot),
+            "{:?} is not a folder name",
+            self.bot
+        );
+        ensure!(!self.command.is_empty(), "the command is empty");
+        for (name, _) in &self.env {
+            ensure!(is_variable_name(name), "{name:?} is not a variable name");
+        }
+        for folder in &self.attached {
+            ensure!(
+                folder.project_name().is_some(),
+                "an attached folder goes at {PROJECTS}/NAME, not at {:?}",
+                folder.inside
+            );
+        }
+        let mounted = self.mounts.iter().map(|mount| &mount.inside);
+        for inside in mounted.chain(self.files.iter().map(|(inside, _)| inside)) {
+            let plain = inside
+                .strip_prefix('/')
+                .is_some_and(|rest| rest.trim_end_matches('/').split('/').all(is_file_name));
+            ensure!(plain, "{inside:?} is not a plain absolute path");
+            // There the agent could redirect a mount point with a symbolic link.
+            let path = std::path::Path::new(inside);
+            ensure!(
+                !path.starts_with(PROJECTS) && !path.starts_with(HOME),
+                "{inside:?} lies in a folder that the agent controls"
+            );
+        }
+        Ok(())
+    }
+}
+
+impl Mount {
+    pub(crate) fn project_name(&self) -> Option<&str> {
+        let name = self.inside.strip_prefix(PROJECTS)?.strip_prefix('/')?;
+        is_file_name(name).then_some(name)
+    }
+}
+
+pub(crate) fn is_file_name(name: &str) -> bool {
+    !matches!(name, "" | "." | "..") && !name.contains(['/', '\0'])
+}
+
+fn is_variable_name(name: &str) -> bool {
+    name.starts_with(|first: char| !first.is_ascii_digit())
+        && name
+            .chars()
+            .all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+}
