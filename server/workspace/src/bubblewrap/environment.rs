@@ -36,6 +36,8 @@ pub fn variables(launch: &Launch) -> BTreeMap<&str, String> {
         ("TMPDIR", "/tmp"),
         ("TERM", term),
         ("PATH", &path),
+        // A git that was built for another prefix would look elsewhere.
+        ("GIT_CONFIG_SYSTEM", "/etc/gitconfig"),
         // Node's own prefix is read-only.
         ("NPM_CONFIG_PREFIX", &user_prefix),
         ("NPM_CONFIG_UPDATE_NOTIFIER", "false"),

@@ -108,7 +108,8 @@ pub async fn start(host: &Host, mut layout: Layout, launch: &Launch) -> anyhow::
         ),
     };
     let sandbox = Arc::new(Sandbox {
-        init: AsyncFd::with_interest(init, Interest::READABLE)?,
+        // SAFETY: an `OwnedFd` stays open and the same for as long as it is held.
+        init: unsafe { AsyncFd::register_with_interest(init, Interest::READABLE) }?,
         killed: AtomicBool::new(false),
         exit: watch::Sender::new(None),
         terminal,

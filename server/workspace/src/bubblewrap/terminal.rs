@@ -54,10 +54,10 @@ impl Terminal {
     }
 
     pub fn screen(&self) -> io::Result<Screen> {
-        Ok(Screen(AsyncFd::with_interest(
-            self.0.try_clone()?,
-            Interest::READABLE,
-        )?))
+        let screen = self.0.try_clone()?;
+        // SAFETY: an `OwnedFd` stays open and the same for as long as it is held.
+        let screen = unsafe { AsyncFd::register_with_interest(screen, Interest::READABLE) }?;
+        Ok(Screen(screen))
     }
 }
 
