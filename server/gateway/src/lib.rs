@@ -1,1 +1,97 @@
+//! A workspace's only way out.
+//!
+//! Each container gets a [`Door`], a Unix socket that speaks HTTP proxy. A request on a [`Route`]
+//! has its placeholder swapped for the real credential; anything else passes only if the door's
+//! [`Policy`] admits the host. The crate knows nothing of bots, chats or storage.
 
+mod address;
+mod authority;
+mod connection;
+mod door;
+mod folders;
+mod headers;
+mod policy;
+mod probe;
+mod refusal;
+mod route;
+mod routed;
+mod scrub;
+mod upstream;
+
+use std::sync::Arc;
+
+use anyhow::Context;
+use bytes::Bytes;
+
+pub use crate::address::is_public;
+pub use crate::door::{CONNECTION_LIMIT, Door, PROXY_PORT, SOCKET_NAME};
+pub use crate::policy::{Admission, Policy};
+pub use crate::route::{Answer, Credential, Route};
+pub use crate::routed::BODY_LIMIT;
+
+use crate::address::Reach;
+use crate::authority::Authority;
+use crate::connection::Rules;
+use crate::folders::Folders;
+use crate::route::Routes;
+use crate::upstream::Upstream;
+
+#[derive(Clone)]
+pub struct Gateway {
+    authority: Arc<Authority>,
+    folders: Arc<Folders>,
+    upstream: Upstream,
+}
+
+impl Gateway {
+    /// Makes a private CA, which lives in memory until the process ends.
+    pub fn new() -> anyhow::Result<Self> {
+        #[allow(
+            deprecated,
+            reason = "ring lacks post-quantum key exchange, but needs no large C build"
+        )]
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        // Fails only when a provider is installed already.
+        let _ = provider.as_ref().clone().install_default();
+
+        let roots = rustls_native_certs::load_native_certs();
+        for error in &roots.errors {
+            tracing::warn!(%error, "could not load some of the host's root certificates");
+        }
+        if roots.certs.is_empty() {
+            tracing::warn!("the host has no root certificates; install ca-certificates for HTTPS");
+        }
+        Ok(Self {
+            authority: Arc::new(
+                Authority::new(&roots.certs, provider.clone())
+                    .context("making the gateway's CA")?,
+            ),
+            folders: Arc::new(Folders::new().context("making the gateway's socket folder")?),
+            upstream: Upstream::new(roots.certs, provider)?,
+        })
+    }
+
+    /// What a workspace should trust, as PEM: the private CA and the host's public roots.
+    pub fn trust_bundle(&self) -> &[u8] {
+        self.authority.trust_bundle()
+    }
+
+    /// Starts serving a new door on the current Tokio runtime.
+    pub fn open(&self, routes: Vec<Route>, policy: Arc<dyn Policy>) -> anyhow::Result<Door> {
+        let routes = Routes::new(routes, &self.authority)?;
+        let rules = Rules::new(routes, policy, self.upstream.clone());
+        Door::open(self.folders.clone(), rules)
+    }
+
+    /// Sends one request under a route's address rules. Gives the status and the start of the
+    /// body, without the request's credential, or the reason why there was no answer.
+    pub async fn probe(
+        &self,
+        request: http::Request<Bytes>,
+        private: bool,
+    ) -> Result<(u16, String), String> {
+        probe::send(&self.upstream, request, Reach::of_route(private))
+            .await
+            .map_err(|refusal| refusal.to_string())
+    }
+}

@@ -1,0 +1,154 @@
+//! A request on a route: the secret goes in, and never comes back out.
+
+use bytes::Bytes;
+use http::header::CONTENT_LENGTH;
+use http::{HeaderMap, Method, Request, Response, StatusCode};
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use hyper::body::{Body as _, Incoming};
+use reqwest::Body;
+use secrecy::{ExposeSecret, SecretString};
+use tokio::sync::Semaphore;
+use url::Url;
+
+use crate::address::Reach;
+use crate::headers;
+use crate::refusal::Refusal;
+use crate::route::{Answer, Route};
+use crate::scrub::Scrubber;
+use crate::upstream::Upstream;
+
+/// The largest request body on a route. It is kept in memory, to be sent again after a 401.
+pub const BODY_LIMIT: usize = 64 << 20;
+/// Bytes of request bodies that one door holds at a time; further requests wait.
+pub const BODY_BUDGET: usize = 4 * BODY_LIMIT;
+
+pub async fn forward(
+    route: &Route,
+    rest: &str,
+    request: Request<Incoming>,
+    upstream: &Upstream,
+    budget: &Semaphore,
+) -> Result<Response<Body>, Refusal> {
+    let (mut head, body) = request.into_parts();
+    let url = route.url(rest, head.uri.query())?;
+    headers::prepare_for_route(&mut head.headers);
+
+    let size = body.size_hint().exact().unwrap_or(BODY_LIMIT as u64);
+    if size > BODY_LIMIT as u64 {
+        return Err(Refusal::TooLarge);
+    }
+    let _share = budget.acquire_many(size as u32).await;
+    let body = match Limited::new(body, BODY_LIMIT).collect().await {
+        Ok(body) => body.to_bytes(),
+        Err(error) if error.is::<LengthLimitError>() => return Err(Refusal::TooLarge),
+        Err(_) => return Err(Refusal::IncompleteBody),
+    };
+
+    let exchange = Exchange {
+        route,
+        upstream,
+        method: head.method,
+        url,
+        headers: head.headers,
+        body,
+    };
+    let outcome = exchange.run().await;
+    exchange.report(&outcome);
+    outcome
+}
+
+struct Exchange<'a> {
+    route: &'a Route,
+    upstream: &'a Upstream,
+    method: Method,
+    url: Url,
+    headers: HeaderMap,
+    body: Bytes,
+}
+
+impl Exchange<'_> {
+    async fn run(&self) -> Result<Response<Body>, Refusal> {
+        let credential = self.route.credential.clone();
+        let secret = to_completion(async move { credential.secret().await })
+            .await
+            .ok_or(Refusal::NoCredential)?;
+        let response = self.send(&secret).await?;
+
+        if response.status() == StatusCode::UNAUTHORIZED && self.holds_placeholder() {
+            let (credential, rejected) = (self.route.credential.clone(), secret.clone());
+            let renewal = to_completion(async move { credential.renew(&rejected).await });
+            if let Some(renewed) = renewal.await {
+                let response = self.send(&renewed).await?;
+                return self.scrubbed(response, &[secret, renewed]);
+            }
+        }
+        self.scrubbed(response, &[secret])
+    }
+
+    fn holds_placeholder(&self) -> bool {
+        headers::credentials(&self.headers).any(|held| held == self.route.placeholder)
+    }
+
+    async fn send(&self, secret: &SecretString) -> Result<reqwest::Response, Refusal> {
+        let mut request = reqwest::Request::new(self.method.clone(), self.url.clone());
+        *request.headers_mut() =
+            headers::with_secret(&self.headers, &self.route.placeholder, secret)?;
+        *request.body_mut() = Some(self.body.clone().into());
+        self.upstream
+            .send(request, Reach::of_route(self.route.private))
+            .await
+    }
+
+    fn scrubbed(
+        &self,
+        response: reqwest::Response,
+        secrets: &[SecretString],
+    ) -> Result<Response<Body>, Refusal> {
+        if headers::is_compressed(response.headers()) {
+            return Err(Refusal::Compressed(self.url.authority().to_owned()));
+        }
+        let secrets = secrets.iter().map(|secret| secret.expose_secret());
+        let mut scrubber = Scrubber::new(secrets, &self.route.placeholder);
+        let status = response.status();
+        let mut headers = scrubber.headers(response.headers());
+        headers::remove_per_hop(&mut headers);
+        if self.method != Method::HEAD {
+            // A replacement changes the length.
+            headers.remove(CONTENT_LENGTH);
+        }
+
+        let mut answer = Response::new(Body::wrap_stream(scrubber.body(response)));
+        *answer.status_mut() = status;
+        *answer.headers_mut() = headers;
+        Ok(answer)
+    }
+
+    fn report(&self, outcome: &Result<Response<Body>, Refusal>) {
+        if !self.holds_placeholder() {
+            return;
+        }
+        let (result, retry_after) = match outcome {
+            Ok(response) => (
+                Ok(response.status().as_u16()),
+                headers::retry_after(response.headers()),
+            ),
+            Err(Refusal::NoCredential | Refusal::UnsendableCredential) => {
+                (Ok(StatusCode::UNAUTHORIZED.as_u16()), None)
+            }
+            Err(refusal) => (Err(refusal.to_string()), None),
+        };
+        self.route.credential.answered(Answer {
+            method: self.method.clone(),
+            path: self.url.path().to_owned(),
+            result,
+            retry_after,
+        });
+    }
+}
+
+/// Outlives the request on purpose: see [`crate::Credential`].
+async fn to_completion(
+    lookup: impl Future<Output = Option<SecretString>> + Send + 'static,
+) -> Option<SecretString> {
+    tokio::spawn(lookup).await.ok().flatten()
+}

@@ -1,0 +1,115 @@
+//! Keeps a secret that an upstream echoes from reaching the workspace.
+
+use bytes::Bytes;
+use futures::{Stream, stream};
+use http::{HeaderMap, HeaderValue};
+use memchr::memmem;
+use url::form_urlencoded::byte_serialize;
+
+/// Local model servers take a word such as `x` or `ollama` for a key. Replacing it would corrupt
+/// the model's answers, and it protects nothing.
+const SHORTEST_SECRET: usize = 8;
+
+/// Replaces secrets in a stream. It holds back only an ending that could begin one, so a
+/// server-sent event, which ends in a blank line, is never delayed.
+pub struct Scrubber {
+    replacement: Vec<u8>,
+    spellings: Vec<Spelling>,
+}
+
+struct Spelling {
+    text: Vec<u8>,
+    held: Vec<u8>,
+}
+
+impl Scrubber {
+    pub fn new<'a>(secrets: impl IntoIterator<Item = &'a str>, replacement: &str) -> Self {
+        let mut texts: Vec<String> = secrets
+            .into_iter()
+            .filter(|secret| secret.len() >= SHORTEST_SECRET)
+            .flat_map(|secret| {
+                let in_url = byte_serialize(secret.as_bytes()).collect();
+                let in_json = secret.replace('/', "\\/");
+                [secret.to_owned(), in_url, in_json]
+            })
+            .collect();
+        // Longest first, in case one secret holds another.
+        texts.sort_by(|a, b| (b.len(), b).cmp(&(a.len(), a)));
+        texts.dedup();
+        let spelling = |text: String| Spelling {
+            text: text.into_bytes(),
+            held: Vec::new(),
+        };
+        Self {
+            replacement: replacement.into(),
+            spellings: texts.into_iter().map(spelling).collect(),
+        }
+    }
+
+    pub fn headers(&mut self, headers: &HeaderMap) -> HeaderMap {
+        let mut clean = HeaderMap::with_capacity(headers.len());
+        for (name, value) in headers {
+            let in_name = |spelling: &Spelling| {
+                let mut parts = name.as_str().as_bytes().windows(spelling.text.len());
+                parts.any(|part| part.eq_ignore_ascii_case(&spelling.text))
+            };
+            if !self.spellings.iter().any(in_name)
+                && let Ok(value) = HeaderValue::from_bytes(&self.pass(value.as_bytes(), true))
+            {
+                clean.append(name, value);
+            }
+        }
+        clean
+    }
+
+    pub fn body(self, response: reqwest::Response) -> impl Stream<Item = reqwest::Result<Bytes>> {
+        stream::try_unfold(Some((self, response)), |state| async move {
+            let Some((mut scrubber, mut response)) = state else {
+                return Ok(None);
+            };
+            Ok(Some(
+                match response
+                    .chunk()
+                    .await
+                    .map_err(reqwest::Error::without_url)?
+                {
+                    Some(chunk) => (
+                        scrubber.pass(&chunk, false).into(),
+                        Some((scrubber, response)),
+                    ),
+                    None => (scrubber.pass(&[], true).into(), None),
+                },
+            ))
+        })
+    }
+
+    fn pass(&mut self, chunk: &[u8], last: bool) -> Vec<u8> {
+        self.spellings
+            .iter_mut()
+            .fold(chunk.to_vec(), |chunk, spelling| {
+                spelling.pass(&chunk, &self.replacement, last)
+            })
+    }
+}
+
+impl Spelling {
+    fn pass(&mut self, chunk: &[u8], replacement: &[u8], last: bool) -> Vec<u8> {
+        let mut input = std::mem::take(&mut self.held);
+        input.extend_from_slice(chunk);
+
+        let mut output = Vec::with_capacity(input.len());
+        let mut done = 0;
+        for start in memmem::find_iter(&input, &self.text) {
+            output.extend_from_slice(&input[done..start]);
+            output.extend_from_slice(replacement);
+            done = start + self.text.len();
+        }
+        let earliest = input.len().saturating_sub(self.text.len()).max(done);
+        let held_from = (earliest..input.len())
+            .find(|&start| !last && self.text.starts_with(&input[start..]))
+            .unwrap_or(input.len());
+        output.extend_from_slice(&input[done..held_from]);
+        self.held = input[held_from..].to_vec();
+        output
+    }
+}

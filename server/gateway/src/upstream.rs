@@ -1,0 +1,140 @@
+//! Outgoing connections. Every name is resolved here, and only the checked addresses are dialled.
+
+use std::error::Error;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use reqwest::{Client, Request, Response};
+use rustls::crypto::CryptoProvider;
+use rustls::pki_types::CertificateDer;
+use rustls::{ClientConfig, RootCertStore};
+use tokio::net::TcpStream;
+use url::Host;
+
+use crate::address::Reach;
+use crate::refusal::Refusal;
+
+const CONNECT_TIME: Duration = Duration::from_secs(20);
+/// How long one address may keep the next from being tried (RFC 8305).
+const HEAD_START: Duration = Duration::from_millis(250);
+
+/// Two pools, so that a connection to a private address is never reused by a public request.
+#[derive(Clone)]
+pub struct Upstream {
+    public: Client,
+    anywhere: Client,
+}
+
+impl Upstream {
+    pub fn new(
+        roots: Vec<CertificateDer<'static>>,
+        provider: Arc<CryptoProvider>,
+    ) -> anyhow::Result<Self> {
+        let mut store = RootCertStore::empty();
+        store.add_parsable_certificates(roots);
+        let tls = ClientConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()?
+            .with_root_certificates(store)
+            .with_no_client_auth();
+        let client = |reach: Reach| {
+            Client::builder()
+                .tls_backend_preconfigured(tls.clone())
+                .dns_resolver(reach)
+                .no_proxy()
+                .no_decompression()
+                .redirect(reqwest::redirect::Policy::none())
+                .http1_only()
+                .tcp_nodelay(true)
+                .connect_timeout(CONNECT_TIME)
+                .pool_max_idle_per_host(16)
+                .build()
+        };
+        Ok(Self {
+            public: client(Reach::Public)?,
+            anywhere: client(Reach::Anywhere)?,
+        })
+    }
+
+    pub async fn send(&self, request: Request, reach: Reach) -> Result<Response, Refusal> {
+        let host = request.url().host().ok_or(Refusal::Malformed)?.to_owned();
+        // The client asks its resolver about names only.
+        if !matches!(host, Host::Domain(_)) {
+            resolve(&host, 0, reach).await?;
+        }
+        let client = match reach {
+            Reach::Public => &self.public,
+            Reach::Anywhere => &self.anywhere,
+        };
+        client
+            .execute(request)
+            .await
+            .map_err(|error| explain(&host, error))
+    }
+}
+
+/// Finds the root cause; the outer errors only say that a request failed.
+pub fn explain(host: impl ToString, error: reqwest::Error) -> Refusal {
+    let error = error.without_url();
+    let mut cause: &(dyn Error + 'static) = &error;
+    while let Some(source) = cause.source() {
+        cause = source;
+    }
+    match cause.downcast_ref::<Refusal>() {
+        Some(refusal) => refusal.clone(),
+        None => Refusal::unreachable(host, cause),
+    }
+}
+
+pub async fn dial(host: &Host, port: u16, reach: Reach) -> Result<TcpStream, Refusal> {
+    let connect = async {
+        let mut waiting = resolve(host, port, reach).await?.into_iter();
+        let mut attempts = FuturesUnordered::new();
+        loop {
+            attempts.extend(waiting.next().map(TcpStream::connect));
+            if let Ok(Some(attempt)) = tokio::time::timeout(HEAD_START, attempts.next()).await {
+                match attempt.and_then(|stream| stream.set_nodelay(true).map(|()| stream)) {
+                    Ok(stream) => return Ok(stream),
+                    Err(error) if attempts.is_empty() && waiting.len() == 0 => {
+                        return Err(Refusal::unreachable(host, error));
+                    }
+                    Err(error) => tracing::debug!(%host, %error, "one address did not connect"),
+                }
+            }
+        }
+    };
+    tokio::time::timeout(CONNECT_TIME, connect)
+        .await
+        .map_err(|_| Refusal::unreachable(host, "the connection timed out"))?
+}
+
+/// The host's addresses that are within reach; never empty.
+async fn resolve(host: &Host, port: u16, reach: Reach) -> Result<Vec<SocketAddr>, Refusal> {
+    let mut addresses: Vec<SocketAddr> = match host {
+        Host::Ipv4(address) => vec![(*address, port).into()],
+        Host::Ipv6(address) => vec![(*address, port).into()],
+        Host::Domain(name) => tokio::net::lookup_host((name.as_str(), port))
+            .await
+            .map_err(|error| Refusal::unreachable(host, error))?
+            .collect(),
+    };
+    addresses.retain(|address| reach.allows(address.ip()));
+    if addresses.is_empty() {
+        return Err(Refusal::NotPublic(host.to_string()));
+    }
+    Ok(addresses)
+}
+
+impl Resolve for Reach {
+    fn resolve(&self, name: Name) -> Resolving {
+        let (reach, host) = (*self, Host::Domain(name.as_str().to_owned()));
+        Box::pin(async move {
+            // The client fills in the URL's port.
+            let addresses = resolve(&host, 0, reach).await?;
+            Ok(Box::new(addresses.into_iter()) as Addrs)
+        })
+    }
+}
