@@ -79,11 +79,18 @@ function providerOf(request: Recorded): Provider {
 async function answer(request: Recorded, response: ServerResponse, stage: Stage): Promise<void> {
   const path = pathOf(request);
   if (request.headers.upgrade) return sendJson(response, 426, { error: { message: "Use HTTP." } });
-  if (request.method === "POST" && /\/(v1\/(messages|responses|chat\/completions)|codex\/responses)$/.test(path)) {
+  if (
+    request.method === "POST" &&
+    /\/(v1\/(messages|responses|chat\/completions)|codex\/responses)$/.test(path)
+  ) {
     return play(providerOf(request), request.body, response, stage);
   }
   const body = fixedAnswer(path, request);
-  sendJson(response, body ? 200 : 404, body ?? { error: { type: "not_found_error", message: `No ${path} here.` } });
+  sendJson(
+    response,
+    body ? 200 : 404,
+    body ?? { error: { type: "not_found_error", message: `No ${path} here.` } },
+  );
 }
 
 function fixedAnswer(path: string, request: Recorded): object | undefined {
@@ -98,7 +105,10 @@ function fixedAnswer(path: string, request: Recorded): object | undefined {
   if (path.endsWith("/backend-api/wham/accounts/check")) {
     const id = request.headers["chatgpt-account-id"] ?? accountIdOf(credentialOf(request));
     // Codex insists on HTTPS here. Berth's gateway leads this origin back to us.
-    const routing = { workspace_backend_origin: "https://chatgpt.com", account_routing_override: "NO_CONSTRAINT" };
+    const routing = {
+      workspace_backend_origin: "https://chatgpt.com",
+      account_routing_override: "NO_CONSTRAINT",
+    };
     return { accounts: [{ id, ...routing }] };
   }
   return undefined;

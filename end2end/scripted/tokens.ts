@@ -19,5 +19,7 @@ export function mintToken(lifetimeSeconds: number): string {
 export function accountIdOf(token: string): string {
   const claims = token.split(".")[1];
   if (claims === undefined) return ACCOUNT.id;
-  return JSON.parse(Buffer.from(claims, "base64url").toString())[AUTH_CLAIM]?.chatgpt_account_id ?? ACCOUNT.id;
+  return (
+    JSON.parse(Buffer.from(claims, "base64url").toString())[AUTH_CLAIM]?.chatgpt_account_id ?? ACCOUNT.id
+  );
 }

@@ -60,10 +60,18 @@ function entriesOf({ role, content }: Json): Entry[] {
 function reply(body: Json, wire: Wire): Reply {
   const content: Json[] = [];
   const usage = { input_tokens: 1200, output_tokens: 40 };
-  const message = { id: `msg_${randomUUID()}`, type: "message", role: "assistant", model: body.model, content, usage };
+  const message = {
+    id: `msg_${randomUUID()}`,
+    type: "message",
+    role: "assistant",
+    model: body.model,
+    content,
+    usage,
+  };
   wire.event("message_start", { message: { ...message, stop_reason: null } });
 
-  const delta = (fields: object): void => wire.event("content_block_delta", { index: content.length - 1, delta: fields });
+  const delta = (fields: object): void =>
+    wire.event("content_block_delta", { index: content.length - 1, delta: fields });
   const close = (): void => {
     if (content.at(-1)?.type === "thinking") delta({ type: "signature_delta", signature: "scripted" });
     if (content.length > 0) wire.event("content_block_stop", { index: content.length - 1 });

@@ -11,7 +11,10 @@ export function claudeActions(step: ToolStep, scene: Scene): Action[] {
   if ("write" in step) return [call("Write", { file_path: at(step.write), content: step.content })];
   if ("edit" in step) {
     const file_path = at(step.edit);
-    return [call("Read", { file_path }), call("Edit", { file_path, old_string: step.old, new_string: step.new })];
+    return [
+      call("Read", { file_path }),
+      call("Edit", { file_path, old_string: step.old, new_string: step.new }),
+    ];
   }
   if ("run" in step) {
     return [call("Bash", { command: step.run, run_in_background: step.background ?? false })];
@@ -22,15 +25,28 @@ export function claudeActions(step: ToolStep, scene: Scene): Action[] {
     return [write, call("ExitPlanMode", {})];
   }
   if ("steps" in step) {
-    return [...step.steps.map((entry) => createTask(entry, scene)), ...step.steps.map((entry) => updateTask(entry, scene))];
+    return [
+      ...step.steps.map((entry) => createTask(entry, scene)),
+      ...step.steps.map((entry) => updateTask(entry, scene)),
+    ];
   }
   if ("ask" in step) {
     const options = step.options.map((label) => ({ label, description: label }));
-    return [call("AskUserQuestion", { questions: [{ question: step.ask, header: "Question", multiSelect: false, options }] })];
+    return [
+      call("AskUserQuestion", {
+        questions: [{ question: step.ask, header: "Question", multiSelect: false, options }],
+      }),
+    ];
   }
   if ("subagent" in step) {
     const task = { description: "Scripted subtask", prompt: script(...step.subagent) };
-    return [call("Agent", { ...task, subagent_type: "general-purpose", run_in_background: step.background ?? false })];
+    return [
+      call("Agent", {
+        ...task,
+        subagent_type: "general-purpose",
+        run_in_background: step.background ?? false,
+      }),
+    ];
   }
   throw new Error(`Unknown step: ${JSON.stringify(step)}`);
 }

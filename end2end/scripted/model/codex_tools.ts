@@ -13,28 +13,53 @@ export function codexActions(step: ToolStep, scene: Scene): Action[] {
     return [cat(step.edit), patch(`*** Update File: ${step.edit}`, "@@", ...hunk)];
   }
   if ("run" in step) {
-    const escalation =
-      step.escalate === false ? {} : { sandbox_permissions: "require_escalated", justification: "Run this command?" };
+    const escalates = step.escalate ?? mayAsk(scene);
+    const escalation = escalates
+      ? { sandbox_permissions: "require_escalated", justification: "Run this command?" }
+      : {};
     const input = { cmd: step.run, yield_time_ms: step.background ? 250 : 30_000, ...escalation };
     // Codex hands a slow command back to the model, which has to go on waiting for it.
-    const running = step.background ? undefined : /^Process running with session ID (\d+)/m.exec(lastResult)?.[1];
-    const wait = { name: "write_stdin", input: { session_id: Number(running), chars: "", yield_time_ms: 300_000 } };
+    const running = step.background
+      ? undefined
+      : /^Process running with session ID (\d+)/m.exec(lastResult)?.[1];
+    const wait = {
+      name: "write_stdin",
+      input: { session_id: Number(running), chars: "", yield_time_ms: 300_000 },
+    };
     return [{ kind: "call", call: { name: "exec_command", input }, again: running ? wait : undefined }];
   }
-  if ("plan" in step) return [{ kind: "propose", text: `\n<proposed_plan>\n${step.plan}\n</proposed_plan>\n` }];
+  if ("plan" in step)
+    return [{ kind: "propose", text: `\n<proposed_plan>\n${step.plan}\n</proposed_plan>\n` }];
   if ("steps" in step) {
     return [call("update_plan", { plan: step.steps.map(({ text, status }) => ({ step: text, status })) })];
   }
   if ("ask" in step) {
     const options = step.options.map((label) => ({ label, description: label }));
-    return [call("request_user_input", { questions: [{ id: "question", question: step.ask, header: "Question", options }] })];
+    return [
+      call("request_user_input", {
+        questions: [{ id: "question", question: step.ask, header: "Question", options }],
+      }),
+    ];
   }
   if ("subagent" in step) {
-    const task = { task_name: `subtask_${scene.results.length}`, message: script(...step.subagent), fork_turns: "none" };
+    const task = {
+      task_name: `subtask_${scene.results.length}`,
+      message: script(...step.subagent),
+      fork_turns: "none",
+    };
     const spawn = call("spawn_agent", task, "collaboration");
     return step.background ? [spawn] : [spawn, call("wait_agent", { timeout_ms: 600_000 }, "collaboration")];
   }
   throw new Error(`Unknown step: ${JSON.stringify(step)}`);
+}
+
+/** Codex rejects an escalated command outright where it never asks. */
+function mayAsk({ context }: Scene): boolean {
+  const permissions = context
+    .split("<permissions instructions>")
+    .at(-1)
+    ?.split("</permissions instructions>")[0];
+  return !permissions?.includes("Approval policy is currently never");
 }
 
 function cat(path: string): Action {
@@ -48,7 +73,10 @@ function patch(...lines: string[]): Action {
 
 function marked(mark: string, text: string): string[] {
   if (text === "") return [];
-  return text.replace(/\n$/, "").split("\n").map((line) => mark + line);
+  return text
+    .replace(/\n$/, "")
+    .split("\n")
+    .map((line) => mark + line);
 }
 
 /** A patch replaces whole lines, so it needs what stands before and after `part` on its lines. */

@@ -7,7 +7,12 @@ import { type Action, call, type Provider, type Reply, type Scene, type Wire } f
 import { responses } from "./responses.ts";
 import { script, type ToolStep } from "./script.ts";
 
-const FINISH_REASONS = { done: "stop", call: "tool_calls", output_limit: "length", refusal: "content_filter" };
+const FINISH_REASONS = {
+  done: "stop",
+  call: "tool_calls",
+  output_limit: "length",
+  refusal: "content_filter",
+};
 
 export const completions: Provider = { read, reply, actions, refuse: responses.refuse };
 
@@ -26,7 +31,14 @@ function reply(body: Json, wire: Wire): Reply {
   const head = { id: `chatcmpl-${randomUUID()}`, created: Math.floor(Date.now() / 1000), model: body.model };
   const message: Json = { role: "assistant", content: "" };
   const chunk = (delta: object, finish_reason: string | null = null, usage?: object): void =>
-    wire.data(JSON.stringify({ ...head, object: "chat.completion.chunk", choices: [{ index: 0, delta, finish_reason }], usage }));
+    wire.data(
+      JSON.stringify({
+        ...head,
+        object: "chat.completion.chunk",
+        choices: [{ index: 0, delta, finish_reason }],
+        usage,
+      }),
+    );
   chunk(message);
   return {
     say(content) {
@@ -37,7 +49,9 @@ function reply(body: Json, wire: Wire): Reply {
       chunk({ reasoning_content });
     },
     call(id, { name, input }) {
-      message.tool_calls = [{ index: 0, id, type: "function", function: { name, arguments: JSON.stringify(input) } }];
+      message.tool_calls = [
+        { index: 0, id, type: "function", function: { name, arguments: JSON.stringify(input) } },
+      ];
       chunk({ tool_calls: message.tool_calls });
     },
     end(ending) {
@@ -45,7 +59,12 @@ function reply(body: Json, wire: Wire): Reply {
       const usage = { prompt_tokens: 1200, completion_tokens: 40, total_tokens: 1240 };
       chunk({}, finish_reason, usage);
       wire.data("[DONE]");
-      wire.end({ ...head, object: "chat.completion", choices: [{ index: 0, message, finish_reason }], usage });
+      wire.end({
+        ...head,
+        object: "chat.completion",
+        choices: [{ index: 0, message, finish_reason }],
+        usage,
+      });
     },
   };
 }
@@ -74,7 +93,13 @@ function actions(step: ToolStep, scene: Scene): Action[] {
     return [call("question", { questions: [{ question: step.ask, header: "Question", options }] })];
   }
   if ("subagent" in step) {
-    return [call("task", { description: "Scripted subtask", prompt: script(...step.subagent), subagent_type: "general" })];
+    return [
+      call("task", {
+        description: "Scripted subtask",
+        prompt: script(...step.subagent),
+        subagent_type: "general",
+      }),
+    ];
   }
   throw new Error(`Unknown step: ${JSON.stringify(step)}`);
 }

@@ -26,18 +26,24 @@ export type Improviser = (prompt: string, results: string[]) => Step[];
 
 /** Text that agents add in the user's name. */
 const INJECTED = /^\s*(<[a-z][\w-]*[_-][\w-]+[ >]|\[Request interrupted|# AGENTS\.md instructions)/;
-const CONTINUATION =
-  /^\s*(please )?(continue|go on|продолж|implement the (approved )?plan|output token limit hit)/i;
+const NOTIFICATION = /<(task-notification|subagent_notification|agent_message)>/;
+const CONTINUATION = /^\s*(please )?(continue|go on|продолж|implement the (approved )?plan)/i;
 
 export function progress({ entries }: Conversation, improvise: Improviser): Progress {
   const at = entries.findLastIndex(isPrompt);
   const prompt = entries[at]?.text ?? "";
   const since = entries.slice(at + 1);
-  if (since.findLast((entry) => !isInjected(entry))?.kind === "assistant") {
-    // The answer was complete, so the agent has woken the model by itself.
+  if (wokenAfterAnswer(since)) {
     return { steps: [{ say: "The background work has finished." }], since: [] };
   }
   return { steps: findScript(prompt) ?? improvise(prompt, resultsOf(since)), since };
+}
+
+function wokenAfterAnswer(entries: Entry[]): boolean {
+  const last = entries.findLastIndex((entry) => !isInjected(entry));
+  return (
+    entries[last]?.kind === "assistant" && entries.slice(last + 1).some(({ text }) => NOTIFICATION.test(text))
+  );
 }
 
 function isPrompt(entry: Entry): boolean {

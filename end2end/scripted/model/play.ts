@@ -16,7 +16,12 @@ export interface Stage {
   title: string;
 }
 
-export async function play(provider: Provider, body: Json, response: ServerResponse, stage: Stage): Promise<void> {
+export async function play(
+  provider: Provider,
+  body: Json,
+  response: ServerResponse,
+  stage: Stage,
+): Promise<void> {
   const { first, actions } = nextActions(provider, provider.read(body), stage);
   const last = actions.at(-1);
   if (last?.kind === "fail" && isHttpFailure(last.failure)) {
@@ -60,7 +65,11 @@ async function speak(action: Action & { text: string }, reply: Reply, pace: numb
   }
 }
 
-function nextActions(provider: Provider, conversation: Conversation, stage: Stage): { first: number; actions: Action[] } {
+function nextActions(
+  provider: Provider,
+  conversation: Conversation,
+  stage: Stage,
+): { first: number; actions: Action[] } {
   if (conversation.titleAs) {
     const text = conversation.titleAs === "json" ? JSON.stringify({ title: stage.title }) : stage.title;
     return { first: 0, actions: [{ kind: "say", text }] };
@@ -88,7 +97,8 @@ function position(actions: Action[], since: Entry[]): number {
     if (entry.kind === "result") next = Math.max(next, actionOf(entry.callId) + 1);
     if (entry.kind !== "assistant") continue;
     const proposal = actions.findIndex(
-      (action, index) => index >= next && action.kind === "propose" && entry.text.includes(action.text.trim()),
+      (action, index) =>
+        index >= next && action.kind === "propose" && entry.text.includes(action.text.trim()),
     );
     if (proposal >= 0) next = proposal + 1;
   }

@@ -24,8 +24,8 @@ export const responses: Provider = {
 
 function read(body: Json): Conversation {
   const items: Json[] = typeof body.input === "string" ? [{ role: "user", content: body.input }] : body.input;
-  const entries = items.flatMap(entriesOf);
-  return { entries, context: entries.map((entry) => entry.text).join("\n"), titleAs: body.text?.format ? "json" : undefined };
+  const context = items.map((item) => textOf(item.content)).join("\n");
+  return { entries: items.flatMap(entriesOf), context, titleAs: body.text?.format ? "json" : undefined };
 }
 
 function entriesOf(item: Json): Entry[] {
@@ -36,7 +36,8 @@ function entriesOf(item: Json): Entry[] {
     const text = item.content.map((part: Json) => part.text ?? part.encrypted_content).join("\n");
     return [{ kind: "user", text: `<agent_message>\n${text}` }];
   }
-  if (item.role === "user" || item.role === "assistant") return [{ kind: item.role, text: textOf(item.content) }];
+  if (item.role === "user" || item.role === "assistant")
+    return [{ kind: item.role, text: textOf(item.content) }];
   return [];
 }
 
@@ -47,7 +48,8 @@ function reply(body: Json, wire: Wire): Reply {
 
   const place = (): object => ({ item_id: output.at(-1).id, output_index: output.length - 1 });
   const close = (): void => {
-    if (output.length > 0) wire.event("response.output_item.done", { output_index: output.length - 1, item: output.at(-1) });
+    if (output.length > 0)
+      wire.event("response.output_item.done", { output_index: output.length - 1, item: output.at(-1) });
   };
   const open = (fields: Json): Json => {
     if (output.at(-1)?.type !== fields.type) {
@@ -67,7 +69,14 @@ function reply(body: Json, wire: Wire): Reply {
     },
     think(delta) {
       const { summary } = open({ type: "reasoning", summary: [] });
-      summary[0] ??= { type: "summary_text", text: "" };
+      if (summary.length === 0) {
+        summary.push({ type: "summary_text", text: "" });
+        wire.event("response.reasoning_summary_part.added", {
+          ...place(),
+          summary_index: 0,
+          part: summary[0],
+        });
+      }
       summary[0].text += delta;
       wire.event("response.reasoning_summary_text.delta", { ...place(), summary_index: 0, delta });
     },
@@ -77,7 +86,12 @@ function reply(body: Json, wire: Wire): Reply {
     },
     end(ending) {
       close();
-      const reason = { done: undefined, call: undefined, output_limit: "max_output_tokens", refusal: "content_filter" }[ending];
+      const reason = {
+        done: undefined,
+        call: undefined,
+        output_limit: "max_output_tokens",
+        refusal: "content_filter",
+      }[ending];
       const status = reason ? "incomplete" : "completed";
       const usage = { input_tokens: 1200, output_tokens: 40, total_tokens: 1240 };
       const whole = { ...response, status, usage, incomplete_details: reason ? { reason } : null };

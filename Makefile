@@ -1,0 +1,18 @@
+# Each target first installs what it lacks; see scripts/provide.sh.
+.PHONY: run demo test lint
+
+# Builds and starts Berth. Flags for `berth serve` go in ARGS.
+run:
+	@scripts/run.sh $(ARGS)
+
+# Starts Berth with a sample project and a scripted model. Needs no account.
+demo:
+	@scripts/demo.sh
+
+# Everything that CI checks.
+test: lint
+	@scripts/test.sh
+
+# Formatting, lints and types only.
+lint:
+	@scripts/lint.sh

@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+set -euo pipefail
+cd "$(dirname "$0")/.."
+source scripts/provide.sh
+
+provide_basics
+build_release
+
+step "Installing the agents' adapters"
+"$BERTH_BINARY" adapters install
+
+step "Starting the demo"
+exec node end2end/demo.ts

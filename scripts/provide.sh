@@ -1,0 +1,130 @@
+# shellcheck shell=bash
+# Sourced from the repository's root. Each provide_* function uses what the host has, installs what
+# it lacks, or says what to install and exits. Downloads and builds are kept outside the checkout.
+
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/berth
+toolchain=$cache/toolchain
+export PATH=$toolchain/bin:$PATH
+export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$cache/target}
+export BERTH_PACKAGES_DIR=${BERTH_PACKAGES_DIR:-$cache/packages}
+
+wasm=wasm32-unknown-unknown
+oldest_rust=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
+oldest_node=22.18
+# conda-forge has the wasm32 library for only some releases.
+conda_rust=1.96.0
+
+has() { command -v "$1" >/dev/null; }
+step() { printf '\n==> %s\n' "$*" >&2; }
+at_least() { printf '%s\n' "$2" "$1" | sort -C -V; }
+
+lack() {
+    printf '\nBerth needs %s\nThen run this command again.\n' "$*" >&2
+    exit 1
+}
+
+as_root() {
+    if [[ $(id -u) == 0 ]]; then "$@"; else has sudo && sudo "$@"; fi
+}
+
+# Takes the package's name in Debian, in Fedora and in Arch.
+system_install() {
+    if has apt-get; then
+        as_root apt-get update -qq &&
+            as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$1"
+    elif has dnf; then
+        as_root dnf install -y "$2"
+    else
+        has pacman && as_root pacman -S --needed --noconfirm "$3"
+    fi
+}
+
+conda_install() {
+    local tool verb=create
+    [[ -d $toolchain/conda-meta ]] && verb=install
+    for tool in micromamba mamba conda; do
+        has "$tool" || continue
+        "$tool" "$verb" -y -q -p "$toolchain" --override-channels -c conda-forge "$@" && hash -r
+        return
+    done
+    return 1
+}
+
+# Takes a command, then its package in Debian, Fedora, Arch and, if it is there, conda-forge.
+provide_program() {
+    has "$1" && return
+    step "Installing $2"
+    system_install "$2" "$3" "$4" || { [[ -n ${5:-} ]] && conda_install "$5"; } || true
+    has "$1" || lack "the command \`$1\`. Have an administrator install the package $2."
+}
+
+rust_is_recent() {
+    has cargo && at_least "$(rustc --version 2>/dev/null | cut -d ' ' -f 2)" "$oldest_rust"
+}
+
+rust_works() {
+    rust_is_recent && [[ -d $(rustc --print target-libdir --target "$wasm") ]]
+}
+
+provide_rust() {
+    rust_works && return
+    step "Installing Rust with the $wasm target"
+    if has rustup; then
+        # The user's default toolchain stays as it is.
+        if ! rust_is_recent && rustup toolchain install "$oldest_rust" --profile default --no-self-update; then
+            export RUSTUP_TOOLCHAIN=$oldest_rust
+        fi
+        rustup target add "$wasm" && rust_works && return
+        unset RUSTUP_TOOLCHAIN
+    fi
+    conda_install "rust=$conda_rust" "rust-std-$wasm=$conda_rust" && rust_works && return
+    lack "Rust $oldest_rust or later with the $wasm target. Install rustup or micromamba."
+}
+
+provide_rust_linters() {
+    cargo clippy --version &>/dev/null && cargo fmt --version &>/dev/null && return
+    has rustup && rustup component add clippy rustfmt && return
+    lack "clippy and rustfmt. Install them the way you installed Rust."
+}
+
+node_works() {
+    has node && has npm && at_least "$(node --version | tr -d v)" "$oldest_node"
+}
+
+provide_node() {
+    node_works && return
+    step "Installing Node.js"
+    conda_install nodejs=24 && node_works && return
+    lack "Node.js $oldest_node or later, with npm. Install that, or micromamba, which can fetch it."
+}
+
+# What it takes to build Berth and run an agent.
+provide_basics() {
+    provide_program cc build-essential gcc gcc c-compiler
+    provide_program git git git git git
+    # Elsewhere Berth itself explains that it cannot sandbox.
+    if [[ $(uname) == Linux ]]; then
+        provide_program bwrap bubblewrap bubblewrap bubblewrap bubblewrap
+    fi
+    provide_rust
+    provide_node
+}
+
+provide_chromium() {
+    has chromium-browser || has google-chrome || provide_program chromium chromium chromium chromium
+}
+
+# Playwright, Biome and TypeScript.
+provide_node_tools() {
+    local installed=end2end/node_modules/.installed-lock.json
+    cmp -s end2end/package-lock.json "$installed" && return
+    step "Installing the test tools"
+    (cd end2end && npm ci --include=dev --ignore-scripts --no-audit --no-fund)
+    cp end2end/package-lock.json "$installed"
+}
+
+build_release() {
+    step "Building Berth (the first build takes some minutes)"
+    cargo build --locked --release
+    export BERTH_BINARY=$CARGO_TARGET_DIR/release/berth
+}
