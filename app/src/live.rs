@@ -1,0 +1,96 @@
+//! The page's one WebSocket: what changed, and the events of the open chat.
+
+mod link;
+mod loaded;
+
+use std::rc::Rc;
+
+use berth_model::{ChatId, Logged, Problem, Seq, Topic};
+use leptos::prelude::*;
+pub use link::{Backoff, socket_url};
+pub use loaded::Loaded;
+
+use crate::{ui::Icon, wording::tr};
+
+#[derive(Clone, Copy)]
+pub struct Live {
+    versions: StoredValue<Vec<(Topic, ArcRwSignal<u64>)>>,
+    state: RwSignal<LinkState>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum LinkState {
+    Connecting,
+    Connected,
+    /// An attempt to connect has failed.
+    Lost,
+}
+
+pub fn use_live() -> Live {
+    expect_context()
+}
+
+/// Keeps the socket open for as long as the current owner lives.
+pub fn provide_live() {
+    let live = Live {
+        versions: StoredValue::new(Vec::new()),
+        state: RwSignal::new(LinkState::Connecting),
+    };
+    provide_context(live);
+    Effect::new(move || link::open(live));
+}
+
+impl Live {
+    /// Grows whenever `topic` may have changed, which includes each new connection.
+    pub fn version(self, topic: Topic) -> u64 {
+        self.counter(Topic::Everything).get() + self.counter(topic).get()
+    }
+
+    pub fn connected(self) -> bool {
+        self.state.get() == LinkState::Connected
+    }
+
+    /// Delivers each event after `after` once and in order, until the current owner is cleaned up
+    /// or another chat is watched. It does nothing on the server.
+    pub fn watch(
+        self,
+        chat: ChatId,
+        after: Seq,
+        on_events: impl Fn(Vec<Logged>) + 'static,
+        on_failure: impl Fn(Problem) + 'static,
+    ) {
+        if cfg!(feature = "hydrate") {
+            let ticket = link::watch(chat, after, Rc::new(on_events), Rc::new(on_failure));
+            on_cleanup(move || link::unwatch(ticket));
+        }
+    }
+
+    fn counter(self, topic: Topic) -> ArcRwSignal<u64> {
+        let found = self.versions.try_update_value(|versions| {
+            let known = versions.iter().position(|(each, _)| *each == topic);
+            let place = known.unwrap_or_else(|| {
+                versions.push((topic, ArcRwSignal::new(0)));
+                versions.len() - 1
+            });
+            versions[place].1.clone()
+        });
+        found.unwrap_or_default()
+    }
+
+    fn bump(self, topic: Topic) {
+        self.counter(topic).update(|version| *version += 1);
+    }
+}
+
+#[component]
+pub fn ConnectionNote() -> impl IntoView {
+    let live = use_live();
+    view! {
+        <Show when=move || live.state.get() == LinkState::Lost>
+            <div class="connection-note" role="status">
+                <Icon name="loader-circle" class="spin" />
+                {tr!(shell.reconnecting)}
+            </div>
+        </Show>
+    }
+}

@@ -1,0 +1,221 @@
+//! Keeps the socket connected. Browser only.
+
+use std::{cell::RefCell, pin::pin, rc::Rc};
+
+use berth_model::{ChatId, ClientFrame, Logged, Problem, Seq, ServerFrame, Topic};
+use futures::{
+    FutureExt, SinkExt, StreamExt,
+    channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded},
+    select_biased,
+};
+use gloo_net::websocket::{Message, futures::WebSocket};
+use gloo_timers::future::TimeoutFuture;
+use leptos::{prelude::*, task::spawn_local_scoped_with_cancellation};
+
+use super::{LinkState, Live};
+use crate::{api, ui::go_to_login};
+
+const HEARTBEAT_MS: u32 = ServerFrame::HEARTBEAT_SECONDS as u32 * 1000;
+const SILENCE_MS: u32 = HEARTBEAT_MS * 5 / 2;
+
+struct Watcher {
+    ticket: u64,
+    chat: ChatId,
+    after: Seq,
+    on_events: Rc<dyn Fn(Vec<Logged>)>,
+    on_failure: Rc<dyn Fn(Problem)>,
+}
+
+enum Nudge {
+    WatcherChanged,
+    /// The network changed, so an open socket may lead nowhere.
+    Network,
+    /// The tab may have been frozen, with its timers.
+    Visible,
+}
+
+#[derive(Default)]
+struct Shared {
+    tickets: u64,
+    watcher: Option<Watcher>,
+    nudges: Option<UnboundedSender<Nudge>>,
+}
+
+thread_local! {
+    static SHARED: RefCell<Shared> = RefCell::default();
+}
+
+pub(super) fn watch(
+    chat: ChatId,
+    after: Seq,
+    on_events: Rc<dyn Fn(Vec<Logged>)>,
+    on_failure: Rc<dyn Fn(Problem)>,
+) -> u64 {
+    let ticket = SHARED.with_borrow_mut(|shared| {
+        shared.tickets += 1;
+        let ticket = shared.tickets;
+        shared.watcher = Some(Watcher {
+            ticket,
+            chat,
+            after,
+            on_events,
+            on_failure,
+        });
+        ticket
+    });
+    nudge(Nudge::WatcherChanged);
+    ticket
+}
+
+pub(super) fn unwatch(ticket: u64) {
+    let ended =
+        SHARED.with_borrow_mut(|shared| shared.watcher.take_if(|each| each.ticket == ticket));
+    if ended.is_some() {
+        nudge(Nudge::WatcherChanged);
+    }
+}
+
+fn nudge(nudge: Nudge) {
+    SHARED.with_borrow(|shared| {
+        if let Some(nudges) = &shared.nudges {
+            // With no link running, the next one starts from the current watcher anyway.
+            nudges.unbounded_send(nudge).ok();
+        }
+    });
+}
+
+pub(super) fn open(live: Live) {
+    let (sender, nudges) = unbounded();
+    SHARED.with_borrow_mut(|shared| shared.nudges = Some(sender));
+    let listeners = [
+        window_event_listener_untyped("online", |_| nudge(Nudge::Network)),
+        window_event_listener_untyped("offline", |_| nudge(Nudge::Network)),
+        window_event_listener_untyped("visibilitychange", |_| {
+            if !document().hidden() {
+                nudge(Nudge::Visible);
+            }
+        }),
+    ];
+    on_cleanup(move || listeners.into_iter().for_each(WindowListenerHandle::remove));
+    spawn_local_scoped_with_cancellation(stay_connected(live, nudges));
+}
+
+async fn stay_connected(live: Live, mut nudges: UnboundedReceiver<Nudge>) {
+    let mut backoff = Backoff::default();
+    loop {
+        converse(live, &mut nudges).await;
+        if live.state.get_untracked() == LinkState::Connected {
+            live.state.set(LinkState::Connecting);
+            backoff = Backoff::default();
+        } else {
+            live.state.set(LinkState::Lost);
+            // A browser does not tell why a socket was refused.
+            leptos::task::spawn_local(async {
+                if api::viewer().await == Err(Problem::SignedOut.into()) {
+                    go_to_login();
+                }
+            });
+        }
+        select_biased! {
+            _ = nudges.next() => {}
+            () = backoff.pause().fuse() => {}
+        }
+    }
+}
+
+/// Returns when the connection is of no more use.
+async fn converse(live: Live, nudges: &mut UnboundedReceiver<Nudge>) -> Option<()> {
+    let mut socket = WebSocket::open(&socket_url("/socket")).ok()?.fuse();
+    let mut heard_at = js_sys::Date::now();
+    let mut greeted = false;
+    let mut silence = pin!(TimeoutFuture::new(HEARTBEAT_MS).fuse());
+    loop {
+        let reply = select_biased! {
+            nudge = nudges.next() => match nudge? {
+                Nudge::WatcherChanged => greeted.then(watch_frame),
+                Nudge::Visible if js_sys::Date::now() - heard_at < f64::from(HEARTBEAT_MS) * 1.2 => None,
+                Nudge::Visible | Nudge::Network => return None,
+            },
+            message = socket.next() => {
+                let Message::Text(text) = message?.ok()? else { continue };
+                heard_at = js_sys::Date::now();
+                silence.set(TimeoutFuture::new(SILENCE_MS).fuse());
+                let reply = hear(live, serde_json::from_str(&text).ok()?);
+                if std::mem::replace(&mut greeted, true) {
+                    reply
+                } else {
+                    // The server reports changes from its first frame on; earlier ones are unknown.
+                    live.state.set(LinkState::Connected);
+                    live.bump(Topic::Everything);
+                    Some(watch_frame())
+                }
+            }
+            () = silence => return None,
+        };
+        if let Some(frame) = reply {
+            let text = serde_json::to_string(&frame).ok()?;
+            socket.send(Message::Text(text)).await.ok()?;
+        }
+    }
+}
+
+fn watch_frame() -> ClientFrame {
+    SHARED.with_borrow(|shared| match shared.watcher {
+        Some(Watcher { chat, after, .. }) => ClientFrame::Watch { chat, after },
+        None => ClientFrame::Unwatch,
+    })
+}
+
+fn hear(live: Live, frame: ServerFrame) -> Option<ClientFrame> {
+    match frame {
+        ServerFrame::Heartbeat => return Some(ClientFrame::Heartbeat),
+        ServerFrame::Changed(topic) => live.bump(topic),
+        ServerFrame::SignedOut => go_to_login(),
+        ServerFrame::Events { chat, mut events } => {
+            let deliver = with_watcher(chat, |watcher| {
+                // Frames of an earlier watch of this chat may still be on their way.
+                events.retain(|event| {
+                    let is_next = event.seq == watcher.after + 1;
+                    watcher.after += Seq::from(is_next);
+                    is_next
+                });
+                watcher.on_events.clone()
+            })?;
+            if !events.is_empty() {
+                untrack(|| deliver(events));
+            }
+        }
+        ServerFrame::Failed { chat, problem } => {
+            let fail = with_watcher(chat, |watcher| watcher.on_failure.clone())?;
+            untrack(|| fail(problem));
+        }
+    }
+    None
+}
+
+fn with_watcher<T>(chat: ChatId, action: impl FnOnce(&mut Watcher) -> T) -> Option<T> {
+    SHARED.with_borrow_mut(|shared| {
+        let watcher = shared.watcher.as_mut();
+        watcher.filter(|watcher| watcher.chat == chat).map(action)
+    })
+}
+
+pub fn socket_url(path: &str) -> String {
+    let origin = window().location().origin().unwrap_or_default();
+    format!("{}{path}", origin.replacen("http", "ws", 1))
+}
+
+/// Pauses that double from a tenth of a second to about five.
+#[derive(Default)]
+pub struct Backoff {
+    attempts: u32,
+}
+
+impl Backoff {
+    pub fn pause(&mut self) -> TimeoutFuture {
+        let milliseconds = f64::from(100 << self.attempts.min(6));
+        self.attempts += 1;
+        // Spread out, so that a restarted server does not meet every tab at once.
+        TimeoutFuture::new((milliseconds * (0.5 + js_sys::Math::random() / 2.0)) as u32)
+    }
+}

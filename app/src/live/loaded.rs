@@ -1,0 +1,139 @@
+//! Data that is rendered on the server and then kept current.
+
+use std::sync::Arc;
+
+use berth_model::{Problem, Topic};
+use futures::{FutureExt, future::BoxFuture};
+use leptos::{prelude::*, task::spawn_local};
+use serde::{Serialize, de::DeserializeOwned};
+
+use super::use_live;
+use crate::{
+    api::ApiError,
+    wording::{ProblemNote, tr},
+};
+
+type Fetch<T> = Arc<dyn Fn() -> BoxFuture<'static, Result<T, ApiError>> + Send + Sync>;
+
+/// Create it in a component's body, never inside [`Loaded::view`]: the server runs that closure
+/// more than once, and the browser would then take up the wrong data.
+pub struct Loaded<T: Send + Sync + 'static> {
+    first: Resource<Result<T, ApiError>>,
+    /// Refreshes bypass the resource, so that they never suspend what is on screen.
+    latest: RwSignal<Option<Result<T, ApiError>>>,
+    reloads: Trigger,
+}
+
+impl<T: Send + Sync> Clone for Loaded<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T: Send + Sync> Copy for Loaded<T> {}
+
+impl<T: Clone + PartialEq + Serialize + DeserializeOwned + Send + Sync> Loaded<T> {
+    /// Fetches again when `topic` changes, or a signal that `fetch` reads before it awaits.
+    pub fn new<Reply>(topic: Topic, fetch: impl Fn() -> Reply + Send + Sync + 'static) -> Self
+    where
+        Reply: Future<Output = Result<T, ApiError>> + Send + 'static,
+    {
+        Self::start(topic, Arc::new(move || fetch().boxed()))
+    }
+
+    fn start(topic: Topic, fetch: Fetch<T>) -> Self {
+        let live = use_live();
+        let fetch_first = fetch.clone();
+        let loaded = Self {
+            first: Resource::new(|| (), move |()| untrack(|| fetch_first())),
+            latest: RwSignal::new(None),
+            reloads: Trigger::new(),
+        };
+        // One request at a time: replies stay in order, and a burst of changes costs two.
+        let waiting = StoredValue::new(None);
+        let fetching = StoredValue::new(false);
+        Effect::new(move |earlier: Option<()>| {
+            live.version(topic);
+            loaded.reloads.track();
+            let request = std::sync::Mutex::new(fetch());
+            if earlier.is_none() {
+                return;
+            }
+            waiting.set_value(Some(request));
+            if fetching.get_value() {
+                return;
+            }
+            fetching.set_value(true);
+            spawn_local(async move {
+                while let Some(Some(Ok(request))) =
+                    waiting.try_update_value(|next| next.take().map(|next| next.into_inner()))
+                {
+                    loaded.accept(request.await);
+                }
+                fetching.try_set_value(false);
+            });
+        });
+        loaded
+    }
+
+    fn accept(self, reply: Result<T, ApiError>) {
+        // What is on screen stays; the next connection fetches again.
+        if !matches!(reply, Err(ApiError(Problem::Offline))) {
+            self.latest.try_set(Some(reply));
+        }
+    }
+
+    /// For after one's own change, which should show even while the socket is down.
+    pub fn reload(self) {
+        self.reloads.notify();
+    }
+
+    /// Read it under a `<Suspense>` or in an effect.
+    pub fn get(self) -> Option<Result<T, ApiError>> {
+        self.latest.get().or_else(|| self.first.get())
+    }
+
+    /// Shows the loading and failed states. `content` runs once, so forms in it keep their text.
+    pub fn view(self, content: impl Fn(Signal<T>) -> AnyView + Send + Sync + 'static) -> AnyView {
+        self.boxed_view(Arc::new(content))
+    }
+
+    fn boxed_view(self, content: Arc<dyn Fn(Signal<T>) -> AnyView + Send + Sync>) -> AnyView {
+        suspense(Box::new(move || {
+            let reply = Memo::new(move |_| self.get());
+            let problem = Memo::new(move |_| reply.get()?.err().map(|error| error.0));
+            // The last good value outlives a failed refresh.
+            let value = Memo::new(move |last: Option<&Option<T>>| {
+                reply.get().and_then(Result::ok).or_else(|| last?.clone())
+            });
+            let arrived = Memo::new(move |_| value.with(Option::is_some));
+            let content = move || {
+                // Registers with the suspense on each of the server's passes.
+                reply.with_untracked(|_| ());
+                let first = arrived.get().then(|| value.get_untracked()).flatten()?;
+                let value = Signal::derive(move || value.get().unwrap_or_else(|| first.clone()));
+                Some(untrack(|| content(value)))
+            };
+            (failure(problem, self.reloads), content).into_any()
+        }))
+    }
+}
+
+fn suspense(children: Box<dyn FnOnce() -> AnyView + Send>) -> AnyView {
+    let loading = || view! { <p class="loading" role="status">{tr!(common.loading)}</p> };
+    view! { <Suspense fallback=loading>{children()}</Suspense> }.into_any()
+}
+
+fn failure(problem: Memo<Option<Problem>>, reloads: Trigger) -> AnyView {
+    view! {
+        <Show when=move || problem.with(Option::is_some)>
+            <div class="load-failure">
+                <ProblemNote problem />
+                <button type="button" class="button" on:click=move |_| reloads.notify()>
+                    {tr!(common.try_again)}
+                </button>
+            </div>
+        </Show>
+    }
+    .into_any()
+}

@@ -1,0 +1,69 @@
+use std::time::Duration;
+
+use leptos::{prelude::*, task::spawn_local};
+use wasm_bindgen::{JsCast, JsValue};
+use wasm_bindgen_futures::JsFuture;
+use web_sys::{HtmlDocument, HtmlElement, HtmlTextAreaElement};
+
+use super::Icon;
+use crate::wording::tr;
+
+#[component]
+pub fn CopyButton(
+    #[prop(into)] text: Signal<String>,
+    /// Its accessible name, if more than "Copy".
+    #[prop(optional, into)]
+    label: Option<Signal<String>>,
+) -> impl IntoView {
+    let copied = RwSignal::new(None);
+    let idle = label.unwrap_or_else(|| tr!(common.copy));
+    let (done, failed) = (tr!(common.copied), tr!(common.copy_failed));
+    let label = Signal::derive(move || match copied.get() {
+        None => idle.get(),
+        Some(true) => done.get(),
+        Some(false) => failed.get(),
+    });
+    let press = move |event| {
+        let (text, button) = (text.get_untracked(), event_target::<HtmlElement>(&event));
+        spawn_local(async move {
+            copied.try_set(Some(copy(&text, &button).await.unwrap_or(false)));
+            let forget = move || {
+                copied.try_set(None);
+            };
+            set_timeout(forget, Duration::from_millis(1500));
+        });
+    };
+    let icon = move || match copied.get() {
+        None => "copy",
+        Some(true) => "check",
+        Some(false) => "x",
+    };
+    view! {
+        <button type="button" class="icon-button copy-button" aria-label=label title=label on:click=press>
+            {move || view! { <Icon name=icon() /> }}
+        </button>
+    }
+}
+
+async fn copy(text: &str, button: &HtmlElement) -> Result<bool, JsValue> {
+    if window().is_secure_context() {
+        let written = window().navigator().clipboard().write_text(text);
+        if JsFuture::from(written).await.is_ok() {
+            return Ok(true);
+        }
+    }
+    // Plain HTTP has no clipboard API. The field goes beside the button, since all that is
+    // outside an open dialog is inert.
+    let field: HtmlTextAreaElement = document().create_element("textarea")?.unchecked_into();
+    field.set_class_name("visually-hidden");
+    field.set_read_only(true);
+    field.set_value(text);
+    button.after_with_node_1(&field)?;
+    field.select();
+    let copied = document()
+        .unchecked_into::<HtmlDocument>()
+        .exec_command("copy");
+    field.remove();
+    button.focus()?;
+    copied
+}

@@ -1,0 +1,86 @@
+use leptos::{html, prelude::*};
+
+use super::{Call, Icon};
+use crate::wording::{ProblemNote, tr};
+
+/// A modal dialog. Its children are made anew each time it opens.
+#[component]
+pub fn Dialog(
+    open: RwSignal<bool>,
+    #[prop(into)] title: Signal<String>,
+    children: ChildrenFn,
+) -> impl IntoView {
+    let element = NodeRef::<html::Dialog>::new();
+    let is_open = Memo::new(move |_| open.get());
+    let content = move || {
+        // Made with the content, so that it runs once that is there to take the focus.
+        Effect::new(move || element.get().map(|dialog| dialog.show_modal()));
+        view! {
+            <h2>{title}</h2>
+            {untrack(|| children())}
+            <button
+                type="button"
+                class="icon-button dialog-close"
+                aria-label=tr!(common.close)
+                on:click=move |_| open.set(false)
+            >
+                <Icon name="x" />
+            </button>
+        }
+    };
+    Effect::new(move || {
+        if let (false, Some(dialog)) = (is_open.get(), element.get()) {
+            dialog.close();
+        }
+    });
+    let closed = move |_: web_sys::Event| {
+        open.try_set(false);
+    };
+    view! {
+        <dialog class="dialog" node_ref=element aria-label=title on:close=closed>
+            {move || is_open.get().then(&content)}
+        </dialog>
+    }
+}
+
+/// Asks before something that cannot be undone. Given the `call` that `on_confirm` runs, it shows
+/// that call's failure and closes on its success; otherwise it closes at once.
+#[component]
+pub fn Confirm(
+    open: RwSignal<bool>,
+    #[prop(into)] title: Signal<String>,
+    #[prop(into)] text: Signal<String>,
+    /// The confirming button's label.
+    #[prop(into)]
+    action: Signal<String>,
+    #[prop(into)] on_confirm: Callback<()>,
+    #[prop(optional)] call: Option<Call>,
+) -> impl IntoView {
+    let closes_at_once = call.is_none();
+    let call = call.unwrap_or_default();
+    Effect::new(move || {
+        if call.succeeded.get() {
+            open.set(false);
+        }
+    });
+    let confirm = move |_| {
+        on_confirm.run(());
+        if closes_at_once {
+            open.set(false);
+        }
+    };
+    view! {
+        <Dialog open title>
+            <p class="muted">{text}</p>
+            <ProblemNote problem=call.problem />
+            <div class="actions end">
+                <button type="button" class="button" on:click=move |_| open.set(false)>
+                    {tr!(common.cancel)}
+                </button>
+                <button type="button" class="button danger solid" disabled=call.pending on:click=confirm>
+                    {action}
+                </button>
+            </div>
+        </Dialog>
+    }
+}

@@ -1,0 +1,195 @@
+use leptos::{ev, html, prelude::*};
+
+use super::{Call, Icon, use_page};
+use crate::wording::tr;
+
+#[component]
+pub fn Form(
+    call: Call,
+    #[prop(into)] on_submit: Callback<()>,
+    #[prop(default = "form")] class: &'static str,
+    children: Children,
+) -> impl IntoView {
+    let submit = move |event: ev::SubmitEvent| {
+        event.prevent_default();
+        on_submit.run(());
+    };
+    // `Submit` blocks sending before hydration; should it happen anyway, POST keeps it out of the URL.
+    view! {
+        <form class=class method="post" novalidate on:submit=submit on:input=move |_| call.succeeded.set(false)>
+            {children()}
+        </form>
+    }
+}
+
+/// With no label it is Save, and says so once it has saved.
+#[component]
+pub fn Submit(call: Call, #[prop(optional)] label: Option<Signal<String>>) -> impl IntoView {
+    let interactive = use_page().interactive;
+    view! {
+        <button
+            type="submit"
+            class="button primary"
+            disabled=move || !interactive.get()
+            aria-busy=move || call.pending.get().to_string()
+        >
+            {label.unwrap_or_else(|| tr!(common.save))}
+        </button>
+        <Show when=move || label.is_none() && call.succeeded.get()>
+            <span class="saved" role="status"><Icon name="check" />{tr!(common.saved)}</span>
+        </Show>
+    }
+}
+
+/// One control under its label, with a line of help that is no part of its name.
+#[component]
+pub fn Labelled(
+    label: Signal<String>,
+    #[prop(optional)] help: Option<Signal<String>>,
+    children: Children,
+) -> impl IntoView {
+    view! {
+        <div class="field">
+            <label><span class="field-label">{label}</span>{children()}</label>
+            {help.map(|help| view! { <p class="help">{help}</p> })}
+        </div>
+    }
+}
+
+#[component]
+pub fn TextInput(
+    value: RwSignal<String>,
+    #[prop(default = "text")] kind: &'static str,
+    #[prop(default = "off")] autocomplete: &'static str,
+    #[prop(optional, into)] placeholder: Option<Signal<String>>,
+    /// Its accessible name, where no label is around it.
+    #[prop(optional)]
+    label: Option<Signal<String>>,
+    #[prop(optional)] autofocus: bool,
+) -> impl IntoView {
+    let element = NodeRef::<html::Input>::new();
+    Effect::new(move |adopted: Option<bool>| {
+        element.get().is_some_and(|input| {
+            keep_in_step(value, adopted, input.value(), &|text| input.set_value(text))
+        })
+    });
+    view! {
+        <input
+            class="input"
+            type=kind
+            node_ref=element
+            value=value.get_untracked()
+            placeholder=move || placeholder.get()
+            aria-label=move || label.get()
+            autocomplete=autocomplete
+            autocapitalize="none"
+            spellcheck="false"
+            autofocus=autofocus
+            on:input=move |event| value.set(event_target_value(&event))
+        />
+    }
+}
+
+#[component]
+pub fn TextArea(
+    value: RwSignal<String>,
+    #[prop(default = 4)] rows: u32,
+    #[prop(optional)] placeholder: &'static str,
+    /// For hosts and variables rather than prose.
+    #[prop(optional)]
+    code: bool,
+) -> impl IntoView {
+    let element = NodeRef::<html::Textarea>::new();
+    Effect::new(move |adopted: Option<bool>| {
+        element.get().is_some_and(|area| {
+            keep_in_step(value, adopted, area.value(), &|text| area.set_value(text))
+        })
+    });
+    // Leptos does not escape a text area's children, so the text goes in escaped.
+    let escaped = value
+        .get_untracked()
+        .replace('&', "&amp;")
+        .replace('<', "&lt;");
+    view! {
+        <textarea
+            class=if code { "input code" } else { "input" }
+            node_ref=element
+            rows=rows
+            placeholder=placeholder
+            spellcheck=(!code).to_string()
+            inner_html=escaped
+            on:input=move |event| value.set(event_target_value(&event))
+        />
+    }
+}
+
+/// What was typed or filled in before hydration wins; from then on the signal leads.
+fn keep_in_step(
+    value: RwSignal<String>,
+    adopted: Option<bool>,
+    shown: String,
+    show: &dyn Fn(&str),
+) -> bool {
+    let held = value.get();
+    match (held == shown, adopted) {
+        (true, _) => {}
+        (false, Some(true)) => show(&held),
+        (false, _) => value.set(shown),
+    }
+    true
+}
+
+#[component]
+pub fn Toggle(
+    #[prop(into)] label: Signal<String>,
+    #[prop(into)] checked: Signal<bool>,
+    #[prop(into)] on_change: Callback<bool>,
+) -> impl IntoView {
+    view! {
+        <button
+            type="button"
+            class="toggle"
+            role="switch"
+            aria-label=label
+            aria-checked=move || checked.get().to_string()
+            on:click=move |_| on_change.run(!checked.get_untracked())
+        />
+    }
+}
+
+/// Radio buttons side by side.
+#[component]
+pub fn Segments<T: Copy + PartialEq + Send + Sync + 'static>(
+    /// Unique on the page.
+    #[prop(into)]
+    name: String,
+    label: Signal<String>,
+    options: Vec<(T, Signal<String>)>,
+    value: RwSignal<T>,
+) -> impl IntoView {
+    let segments = options.into_iter().map(|(option, text)| {
+        let checked = Signal::derive(move || value.get() == option);
+        segment(
+            name.clone(),
+            text,
+            checked,
+            Callback::new(move |()| value.set(option)),
+        )
+    });
+    view! { <div class="segments" role="radiogroup" aria-label=label>{segments.collect_view()}</div> }
+}
+
+fn segment(
+    name: String,
+    text: Signal<String>,
+    checked: Signal<bool>,
+    choose: Callback<()>,
+) -> AnyView {
+    view! {
+        <label>
+            <input type="radio" name=name checked=checked.get_untracked() prop:checked=checked on:change=move |_| choose.run(()) />
+            {text}
+        </label>
+    }
+    .into_any()
+}

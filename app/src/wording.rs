@@ -1,0 +1,200 @@
+//! Words failures in the reader's language.
+
+use berth_model::{Field, Problem, StopReason, limits};
+use leptos::prelude::*;
+use leptos_i18n::I18nContext;
+
+use crate::{
+    i18n::{Locale, t_string, use_i18n},
+    ui::Icon,
+};
+
+pub type I18n = I18nContext<Locale>;
+
+/// A text with no variables as a `Signal<String>`. Unlike `t!`, every use has the same type, which
+/// keeps the browser's download small.
+macro_rules! tr {
+    ($($key:ident).+) => {
+        $crate::wording::phrase(|locale| $crate::i18n::td_string!(locale, $($key).+))
+    };
+}
+pub(crate) use tr;
+
+pub fn phrase(words: fn(Locale) -> &'static str) -> Signal<String> {
+    let i18n = use_i18n();
+    Signal::derive(move || words(i18n.get_locale()).to_owned())
+}
+
+#[component]
+pub fn ProblemNote(#[prop(into)] problem: Signal<Option<Problem>>) -> impl IntoView {
+    note(problem)
+}
+
+fn note(problem: Signal<Option<Problem>>) -> AnyView {
+    let i18n = use_i18n();
+    let show = move |problem: Problem| {
+        view! {
+            <div class="note danger" role="alert">
+                <Icon name="circle-alert" />
+                <div>
+                    <p>{problem_text(i18n, &problem)}</p>
+                    {detail(&problem).map(|detail| view! { <pre class="note-detail">{detail}</pre> })}
+                </div>
+            </div>
+        }
+    };
+    (move || problem.get().map(show)).into_any()
+}
+
+/// What another program said, in its own words.
+fn detail(problem: &Problem) -> Option<String> {
+    let detail = match problem {
+        Problem::AgentFailed(stop) => stop.detail.clone(),
+        Problem::IssuerUnreachable { detail } => detail.clone(),
+        Problem::SandboxUnavailable { reason, remedy } => format!("{reason}\n{remedy}"),
+        _ => return None,
+    };
+    (!detail.is_empty()).then_some(detail)
+}
+
+pub fn problem_text(i18n: I18n, problem: &Problem) -> String {
+    let name = |field: &Field| field_name(i18n, *field);
+    let fixed = match problem {
+        Problem::TooManyAttempts {
+            retry_in_seconds: seconds,
+        } => {
+            return t_string!(i18n, problem.too_many_attempts, seconds);
+        }
+        Problem::PasswordTooShort => {
+            return t_string!(
+                i18n,
+                problem.password_too_short,
+                limit = limits::PASSWORD_MIN_CHARS
+            );
+        }
+        Problem::Empty(field) => return t_string!(i18n, problem.empty, field = name(field)),
+        Problem::Malformed(field) => return malformed_text(i18n, *field).to_owned(),
+        Problem::TooLong { field, limit } => {
+            return t_string!(i18n, problem.too_long, field = name(field), limit);
+        }
+        Problem::QueueFull => {
+            return t_string!(i18n, problem.queue_full, limit = limits::QUEUED_MESSAGES);
+        }
+        Problem::TooManyAttachments => {
+            let limit = limits::ATTACHMENTS_PER_MESSAGE;
+            return t_string!(i18n, problem.too_many_attachments, limit);
+        }
+        Problem::AttachmentTooLarge => {
+            let limit = limits::ATTACHMENT_BYTES >> 20;
+            return t_string!(i18n, problem.attachment_too_large, limit);
+        }
+        Problem::AttachmentMissing { name } => {
+            return t_string!(i18n, problem.attachment_missing, name);
+        }
+        Problem::Internal { reference } => return t_string!(i18n, problem.internal, reference),
+        Problem::AgentFailed(stop) => return stop_text(i18n, stop.reason),
+        Problem::SignedOut => t_string!(i18n, problem.signed_out),
+        Problem::NotFound => t_string!(i18n, problem.not_found),
+        Problem::AdminOnly => t_string!(i18n, problem.admin_only),
+        Problem::WrongPassword => t_string!(i18n, problem.wrong_password),
+        Problem::SetupLinkInvalid => t_string!(i18n, problem.setup_link_invalid),
+        Problem::NameTaken => t_string!(i18n, problem.name_taken),
+        Problem::ApiKeyAsToken => t_string!(i18n, problem.api_key_as_token),
+        Problem::TokenAsApiKey => t_string!(i18n, problem.token_as_api_key),
+        Problem::SecretNeededForNewAddress => {
+            t_string!(i18n, problem.secret_needed_for_new_address)
+        }
+        Problem::UrlHasCredentials => t_string!(i18n, problem.url_has_credentials),
+        Problem::NetworkOff => t_string!(i18n, problem.network_off),
+        Problem::FolderMissing => t_string!(i18n, problem.folder_missing),
+        Problem::FolderForbidden => t_string!(i18n, problem.folder_forbidden),
+        Problem::FolderOwnedByRoot => t_string!(i18n, problem.folder_owned_by_root),
+        Problem::FolderUnwritable => t_string!(i18n, problem.folder_unwritable),
+        Problem::ProjectNotReady => t_string!(i18n, problem.project_not_ready),
+        Problem::AgentNotReady => t_string!(i18n, problem.agent_not_ready),
+        Problem::PlanUnsupported => t_string!(i18n, problem.plan_unsupported),
+        Problem::DeviceLoginOff => t_string!(i18n, problem.device_login_off),
+        Problem::IssuerUnreachable { .. } => t_string!(i18n, problem.issuer_unreachable),
+        Problem::SandboxUnavailable { .. } => t_string!(i18n, problem.sandbox_unavailable),
+        Problem::AlreadyAnswered => t_string!(i18n, problem.already_answered),
+        Problem::NoLongerQueued => t_string!(i18n, problem.no_longer_queued),
+        Problem::DiskFull => t_string!(i18n, problem.disk_full),
+        Problem::Offline => t_string!(i18n, problem.offline),
+    };
+    fixed.to_owned()
+}
+
+pub fn stop_text(i18n: I18n, reason: StopReason) -> String {
+    let text = match reason {
+        StopReason::Completed => t_string!(i18n, stop.completed),
+        StopReason::ByUser => t_string!(i18n, stop.by_user),
+        StopReason::Denied => t_string!(i18n, stop.denied),
+        StopReason::Looping => t_string!(i18n, stop.looping),
+        StopReason::TooManyCalls => t_string!(i18n, stop.too_many_calls),
+        StopReason::RateLimit => t_string!(i18n, stop.rate_limit),
+        StopReason::Quota => t_string!(i18n, stop.quota),
+        StopReason::Network => t_string!(i18n, stop.network),
+        StopReason::Provider => t_string!(i18n, stop.provider),
+        StopReason::OutputLimit => t_string!(i18n, stop.output_limit),
+        StopReason::CredentialRejected => t_string!(i18n, stop.credential_rejected),
+        StopReason::Refusal => t_string!(i18n, stop.refusal),
+        StopReason::Crashed => t_string!(i18n, stop.crashed),
+        StopReason::Garbled => t_string!(i18n, stop.garbled),
+        StopReason::Unresponsive => t_string!(i18n, stop.unresponsive),
+        StopReason::NotStarted => t_string!(i18n, stop.not_started),
+        StopReason::NeedsSetup => t_string!(i18n, stop.needs_setup),
+        StopReason::EffortUnavailable => t_string!(i18n, stop.effort_unavailable),
+        StopReason::ModelUnavailable => t_string!(i18n, stop.model_unavailable),
+        StopReason::AccessUnavailable => t_string!(i18n, stop.access_unavailable),
+        StopReason::AttachmentUndeliverable => t_string!(i18n, stop.attachment_undeliverable),
+        StopReason::Interrupted => t_string!(i18n, stop.interrupted),
+        StopReason::Storage => t_string!(i18n, stop.storage),
+    };
+    text.to_owned()
+}
+
+fn field_name(i18n: I18n, field: Field) -> &'static str {
+    match field {
+        Field::Name => t_string!(i18n, problem.field.name),
+        Field::Password => t_string!(i18n, problem.field.password),
+        Field::ApiKey => t_string!(i18n, problem.field.api_key),
+        Field::Token => t_string!(i18n, problem.field.token),
+        Field::BaseUrl => t_string!(i18n, problem.field.base_url),
+        Field::GitUrl => t_string!(i18n, problem.field.git_url),
+        Field::Folder => t_string!(i18n, problem.field.folder),
+        Field::Host => t_string!(i18n, problem.field.host),
+        Field::Package => t_string!(i18n, problem.field.package),
+        Field::Version => t_string!(i18n, problem.field.version),
+        Field::Command => t_string!(i18n, problem.field.command),
+        Field::Variable => t_string!(i18n, problem.field.variable),
+        Field::Instructions => t_string!(i18n, problem.field.instructions),
+        Field::Message => t_string!(i18n, problem.field.message),
+        Field::Answer => t_string!(i18n, problem.field.answer),
+        Field::Limit => t_string!(i18n, problem.field.limit),
+        Field::Multiplier => t_string!(i18n, problem.field.multiplier),
+        Field::Request => t_string!(i18n, problem.field.request),
+    }
+}
+
+fn malformed_text(i18n: I18n, field: Field) -> &'static str {
+    match field {
+        Field::Name => t_string!(i18n, problem.malformed.name),
+        Field::Password => t_string!(i18n, problem.malformed.password),
+        Field::ApiKey => t_string!(i18n, problem.malformed.api_key),
+        Field::Token => t_string!(i18n, problem.malformed.token),
+        Field::BaseUrl => t_string!(i18n, problem.malformed.base_url),
+        Field::GitUrl => t_string!(i18n, problem.malformed.git_url),
+        Field::Folder => t_string!(i18n, problem.malformed.folder),
+        Field::Host => t_string!(i18n, problem.malformed.host),
+        Field::Package => t_string!(i18n, problem.malformed.package),
+        Field::Version => t_string!(i18n, problem.malformed.version),
+        Field::Command => t_string!(i18n, problem.malformed.command),
+        Field::Variable => t_string!(i18n, problem.malformed.variable),
+        Field::Instructions => t_string!(i18n, problem.malformed.instructions),
+        Field::Message => t_string!(i18n, problem.malformed.message),
+        Field::Answer => t_string!(i18n, problem.malformed.answer),
+        Field::Limit => t_string!(i18n, problem.malformed.limit),
+        Field::Multiplier => t_string!(i18n, problem.malformed.multiplier),
+        Field::Request => t_string!(i18n, problem.malformed.request),
+    }
+}
