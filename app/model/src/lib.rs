@@ -18,6 +18,7 @@ mod message;
 pub mod pasted;
 mod problem;
 mod project;
+pub mod review;
 mod state;
 mod stop;
 mod tool;

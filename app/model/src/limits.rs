@@ -20,3 +20,5 @@ pub const NATIVE_IMAGE_BYTES: u64 = 3_700_000;
 pub const SHOWN_OUTPUT_BYTES: usize = 16 * 1024;
 /// The body of a server function call.
 pub const REQUEST_BYTES: usize = 2 * 1024 * 1024;
+/// The id of a model or a reasoning level.
+pub const ID_CHARS: usize = 500;

@@ -61,6 +61,17 @@ impl Attachment {
 }
 
 impl Message {
+    pub fn is_empty(&self) -> bool {
+        self.text.is_empty() && self.attachments.is_empty() && self.quote.is_none()
+    }
+
+    /// Its own attachments, then those of the message that it quotes.
+    pub fn all_attachments(&self) -> impl Iterator<Item = &Attachment> {
+        self.attachments
+            .iter()
+            .chain(self.quote.iter().flat_map(|quote| &quote.attachments))
+    }
+
     /// A chat's title until the agent suggests one.
     pub fn headline(&self) -> String {
         let line = self

@@ -2,7 +2,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Access, Approval, ChatStatus, Choices, Event, Message, MessageId, Notice, Phase, Step,
-    StepStatus, StopReason, Usage,
+    StepStatus, StopReason, Subject, ToolStatus, Usage,
 };
 
 /// Everything about a chat but its feed.
@@ -21,6 +21,8 @@ pub struct ChatState {
     pub agent_live: bool,
     /// The agent has gone on working since its turn ended.
     pub background: bool,
+    /// Ids of the tool calls that have not ended. Some outlive their turn.
+    pub running_calls: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -88,7 +90,18 @@ impl ChatState {
                 }
             }
             Event::AgentStarted => self.agent_live = true,
-            Event::AgentEnded => (self.agent_live, self.background) = (false, false),
+            Event::AgentEnded => {
+                (self.agent_live, self.background) = (false, false);
+                self.running_calls.clear();
+            }
+            Event::ToolStarted(call) if call.status == ToolStatus::Running => {
+                self.running_calls.push(call.id.clone());
+                self.hear_agent();
+            }
+            Event::ToolUpdated(call) if call.status != ToolStatus::Running => {
+                self.running_calls.retain(|id| *id != call.id);
+                self.hear_agent();
+            }
             Event::Text(_)
             | Event::Thought(_)
             | Event::ToolStarted(_)
@@ -99,7 +112,14 @@ impl ChatState {
             Event::Steps(steps) => self.steps = steps.clone(),
             Event::Usage(usage) => self.usage = Some(usage.clone()),
             Event::Requested(approval) => self.approvals.push(approval.clone()),
-            Event::Settled { id, .. } => self.approvals.retain(|approval| approval.id != *id),
+            Event::Settled { id, outcome } => {
+                for approval in self.approvals.extract_if(.., |approval| approval.id == *id) {
+                    if let (Subject::Action(action), true) = (approval.subject, outcome.is_denial())
+                    {
+                        self.running_calls.retain(|id| *id != action.call.id);
+                    }
+                }
+            }
             Event::Notice(notice) => match (notice, &mut self.turn) {
                 (Notice::Interrupted, Some(turn)) => turn.interrupted = true,
                 _ => return false,
@@ -141,7 +161,7 @@ impl ChatState {
     }
 
     pub fn is_working(&self) -> bool {
-        self.turn.is_some() || self.background
+        self.turn.is_some() || self.background || !self.running_calls.is_empty()
     }
 
     /// Whether changing to `access` now restarts the agent. Read-only is a mount, and an agent

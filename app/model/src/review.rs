@@ -1,0 +1,1 @@
+//! What the review pane and the file browser show.

@@ -1,0 +1,163 @@
+//! Users, their logins and the first setup.
+
+mod passwords;
+mod throttle;
+
+use std::{net::IpAddr, time::Duration};
+
+use base64::{Engine as _, prelude::BASE64_URL_SAFE_NO_PAD};
+use berth_model::{Problem, User, UserId, pasted};
+use sha2::{Digest, Sha256};
+pub use throttle::Throttle;
+
+use crate::{
+    Caller, Engine, Result,
+    database::{Database, Durability, Id, Statement},
+    failure::internal,
+    now,
+};
+
+pub const LOGIN_LIFETIME: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+const SETUP_TOKEN: &str = "setup_token_hash";
+
+impl Engine {
+    pub async fn needs_setup(&self) -> Result<bool> {
+        Ok(!self
+            .database
+            .exists(sql!("SELECT id FROM users LIMIT 1"))
+            .await?)
+    }
+
+    /// A new token for the setup link, while there is no user.
+    pub async fn setup_token(&self) -> Result<Option<String>> {
+        if !self.needs_setup().await? {
+            return Ok(None);
+        }
+        let token = random_token()?;
+        let save = "INSERT INTO facts (name, value) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = $2";
+        self.database
+            .run(sql!(save, SETUP_TOKEN, digest(&token)))
+            .await?;
+        Ok(Some(token))
+    }
+
+    /// Creates the first administrator, and returns a login token.
+    pub async fn set_up(&self, token: &str, name: &str, password: &str) -> Result<String> {
+        let hash = digest(token.trim());
+        // Checked ahead of the transaction too, so that a stranger cannot make us hash passwords.
+        if !self
+            .database
+            .exists(sql!(
+                "SELECT name FROM facts WHERE name = $1 AND value = $2",
+                SETUP_TOKEN,
+                hash
+            ))
+            .await?
+        {
+            return Err(Problem::SetupLinkInvalid);
+        }
+        let (user, insert) = new_user(name, password, true).await?;
+        let mut transaction = self.database.begin(Durability::Flushed).await?;
+        let spend =
+            "DELETE FROM facts WHERE name = $1 AND value = $2 AND NOT EXISTS (SELECT 1 FROM users)";
+        if transaction.run(sql!(spend, SETUP_TOKEN, hash)).await? == 0 {
+            return Err(Problem::SetupLinkInvalid);
+        }
+        transaction.run(insert).await?;
+        transaction.commit().await?;
+        issue_token(&self.database, user, Some(LOGIN_LIFETIME)).await
+    }
+
+    pub async fn sign_in(&self, name: &str, password: &str, peer: IpAddr) -> Result<String> {
+        let name = pasted::name(name)?.to_lowercase();
+        self.throttle.attempt(&name, peer)?;
+        let user: Option<(Id<UserId>, String)> = self
+            .database
+            .optional(sql!(
+                "SELECT id, password_hash FROM users WHERE folded_name = $1",
+                name
+            ))
+            .await?;
+        let (user, hash) = user.unzip();
+        let (true, Some(Id(user))) = (passwords::verify(password, hash).await?, user) else {
+            tracing::warn!(%peer, "failed sign-in");
+            return Err(Problem::WrongPassword);
+        };
+        self.throttle.succeeded(&name, peer);
+        issue_token(&self.database, user, Some(LOGIN_LIFETIME)).await
+    }
+
+    pub async fn caller(&self, token: &str) -> Result<Caller> {
+        self.caller_by_hash(digest(token.trim())).await
+    }
+
+    pub(crate) async fn caller_by_hash(&self, token_hash: String) -> Result<Caller> {
+        let query = "SELECT users.id, users.name, users.admin FROM tokens JOIN users ON users.id = tokens.user_id
+                     WHERE hash = $1 AND (expires_at IS NULL OR expires_at > $2)";
+        let row: Option<(Id<UserId>, String, i64)> = self
+            .database
+            .optional(sql!(query, token_hash, now()))
+            .await?;
+        let (Id(id), name, admin) = row.ok_or(Problem::SignedOut)?;
+        Ok(Caller {
+            engine: self.clone(),
+            user: User {
+                id,
+                name,
+                admin: admin != 0,
+            },
+            token_hash,
+        })
+    }
+
+    pub(crate) async fn prune_tokens(&self) -> Result<()> {
+        self.database
+            .run(sql!("DELETE FROM tokens WHERE expires_at <= $1", now()))
+            .await
+            .map(drop)
+    }
+}
+
+impl Caller {
+    pub async fn sign_out(&self) -> Result<()> {
+        self.engine
+            .database
+            .run(sql!("DELETE FROM tokens WHERE hash = $1", self.token_hash))
+            .await?;
+        self.engine.changes.announce_rights();
+        Ok(())
+    }
+}
+
+pub async fn new_user(name: &str, password: &str, admin: bool) -> Result<(UserId, Statement)> {
+    let (id, name) = (UserId::random(), pasted::name(name)?);
+    let hash = passwords::hash(password).await?;
+    let insert = "INSERT INTO users (id, name, folded_name, password_hash, admin) VALUES ($1, $2, $3, $4, $5)";
+    Ok((id, sql!(insert, id, name, name.to_lowercase(), hash, admin)))
+}
+
+pub async fn issue_token(
+    database: &Database,
+    user: UserId,
+    lifetime: Option<Duration>,
+) -> Result<String> {
+    let token = random_token()?;
+    let expires_at = lifetime.map(|lifetime| now() + lifetime.as_millis() as i64);
+    let insert =
+        "INSERT INTO tokens (hash, user_id, created_at, expires_at) VALUES ($1, $2, $3, $4)";
+    database
+        .run(sql!(insert, digest(&token), user, now(), expires_at))
+        .await?;
+    Ok(token)
+}
+
+fn random_token() -> Result<String> {
+    let mut bytes = [0; 32];
+    getrandom::fill(&mut bytes).map_err(|error| internal(anyhow::anyhow!(error)))?;
+    Ok(format!("berth_{}", BASE64_URL_SAFE_NO_PAD.encode(bytes)))
+}
+
+/// Tokens are random and long, so a fast hash is enough.
+pub fn digest(text: impl AsRef<[u8]>) -> String {
+    BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(text))
+}

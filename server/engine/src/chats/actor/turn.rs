@@ -1,0 +1,295 @@
+//! A turn from its message to its stop reason. It may take several prompts and several processes.
+
+use berth_acp::{Part, Report};
+use berth_model::{
+    Choices, Event, Message, Notice, Phase, Stop, StopReason, Subject, Topic, Watchdog, pasted,
+};
+
+use super::{Actor, Done, Progress, Prompting};
+use crate::{chats::prompt::Prompt, database::Durability};
+
+/// All that an agent is told after a restart in mid-turn, in any mode.
+pub const CONTINUE: &str = "Continue.";
+
+impl Actor {
+    pub(super) async fn begin_turn(&mut self, message: Message) {
+        if self.process.outdated {
+            self.end_process().await;
+        }
+        self.log.push(Event::TurnStarted(message.clone()));
+        let place = self.log.head();
+        self.log.memory.untold_from.get_or_insert(place);
+        self.log.memory.unheard = Some((place, message));
+        self.drive().await;
+    }
+
+    /// Gets the turn's next prompt to an agent.
+    pub(super) async fn drive(&mut self) {
+        if self.process.prompt != Prompting::No {
+            return;
+        }
+        if self.progress.watchdog.is_none() {
+            self.progress.watchdog = Some(Watchdog::new(
+                &self
+                    .engine
+                    .bot_settings(self.chat.bot)
+                    .await
+                    .unwrap_or_default(),
+            ));
+        }
+        self.process.prompt = Prompting::Preparing;
+        if self.process.live.is_some() {
+            return self.prepare_prompt();
+        }
+        self.show_phase(Phase::Starting);
+        if let Err(stop) = self.start_process().await {
+            self.process.prompt = Prompting::No;
+            self.close_turn(stop);
+        }
+    }
+
+    /// Sets mode, model and effort, which a new process has forgotten, and words the prompt.
+    pub(super) fn prepare_prompt(&mut self) {
+        let Some(live) = &self.process.live else {
+            return;
+        };
+        let (engine, agent, chat) = (self.engine.clone(), live.agent.clone(), self.chat.clone());
+        let (choices, memory, head) = (
+            self.log.state().choices.clone(),
+            self.log.memory.clone(),
+            self.log.head(),
+        );
+        self.add_job(async move {
+            let prepared = async {
+                let configured = agent.configure(&choices).await;
+                let _ = engine.update_catalog(chat.bot, &chat.agent, &agent).await;
+                configured?;
+                let mut prompt = match &memory.unheard {
+                    Some((_, message)) => engine.word_for(&agent, &chat, &choices, message).await?,
+                    None => Prompt::default(),
+                };
+                if let Some(first) = memory.untold_from {
+                    let before = memory.unheard.map_or(head + 1, |(place, _)| place);
+                    let history = engine.word_history(chat.id, first, before).await;
+                    prompt
+                        .parts
+                        .splice(..0, history.map_err(|_| StopReason::Storage)?);
+                }
+                Ok(prompt)
+            };
+            Done::Prepared(prepared.await, choices)
+        });
+    }
+
+    pub(super) async fn prepared(&mut self, prompt: Result<Prompt, Stop>, choices: Choices) {
+        if choices != self.log.state().choices {
+            return self.prepare_prompt();
+        }
+        let Prompt { mut parts, notices } = match prompt {
+            Ok(prompt) => prompt,
+            Err(stop)
+                if matches!(
+                    stop.reason,
+                    StopReason::EffortUnavailable
+                        | StopReason::ModelUnavailable
+                        | StopReason::AttachmentUndeliverable
+                ) =>
+            {
+                self.process.prompt = Prompting::No;
+                return self.close_turn(stop);
+            }
+            Err(stop) => return self.fail(stop).await,
+        };
+        let memory = &self.log.memory;
+        parts.extend(memory.follow_ups.iter().cloned().map(Part::Text));
+        if memory.unheard.is_none() && memory.follow_ups.is_empty() {
+            parts.push(Part::Text(CONTINUE.into()));
+        }
+        self.log.memory.follow_ups.clear();
+        notices
+            .into_iter()
+            .for_each(|notice| self.log.push(Event::Notice(notice)));
+        self.show_phase(Phase::Answering);
+        if let Some(live) = &self.process.live {
+            live.agent.prompt(parts);
+            self.process.prompt = Prompting::Sent;
+        }
+    }
+
+    pub(super) fn show_phase(&mut self, phase: Phase) {
+        if self
+            .log
+            .state()
+            .turn
+            .as_ref()
+            .is_some_and(|turn| turn.phase != phase)
+        {
+            self.log.push(Event::Phase(phase));
+        }
+    }
+
+    pub(super) async fn take_report(&mut self, report: Report) {
+        match report {
+            Report::Event(Event::Phase(phase)) => self.show_phase(phase),
+            Report::Event(event) => {
+                if event.is_agent_output() {
+                    self.heard();
+                }
+                if matches!(event, Event::Text(_) | Event::ToolStarted(_)) {
+                    self.progress.denied = false;
+                }
+                let alarm = self
+                    .progress
+                    .watchdog
+                    .as_mut()
+                    .and_then(|watchdog| watchdog.observe(&event));
+                self.log.push(event);
+                if let Some(reason) = alarm {
+                    self.fail(reason.into()).await;
+                }
+            }
+            Report::Title(title) => self.suggest_title(&title).await,
+            Report::Commands(commands) => {
+                let _ = self
+                    .engine
+                    .save_commands(
+                        self.chat.bot,
+                        &self.chat.agent,
+                        Some(self.chat.project),
+                        &commands,
+                    )
+                    .await;
+            }
+            Report::OptionsChanged => self.configure(),
+            Report::Request {
+                id,
+                subject,
+                responder,
+            } => {
+                self.heard();
+                self.requested(id, subject, responder).await;
+            }
+            Report::Withdrawn(id) => self.withdrawn(id),
+            Report::TurnEnded(stop) => self.prompt_ended(stop).await,
+            Report::Failed(stop) => self.fail(stop).await,
+        }
+    }
+
+    /// The agent works on the prompt, so its session now holds all that the prompt told it.
+    fn heard(&mut self) {
+        if let (Some(live), Prompting::Sent) = (&self.process.live, self.process.prompt) {
+            let memory = &mut self.log.memory;
+            memory
+                .session
+                .get_or_insert_with(|| live.opened.session.clone());
+            (memory.unheard, memory.untold_from) = (None, None);
+        }
+    }
+
+    async fn suggest_title(&self, title: &str) {
+        let title: String = title
+            .chars()
+            .take(berth_model::limits::NAME_CHARS)
+            .collect();
+        // Without a title of their own, agents echo the prompt, and that may begin with our history.
+        let Some(title) = pasted::name(&title).ok().filter(|title| {
+            !title.starts_with(crate::chats::prompt::HISTORY_OPENING) && title != CONTINUE
+        }) else {
+            return;
+        };
+        let rename = sql!(
+            "UPDATE chats SET title = $2 WHERE id = $1 AND renamed = 0 AND title <> $2",
+            self.chat.id,
+            title
+        );
+        if self.engine.database.run(rename).await == Ok(1) {
+            self.engine.changes.announce(Topic::Chats(self.chat.bot));
+        }
+    }
+
+    async fn prompt_ended(&mut self, mut stop: Stop) {
+        if stop.reason == StopReason::Completed {
+            self.heard();
+        }
+        self.process.prompt = Prompting::No;
+        match stop.reason {
+            StopReason::CredentialRejected => return self.fail(stop).await,
+            StopReason::Completed | StopReason::ByUser
+                if !self.log.memory.follow_ups.is_empty() =>
+            {
+                self.withdraw(|subject| !matches!(subject, Subject::Host { .. }));
+                return self.drive().await;
+            }
+            StopReason::ByUser if self.progress.next.is_some() => {}
+            StopReason::ByUser if self.progress.denied => stop.reason = StopReason::Denied,
+            // Stop never gets this far, so the agent gave up by itself.
+            StopReason::ByUser => {
+                stop = StopReason::Crashed.because("The agent cancelled the turn.")
+            }
+            _ => {}
+        }
+        let next = self.progress.next;
+        if stop.reason != StopReason::Completed {
+            self.withdraw(|_| true);
+        }
+        self.close_turn(stop);
+        self.send_next(next).await;
+    }
+
+    pub(super) async fn stop(&mut self) {
+        if self.log.state().turn.is_some() {
+            // Stored first, so that a turn stays stopped even if the server dies now.
+            self.show_phase(Phase::Stopping);
+            let _ = self.commit(Durability::Flushed).await;
+        } else if self.log.state().agent_live {
+            self.log.push(Event::Notice(Notice::BackgroundStopped));
+        }
+        self.halt(StopReason::ByUser.into()).await;
+    }
+
+    /// Ends the process because something went wrong, in a turn or between turns.
+    pub(super) async fn fail(&mut self, stop: Stop) {
+        if stop.reason == StopReason::CredentialRejected {
+            let used = match &self.process.live {
+                Some(live) => Ok(live.setup.clone()),
+                None => self.engine.setup(self.chat.bot, &self.chat.agent).await,
+            };
+            if let Ok(used) = used {
+                let _ = self.engine.mark_credential(&used, false).await;
+            }
+        }
+        if self.log.state().turn.is_none() {
+            self.log
+                .push(Event::Notice(Notice::AgentFailed(stop.clone())));
+        }
+        self.halt(stop).await;
+    }
+
+    /// Ends the process, and the turn if one is running.
+    pub(super) async fn halt(&mut self, stop: Stop) {
+        self.end_process().await;
+        self.withdraw(|_| true);
+        if self.log.state().turn.is_some() {
+            self.close_turn(stop);
+        }
+    }
+
+    fn close_turn(&mut self, stop: Stop) {
+        let memory = &mut self.log.memory;
+        let unheard = memory.unheard.take();
+        memory.follow_ups.clear();
+        memory.grants.clear();
+        // What failed before the agent took it up can be sent again as it is.
+        if let Some((_, message)) =
+            unheard.filter(|_| stop.reason.is_warning() && stop.reason != StopReason::Refusal)
+        {
+            self.log.push(Event::Returned(message));
+        }
+        self.forget_host_answers();
+        self.progress = Progress {
+            steering: std::mem::take(&mut self.progress.steering),
+            ..Progress::default()
+        };
+        self.log.push(Event::TurnEnded(stop));
+    }
+}

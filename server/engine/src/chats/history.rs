@@ -1,0 +1,150 @@
+//! Reads a chat's log. Readers never go through the actor.
+
+use berth_model::{ChatId, ChatPage, ChatState, Event, Feed, Logged, Problem, Seq};
+use futures::{StreamExt, TryStreamExt, stream::BoxStream};
+
+use crate::{Caller, Engine, Result, database::Json};
+
+const TURNS_PER_PAGE: i64 = 10;
+const EVENTS_PER_READ: i64 = 500;
+
+impl Caller {
+    pub async fn chat_page(&self, chat: ChatId) -> Result<ChatPage> {
+        let summary = self.chat_summary(chat).await?;
+        // In this order, the feed begins at or before the state and ends at or after it.
+        let (first, older_before) = self.engine.page_start(chat, Seq::MAX).await?;
+        let (state, state_seq) = self.engine.stored_state(chat).await?;
+        let mut page = ChatPage {
+            summary,
+            state,
+            feed: Feed::default(),
+            seq: state_seq,
+            last_event_at: 0,
+        };
+        page.feed.older_before = older_before;
+        let mut events = self.engine.replay(chat, first - 1, Seq::MAX);
+        while let Some(logged) = events.try_next().await? {
+            page.feed.apply(&logged);
+            if logged.seq > state_seq {
+                page.state.apply(&logged.event);
+            }
+            (page.seq, page.last_event_at) = (logged.seq, logged.at);
+        }
+        Ok(page)
+    }
+
+    pub async fn older_turns(&self, chat: ChatId, before: Seq) -> Result<Feed> {
+        self.chat_summary(chat).await?;
+        let (first, older_before) = self.engine.page_start(chat, before).await?;
+        let mut feed = self.engine.feed(chat, first, before).await?;
+        feed.older_before = older_before;
+        // What was still open then has been settled in later turns, which are not read here.
+        feed.apply(&Logged {
+            seq: before,
+            at: 0,
+            event: Event::AgentEnded,
+        });
+        Ok(feed)
+    }
+
+    /// The whole output of the tool call that began at `entry`.
+    pub async fn tool_output(
+        &self,
+        chat: ChatId,
+        entry: Seq,
+    ) -> Result<BoxStream<'static, Result<String>>> {
+        self.chat_summary(chat).await?;
+        let mut events = self.engine.replay(chat, entry.saturating_sub(1), Seq::MAX);
+        let Some(Logged {
+            event: Event::ToolStarted(call),
+            ..
+        }) = events.try_next().await?
+        else {
+            return Err(Problem::NotFound);
+        };
+        let events = events
+            .try_take_while(|logged| std::future::ready(Ok(logged.event != Event::AgentEnded)));
+        let output = events.try_filter_map(move |logged| {
+            std::future::ready(Ok(match logged.event {
+                Event::ToolOutput { id, text } if id == call.id => Some(text),
+                _ => None,
+            }))
+        });
+        Ok(output.boxed())
+    }
+}
+
+impl Engine {
+    pub(super) async fn stored_state(&self, chat: ChatId) -> Result<(ChatState, Seq)> {
+        let (Json(state), seq) = self
+            .database
+            .one(sql!(
+                "SELECT state, state_seq FROM chats WHERE id = $1",
+                chat
+            ))
+            .await?;
+        Ok((state, seq))
+    }
+
+    /// The first event of the page of turns that ends at `before`, and that again if older ones exist.
+    pub(super) async fn page_start(&self, chat: ChatId, before: Seq) -> Result<(Seq, Option<Seq>)> {
+        let query = "SELECT seq FROM turns WHERE chat_id = $1 AND seq < $2 ORDER BY seq DESC LIMIT 2 OFFSET $3";
+        Ok(
+            match self
+                .database
+                .all::<(Seq,)>(sql!(query, chat, before, TURNS_PER_PAGE - 1))
+                .await?[..]
+            {
+                [(first,), _] => (first, Some(first)),
+                _ => (1, None),
+            },
+        )
+    }
+
+    /// The next events that lie between the two, as many as one read holds.
+    pub(crate) async fn events(
+        &self,
+        chat: ChatId,
+        after: Seq,
+        before: Seq,
+    ) -> Result<Vec<Logged>> {
+        let query = "SELECT seq, at, event FROM events WHERE chat_id = $1 AND seq > $2 AND seq < $3 ORDER BY seq LIMIT $4";
+        let rows = self
+            .database
+            .all(sql!(query, chat, after, before, EVENTS_PER_READ))
+            .await?;
+        Ok(rows
+            .into_iter()
+            .map(|(seq, at, Json(event))| Logged { seq, at, event })
+            .collect())
+    }
+
+    fn replay(&self, chat: ChatId, after: Seq, before: Seq) -> BoxStream<'static, Result<Logged>> {
+        let reads = futures::stream::try_unfold(
+            (self.clone(), Some(after)),
+            move |(engine, after)| async move {
+                let Some(after) = after else {
+                    return Ok::<_, Problem>(None);
+                };
+                let events = engine.events(chat, after, before).await?;
+                let next = events
+                    .last()
+                    .map(|last| last.seq)
+                    .filter(|_| events.len() as i64 == EVENTS_PER_READ);
+                Ok(Some((
+                    futures::stream::iter(events).map(Ok),
+                    (engine, next),
+                )))
+            },
+        );
+        reads.try_flatten().boxed()
+    }
+
+    pub(super) async fn feed(&self, chat: ChatId, first: Seq, before: Seq) -> Result<Feed> {
+        let (mut feed, mut events) = (Feed::default(), self.replay(chat, first - 1, before));
+        while let Some(logged) = events.try_next().await? {
+            feed.apply(&logged);
+        }
+        Ok(feed)
+    }
+}

@@ -1,0 +1,304 @@
+//! Connections, and the conversions between our types and the two column types in use.
+
+use std::{path::Path, str::FromStr, sync::Arc};
+
+use anyhow::Context;
+use berth_model::{
+    AgentId, AttachmentId, BotId, ChatId, MessageId, Problem, ProjectId, RoleId, RuleId, UserId,
+};
+use serde::{Serialize, de::DeserializeOwned};
+use sqlx::{
+    Any, AnyPool, Arguments, Decode, FromRow, Type,
+    any::{AnyArguments, AnyPoolOptions, AnyRow, AnyTypeInfo, AnyValueRef},
+    error::BoxDynError,
+};
+use tokio::sync::{Mutex, OwnedMutexGuard};
+
+use crate::{Result, failure::internal};
+
+/// A statement and the values of its `$1`, `$2`, ….
+macro_rules! sql {
+    ($text:expr $(, $value:expr)* $(,)?) => {
+        $crate::database::Statement::new($text)$(.bind(&$value))*
+    };
+}
+
+#[derive(Clone)]
+pub struct Database {
+    readers: AnyPool,
+    writer: AnyPool,
+    streaming_writer: AnyPool,
+    /// SQLite has one writer at a time and makes the others poll. This queues them instead.
+    write_turn: Arc<Mutex<()>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Durability {
+    /// On the disk before the commit returns.
+    Flushed,
+    /// Survives a killed server at once, and a power cut from the next flush.
+    Streamed,
+}
+
+pub struct Transaction {
+    inner: sqlx::Transaction<'static, Any>,
+    _turn: OwnedMutexGuard<()>,
+}
+
+impl Database {
+    pub async fn open(data_dir: &Path) -> anyhow::Result<Self> {
+        sqlx::any::install_default_drivers();
+        let file = std::path::absolute(data_dir.join("berth.db"))?;
+        let file = url::Url::from_file_path(file)
+            .ok()
+            .context("the data folder has no absolute path")?;
+        let url = format!("sqlite://{}?mode=rwc", file.path());
+
+        let writer = pool(
+            &url,
+            1,
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL",
+        )
+        .await?;
+        sqlx::migrate!("../../migrations")
+            .run(&writer)
+            .await
+            .map_err(|error| match error {
+                sqlx::migrate::MigrateError::VersionMissing(_) => {
+                    anyhow::anyhow!(
+                        "the database was written by a newer Berth; run that version or a later one"
+                    )
+                }
+                error => error.into(),
+            })?;
+        Ok(Self {
+            readers: pool(&url, 4, "PRAGMA query_only = ON").await?,
+            streaming_writer: pool(&url, 1, "PRAGMA synchronous = NORMAL").await?,
+            writer,
+            write_turn: Arc::default(),
+        })
+    }
+
+    pub async fn close(&self) {
+        for pool in [&self.readers, &self.streaming_writer, &self.writer] {
+            pool.close().await;
+        }
+    }
+
+    pub async fn all<T: Row>(&self, statement: Statement) -> Result<Vec<T>> {
+        let query = sqlx::query_as_with(statement.text, statement.arguments()?);
+        query.fetch_all(&self.readers).await.map_err(internal)
+    }
+
+    pub async fn optional<T: Row>(&self, statement: Statement) -> Result<Option<T>> {
+        Ok(self.all(statement).await?.into_iter().next())
+    }
+
+    pub async fn one<T: Row>(&self, statement: Statement) -> Result<T> {
+        self.optional(statement).await?.ok_or(Problem::NotFound)
+    }
+
+    pub async fn exists(&self, statement: Statement) -> Result<bool> {
+        Ok(self.optional::<(String,)>(statement).await?.is_some())
+    }
+
+    /// Returns how many rows it changed.
+    pub async fn run(&self, statement: Statement) -> Result<u64> {
+        let mut transaction = self.begin(Durability::Flushed).await?;
+        let changed = transaction.run(statement).await?;
+        transaction.commit().await?;
+        Ok(changed)
+    }
+
+    pub async fn begin(&self, durability: Durability) -> Result<Transaction> {
+        let turn = self.write_turn.clone().lock_owned().await;
+        let pool = match durability {
+            Durability::Flushed => &self.writer,
+            Durability::Streamed => &self.streaming_writer,
+        };
+        Ok(Transaction {
+            inner: pool.begin().await.map_err(internal)?,
+            _turn: turn,
+        })
+    }
+}
+
+async fn pool(url: &str, size: u32, pragmas: &'static str) -> sqlx::Result<AnyPool> {
+    AnyPoolOptions::new()
+        .max_connections(size)
+        .test_before_acquire(false)
+        .after_connect(move |connection, _| {
+            Box::pin(async move { sqlx::Executor::execute(connection, pragmas).await.map(drop) })
+        })
+        .connect(url)
+        .await
+}
+
+impl Transaction {
+    pub async fn run(&mut self, statement: Statement) -> Result<u64> {
+        match sqlx::query_with(statement.text, statement.arguments()?)
+            .execute(&mut *self.inner)
+            .await
+        {
+            Ok(done) => Ok(done.rows_affected()),
+            Err(sqlx::Error::Database(error))
+                if error.is_unique_violation() && error.message().contains("folded_name") =>
+            {
+                Err(Problem::NameTaken)
+            }
+            // What the row belongs to was deleted meanwhile.
+            Err(sqlx::Error::Database(error)) if error.is_foreign_key_violation() => {
+                Err(Problem::NotFound)
+            }
+            Err(error) => Err(internal(error)),
+        }
+    }
+
+    pub async fn commit(self) -> Result<()> {
+        self.inner.commit().await.map_err(internal)
+    }
+}
+
+pub trait Row: for<'r> FromRow<'r, AnyRow> + Send + Unpin {}
+impl<T: for<'r> FromRow<'r, AnyRow> + Send + Unpin> Row for T {}
+
+pub struct Statement {
+    text: &'static str,
+    values: Vec<Value>,
+}
+
+pub enum Value {
+    Text(Option<String>),
+    Number(Option<i64>),
+    Unwritable(serde_json::Error),
+}
+
+impl Statement {
+    pub fn new(text: &'static str) -> Self {
+        Self {
+            text,
+            values: Vec::new(),
+        }
+    }
+
+    pub fn bind(mut self, value: &(impl Bind + ?Sized)) -> Self {
+        self.values.push(value.value());
+        self
+    }
+
+    fn arguments(self) -> Result<AnyArguments> {
+        let mut arguments = AnyArguments::default();
+        for value in self.values {
+            let added = match value {
+                Value::Text(text) => arguments.add(text),
+                Value::Number(number) => arguments.add(number),
+                Value::Unwritable(error) => Err(error.into()),
+            };
+            added.map_err(|error| internal(sqlx::Error::Encode(error)))?;
+        }
+        Ok(arguments)
+    }
+}
+
+pub trait Bind {
+    fn value(&self) -> Value;
+}
+
+macro_rules! bind_as_text {
+    ($($type:ty),*) => {$(
+        impl Bind for $type {
+            fn value(&self) -> Value {
+                Value::Text(Some(self.to_string()))
+            }
+        }
+
+        impl Bind for Option<$type> {
+            fn value(&self) -> Value {
+                Value::Text(self.as_ref().map(ToString::to_string))
+            }
+        }
+    )*};
+}
+
+bind_as_text!(
+    &str,
+    String,
+    AgentId,
+    AttachmentId,
+    BotId,
+    ChatId,
+    MessageId,
+    ProjectId,
+    RoleId,
+    RuleId,
+    UserId
+);
+
+impl Bind for &String {
+    fn value(&self) -> Value {
+        (*self).value()
+    }
+}
+
+impl Bind for &AgentId {
+    fn value(&self) -> Value {
+        (*self).value()
+    }
+}
+
+impl Bind for i64 {
+    fn value(&self) -> Value {
+        Value::Number(Some(*self))
+    }
+}
+
+impl Bind for Option<i64> {
+    fn value(&self) -> Value {
+        Value::Number(*self)
+    }
+}
+
+impl Bind for bool {
+    fn value(&self) -> Value {
+        i64::from(*self).value()
+    }
+}
+
+/// A `TEXT` column that holds JSON.
+pub struct Json<T>(pub T);
+
+/// A `TEXT` column that holds an id.
+pub struct Id<T>(pub T);
+
+impl<T: Serialize> Bind for Json<T> {
+    fn value(&self) -> Value {
+        serde_json::to_string(&self.0)
+            .map_or_else(Value::Unwritable, |text| Value::Text(Some(text)))
+    }
+}
+
+impl<T> Type<Any> for Json<T> {
+    fn type_info() -> AnyTypeInfo {
+        <str as Type<Any>>::type_info()
+    }
+}
+
+impl<T> Type<Any> for Id<T> {
+    fn type_info() -> AnyTypeInfo {
+        <str as Type<Any>>::type_info()
+    }
+}
+
+impl<'r, T: DeserializeOwned> Decode<'r, Any> for Json<T> {
+    fn decode(value: AnyValueRef<'r>) -> Result<Self, BoxDynError> {
+        Ok(Self(serde_json::from_str(<&str as Decode<Any>>::decode(
+            value,
+        )?)?))
+    }
+}
+
+impl<'r, T: FromStr<Err = uuid::Error>> Decode<'r, Any> for Id<T> {
+    fn decode(value: AnyValueRef<'r>) -> Result<Self, BoxDynError> {
+        Ok(Self(<&str as Decode<Any>>::decode(value)?.parse()?))
+    }
+}

@@ -1,0 +1,101 @@
+//! What the command line does without a server, or beside a running one.
+
+use std::path::Path;
+
+use anyhow::{Context, anyhow};
+use berth_adapters::Store;
+use berth_model::{Problem, UserId, limits, pasted};
+
+use crate::{
+    accounts, agents,
+    database::{Database, Id},
+    engine::create_data_dir,
+};
+
+pub struct Finding {
+    pub name: String,
+    /// What was found, or the reason and the remedy.
+    pub result: Result<String, (String, String)>,
+}
+
+pub async fn add_user(
+    data_dir: &Path,
+    name: &str,
+    password: &str,
+    admin: bool,
+) -> anyhow::Result<()> {
+    let explain = |problem| match problem {
+        Problem::NameTaken => anyhow!("there is a user named {name} already"),
+        Problem::PasswordTooShort => anyhow!(
+            "a password needs at least {} characters",
+            limits::PASSWORD_MIN_CHARS
+        ),
+        problem => anyhow!("cannot add the user: {problem}"),
+    };
+    let (_, insert) = accounts::new_user(name, password, admin)
+        .await
+        .map_err(explain)?;
+    let database = Database::open(&create_data_dir(data_dir)?).await?;
+    database.run(insert).await.map_err(explain)?;
+    database.close().await;
+    Ok(())
+}
+
+pub async fn create_token(data_dir: &Path, user: &str) -> anyhow::Result<String> {
+    let database = Database::open(data_dir)
+        .await
+        .with_context(|| format!("cannot open the data in {}", data_dir.display()))?;
+    let found: Option<(Id<UserId>,)> = database
+        .optional(sql!(
+            "SELECT id FROM users WHERE folded_name = $1",
+            pasted::name(user)?.to_lowercase()
+        ))
+        .await?;
+    let (Id(user),) = found.with_context(|| format!("there is no user named {user}"))?;
+    let token = accounts::issue_token(&database, user, None).await?;
+    database.close().await;
+    Ok(token)
+}
+
+/// With no `specs`, installs the baseline versions of the two vendors' adapters.
+pub async fn install_adapters(
+    packages_dir: &Path,
+    specs: &[String],
+    report: impl Fn(&str) + Send + Sync + Clone + 'static,
+) -> anyhow::Result<()> {
+    let store = Store::new(std::path::absolute(packages_dir)?);
+    let baselines =
+        agents::VENDORS.map(|profile| format!("{}@{}", profile.package, profile.baseline));
+    for spec in if specs.is_empty() { &baselines } else { specs } {
+        let (package, version) = berth_adapters::parse_spec(spec)
+            .with_context(|| format!("{spec} is not PACKAGE or PACKAGE@VERSION"))?;
+        let version = match version {
+            Some(version) => version,
+            None => store
+                .latest(&package)
+                .await
+                .with_context(|| format!("looking up {package}"))?,
+        };
+        if store.installed(&package, &version).is_none() {
+            report(&format!("Installing {package}@{version}"));
+            store
+                .install(&package, &version, |_| ())
+                .await
+                .with_context(|| format!("installing {package}@{version}"))?;
+        }
+        report(&format!("{package}@{version} is installed"));
+    }
+    Ok(())
+}
+
+pub async fn diagnose() -> Vec<Finding> {
+    let checks = berth_workspace::diagnose().await.into_iter();
+    checks
+        .map(|check| Finding {
+            name: check.name.to_string(),
+            result: check
+                .result
+                .map_err(|fault| (fault.to_string(), fault.remedy().to_owned())),
+        })
+        .collect()
+}

@@ -1,0 +1,155 @@
+//! What one open page is told. It reads the log at its own pace, so a slow page holds up nobody.
+
+use std::{pin::pin, time::Duration};
+
+use berth_model::{ChatId, ClientFrame, Problem, Seq, ServerFrame, Topic};
+use futures::{Stream, StreamExt, stream::BoxStream};
+use tokio::{
+    sync::{broadcast::error::RecvError, mpsc, watch},
+    time::{Instant, MissedTickBehavior},
+};
+
+use crate::{Caller, Result, changes::Change};
+
+const HEARTBEAT: Duration = Duration::from_secs(ServerFrame::HEARTBEAT_SECONDS);
+const SILENCE_LIMIT: Duration = Duration::from_secs(9 * ServerFrame::HEARTBEAT_SECONDS);
+
+struct Page {
+    caller: Caller,
+    watched: Option<Watched>,
+}
+
+struct Watched {
+    chat: ChatId,
+    sent: Seq,
+    bell: watch::Receiver<Option<Problem>>,
+}
+
+impl Caller {
+    pub fn watch(
+        &self,
+        incoming: impl Stream<Item = ClientFrame> + Send + 'static,
+    ) -> BoxStream<'static, ServerFrame> {
+        let (outgoing, mut frames) = mpsc::channel(2);
+        self.engine.spawn(
+            Page {
+                caller: self.clone(),
+                watched: None,
+            }
+            .serve(incoming, outgoing),
+        );
+        futures::stream::poll_fn(move |context| frames.poll_recv(context)).boxed()
+    }
+}
+
+impl Page {
+    async fn serve(
+        mut self,
+        incoming: impl Stream<Item = ClientFrame>,
+        outgoing: mpsc::Sender<ServerFrame>,
+    ) {
+        let mut incoming = pin!(incoming);
+        let mut changes = self.caller.engine.changes.subscribe();
+        let mut heartbeats = tokio::time::interval(HEARTBEAT);
+        heartbeats.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let mut heard_at = Instant::now();
+        loop {
+            let frame = tokio::select! {
+                biased;
+                _ = heartbeats.tick() => match heard_at.elapsed() < SILENCE_LIMIT {
+                    true => self.check_rights().await.or(Some(ServerFrame::Heartbeat)),
+                    false => return,
+                },
+                frame = incoming.next() => {
+                    heard_at = Instant::now();
+                    let Some(frame) = frame else { return };
+                    self.obey(frame).await
+                }
+                change = changes.recv() => match change {
+                    Ok(Change::Topic(topic)) => self.may_know(topic).await.then_some(ServerFrame::Changed(topic)),
+                    Ok(Change::Rights) => self.check_rights().await,
+                    Err(RecvError::Lagged(_)) => self.check_rights().await.or(Some(ServerFrame::Changed(Topic::Everything))),
+                    Err(RecvError::Closed) => return,
+                },
+                () = rung(&mut self.watched) => self.read_on().await,
+            };
+            if let Some(frame) = frame {
+                let is_last = frame == ServerFrame::SignedOut;
+                if outgoing.send_timeout(frame, SILENCE_LIMIT).await.is_err() || is_last {
+                    return;
+                }
+            }
+        }
+    }
+
+    async fn obey(&mut self, frame: ClientFrame) -> Option<ServerFrame> {
+        match frame {
+            ClientFrame::Watch { chat, after } => {
+                let mut bell = self.caller.engine.changes.bell(chat);
+                bell.mark_changed();
+                self.watched = Some(Watched {
+                    chat,
+                    sent: after,
+                    bell,
+                });
+                return self.check_rights().await;
+            }
+            ClientFrame::Unwatch => self.watched = None,
+            ClientFrame::Heartbeat => {}
+        }
+        None
+    }
+
+    async fn check_rights(&mut self) -> Option<ServerFrame> {
+        match self.caller.again().await {
+            Ok(caller) => self.caller = caller,
+            Err(Problem::SignedOut) => return Some(ServerFrame::SignedOut),
+            Err(_) => {}
+        }
+        let chat = self.watched.as_ref()?.chat;
+        let problem = self.caller.chat_summary(chat).await.err()?;
+        self.watched = None;
+        Some(ServerFrame::Failed { chat, problem })
+    }
+
+    async fn may_know(&self, topic: Topic) -> bool {
+        match topic {
+            Topic::Everything | Topic::Bots | Topic::Preferences => true,
+            Topic::Chats(bot) | Topic::Agents(bot) | Topic::Projects(bot) => {
+                self.caller.visit(bot).await.is_ok()
+            }
+        }
+    }
+
+    async fn read_on(&mut self) -> Option<ServerFrame> {
+        let watched = self.watched.as_mut()?;
+        let chat = watched.chat;
+        let failure = watched.bell.borrow().clone();
+        let read: Result<_> = self
+            .caller
+            .engine
+            .events(chat, watched.sent, Seq::MAX)
+            .await;
+        match read {
+            Ok(events) if events.is_empty() => {
+                failure.map(|problem| ServerFrame::Failed { chat, problem })
+            }
+            Ok(events) => {
+                watched.sent = events.last()?.seq;
+                // There may be more than one read holds.
+                watched.bell.mark_changed();
+                Some(ServerFrame::Events { chat, events })
+            }
+            Err(problem) => Some(ServerFrame::Failed { chat, problem }),
+        }
+    }
+}
+
+async fn rung(watched: &mut Option<Watched>) {
+    if let Some(watched) = watched
+        && watched.bell.changed().await.is_ok()
+    {
+        return;
+    }
+    std::future::pending().await
+}
