@@ -69,16 +69,10 @@ function reply(body: Json, wire: Wire): Reply {
     },
     think(delta) {
       const { summary } = open({ type: "reasoning", summary: [] });
-      if (summary.length === 0) {
-        summary.push({ type: "summary_text", text: "" });
-        wire.event("response.reasoning_summary_part.added", {
-          ...place(),
-          summary_index: 0,
-          part: summary[0],
-        });
-      }
+      summary[0] ??= { type: "summary_text", text: "" };
       summary[0].text += delta;
-      wire.event("response.reasoning_summary_text.delta", { ...place(), summary_index: 0, delta });
+      // Codex 0.177 passes these on at once, whereas it holds a summary's deltas until the part is done.
+      wire.event("response.reasoning_text.delta", { ...place(), content_index: 0, delta });
     },
     call(call_id, { name, input, namespace }) {
       if (typeof input === "string") open({ type: "custom_tool_call", call_id, name, input });
