@@ -89,17 +89,10 @@ process.exit(1);
 
 /** A few lines in place of 400 MB: they start the pinned release, which the sandbox has beside them. */
 function launcher(name: string): string {
-  const entry = `${name.replace("/", "+")}@${pinnedVersion(name)}`;
-  const program = `node_modules/.bin/${posix.basename(name)}`;
-  const patterns = [`/opt/berth/packages/${entry}/{files/,}${program}`, `/opt/berth/packages/**/${program}`];
+  const folder = `/opt/berth/packages/${name.replace("/", "+")}@${pinnedVersion(name)}`;
+  const program = JSON.stringify(`${folder}/node_modules/.bin/${posix.basename(name)}`);
   return `#!/usr/bin/env node
-const { globSync, realpathSync } = require("node:fs");
-for (const pattern of ${JSON.stringify(patterns)}) {
-  const real = globSync(pattern).find((path) => !realpathSync(path).endsWith("program.cjs"));
-  if (real) process.execve(real, [real, ...process.argv.slice(2)], process.env);
-}
-console.error("The pinned release is not under /opt/berth/packages.");
-process.exit(1);
+process.execve(${program}, [${program}, ...process.argv.slice(2)], process.env);
 `;
 }
 
