@@ -14,7 +14,7 @@ import { type GitHost, startGitHost } from "./scripted/git.ts";
 import { type Issuer, startIssuer } from "./scripted/issuer.ts";
 import type { Listener } from "./scripted/loopback.ts";
 import { type Model, startModel } from "./scripted/model.ts";
-import { PACKAGES, pinnedVersion } from "./scripted/pinned.ts";
+import { PACKAGES, pinnedVersion, storeEntry } from "./scripted/pinned.ts";
 import { type Registry, type RegistryMode, startRegistry } from "./scripted/registry.ts";
 import { type Account, type Api, Berth, modelSettings } from "./support/berth.ts";
 import { BrowserErrors, signIn } from "./support/browser.ts";
@@ -83,7 +83,7 @@ export const test = base.extend<Options & Fixtures>({
     const parent = mkdtempSync(`${PACKAGES_DIR}-test-`);
     const store = join(parent, "packages");
     mkdirSync(store);
-    const entries = Object.values(PACKAGES).map((name) => `${name.replace("/", "+")}@${pinnedVersion(name)}`);
+    const entries = Object.values(PACKAGES).map(storeEntry);
     execFileSync("cp", ["-al", ...entries, store], { cwd: PACKAGES_DIR });
     await use(store);
     removeFolder(parent);

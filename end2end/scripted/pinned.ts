@@ -14,3 +14,8 @@ export function pinnedVersion(name: string): string {
   if (spec === undefined) throw new Error(`${name} is not in packages.txt.`);
   return spec.slice(name.length + 1);
 }
+
+/** The pinned version's folder in a package store. */
+export function storeEntry(name: string): string {
+  return `${name.replace("/", "+")}@${pinnedVersion(name)}`;
+}

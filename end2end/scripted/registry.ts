@@ -5,7 +5,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, posix } from "node:path";
 import { pathOf, type Service, sendJson, serve } from "./loopback.ts";
-import { PACKAGES, pinnedVersion } from "./pinned.ts";
+import { PACKAGES, pinnedVersion, storeEntry } from "./pinned.ts";
 
 /** The latest version in each mode that has one of its own. */
 export const VERSIONS = { newer: "99.0.0", broken: "99.1.0", corrupt: "99.2.0", stalling: "99.3.0" } as const;
@@ -87,9 +87,9 @@ console.error("This release is broken.");
 process.exit(1);
 `;
 
-/** A few lines in place of 400 MB: they start the pinned release, which the sandbox has beside them. */
+/** A few lines in place of 400 MB: they start the pinned release, which `Seed.newerAdapter` provides. */
 function launcher(name: string): string {
-  const folder = `/opt/berth/packages/${name.replace("/", "+")}@${pinnedVersion(name)}`;
+  const folder = `/workspace/.${storeEntry(name)}`;
   const program = JSON.stringify(`${folder}/node_modules/.bin/${posix.basename(name)}`);
   return `#!/usr/bin/env node
 process.execve(${program}, [${program}, ...process.argv.slice(2)], process.env);

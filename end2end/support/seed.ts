@@ -1,9 +1,12 @@
 // Sets the scene through the server functions, as a user could.
+import { execFileSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { copyFileSync, mkdirSync } from "node:fs";
+import { copyFileSync, mkdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { writeFiles } from "../scripted/git.ts";
+import { PACKAGES, storeEntry } from "../scripted/pinned.ts";
 import type { Api } from "./berth.ts";
+import { PACKAGES_DIR } from "./paths.ts";
 
 export type Agent = "claude-code" | "codex";
 export type Access = "ask" | "auto_edits" | "no_approvals" | "read_only" | "plan";
@@ -56,6 +59,15 @@ export class Seed {
       form: { mode: "api_key", secret: key, base_url: baseUrl },
     });
     return agent;
+  }
+
+  /** Puts the real adapter where the registry's `newer` release looks for it. Call it before `agent`. */
+  newerAdapter(bot: string, agent: Agent): void {
+    const entry = storeEntry(PACKAGES[agent]);
+    const [from, to] = [join(PACKAGES_DIR, entry, "files"), join(this.workspace(bot), `.${entry}`)];
+    mkdirSync(this.workspace(bot), { recursive: true });
+    const canLink = statSync(from).dev === statSync(this.workspace(bot)).dev;
+    execFileSync("cp", [canLink ? "-al" : "-a", from, to]);
   }
 
   /** Adds scripted/agent.ts as a custom agent, and returns its id. */
