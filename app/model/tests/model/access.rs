@@ -1,0 +1,112 @@
+use berth_model::{Verdict::*, *};
+
+use crate::command;
+
+fn run(text: &str) -> Subject {
+    Subject::Action(Box::new(Action {
+        call: command("1", text, ToolStatus::Running),
+        ordinary_edit: false,
+    }))
+}
+
+fn edit(ordinary_edit: bool) -> Subject {
+    Subject::Action(Box::new(Action {
+        call: ToolCall {
+            kind: ToolKind::Edit,
+            ..ToolCall::default()
+        },
+        ordinary_edit,
+    }))
+}
+
+/// For Ask, Auto-edits, No approvals, Read-only and Plan.
+fn verdicts(subject: Subject, rules: &[Rule]) -> [Verdict; 5] {
+    Access::ALL.map(|access| access.decide(&subject, rules))
+}
+
+#[test]
+fn each_mode_decides_as_its_name_says() {
+    assert_eq!(
+        verdicts(edit(true), &[]),
+        [AskUser, Allow, Allow, Refuse, Refuse]
+    );
+    assert_eq!(
+        verdicts(edit(false), &[]),
+        [AskUser, AskUser, Allow, Refuse, Refuse]
+    );
+    assert_eq!(
+        verdicts(run("make"), &[]),
+        [AskUser, AskUser, Allow, Refuse, AskUser]
+    );
+    assert_eq!(
+        verdicts(
+            Subject::Host {
+                host: "a.example".into(),
+                port: 443
+            },
+            &[]
+        ),
+        [AskUser, AskUser, AskUser, Refuse, AskUser]
+    );
+}
+
+#[test]
+fn a_rule_covers_its_exact_action_and_never_beats_a_stricter_mode() {
+    let rules = [Rule::Command("make".into()), Rule::Edits];
+    assert_eq!(
+        verdicts(run("make"), &rules),
+        [Allow, Allow, Allow, Refuse, AskUser]
+    );
+    assert_eq!(
+        verdicts(run("make; rm -r ."), &rules),
+        [AskUser, AskUser, Allow, Refuse, AskUser]
+    );
+    assert_eq!(
+        verdicts(edit(true), &rules),
+        [Allow, Allow, Allow, Refuse, Refuse]
+    );
+    assert_eq!(
+        verdicts(edit(false), &rules),
+        [AskUser, AskUser, Allow, Refuse, Refuse]
+    );
+}
+
+#[test]
+fn files_that_run_things_are_not_ordinary() {
+    for path in ["src/main.rs", ".gitignore", "docs/.github/x", "a..b"] {
+        assert!(Access::is_ordinary_path(path), "{path}");
+    }
+    for path in [
+        "",
+        "/etc/hosts",
+        "../other/a",
+        "a/../../b",
+        ".git/hooks/pre-commit",
+        "sub/.GIT/config",
+        ".claude/settings.json",
+        ".mcp.json",
+    ] {
+        assert!(!Access::is_ordinary_path(path), "{path}");
+    }
+}
+
+#[test]
+fn a_listed_host_covers_no_look_alike() {
+    let settings = BotSettings {
+        hosts: ["a.example", "*.b.example", "c.example:8443"]
+            .map(String::from)
+            .into(),
+        ..BotSettings::default()
+    };
+    for (host, port, listed) in [
+        ("a.example", 443, true),
+        ("xa.example", 443, false),
+        ("x.a.example", 443, false),
+        ("x.b.example", 443, true),
+        ("xb.example", 443, false),
+        ("c.example", 8443, true),
+        ("c.example", 443, false),
+    ] {
+        assert_eq!(settings.lists(host, port), listed, "{host}:{port}");
+    }
+}

@@ -1,0 +1,18 @@
+mod access;
+mod catalog;
+mod pasted;
+mod replay;
+mod watchdog;
+
+use berth_model::{ToolCall, ToolKind, ToolStatus};
+
+fn command(id: &str, text: &str, status: ToolStatus) -> ToolCall {
+    ToolCall {
+        id: id.into(),
+        kind: ToolKind::Execute,
+        title: text.into(),
+        command: Some(text.into()),
+        status,
+        ..ToolCall::default()
+    }
+}

@@ -1,0 +1,55 @@
+use berth_model::{BotSettings, Event, StopReason, ToolStatus, Watchdog};
+
+use crate::command;
+
+/// Plays calls, each a command and its output. Returns the alarm and how many calls it took.
+fn alarm(call_limit: u32, call: impl Fn(usize) -> (String, String)) -> Option<(StopReason, usize)> {
+    let mut watchdog = Watchdog::new(&BotSettings {
+        repeat_limit: 4,
+        call_limit,
+        ..BotSettings::default()
+    });
+    (1..=50).find_map(|number| {
+        let (id, (text, output)) = (number.to_string(), call(number));
+        let events = [
+            Event::ToolStarted(command(&id, &text, ToolStatus::Running)),
+            Event::ToolOutput {
+                id: id.clone(),
+                text: output,
+            },
+            Event::ToolUpdated(command(&id, &text, ToolStatus::Done)),
+        ];
+        Some((
+            events.iter().find_map(|event| watchdog.observe(event))?,
+            number,
+        ))
+    })
+}
+
+#[test]
+fn the_same_calls_with_the_same_results_are_a_loop() {
+    assert_eq!(
+        alarm(100, |_| ("ls".into(), "a".into())),
+        Some((StopReason::Looping, 4))
+    );
+    assert_eq!(
+        alarm(100, |number| (format!("step {}", number % 3), "a".into())),
+        Some((StopReason::Looping, 12))
+    );
+}
+
+#[test]
+fn polling_with_changing_results_is_no_loop() {
+    assert_eq!(
+        alarm(100, |number| ("status".into(), format!("{number}%"))),
+        None
+    );
+}
+
+#[test]
+fn work_without_end_is_stopped_at_the_limit() {
+    assert_eq!(
+        alarm(10, |number| (format!("step {number}"), String::new())),
+        Some((StopReason::TooManyCalls, 11))
+    );
+}
