@@ -16,8 +16,7 @@ use berth_acp::{Report, Responder};
 use berth_model::{
     ApprovalId, ChatId, ChatSummary, MessageId, Problem, Stop, StopReason, Subject, Watchdog,
 };
-use futures::{StreamExt, future::BoxFuture, stream::FuturesUnordered};
-use tokio::{sync::mpsc, time::Instant};
+use tokio::{sync::mpsc, task::JoinSet, time::Instant};
 
 use super::{
     inbox::{Command, Input, Signal},
@@ -51,7 +50,8 @@ struct Actor {
 struct Process {
     live: Option<LiveAgent>,
     signals: Option<mpsc::Receiver<Signal>>,
-    jobs: FuturesUnordered<BoxFuture<'static, Done>>,
+    jobs: JoinSet<Done>,
+    wanted: choices::Wanted,
     /// Its setup has changed, so the next turn needs another.
     outdated: bool,
     prompt: Prompting,
@@ -147,7 +147,10 @@ impl Actor {
                     Some(Input::Renew(..)) => {}
                     Some(Input::Retire) | None => break,
                 },
-                Some(done) = jobs.next() => self.take_result(done).await,
+                Some(done) = jobs.join_next() => match done {
+                    Ok(done) => self.take_result(done).await,
+                    Err(panic) => self.fail(StopReason::Crashed.because(panic.to_string())).await,
+                },
                 Some(signal) = or_never(signals.as_mut().map(|signals| signals.recv())) => self.take_signal(signal).await,
                 report = or_never(live.as_mut().map(|live| live.reports.recv())) => self.take_reports(report).await,
                 () = or_never(wake_at.map(tokio::time::sleep_until)) => self.wake().await,
@@ -210,7 +213,7 @@ impl Actor {
     }
 
     fn add_job(&mut self, job: impl Future<Output = Done> + Send + 'static) {
-        self.process.jobs.push(Box::pin(job));
+        self.process.jobs.spawn(job);
     }
 
     /// An agent must not work unrecorded, so a failed commit ends it.

@@ -1,6 +1,6 @@
 //! Looks at a project's paths from inside the workspace, where its symbolic links mean something.
 
-use berth_model::{Access, BotId, Field, Project, ProjectId, limits, pasted};
+use berth_model::{Access, BotId, Field, ProjectId, limits, pasted};
 use berth_workspace::Launch;
 
 use super::launch_in;

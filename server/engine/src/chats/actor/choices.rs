@@ -1,8 +1,17 @@
 //! Changes of access mode, model and reasoning level. An access mode is logged once it is in force.
 
+use std::sync::{Arc, Mutex};
+
 use berth_model::{Access, Choices, Event, Stop, StopReason};
 
 use super::{Actor, Done, Prompting};
+
+/// Jobs run in any order, so each applies the newest choices rather than those it began with.
+#[derive(Clone, Default)]
+pub struct Wanted {
+    choices: Arc<Mutex<Choices>>,
+    applying: Arc<tokio::sync::Mutex<()>>,
+}
 
 impl Actor {
     pub(super) async fn set_access(&mut self, access: Access) {
@@ -58,21 +67,28 @@ impl Actor {
     /// Brings a live session in line with the chat, also after the agent changed it by itself.
     pub(super) fn configure(&mut self) {
         // A prompt that is being prepared looks at the choices again before it goes.
-        let Some(live) = self
-            .process
-            .live
-            .as_ref()
-            .filter(|_| self.process.prompt != Prompting::Preparing)
-        else {
-            return;
-        };
-        let (engine, agent, chat) = (self.engine.clone(), live.agent.clone(), self.chat.clone());
-        let choices = self.log.state().choices.clone();
-        self.add_job(async move {
+        if self.process.prompt != Prompting::Preparing
+            && let Some(configuring) = self.configuring()
+        {
+            self.add_job(async { Done::Configured(configuring.await) });
+        }
+    }
+
+    pub(super) fn configuring(&self) -> Option<impl Future<Output = Result<(), Stop>> + use<>> {
+        let (engine, agent, chat) = (
+            self.engine.clone(),
+            self.process.live.as_ref()?.agent.clone(),
+            self.chat.clone(),
+        );
+        let wanted = self.process.wanted.clone();
+        *wanted.choices.lock().unwrap() = self.log.state().choices.clone();
+        Some(async move {
+            let _applying = wanted.applying.lock().await;
+            let choices = wanted.choices.lock().unwrap().clone();
             let configured = agent.configure(&choices).await;
             let _ = engine.update_catalog(chat.bot, &chat.agent, &agent).await;
-            Done::Configured(configured)
-        });
+            configured
+        })
     }
 
     pub(super) async fn configured(&mut self, configured: Result<(), Stop>) {

@@ -63,9 +63,9 @@ impl Actor {
             .0
             .insert((host.to_owned(), port), Standing::Answered(allowed))
         {
-            waiting
-                .into_iter()
-                .for_each(|connection| drop(connection.send(allowed)));
+            for connection in waiting {
+                let _ = connection.send(allowed);
+            }
         }
     }
 

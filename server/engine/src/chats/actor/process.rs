@@ -122,8 +122,8 @@ impl Actor {
     }
 
     pub(super) async fn kill_process(&mut self) {
-        let live = self.process.live.take();
-        self.process = Default::default();
+        self.process.jobs.shutdown().await;
+        let live = std::mem::take(&mut self.process).live;
         self.hosts = Default::default();
         self.progress.steering.clear();
         if let Some(live) = live {

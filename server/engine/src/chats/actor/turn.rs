@@ -50,7 +50,7 @@ impl Actor {
 
     /// Sets mode, model and effort, which a new process has forgotten, and words the prompt.
     pub(super) fn prepare_prompt(&mut self) {
-        let Some(live) = &self.process.live else {
+        let (Some(live), Some(configuring)) = (&self.process.live, self.configuring()) else {
             return;
         };
         let (engine, agent, chat) = (self.engine.clone(), live.agent.clone(), self.chat.clone());
@@ -61,9 +61,7 @@ impl Actor {
         );
         self.add_job(async move {
             let prepared = async {
-                let configured = agent.configure(&choices).await;
-                let _ = engine.update_catalog(chat.bot, &chat.agent, &agent).await;
-                configured?;
+                configuring.await?;
                 let mut prompt = match &memory.unheard {
                     Some((_, message)) => engine.word_for(&agent, &chat, &choices, message).await?,
                     None => Prompt::default(),
