@@ -1,0 +1,150 @@
+//! Differences between agents, as data.
+
+mod claude;
+mod codex;
+mod custom;
+
+use berth_model::Access;
+use serde_json::Value;
+
+pub use claude::CLAUDE_CODE;
+pub use codex::CODEX;
+pub use custom::{CUSTOM, presets};
+
+pub struct Profile {
+    pub id: &'static str,
+    pub name: &'static str,
+    pub package: &'static str,
+    /// The version that this profile was checked with.
+    pub baseline: &'static str,
+    /// It applies a change of mode only from its next turn.
+    pub defers_modes: bool,
+    /// Reachable in self-managed mode and from the terminal.
+    pub vendor_hosts: &'static [&'static str],
+    /// The name of the vendor's own program, and a shell line that becomes it, given the install
+    /// folder in `$PACKAGE`.
+    pub cli: (&'static str, &'static str),
+    /// Files in the home, each with an extended regex that shows a login or provider is set up.
+    pub own_configuration: &'static [(&'static str, &'static str)],
+    pub(crate) dialect: Dialect,
+}
+
+pub(crate) struct Dialect {
+    pub prepare: fn(&Context) -> Preparation,
+    /// The `_meta` of every new, resumed or loaded session.
+    pub session_meta: fn(&Context) -> Value,
+    /// `None` for an agent whose modes are found by their well-known names.
+    pub modes: Option<Modes>,
+    pub default_effort: Option<&'static str>,
+    /// An entry in the list of efforts that only means "not chosen".
+    pub unset_effort: Option<&'static str>,
+    /// It shows what subagents do only as child sessions.
+    pub child_sessions: bool,
+    /// A message with a UUID for its id comes from the agent itself, not from its model.
+    pub marks_own_messages: bool,
+    /// The folder where it drafts a plan before proposing it.
+    pub plan_folder: Option<&'static str>,
+}
+
+/// Values of the option in the `mode` category.
+pub(crate) struct Modes {
+    pub asking: &'static str,
+    pub no_approvals: &'static str,
+    pub read_only: &'static str,
+    pub plan: &'static str,
+}
+
+/// How the agent gets at its model. Only `Own` involves a real secret.
+#[derive(Clone)]
+pub enum Login {
+    /// `base_url` is the gateway's route. Codex appends `/responses`, Claude Code `/v1/messages`.
+    ApiKey {
+        placeholder: String,
+        base_url: String,
+    },
+    /// From `claude setup-token`.
+    Token {
+        placeholder: String,
+        base_url: String,
+    },
+    /// A placeholder `auth.json`. The gateway intercepts chatgpt.com.
+    ChatGpt { auth_json: String },
+    /// Self-managed, and custom agents.
+    Own,
+}
+
+/// What is fixed for the life of an agent process.
+#[derive(Clone)]
+pub struct Context {
+    pub login: Login,
+    /// The project, inside the container.
+    pub directory: String,
+    pub read_only: bool,
+    pub trusted: bool,
+    /// The role.
+    pub instructions: Option<String>,
+    /// The npm name of a custom agent, so that a preset's profile can apply.
+    pub package: Option<String>,
+}
+
+/// What an agent's container needs. It must also have a `/tmp` of its own.
+#[derive(Default)]
+pub struct Preparation {
+    pub env: Vec<(String, String)>,
+    pub files: Vec<(String, Vec<u8>)>,
+    /// Goes before the agent's command.
+    pub wrapper: Vec<String>,
+}
+
+impl Profile {
+    pub fn prepare(&self, context: &Context) -> Preparation {
+        (self.dialect.prepare)(context)
+    }
+}
+
+impl Modes {
+    pub fn for_access(&self, access: Access) -> &'static str {
+        match access {
+            Access::Ask | Access::AutoEdits => self.asking,
+            Access::NoApprovals => self.no_approvals,
+            Access::ReadOnly => self.read_only,
+            Access::Plan => self.plan,
+        }
+    }
+}
+
+impl Context {
+    /// Whether the project's hooks, MCP servers and allow rules apply.
+    fn obeys_project(&self) -> bool {
+        self.trusted && !self.read_only
+    }
+
+    pub(crate) fn is_managed(&self) -> bool {
+        !matches!(self.login, Login::Own)
+    }
+
+    pub(crate) fn role(&self) -> Option<&str> {
+        self.instructions
+            .as_deref()
+            .filter(|text| !text.trim().is_empty())
+    }
+}
+
+impl Preparation {
+    fn wrapped_in(script: &str) -> Self {
+        const PATH: &str = "/etc/berth/start-agent";
+        let mut preparation = Self::default();
+        preparation.file(PATH, script);
+        preparation.wrapper = vec!["/bin/sh".into(), PATH.into()];
+        preparation
+    }
+
+    fn set(&mut self, name: &str, value: impl ToString) {
+        self.env.push((name.into(), value.to_string()));
+    }
+
+    fn file(&mut self, path: &str, contents: impl ToString) {
+        self.files
+            .push((path.into(), contents.to_string().into_bytes()));
+    }
+}

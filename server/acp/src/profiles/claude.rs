@@ -1,0 +1,117 @@
+use berth_model::AgentId;
+use serde_json::{Value, json};
+
+use super::{Context, Dialect, Login, Modes, Preparation, Profile};
+
+pub static CLAUDE_CODE: Profile = Profile {
+    id: AgentId::CLAUDE_CODE,
+    name: "Claude Code",
+    package: "@agentclientprotocol/claude-agent-acp",
+    baseline: "0.117.1",
+    defers_modes: false,
+    vendor_hosts: &[
+        "api.anthropic.com",
+        "console.anthropic.com",
+        "claude.ai",
+        "claude.com",
+        "platform.claude.com",
+    ],
+    cli: (
+        "claude",
+        r#"exec "$PACKAGE/node_modules/.bin/claude-agent-acp" --cli "$@""#,
+    ),
+    own_configuration: &[
+        (
+            ".claude/.credentials.json",
+            r#""accessToken"[[:space:]]*:[[:space:]]*"[^"]"#,
+        ),
+        (
+            ".claude.json",
+            r#""primaryApiKey"[[:space:]]*:[[:space:]]*"[^"]"#,
+        ),
+        (
+            ".claude/settings.json",
+            r#""(apiKeyHelper|ANTHROPIC_(API_KEY|AUTH_TOKEN)|CLAUDE_CODE_(OAUTH_TOKEN|USE_(BEDROCK|VERTEX|FOUNDRY)))"[[:space:]]*:[[:space:]]*"?[^"[:space:]]"#,
+        ),
+    ],
+    dialect: Dialect {
+        prepare,
+        session_meta,
+        // It asks even in No approvals, so that a stricter mode takes hold at once.
+        modes: Some(Modes {
+            asking: "default",
+            no_approvals: "default",
+            read_only: "default",
+            plan: "plan",
+        }),
+        default_effort: Some("high"),
+        unset_effort: Some("default"),
+        child_sessions: false,
+        marks_own_messages: true,
+        plan_folder: Some("/tmp/berth/claude/plans/"),
+    },
+};
+
+fn prepare(context: &Context) -> Preparation {
+    let mut preparation = Preparation::wrapped_in(include_str!("claude_home.sh"));
+    let settings = json!({
+        "disableAutoMode": "disable",
+        // Attachments and saved tool output lie outside the project, and Read-only refuses requests.
+        "permissions": { "defaultMode": "default", "allow": ["Read(//**)"] },
+    });
+    let instructions = if context.obeys_project() {
+        "AGENTS.md"
+    } else {
+        "AGENTS.md CLAUDE.md CLAUDE.local.md .claude/CLAUDE.md .claude/rules"
+    };
+    preparation.set("BERTH_SETTINGS", settings);
+    preparation.set("BERTH_PROJECT", &context.directory);
+    preparation.set("BERTH_INSTRUCTIONS", instructions);
+    preparation.set(
+        "BERTH_OWN_LOGIN",
+        if context.is_managed() { "" } else { "1" },
+    );
+    preparation.set("CLAUDE_CONFIG_DIR", "/tmp/berth/claude");
+    preparation.set("CLAUDE_CODE_ENABLE_TODO_TOOLS", 1);
+    // By default it retries for three minutes.
+    preparation.set("CLAUDE_CODE_MAX_RETRIES", 3);
+    preparation.set("DISABLE_AUTOUPDATER", 1);
+
+    let (variable, placeholder, base_url) = match &context.login {
+        Login::ApiKey {
+            placeholder,
+            base_url,
+        } => ("ANTHROPIC_API_KEY", placeholder, base_url),
+        Login::Token {
+            placeholder,
+            base_url,
+        } => ("CLAUDE_CODE_OAUTH_TOKEN", placeholder, base_url),
+        Login::ChatGpt { .. } | Login::Own => return preparation,
+    };
+    preparation.set(variable, placeholder);
+    preparation.set("ANTHROPIC_BASE_URL", base_url);
+    preparation.set("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", 1);
+    preparation.set("ENABLE_CLAUDEAI_MCP_SERVERS", false);
+    preparation
+}
+
+fn session_meta(context: &Context) -> Value {
+    let mut options = json!({
+        "allowDangerouslySkipPermissions": false,
+        // These would change the mode or the folder behind the user's back.
+        "disallowedTools": ["EnterPlanMode", "EnterWorktree", "ExitWorktree"],
+        "settingSources": ["user", "project", "local"],
+        "strictMcpConfig": context.read_only,
+    });
+    if !context.obeys_project() {
+        options["settingSources"] = json!(["user"]);
+        options["managedSettings"] = json!({ "allowManagedHooksOnly": true });
+        options["settings"] = json!({ "disableSkillShellExecution": true });
+    }
+    if context.read_only {
+        options["tools"] = json!(["Read", "Glob", "Grep"]);
+    }
+    // Nothing else tells of a retry.
+    let retries = json!([{ "type": "system", "subtype": "api_retry" }]);
+    json!({ "claudeCode": { "options": options, "emitRawSDKMessages": retries } })
+}

@@ -1,0 +1,37 @@
+# Gives Claude Code a configuration folder that ends with its container, so that nothing an agent
+# leaves in the bot's home loosens a later session. Only sessions are kept.
+set -eu
+own=$HOME/.claude
+mkdir -p "$CLAUDE_CONFIG_DIR/rules"
+for kept in projects tasks; do
+    mkdir -p "$own/$kept"
+    ln -sfn "$own/$kept" "$CLAUDE_CONFIG_DIR/$kept"
+done
+
+if [ -n "$BERTH_OWN_LOGIN" ]; then
+    # Claude Code refreshes its login in place.
+    export CLAUDE_SECURESTORAGE_CONFIG_DIR="$own"
+    [ ! -f "$HOME/.claude.json" ] || cp "$HOME/.claude.json" "$CLAUDE_CONFIG_DIR/"
+    for shared in CLAUDE.md skills commands output-styles; do
+        [ ! -e "$own/$shared" ] || ln -sfn "$own/$shared" "$CLAUDE_CONFIG_DIR/$shared"
+    done
+    [ ! -d "$own/rules" ] || ln -sfn "$own/rules" "$CLAUDE_CONFIG_DIR/rules/own"
+fi
+if [ -n "$BERTH_OWN_LOGIN" ] && [ -s "$own/settings.json" ]; then
+    node -e '
+        const { hooks, enabledPlugins, sandbox, permissions, ...rest } = require(process.argv[1]);
+        const strict = JSON.parse(process.env.BERTH_SETTINGS);
+        const limits = { deny: permissions?.deny, ask: permissions?.ask, ...strict.permissions };
+        console.log(JSON.stringify({ ...rest, ...strict, permissions: limits }));
+    ' "$own/settings.json" >"$CLAUDE_CONFIG_DIR/settings.json"
+else
+    printf %s "$BERTH_SETTINGS" >"$CLAUDE_CONFIG_DIR/settings.json"
+fi
+
+# Leaving out a project's settings leaves out its instructions too, so they come in as rules.
+for file in $BERTH_INSTRUCTIONS; do
+    rule=$CLAUDE_CONFIG_DIR/rules/project-$(echo "$file" | tr / -)
+    [ ! -e "$BERTH_PROJECT/$file" ] || ln -sfn "$BERTH_PROJECT/$file" "$rule"
+done
+unset BERTH_OWN_LOGIN BERTH_SETTINGS BERTH_PROJECT BERTH_INSTRUCTIONS
+exec "$@"

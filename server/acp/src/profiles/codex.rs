@@ -1,0 +1,123 @@
+use berth_model::AgentId;
+use serde_json::{Value, json};
+
+use super::{Context, Dialect, Login, Modes, Preparation, Profile};
+
+pub static CODEX: Profile = Profile {
+    id: AgentId::CODEX,
+    name: "Codex",
+    package: "@agentclientprotocol/codex-acp",
+    baseline: "2.14.1",
+    defers_modes: true,
+    vendor_hosts: &["api.openai.com", "auth.openai.com", "chatgpt.com"],
+    cli: (
+        "codex",
+        r#"exec "$PACKAGE/node_modules/.bin/codex-acp" cli "$@""#,
+    ),
+    own_configuration: &[
+        (
+            ".codex/auth.json",
+            r#""(OPENAI_API_KEY|access_token)"[[:space:]]*:[[:space:]]*"[^"]"#,
+        ),
+        (
+            ".codex/config.toml",
+            "^[[:space:]]*model_provider[[:space:]]*=",
+        ),
+    ],
+    dialect: Dialect {
+        prepare,
+        session_meta: |_| json!({}),
+        modes: Some(Modes {
+            asking: ASKING,
+            no_approvals: "agent-full-access",
+            read_only: "permission-profile:berth-read-only",
+            // Planning is an option of its own, which by itself stops no write.
+            plan: ASKING,
+        }),
+        default_effort: Some("medium"),
+        unset_effort: None,
+        child_sessions: true,
+        marks_own_messages: true,
+        plan_folder: None,
+    },
+};
+
+const ASKING: &str = "read-only";
+
+const NO_SIDE_TRAFFIC: &str = "\
+check_for_update_on_startup = false
+analytics.enabled = false
+feedback.enabled = false
+features.apps = false
+features.plugins = false
+features.api_key_model_discovery = false
+";
+
+/// In the asking mode Codex would end its turn at the first refused request. Here it never asks.
+const READ_ONLY_PROFILE: &str = r#"default_permissions = "berth-read-only"
+permissions.berth-read-only.extends = ":read-only"
+"#;
+
+fn prepare(context: &Context) -> Preparation {
+    let mut preparation = Preparation::wrapped_in(include_str!("codex_home.sh"));
+    let (auth, mut defaults) = match &context.login {
+        // A session stays with the provider it began on, so a key goes to the built-in one too.
+        Login::ApiKey {
+            placeholder,
+            base_url,
+        }
+        | Login::Token {
+            placeholder,
+            base_url,
+        } => (
+            json!({ "auth_mode": "apikey", "OPENAI_API_KEY": placeholder }).to_string(),
+            // A JSON string is a TOML string.
+            format!("openai_base_url = {}\n{NO_SIDE_TRAFFIC}", json!(base_url)),
+        ),
+        Login::ChatGpt { auth_json } => (auth_json.clone(), NO_SIDE_TRAFFIC.to_owned()),
+        Login::Own => Default::default(),
+    };
+    if context.read_only {
+        defaults.push_str(READ_ONLY_PROFILE);
+        // The list of MCP servers that may start, which no other configuration can extend.
+        preparation.file("/etc/codex/requirements.toml", "[mcp_servers]\n");
+    }
+    preparation.file("/etc/codex/config.toml", defaults);
+
+    let untrusted = if context.obeys_project() {
+        ""
+    } else {
+        &context.directory
+    };
+    preparation.set("BERTH_UNTRUSTED_PROJECT", untrusted);
+    preparation.set("BERTH_AUTH", auth);
+    preparation.set("CODEX_CONFIG", overrides(context));
+    preparation.set("CODEX_HOME", "/tmp/berth/codex");
+    // Codex does without its helper programs if its home lies in the temporary folder.
+    preparation.set("TMPDIR", "/tmp/berth/tmp");
+    // Also in Read-only: a profile that it did not find would fall back to a mode that writes.
+    preparation.set("INITIAL_AGENT_MODE", ASKING);
+    preparation.set("NO_BROWSER", 1);
+    preparation
+}
+
+/// What wins over the user's and the project's configuration.
+fn overrides(context: &Context) -> Value {
+    let obeys = context.obeys_project();
+    let mut overrides = json!({
+        "projects": { &context.directory: { "trust_level": if obeys { "trusted" } else { "untrusted" } } },
+        "tools": { "update_plan": { "enabled": true } },
+        "notify": [],
+        "features": {
+            "hooks": obeys,
+            // Taking one runs the home's shell profile outside Codex's own sandbox.
+            "shell_snapshot": false,
+            "unbounded_connection_retries": false,
+        },
+    });
+    if context.read_only {
+        overrides["approval_policy"] = json!("never");
+        overrides["default_permissions"] = json!("berth-read-only");
+    }
+    overrides
+}
