@@ -2,6 +2,7 @@
 
 mod attached;
 mod bot_folders;
+mod cgroup;
 mod diagnosis;
 mod environment;
 mod layout;
@@ -13,16 +14,17 @@ mod spawn;
 mod terminal;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use async_trait::async_trait;
 use tokio::task::spawn_blocking;
 
-use crate::container::Control;
 use crate::launch::is_file_name;
-use crate::{AttachFault, Backend, Container, HostFault, Launch};
+use crate::roster::Roster;
+use crate::{AttachFault, Backend, BackendKind, Container, Description, HostFault, Launch};
 use bot_folders::BotFolders;
+use cgroup::Cgroups;
 pub use diagnosis::diagnose;
 use layout::Layout;
 use node::Node;
@@ -30,11 +32,10 @@ use node::Node;
 pub struct Bubblewrap {
     host: Arc<Host>,
     bots_dir: PathBuf,
-    running: Mutex<Running>,
+    cgroups: Arc<Cgroups>,
+    nested_namespaces: bool,
+    roster: Roster,
 }
-
-/// Containers, each with the name of its bot.
-type Running = Vec<(String, Weak<dyn Control>)>;
 
 /// The programs of the host that every sandbox is made from.
 struct Host {
@@ -56,16 +57,12 @@ impl Bubblewrap {
                 detail: format!("cannot create {}: {error}", bots_dir.display()),
             })?;
         Ok(Self {
+            nested_namespaces: diagnosis::probe_nesting(&host).await.is_ok(),
+            cgroups: Arc::new(Cgroups::new()),
             host,
             bots_dir,
-            running: Mutex::default(),
+            roster: Roster::default(),
         })
-    }
-
-    fn running(&self) -> MutexGuard<'_, Running> {
-        let mut running = self.running.lock().unwrap_or_else(PoisonError::into_inner);
-        running.retain(|(_, control)| control.strong_count() > 0);
-        running
     }
 }
 
@@ -74,33 +71,25 @@ impl Backend for Bubblewrap {
     async fn start(&self, launch: Launch) -> anyhow::Result<Container> {
         launch.validate()?;
         let (host, bots_dir) = (self.host.clone(), self.bots_dir.clone());
+        let cgroups = self.cgroups.clone();
         let (layout, launch) = spawn_blocking(move || {
             let folders = BotFolders::prepare(&bots_dir.join(&launch.bot))
                 .context("cannot prepare the bot's folders")?;
             let mut layout = Layout::system(&host, &launch)?;
             layout.hide_server_data(&bots_dir);
             layout.add_bot(&folders, &launch, &bots_dir)?;
+            layout.cgroup = cgroups.create(&launch.bot, launch.limits)?;
             anyhow::Ok((layout, launch))
         })
         .await??;
         let container = sandbox::start(&self.host, layout, &launch).await?;
-        self.running()
-            .push((launch.bot, Arc::downgrade(&container.process.0)));
+        self.roster.add(&launch.bot, &container.process);
         Ok(container)
     }
 
     async fn remove(&self, bot: &str) -> anyhow::Result<()> {
         ensure!(is_file_name(bot), "{bot:?} is not a folder name");
-        let containers: Vec<_> = self
-            .running()
-            .iter()
-            .filter(|(owner, _)| owner == bot)
-            .filter_map(|(_, control)| control.upgrade())
-            .collect();
-        for container in containers {
-            container.kill();
-            container.exited().await;
-        }
+        self.roster.end_all(bot).await;
         let folder = self.bots_dir.join(bot);
         spawn_blocking(move || bot_folders::remove(&folder))
             .await?
@@ -112,5 +101,27 @@ impl Backend for Bubblewrap {
         spawn_blocking(move || attached::check(&folder, &bots_dir))
             .await
             .unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+    }
+
+    fn describe(&self) -> Description {
+        Description {
+            kind: BackendKind::Bubblewrap,
+            enforces: self.cgroups.enforced(),
+            limits_per_bot: true,
+            nested_namespaces: self.nested_namespaces,
+            attaches_folders: true,
+            network_closed: true,
+            image: None,
+            baseline_packages: Vec::new(),
+        }
+    }
+
+    fn running(&self, bot: &str) -> usize {
+        self.roster.running(bot).len()
+    }
+
+    async fn end_all(&self, bot: &str) -> anyhow::Result<()> {
+        self.roster.end_all(bot).await;
+        Ok(())
     }
 }

@@ -1,4 +1,5 @@
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use async_trait::async_trait;
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -14,12 +15,17 @@ pub struct Container {
 }
 
 /// Owns everything that runs in a container: dropping it kills all of it.
-pub struct Process(pub(crate) Arc<dyn Control>);
+pub struct Process {
+    pub(crate) control: Arc<dyn Control>,
+    reported_kills: AtomicU64,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Exit {
     /// `None` if the container was ended from outside. Death by a signal inside is 128 plus its number.
     pub code: Option<i32>,
+    /// Whether the kernel ever killed a process of the container for lack of memory.
+    pub out_of_memory: bool,
 }
 
 /// A back end's hold on one container.
@@ -28,28 +34,57 @@ pub(crate) trait Control: Send + Sync {
     async fn exited(&self) -> Exit;
     fn kill(&self);
     fn resize(&self, size: TerminalSize);
+    fn is_running(&self) -> bool;
+    async fn memory_kills(&self) -> u64;
+    async fn processes(&self) -> anyhow::Result<Vec<String>>;
+    async fn refresh_mounts(&self) -> anyhow::Result<()>;
 }
 
 impl Process {
+    pub(crate) fn new(control: Arc<dyn Control>) -> Self {
+        Self {
+            control,
+            reported_kills: AtomicU64::new(0),
+        }
+    }
+
+    /// Whether the kernel has killed a process in the container for lack of memory since the last
+    /// call. The command may well have survived it. Also works after the exit.
+    pub async fn out_of_memory(&self) -> bool {
+        let kills = self.control.memory_kills().await;
+        self.reported_kills.fetch_max(kills, Ordering::Relaxed) < kills
+    }
+
+    /// The command lines of the command and all it started, with spaces between the words.
+    /// Empty after the exit.
+    pub async fn processes(&self) -> anyhow::Result<Vec<String>> {
+        self.control.processes().await
+    }
+
+    /// Call it after adding files to a mounted folder. They are there inside when it returns.
+    pub async fn refresh_mounts(&self) -> anyhow::Result<()> {
+        self.control.refresh_mounts().await
+    }
+
     /// Returns once the command has exited and its descendants are gone.
     pub async fn exited(&self) -> Exit {
-        self.0.exited().await
+        self.control.exited().await
     }
 
     /// Kills the command, and returns once every descendant is gone.
     pub async fn end(&self) {
-        self.0.kill();
-        self.0.exited().await;
+        self.control.kill();
+        self.control.exited().await;
     }
 
     /// Has no effect on a container without a terminal.
     pub fn resize(&self, size: TerminalSize) {
-        self.0.resize(size);
+        self.control.resize(size);
     }
 }
 
 impl Drop for Process {
     fn drop(&mut self) {
-        self.0.kill();
+        self.control.kill();
     }
 }

@@ -1,3 +1,5 @@
+use std::fmt::Debug;
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use anyhow::ensure;
@@ -19,6 +21,7 @@ pub struct Launch {
     /// Covers the projects and attached folders. The home stays writable.
     pub read_only: bool,
     /// Read-only, outside the projects and the home. Under a root server, they must be world-readable.
+    /// A back end that cannot see the server's files copies them, once for each bot.
     pub mounts: Vec<Mount>,
     /// Host folders, each by its canonical path, at `/workspace/NAME`.
     pub attached: Vec<Mount>,
@@ -28,6 +31,60 @@ pub struct Launch {
     pub gateway: Option<PathBuf>,
     /// Gives the command a controlling terminal, which `stdin` and `stdout` then carry.
     pub terminal: Option<TerminalSize>,
+    /// Give every launch of a bot the same. Where they are shared, the latest launch sets them.
+    pub limits: Limits,
+    /// In place of the default image. It needs Node.js 22.18, bash, git, coreutils and util-linux.
+    pub image: Option<String>,
+}
+
+/// Shared by a bot's containers on bubblewrap; for each container on Docker and Kubernetes.
+/// [`crate::Description`] says which of them hold.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Limits {
+    /// From [`Self::MEMORY_MIB`].
+    pub memory_mib: Option<u64>,
+    /// From [`Self::CPUS`].
+    pub cpus: Option<f64>,
+    /// From [`Self::PROCESSES`]. Threads count too.
+    pub processes: Option<u64>,
+}
+
+/// The kernel's usual scheduling period, in microseconds.
+pub(crate) const CPU_PERIOD: u64 = 100_000;
+
+impl Limits {
+    pub const MEMORY_MIB: RangeInclusive<u64> = 128..=1 << 24;
+    pub const CPUS: RangeInclusive<f64> = 0.1..=1024.0;
+    pub const PROCESSES: RangeInclusive<u64> = 32..=1 << 20;
+
+    fn validate(&self) -> anyhow::Result<()> {
+        fn check<T: PartialOrd + Debug>(
+            name: &str,
+            limit: Option<T>,
+            range: RangeInclusive<T>,
+        ) -> anyhow::Result<()> {
+            ensure!(
+                limit.is_none_or(|limit| range.contains(&limit)),
+                "the limit on {name} must be from {:?} to {:?}",
+                range.start(),
+                range.end()
+            );
+            Ok(())
+        }
+        check("memory (MiB)", self.memory_mib, Self::MEMORY_MIB)?;
+        check("CPUs", self.cpus, Self::CPUS)?;
+        check("processes", self.processes, Self::PROCESSES)
+    }
+
+    pub(crate) fn memory_bytes(&self) -> Option<u64> {
+        self.memory_mib.map(|mib| mib << 20)
+    }
+
+    /// Microseconds in each [`CPU_PERIOD`].
+    pub(crate) fn cpu_quota(&self) -> Option<u64> {
+        self.cpus
+            .map(|cpus| (cpus * CPU_PERIOD as f64).round() as u64)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,6 +108,7 @@ impl Launch {
             self.bot
         );
         ensure!(!self.command.is_empty(), "the command is empty");
+        self.limits.validate()?;
         for (name, _) in &self.env {
             ensure!(is_variable_name(name), "{name:?} is not a variable name");
         }

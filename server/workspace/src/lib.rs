@@ -9,9 +9,12 @@ mod bubblewrap;
 #[path = "unsupported.rs"]
 mod bubblewrap;
 mod container;
+mod description;
 mod fault;
 mod launch;
+mod roster;
 mod run;
+mod settings;
 
 use std::path::Path;
 
@@ -19,9 +22,11 @@ use async_trait::async_trait;
 
 pub use bubblewrap::{Bubblewrap, diagnose};
 pub use container::{Container, Exit, Process};
+pub use description::{BackendKind, Description, Enforced};
 pub use fault::{AttachFault, Check, HostFault};
-pub use launch::{Launch, Mount, TerminalSize};
+pub use launch::{Launch, Limits, Mount, TerminalSize};
 pub use run::{Output, TimedOut, run};
+pub use settings::{BackendSettings, DockerSettings, KubernetesSettings, connect};
 
 /// Where a bot's projects are, inside its container.
 pub const PROJECTS: &str = "/workspace";
@@ -33,10 +38,22 @@ pub const GATEWAY: &str = "http://127.0.0.1:3128";
 #[async_trait]
 pub trait Backend: Send + Sync {
     /// Fails if the container cannot be set up. A command that is not found exits with 127.
+    ///
+    /// A launch with no gateway, terminal, mounts or files is cheap on every back end: where a
+    /// container is slow to start, a kept one runs such commands, one at a time.
     async fn start(&self, launch: Launch) -> anyhow::Result<Container>;
 
     /// Ends the bot's containers and deletes its projects and home, but no attached folder.
     async fn remove(&self, bot: &str) -> anyhow::Result<()>;
 
+    /// Every folder is unwritable where [`Description::attaches_folders`] is false.
     async fn check_attachable(&self, folder: &Path) -> Result<(), AttachFault>;
+
+    fn describe(&self) -> Description;
+
+    /// How many of the bot's containers run a command now.
+    fn running(&self, bot: &str) -> usize;
+
+    /// Ends the bot's containers, and returns once they are gone. Its files stay.
+    async fn end_all(&self, bot: &str) -> anyhow::Result<()>;
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 
-use crate::{AttachFault, Backend, Check, Container, HostFault, Launch};
+use crate::{AttachFault, Backend, Check, Container, Description, HostFault, Launch};
 
 pub enum Bubblewrap {}
 
@@ -25,6 +25,18 @@ impl Backend for Bubblewrap {
     }
 
     async fn check_attachable(&self, _folder: &Path) -> Result<(), AttachFault> {
+        match *self {}
+    }
+
+    fn describe(&self) -> Description {
+        match *self {}
+    }
+
+    fn running(&self, _bot: &str) -> usize {
+        match *self {}
+    }
+
+    async fn end_all(&self, _bot: &str) -> anyhow::Result<()> {
         match *self {}
     }
 }

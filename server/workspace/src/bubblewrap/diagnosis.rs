@@ -46,16 +46,20 @@ pub async fn diagnose() -> Vec<Check> {
         sandbox.map(|()| "runs node, npm and git".into()),
     ));
     if works {
-        let nested = format!(
-            "{NESTED_BWRAP} --unshare-user --unshare-pid --unshare-net --ro-bind / / --proc /proc true"
-        );
-        let nested = probe(&host, &nested.split(' ').collect::<Vec<_>>()).await;
+        let nested = probe_nesting(&host).await;
         checks.push(check(
             "nested sandbox",
             nested.map(|()| "works, as Codex needs".into()),
         ));
     }
     checks
+}
+
+pub async fn probe_nesting(host: &Host) -> Result<(), HostFault> {
+    let nested = format!(
+        "{NESTED_BWRAP} --unshare-user --unshare-pid --unshare-net --ro-bind / / --proc /proc true"
+    );
+    probe(host, &nested.split(' ').collect::<Vec<_>>()).await
 }
 
 pub async fn find_host() -> Result<Host, HostFault> {

@@ -12,6 +12,7 @@ use anyhow::Context;
 use rustix::fs::MemfdFlags;
 
 use super::bot_folders::BotFolders;
+use super::cgroup::Cgroup;
 use super::root::{self, Stage};
 use super::{Host, attached, environment, spawn};
 use crate::{HOME, Launch, Mount, PROJECTS};
@@ -51,6 +52,7 @@ pub struct Layout {
     pub stage: Option<Stage>,
     /// Each attached folder with its place inside.
     pub attached: Vec<(String, File)>,
+    pub cgroup: Cgroup,
     /// Places inside that are not part of the sandbox's own read-only root.
     mounted: Vec<PathBuf>,
 }
@@ -63,6 +65,7 @@ impl Layout {
             inherited: Vec::new(),
             stage: root::is_root().then(Stage::default),
             attached: Vec::new(),
+            cgroup: Cgroup::default(),
             mounted: Vec::new(),
         };
         for (place, bytes) in [("/tmp", TMP_BYTES), ("/dev/shm", SHM_BYTES)] {

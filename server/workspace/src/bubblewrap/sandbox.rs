@@ -5,13 +5,13 @@
 //! the server holds the sandbox's first process, whose death takes all others along. If the server
 //! dies or gives up earlier, the launcher finds the handshake closed and exits.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::Seek;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::process::Stdio;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
@@ -25,6 +25,7 @@ use tokio::net::UnixStream;
 use tokio::process::{Child, Command};
 use tokio::sync::watch;
 
+use super::cgroup::Cgroup;
 use super::layout::{Layout, memory_file};
 use super::relay::Relay;
 use super::spawn::{self, HANDSHAKE};
@@ -40,6 +41,10 @@ const SETUP_LIMIT: Duration = Duration::from_secs(60);
 struct Sandbox {
     /// A pidfd of the first process, which exits only after all others have.
     init: AsyncFd<OwnedFd>,
+    init_pid: i32,
+    /// Taken when the sandbox has ended.
+    cgroup: Mutex<Cgroup>,
+    memory_kills: AtomicU64,
     killed: AtomicBool,
     exit: watch::Sender<Option<Exit>>,
     terminal: Option<Terminal>,
@@ -66,8 +71,15 @@ pub async fn start(host: &Host, mut layout: Layout, launch: &Launch) -> anyhow::
     let (mut handshake, launcher_end) = UnixStream::pair()?;
     let launcher_end = launcher_end.into_std()?;
     launcher_end.set_nonblocking(false)?;
-    let mut child =
-        spawn::spawn(command, launcher_end.into(), layout.inherited, layout.stage).await?;
+    let cgroups = layout.cgroup.entrances()?;
+    let mut child = spawn::spawn(
+        command,
+        launcher_end.into(),
+        layout.inherited,
+        layout.stage,
+        cgroups,
+    )
+    .await?;
     let mut stderr = child.stderr.take().context("bubblewrap has no stderr")?;
 
     let ready = tokio::time::timeout(SETUP_LIMIT, handshake.read_u8()).await;
@@ -110,12 +122,15 @@ pub async fn start(host: &Host, mut layout: Layout, launch: &Launch) -> anyhow::
     let sandbox = Arc::new(Sandbox {
         // SAFETY: an `OwnedFd` stays open and the same for as long as it is held.
         init: unsafe { AsyncFd::register_with_interest(init, Interest::READABLE) }?,
+        init_pid: pid,
+        cgroup: Mutex::new(layout.cgroup),
+        memory_kills: AtomicU64::new(0),
         killed: AtomicBool::new(false),
         exit: watch::Sender::new(None),
         terminal,
     });
     tokio::spawn(sandbox.clone().supervise(child, relay));
-    let process = Process(sandbox);
+    let process = Process::new(sandbox);
     handshake.write_all(b"\n").await?;
     Ok(Container {
         stdin,
@@ -190,7 +205,12 @@ impl Sandbox {
             tracing::warn!(%error, "cannot wait for the end of a sandbox");
         }
         drop(relay);
-        self.exit.send_replace(Some(Exit { code }));
+        let out_of_memory = self.memory_kills().await > 0;
+        drop(std::mem::take(&mut *self.cgroup.lock().unwrap()));
+        self.exit.send_replace(Some(Exit {
+            code,
+            out_of_memory,
+        }));
     }
 }
 
@@ -199,9 +219,10 @@ impl Control for Sandbox {
     async fn exited(&self) -> Exit {
         let mut exit = self.exit.subscribe();
         let exit = exit.wait_for(Option::is_some).await;
-        exit.ok()
-            .and_then(|exit| *exit)
-            .unwrap_or(Exit { code: None })
+        exit.ok().and_then(|exit| *exit).unwrap_or(Exit {
+            code: None,
+            out_of_memory: false,
+        })
     }
 
     fn kill(&self) {
@@ -217,4 +238,45 @@ impl Control for Sandbox {
             tracing::warn!(%error, "cannot resize a terminal");
         }
     }
+
+    fn is_running(&self) -> bool {
+        self.exit.borrow().is_none()
+    }
+
+    async fn memory_kills(&self) -> u64 {
+        let kills = self.cgroup.lock().unwrap().memory_kills();
+        self.memory_kills
+            .fetch_max(kills, Ordering::SeqCst)
+            .max(kills)
+    }
+
+    async fn processes(&self) -> anyhow::Result<Vec<String>> {
+        let pid = self.init_pid;
+        let lines = tokio::task::spawn_blocking(move || command_lines(pid)).await?;
+        // Once the sandbox is ending, its id may come to mean another process.
+        if self.killed.load(Ordering::SeqCst) {
+            return Ok(Vec::new());
+        }
+        lines.context("cannot list the sandbox's processes")
+    }
+
+    async fn refresh_mounts(&self) -> anyhow::Result<()> {
+        // They are the host's own folders.
+        Ok(())
+    }
+}
+
+fn command_lines(init_pid: i32) -> std::io::Result<Vec<String>> {
+    let is_started = |name: &str| name.parse::<u32>().is_ok_and(|pid| pid > 1);
+    let lines = fs::read_dir(format!("/proc/{init_pid}/root/proc"))?
+        .flatten()
+        .filter(|entry| entry.file_name().to_str().is_some_and(is_started))
+        .filter_map(|entry| fs::read(entry.path().join("cmdline")).ok())
+        .filter(|line| !line.is_empty())
+        .map(|line| {
+            String::from_utf8_lossy(&line)
+                .trim_end_matches('\0')
+                .replace('\0', " ")
+        });
+    Ok(lines.collect())
 }

@@ -42,9 +42,13 @@ pub async fn spawn(
     handshake: OwnedFd,
     inherited: Vec<OwnedFd>,
     stage: Option<Stage>,
+    cgroups: Vec<OwnedFd>,
 ) -> anyhow::Result<Child> {
     let handshake = out_of_the_way(handshake)?;
     let prepare = move || {
+        for entrance in &cgroups {
+            rustix::io::write(entrance, b"0")?;
+        }
         if let Some(stage) = &stage {
             stage.enter()?;
         }

@@ -1,0 +1,295 @@
+//! Limits for sandboxes, in cgroups below the server's own: one for each bot, which holds the
+//! limits, and in it one for each sandbox, which counts its out-of-memory kills.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::os::fd::OwnedFd;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{LazyLock, Mutex, PoisonError};
+use std::time::Duration;
+
+use anyhow::Context;
+
+use super::spawn;
+use crate::launch::CPU_PERIOD;
+use crate::{Enforced, Limits};
+
+/// Where a v2 server moves, since a group with processes cannot hand controllers down.
+const SERVER_GROUP: &str = "berth-server";
+
+static HIERARCHIES: LazyLock<Vec<Hierarchy>> = LazyLock::new(find_hierarchies);
+/// Keeps a bot's group from being removed while a sandbox's is made in it.
+static CHANGING: Mutex<()> = Mutex::new(());
+static SERIAL: AtomicU64 = AtomicU64::new(0);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Controller {
+    Memory,
+    Cpu,
+    Pids,
+}
+
+struct Hierarchy {
+    own: PathBuf,
+    unified: bool,
+    controllers: Vec<Controller>,
+}
+
+/// The groups of one back end.
+pub struct Cgroups {
+    prefix: String,
+}
+
+/// One sandbox's group in each hierarchy. Dropping it removes them.
+#[derive(Default)]
+pub struct Cgroup(Vec<PathBuf>);
+
+impl Cgroups {
+    pub fn new() -> Self {
+        Self {
+            prefix: format!("berth-{}-{}", std::process::id(), serial()),
+        }
+    }
+
+    pub fn enforced(&self) -> Enforced {
+        let has = |controller| {
+            HIERARCHIES
+                .iter()
+                .any(|hierarchy| hierarchy.controllers.contains(&controller))
+        };
+        Enforced {
+            memory: has(Controller::Memory),
+            cpus: has(Controller::Cpu),
+            processes: has(Controller::Pids),
+        }
+    }
+
+    pub fn create(&self, bot: &str, limits: Limits) -> anyhow::Result<Cgroup> {
+        let mut cgroup = Cgroup::default();
+        if limits != Limits::default() {
+            for hierarchy in HIERARCHIES.iter() {
+                hierarchy
+                    .create(&format!("{}-{bot}", self.prefix), limits, &mut cgroup)
+                    .context("cannot apply the bot's limits")?;
+            }
+        }
+        Ok(cgroup)
+    }
+}
+
+impl Cgroup {
+    /// A process joins by writing `0` to each.
+    pub fn entrances(&self) -> io::Result<Vec<OwnedFd>> {
+        let open = |group: &PathBuf| File::options().write(true).open(group.join("cgroup.procs"));
+        self.0
+            .iter()
+            .map(|group| spawn::out_of_the_way(open(group)?))
+            .collect()
+    }
+
+    pub fn memory_kills(&self) -> u64 {
+        let files = self
+            .0
+            .iter()
+            .flat_map(|group| ["memory.events", "memory.oom_control"].map(|name| group.join(name)));
+        files
+            .filter_map(|file| fs::read_to_string(file).ok())
+            .find_map(|text| {
+                text.lines()
+                    .find_map(|line| line.strip_prefix("oom_kill ")?.parse().ok())
+            })
+            .unwrap_or(0)
+    }
+}
+
+impl Drop for Cgroup {
+    fn drop(&mut self) {
+        let mut groups = std::mem::take(&mut self.0);
+        groups.retain(|group| !remove(group));
+        if groups.is_empty() {
+            return;
+        }
+        // A sandbox that was given up while it started takes a moment to exit.
+        std::thread::spawn(move || {
+            for _ in 0..600 {
+                std::thread::sleep(Duration::from_millis(100));
+                groups.retain(|group| !remove(group));
+                if groups.is_empty() {
+                    return;
+                }
+            }
+            tracing::warn!(?groups, "cannot remove a sandbox's cgroups");
+        });
+    }
+}
+
+/// Removes the bot's group too, unless another sandbox is in it.
+fn remove(group: &Path) -> bool {
+    let _changing = CHANGING.lock().unwrap_or_else(PoisonError::into_inner);
+    let _ = fs::remove_dir(group);
+    let _ = group.parent().map(fs::remove_dir);
+    !group.exists()
+}
+
+fn serial() -> u64 {
+    SERIAL.fetch_add(1, Ordering::Relaxed)
+}
+
+impl Controller {
+    const ALL: [Self; 3] = [Self::Memory, Self::Cpu, Self::Pids];
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Memory => "memory",
+            Self::Cpu => "cpu",
+            Self::Pids => "pids",
+        }
+    }
+
+    /// The file that holds the limit, and its content.
+    fn setting(self, limits: Limits, unified: bool) -> (&'static str, String) {
+        let or = |limit: Option<u64>, none: &str| limit.map_or(none.into(), |it| it.to_string());
+        match (self, unified) {
+            (Self::Memory, true) => ("memory.max", or(limits.memory_bytes(), "max")),
+            (Self::Memory, false) => ("memory.limit_in_bytes", or(limits.memory_bytes(), "-1")),
+            (Self::Cpu, true) => {
+                let quota = or(limits.cpu_quota(), "max");
+                ("cpu.max", format!("{quota} {CPU_PERIOD}"))
+            }
+            (Self::Cpu, false) => ("cpu.cfs_quota_us", or(limits.cpu_quota(), "-1")),
+            (Self::Pids, _) => ("pids.max", or(limits.processes, "max")),
+        }
+    }
+}
+
+impl Hierarchy {
+    fn create(&self, name: &str, limits: Limits, cgroup: &mut Cgroup) -> anyhow::Result<()> {
+        let _changing = CHANGING.lock().unwrap_or_else(PoisonError::into_inner);
+        let bot = self.own.join(name);
+        let sandbox = bot.join(serial().to_string());
+        cgroup.0.push(sandbox.clone());
+        fs::create_dir_all(&sandbox)?;
+        for controller in &self.controllers {
+            let (file, value) = controller.setting(limits, self.unified);
+            fs::write(bot.join(file), &value).with_context(|| format!("{file} = {value}"))?;
+        }
+        if self.controllers.contains(&Controller::Memory) {
+            // Swap would stretch the limit. A kernel without swap lacks these files.
+            if self.unified {
+                let _ = fs::write(bot.join("memory.swap.max"), "0");
+                hand_down(&bot, &[Controller::Memory])?;
+            } else {
+                for group in [&bot, &sandbox] {
+                    let _ = fs::write(group.join("memory.swappiness"), "0");
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn is_usable(&self) -> bool {
+        if self.controllers.is_empty() || (self.unified && self.vacate().is_err()) {
+            return false;
+        }
+        self.remove_leftovers();
+        let name = format!("berth-{}-trial", std::process::id());
+        self.create(&name, Limits::default(), &mut Cgroup::default())
+            .is_ok()
+    }
+
+    /// Works where the server has its group to itself, as under systemd's `Delegate=yes`.
+    fn vacate(&self) -> io::Result<()> {
+        if hand_down(&self.own, &self.controllers).is_ok() {
+            return Ok(());
+        }
+        let leaf = self.own.join(SERVER_GROUP);
+        fs::create_dir_all(&leaf)?;
+        fs::write(leaf.join("cgroup.procs"), "0")
+            .and_then(|()| hand_down(&self.own, &self.controllers))
+            .inspect_err(|_| {
+                let _ = fs::write(self.own.join("cgroup.procs"), "0");
+                let _ = fs::remove_dir(&leaf);
+            })
+    }
+
+    /// Those of a killed server. The kernel refuses to remove a group that holds a process.
+    fn remove_leftovers(&self) {
+        let entries = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten();
+        for bot in entries(&self.own) {
+            let name = bot.file_name();
+            let server = name.to_str().and_then(|name| {
+                let (pid, _) = name.strip_prefix("berth-")?.split_once('-')?;
+                pid.parse::<u32>().ok()
+            });
+            let is_gone =
+                |pid| pid == std::process::id() || !Path::new(&format!("/proc/{pid}")).exists();
+            if server.is_some_and(is_gone) {
+                for sandbox in entries(&bot.path()) {
+                    let _ = fs::remove_dir(sandbox.path());
+                }
+                let _ = fs::remove_dir(bot.path());
+            }
+        }
+    }
+}
+
+fn hand_down(group: &Path, controllers: &[Controller]) -> io::Result<()> {
+    let names: Vec<_> = controllers
+        .iter()
+        .map(|controller| format!("+{}", controller.name()))
+        .collect();
+    fs::write(group.join("cgroup.subtree_control"), names.join(" "))
+}
+
+fn find_hierarchies() -> Vec<Hierarchy> {
+    let read = |path: &Path| match fs::read_to_string(path) {
+        Err(error) if error.kind() != ErrorKind::NotFound => {
+            tracing::debug!(%error, ?path, "cannot look for cgroups");
+            String::new()
+        }
+        text => text.unwrap_or_default(),
+    };
+    let mounts = read(Path::new("/proc/self/mountinfo"));
+    read(Path::new("/proc/self/cgroup"))
+        .lines()
+        .filter_map(|line| {
+            let (names, path) = line.split_once(':')?.1.split_once(':')?;
+            let own = mounts
+                .lines()
+                .rev()
+                .find_map(|mount| locate(mount, names, path))?;
+            let offered = match names {
+                "" => read(&own.join("cgroup.controllers")),
+                names => names.to_owned(),
+            };
+            let is_offered = |controller: &Controller| {
+                offered
+                    .split([',', ' ', '\n'])
+                    .any(|name| name == controller.name())
+            };
+            Some(Hierarchy {
+                own,
+                unified: names.is_empty(),
+                controllers: Controller::ALL.into_iter().filter(is_offered).collect(),
+            })
+        })
+        .filter(Hierarchy::is_usable)
+        .collect()
+}
+
+/// The folder of a group, if this line of proc_pid_mountinfo(5) is its hierarchy's.
+fn locate(mount: &str, controllers: &str, group: &str) -> Option<PathBuf> {
+    let (place, source) = mount.split_once(" - ")?;
+    let matches = match source.split(' ').collect::<Vec<_>>()[..] {
+        ["cgroup2", ..] => controllers.is_empty(),
+        ["cgroup", _, options] => controllers
+            .split(',')
+            .all(|name| options.split(',').any(|option| option == name)),
+        _ => false,
+    };
+    let mut place = place.split(' ').skip(3);
+    let (root, folder) = (place.next()?, place.next()?);
+    let below = Path::new(group).strip_prefix(root).ok()?;
+    matches.then(|| Path::new(folder).join(below))
+}

@@ -1,0 +1,35 @@
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, Weak};
+
+use crate::Process;
+use crate::container::Control;
+
+/// The running containers of each bot.
+#[derive(Default)]
+pub(crate) struct Roster(Mutex<HashMap<String, Vec<Weak<dyn Control>>>>);
+
+impl Roster {
+    pub fn add(&self, bot: &str, process: &Process) {
+        let mut bots = self.0.lock().unwrap();
+        let containers = bots.entry(bot.to_owned()).or_default();
+        containers.retain(|control| control.strong_count() > 0);
+        containers.push(Arc::downgrade(&process.control));
+    }
+
+    pub fn running(&self, bot: &str) -> Vec<Arc<dyn Control>> {
+        let bots = self.0.lock().unwrap();
+        let containers = bots.get(bot).into_iter().flatten();
+        containers
+            .filter_map(Weak::upgrade)
+            .filter(|control| control.is_running())
+            .collect()
+    }
+
+    pub async fn end_all(&self, bot: &str) {
+        let containers = self.running(bot);
+        containers.iter().for_each(|container| container.kill());
+        for container in containers {
+            container.exited().await;
+        }
+    }
+}
