@@ -1,1 +1,55 @@
+//! Snapshots, diffs, rewinds, git and files for one folder of a workspace.
+//!
+//! Every operation is a method of [`Folder`] and runs in one container (a pull in two), where it
+//! needs bash, git 2.38, GNU coreutils and findutils, and flock. Nothing of a workspace is opened on
+//! the host. This crate knows nothing of users or the database.
+//!
+//! Dropping a future kills its container. Let those that write run to their end.
 
+mod branches;
+mod changes;
+mod diff;
+mod disk;
+mod files;
+mod remote;
+mod repository;
+mod rewind;
+mod shell;
+mod store;
+mod trees;
+mod unsaved;
+
+use berth_model::review::ReviewProblem;
+use berth_workspace::{Backend, Launch};
+pub use branches::worktree_directory;
+pub use files::Download;
+
+pub type Result<T> = std::result::Result<T, ReviewProblem>;
+
+/// A project or one of its worktrees.
+pub struct Folder<'a> {
+    backend: &'a dyn Backend,
+    base: Launch,
+}
+
+impl<'a> Folder<'a> {
+    /// `base` gives the bot, the directory and the attached folders; a worktree needs its project's.
+    /// Its gateway and variables reach only the network step of a pull or push.
+    pub fn new(backend: &'a dyn Backend, base: Launch) -> Self {
+        Self { backend, base }
+    }
+}
+
+fn failed(error: impl std::fmt::Display) -> ReviewProblem {
+    ReviewProblem::Failed {
+        detail: format!("{error:#}"),
+    }
+}
+
+fn hex_digest(bytes: &[u8]) -> String {
+    use sha2::Digest;
+    sha2::Sha256::digest(bytes)
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
+}

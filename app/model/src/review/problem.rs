@@ -1,0 +1,98 @@
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{FilePath, TurnSnapshots, UnsavedWork};
+
+/// Why an operation on a project's files or repository was refused. `detail` is a tool's own text.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ReviewProblem {
+    BadPath,
+    NotFound,
+    /// A symbolic link leads out of the workspace.
+    OutsideWorkspace,
+    /// A folder, FIFO, socket or device.
+    NotAFile,
+    NotAFolder,
+    NotText,
+    AlreadyExists,
+    PermissionDenied,
+    TooLarge,
+    UploadBrokenOff,
+    /// Since it was read or previewed. Nothing was written.
+    ChangedMeanwhile {
+        paths: Vec<FilePath>,
+    },
+    /// The snapshot was pruned, or deleted from the agent's home.
+    SnapshotGone,
+    /// These are uncaptured, or a file that stays is in their way. Nothing was written.
+    CannotRewind {
+        paths: Vec<FilePath>,
+    },
+    /// Some files were written. Rewinding `undo` puts them back.
+    RewindInterrupted {
+        undo: TurnSnapshots,
+        detail: String,
+    },
+    NoRepository,
+    NoCommits,
+    BadBranchName,
+    BranchExists,
+    NoSuchBranch,
+    /// Another worktree has it checked out.
+    BranchInUse,
+    DetachedHead,
+    /// A merge, rebase, cherry-pick or revert waits to be finished.
+    OperationInProgress,
+    /// Uncommitted files would be overwritten.
+    LocalChangesInTheWay {
+        detail: String,
+    },
+    /// Only a forced removal goes on.
+    WouldLoseWork(Vec<UnsavedWork>),
+    NothingToCommit,
+    EmptyMessage,
+    BadIdentity,
+    /// Usually by a hook.
+    CommitRefused {
+        detail: String,
+    },
+    NoRemote,
+    /// The remote is not reached over HTTP.
+    UnsupportedRemote,
+    /// The remote has no such branch to pull.
+    NoUpstream,
+    Authentication,
+    /// The token lacks the right, or the gateway refuses the host.
+    Forbidden {
+        detail: String,
+    },
+    RemoteNotFound,
+    Unreachable {
+        detail: String,
+    },
+    /// The remote has commits that must be pulled first.
+    NotFastForward,
+    PushRefused {
+        detail: String,
+    },
+    /// Nothing was merged.
+    Conflicts {
+        paths: Vec<FilePath>,
+    },
+    /// An incoming file needs a filter such as Git LFS, which a pull never runs. Nothing was merged.
+    NeedsFilter,
+    TimedOut,
+    Failed {
+        detail: String,
+    },
+}
+
+/// For logs. Pages word each variant themselves.
+impl fmt::Display for ReviewProblem {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{self:?}")
+    }
+}
+
+impl std::error::Error for ReviewProblem {}

@@ -1,0 +1,177 @@
+//! Which files changed: in some turns, or since the last commit.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use berth_model::review::{Change, ChangeStatus, FileKind, FilePath, Scope, TurnSnapshots};
+
+use crate::{
+    Folder, Result,
+    shell::{Reach, Shell, joined},
+    trees::{Blob, Compared},
+};
+
+/// What one turn did to one file.
+pub struct Edit {
+    pub turn: usize,
+    pub old: Option<Blob>,
+    pub new: Option<Blob>,
+}
+
+#[derive(Default)]
+pub struct History {
+    /// Oldest first.
+    pub edits: BTreeMap<FilePath, Vec<Edit>>,
+    /// Changed files whose content is not known: whether each existed at first, and does at last.
+    pub uncaptured: BTreeMap<FilePath, (bool, bool)>,
+}
+
+impl Folder<'_> {
+    /// Sorted by path. A file that only became ignored or unignored has not changed.
+    pub async fn changes(&self, scope: &Scope) -> Result<Vec<Change>> {
+        let (_, files) = self.compare(scope).await?;
+        Ok(files.into_iter().map(|file| file.change).collect())
+    }
+
+    /// The shell can read the files' blobs.
+    pub(crate) async fn compare(&self, scope: &Scope) -> Result<(Shell, Vec<Compared>)> {
+        let mut shell = match scope {
+            Scope::Turns(_) => self.open_store(Reach::Read).await?,
+            Scope::Uncommitted => self.open_repository(Reach::Read).await?,
+        };
+        let files = match scope {
+            Scope::Turns(turns) => shell.compare_turns(turns).await?,
+            Scope::Uncommitted => shell.compare_uncommitted().await?,
+        };
+        Ok((shell, files))
+    }
+}
+
+impl Shell {
+    pub async fn history(&mut self, turns: &[TurnSnapshots]) -> Result<History> {
+        let mut history = History::default();
+        for (turn, TurnSnapshots { before, after }) in turns.iter().enumerate() {
+            if before == after {
+                continue;
+            }
+            let (earlier, later) = (self.left_out(before).await?, self.left_out(after).await?);
+            let mut captured = BTreeSet::new();
+            for Compared { change, old, new } in self.compare(&before.0, &after.0, false).await? {
+                let path = change.path;
+                if (old.is_none() && earlier.hides(&path)) || (new.is_none() && later.hides(&path))
+                {
+                    captured.insert(path);
+                } else {
+                    history
+                        .edits
+                        .entry(path)
+                        .or_default()
+                        .push(Edit { turn, old, new });
+                }
+            }
+            for path in earlier.uncaptured.keys().chain(later.uncaptured.keys()) {
+                let (old, new) = (earlier.uncaptured.get(path), later.uncaptured.get(path));
+                let only_ignored = (old.is_none() && earlier.ignores(path))
+                    || (new.is_none() && later.ignores(path));
+                if old != new && !only_ignored {
+                    let first = history.edits.get(path).and_then(|edits| edits.first());
+                    let existed = first.map_or(old.is_some() || captured.contains(path), |edit| {
+                        edit.old.is_some()
+                    });
+                    let exists = new.is_some() || captured.contains(path);
+                    history
+                        .uncaptured
+                        .entry(path.clone())
+                        .or_insert((existed, exists))
+                        .1 = exists;
+                }
+            }
+        }
+        history
+            .edits
+            .retain(|path, _| !history.uncaptured.contains_key(path));
+        history
+            .uncaptured
+            .retain(|_, (existed, exists)| *existed || *exists);
+        Ok(history)
+    }
+
+    pub async fn compare_turns(&mut self, turns: &[TurnSnapshots]) -> Result<Vec<Compared>> {
+        if let [turn] = turns
+            && let Some(files) = self.compare_directly(turn).await?
+        {
+            return Ok(files);
+        }
+        let History { edits, uncaptured } = self.history(turns).await?;
+        let old = edits
+            .iter()
+            .filter_map(|(path, edits)| Some((path, &edits.first()?.old)));
+        let new = edits
+            .iter()
+            .filter_map(|(path, edits)| Some((path, &edits.last()?.new)));
+        let (old, new) = (old.collect(), new.collect());
+        let (old, new) = (self.tree(old).await?, self.tree(new).await?);
+        let mut files = self.compare(&old, &new, true).await?;
+        files.extend(
+            uncaptured
+                .into_iter()
+                .map(|(path, (existed, exists))| Compared::too_large(path, existed, exists)),
+        );
+        files.sort_by(|a, b| a.change.path.cmp(&b.change.path));
+        Ok(files)
+    }
+
+    /// The short way, for the usual turn that touched nothing that a snapshot left out.
+    async fn compare_directly(
+        &mut self,
+        TurnSnapshots { before, after }: &TurnSnapshots,
+    ) -> Result<Option<Vec<Compared>>> {
+        if before == after {
+            return Ok(Some(Vec::new()));
+        }
+        let (earlier, later) = (self.left_out(before).await?, self.left_out(after).await?);
+        let files = self.compare(&before.0, &after.0, true).await?;
+        let is_doubtful = |Compared { change, .. }: &Compared| match &change.status {
+            ChangeStatus::Added => earlier.hides(&change.path),
+            ChangeStatus::Modified => false,
+            ChangeStatus::Deleted => later.hides(&change.path),
+            ChangeStatus::Renamed { from } => earlier.hides(&change.path) || later.hides(from),
+        };
+        Ok(
+            (earlier.uncaptured == later.uncaptured && !files.iter().any(is_doubtful))
+                .then_some(files),
+        )
+    }
+
+    async fn compare_uncommitted(&mut self) -> Result<Vec<Compared>> {
+        let mut paths: BTreeSet<_> = self.status().await?.uncommitted.into_iter().collect();
+        let found = self.stat(&paths).await?;
+        self.run(&["enter_draft"]).await?;
+        let kind = |path: &FilePath| found.get(path).map(|stat| stat.kind);
+        let folders: Vec<_> = paths
+            .extract_if(.., |path| kind(path) == Some(FileKind::Folder))
+            .collect();
+        for folder in folders {
+            // A submodule's new commit, or a file that became a folder. Git declines anything else.
+            let update = ["git", "update-index", "--remove", "-z", "--stdin"];
+            self.attempt(&update, &joined([folder.as_bytes()])).await?;
+        }
+        self.stage(&paths, &found).await?;
+        let old = self.line(&["last_tree"], b"").await?;
+        let new = self.line(&["git", "write-tree"], b"").await?;
+        let compared = self.compare(&old, &new, true).await?;
+        let mut files: BTreeMap<_, _> = compared
+            .into_iter()
+            .map(|file| (file.change.path.clone(), file))
+            .collect();
+        for path in paths {
+            if found
+                .get(&path)
+                .is_some_and(|stat| stat.kind == FileKind::File && !stat.can_be_captured())
+            {
+                let existed = files.contains_key(&path);
+                files.insert(path.clone(), Compared::too_large(path, existed, true));
+            }
+        }
+        Ok(files.into_values().collect())
+    }
+}

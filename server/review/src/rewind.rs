@@ -1,0 +1,299 @@
+//! Takes a chat's edits back, newest first, and keeps everyone else's.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use berth_model::{
+    ChatId,
+    review::{
+        FileKind, FilePath, Reversal, ReviewProblem, RewindAction, RewindFile, RewindTurn,
+        TurnSnapshots, Version,
+    },
+};
+
+use crate::{
+    Folder, Result,
+    changes::Edit,
+    disk::Stat,
+    hex_digest,
+    shell::{DECLINED, Reach, Shell, dotted, fields, joined, path, records, text},
+    store::LeftOut,
+    trees::{Blob, LINK},
+};
+
+struct Step {
+    file: RewindFile,
+    current: Option<Blob>,
+    target: Option<Blob>,
+    /// Files that must go first, where a file and a folder swap.
+    obstacles: Vec<FilePath>,
+}
+
+impl Folder<'_> {
+    /// What it takes to go back to before the first of `turns`, which are oldest first.
+    ///
+    /// Include earlier rewinds and their undoing in their places, as turns.
+    pub async fn preview_rewind(&self, turns: &[RewindTurn]) -> Result<Vec<RewindFile>> {
+        let steps = self.open_store(Reach::Read).await?.plan(turns).await?;
+        Ok(steps.into_values().map(|step| step.file).collect())
+    }
+
+    /// Rewinds the `chosen` files of a preview, or none if any of them has changed since.
+    ///
+    /// The result describes the rewind as a turn: [`Folder::changes`] lists it, and previewing and
+    /// rewinding it alone is the undo.
+    pub async fn rewind(
+        &self,
+        chat: ChatId,
+        turns: &[RewindTurn],
+        chosen: &[RewindFile],
+    ) -> Result<TurnSnapshots> {
+        let mut shell = self.open_store(Reach::Write).await?;
+        let mut steps = shell.plan(turns).await?;
+        let is_stale = |file: &&RewindFile| {
+            steps
+                .get(&file.path)
+                .is_none_or(|step| step.file.version != file.version)
+        };
+        let paths: Vec<_> = chosen
+            .iter()
+            .filter(is_stale)
+            .map(|file| file.path.clone())
+            .collect();
+        if !paths.is_empty() {
+            return Err(ReviewProblem::ChangedMeanwhile { paths });
+        }
+        let chosen: BTreeSet<_> = chosen.iter().map(|file| &file.path).collect();
+        steps.retain(|path, _| chosen.contains(path));
+        let paths = impossible(&steps);
+        if !paths.is_empty() {
+            return Err(ReviewProblem::CannotRewind { paths });
+        }
+
+        let before = shell
+            .tree(
+                steps
+                    .iter()
+                    .map(|(path, step)| (path, &step.current))
+                    .collect(),
+            )
+            .await?;
+        let after = shell
+            .tree(
+                steps
+                    .iter()
+                    .map(|(path, step)| (path, &step.target))
+                    .collect(),
+            )
+            .await?;
+        let undo = TurnSnapshots {
+            before: shell.keep(chat, &before, &LeftOut::default()).await?,
+            after: shell.keep(chat, &after, &LeftOut::default()).await?,
+        };
+        let mut steps: Vec<_> = steps.into_values().collect();
+        steps.sort_by_key(|step| step.target.is_some());
+        let mut orders = Vec::new();
+        for Step { file, target, .. } in steps {
+            let (mode, id) = target.map(|blob| (blob.mode, blob.id)).unwrap_or_default();
+            orders.extend(joined([
+                format!("{mode:o}").as_bytes(),
+                id.as_bytes(),
+                file.path.as_bytes(),
+            ]));
+        }
+        match shell.feed(&["write_files"], &orders).await {
+            Ok(_) => Ok(undo),
+            Err(ReviewProblem::Failed { detail }) => {
+                Err(ReviewProblem::RewindInterrupted { undo, detail })
+            }
+            Err(other) => Err(ReviewProblem::RewindInterrupted {
+                undo,
+                detail: other.to_string(),
+            }),
+        }
+    }
+}
+
+fn impossible(steps: &BTreeMap<FilePath, Step>) -> Vec<FilePath> {
+    let goes = |path| {
+        steps
+            .get(path)
+            .is_some_and(|step| step.current.is_some() && step.target.is_none())
+    };
+    let is_written = |path: FilePath| steps.get(&path).is_some_and(|step| step.target.is_some());
+    let is_impossible = |step: &&Step| {
+        !step.file.reversal.can_be_chosen()
+            || (step.target.is_some() && step.file.path.folders().any(is_written))
+    };
+    let blocked = steps
+        .values()
+        .filter(|step| is_impossible(step) || !step.obstacles.iter().all(goes));
+    blocked.map(|step| step.file.path.clone()).collect()
+}
+
+impl Shell {
+    async fn plan(&mut self, turns: &[RewindTurn]) -> Result<BTreeMap<FilePath, Step>> {
+        let snapshots: Vec<_> = turns.iter().map(|turn| turn.snapshots.clone()).collect();
+        let history = self.history(&snapshots).await?;
+        let paths = history.edits.keys().cloned().collect();
+        let found = self.stat(&paths).await?;
+        let mut blobs = self.blobs(&paths, &found).await?;
+        let mut steps = BTreeMap::new();
+        for (path, (existed, exists)) in history.uncaptured {
+            steps.insert(path.clone(), uncaptured(path, existed, exists));
+        }
+        for (path, edits) in history.edits {
+            let current = blobs.remove(&path);
+            if current.is_none()
+                && found
+                    .get(&path)
+                    .is_some_and(|stat| stat.kind != FileKind::Folder)
+            {
+                steps.insert(path.clone(), uncaptured(path, edits[0].old.is_some(), true));
+                continue;
+            }
+            let (target, mut reversal) = self.reverse(current.clone(), &edits).await?;
+            if target == current {
+                continue;
+            }
+            if edits.iter().any(|edit| turns[edit.turn].shared) {
+                reversal = Reversal::Unattributed {
+                    overlapping: reversal == Reversal::Overlapping,
+                };
+            }
+            let obstacles = self.obstacles(&path, &found).await?;
+            let file = RewindFile {
+                path: path.clone(),
+                action: action(target.is_some(), current.is_some()),
+                reversal,
+                version: Version(hex_digest(format!("{current:?} {target:?}").as_bytes())),
+            };
+            steps.insert(
+                path,
+                Step {
+                    file,
+                    current,
+                    target,
+                    obstacles,
+                },
+            );
+        }
+        for path in impossible(&steps) {
+            if let Some(Step { file, .. }) = steps.get_mut(&path)
+                && file.reversal.can_be_chosen()
+            {
+                file.reversal = Reversal::Blocked;
+            }
+        }
+        Ok(steps)
+    }
+
+    /// Stores the files as they are now, ignored or not, so that whatever is overwritten can come back.
+    async fn blobs(
+        &mut self,
+        paths: &BTreeSet<FilePath>,
+        found: &BTreeMap<FilePath, Stat>,
+    ) -> Result<BTreeMap<FilePath, Blob>> {
+        let present = paths
+            .iter()
+            .filter(|path| found.get(path).is_some_and(Stat::can_be_captured));
+        let present = joined(present.map(FilePath::as_bytes));
+        let mut blobs = BTreeMap::new();
+        for record in records(&self.feed(&["entries_of_files"], &present).await?) {
+            let [entry, name] = fields(record, b'\t')?;
+            let [mode, id, _] = fields(entry, b' ')?;
+            if let Some(blob) = Blob::parse(mode, id)? {
+                blobs.insert(path(name)?, blob);
+            }
+        }
+        Ok(blobs)
+    }
+
+    async fn obstacles(
+        &mut self,
+        place: &FilePath,
+        found: &BTreeMap<FilePath, Stat>,
+    ) -> Result<Vec<FilePath>> {
+        let is_folder = |path: &FilePath| found.get(path).map(|stat| stat.kind == FileKind::Folder);
+        if is_folder(place) != Some(true) {
+            return Ok(place
+                .folders()
+                .filter(|folder| is_folder(folder) == Some(false))
+                .collect());
+        }
+        let inside = self
+            .call(
+                &[b"find", &dotted(place), b"!", b"-type", b"d", b"-print0"],
+                b"",
+            )
+            .await?;
+        records(&inside.success()?).map(path).collect()
+    }
+
+    async fn reverse(
+        &mut self,
+        mut state: Option<Blob>,
+        edits: &[Edit],
+    ) -> Result<(Option<Blob>, Reversal)> {
+        let mut reversal = Reversal::Clean;
+        for Edit { old, new, .. } in edits.iter().rev() {
+            if state == *new || state == *old {
+                state = old.clone();
+            } else if let (Some(current), Some(new), Some(old)) = (&state, new, old)
+                && let Some(merged) = self.merge(current, new, old).await?
+            {
+                (state, reversal) = (Some(merged), Reversal::Merged);
+            } else {
+                return Ok((edits[0].old.clone(), Reversal::Overlapping));
+            }
+        }
+        Ok((state, reversal))
+    }
+
+    async fn merge(&mut self, current: &Blob, base: &Blob, other: &Blob) -> Result<Option<Blob>> {
+        if [current, base, other].iter().any(|blob| blob.mode == LINK) {
+            return Ok(None);
+        }
+        let mode = if current.mode == base.mode {
+            other.mode
+        } else {
+            current.mode
+        };
+        let id = if current.id == base.id {
+            other.id.clone()
+        } else if other.id == base.id {
+            current.id.clone()
+        } else {
+            let answer = self
+                .attempt(&["merge_blobs", &current.id, &base.id, &other.id], b"")
+                .await?;
+            if answer.code == DECLINED {
+                return Ok(None);
+            }
+            text(answer.success()?.trim_ascii_end())
+        };
+        Ok(Some(Blob { mode, id }))
+    }
+}
+
+fn action(existed: bool, exists: bool) -> RewindAction {
+    match (existed, exists) {
+        (true, true) => RewindAction::Restore,
+        (true, false) => RewindAction::Recreate,
+        (false, _) => RewindAction::Delete,
+    }
+}
+
+fn uncaptured(path: FilePath, existed: bool, exists: bool) -> Step {
+    let file = RewindFile {
+        path,
+        action: action(existed, exists),
+        reversal: Reversal::Uncaptured,
+        version: Version(String::new()),
+    };
+    Step {
+        file,
+        current: None,
+        target: None,
+        obstacles: Vec::new(),
+    }
+}

@@ -1,0 +1,128 @@
+//! Git's trees: building them and comparing them.
+
+use berth_model::review::{Change, ChangeStatus, Extent, FilePath};
+
+use crate::{
+    Result,
+    shell::{Shell, fields, number, path, records, text, unexpected},
+};
+
+pub const LINK: u32 = 0o120000;
+pub const SUBMODULE: u32 = 0o160000;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Blob {
+    pub mode: u32,
+    pub id: String,
+}
+
+pub struct Compared {
+    pub change: Change,
+    pub old: Option<Blob>,
+    pub new: Option<Blob>,
+}
+
+impl Blob {
+    pub fn parse(mode: &[u8], id: &[u8]) -> Result<Option<Self>> {
+        let mode = u32::from_str_radix(text(mode).trim_start_matches(':'), 8)
+            .map_err(|_| unexpected(mode))?;
+        Ok((mode != 0).then(|| Self { mode, id: text(id) }))
+    }
+}
+
+impl Compared {
+    pub fn too_large(path: FilePath, existed: bool, exists: bool) -> Self {
+        let status = match (existed, exists) {
+            (false, _) => ChangeStatus::Added,
+            (true, true) => ChangeStatus::Modified,
+            (true, false) => ChangeStatus::Deleted,
+        };
+        Self {
+            change: Change {
+                path,
+                status,
+                extent: Extent::TooLarge,
+            },
+            old: None,
+            new: None,
+        }
+    }
+}
+
+impl Shell {
+    pub async fn tree(&mut self, files: Vec<(&FilePath, &Option<Blob>)>) -> Result<String> {
+        let mut entries = Vec::new();
+        for (path, blob) in files {
+            if let Some(Blob { mode, id }) = blob {
+                entries.extend(
+                    [
+                        format!("{mode:o} {id}\t").as_bytes(),
+                        path.as_bytes(),
+                        b"\0",
+                    ]
+                    .concat(),
+                );
+            }
+        }
+        self.line(&["tree_of_entries"], &entries).await
+    }
+
+    /// Without `detailed`, renames are not looked for and lines are not counted.
+    pub async fn compare(&mut self, old: &str, new: &str, detailed: bool) -> Result<Vec<Compared>> {
+        let mut command = vec![
+            "git",
+            "diff-tree",
+            "-r",
+            "-z",
+            "--raw",
+            "--no-ext-diff",
+            "--no-textconv",
+        ];
+        command.extend(if detailed {
+            &["-M", "--numstat"][..]
+        } else {
+            &["--no-renames"]
+        });
+        command.extend([old, new, "--"]);
+        let output = self.run(&command).await?;
+        let mut records = records(&output);
+        let mut files = Vec::<Compared>::new();
+        let mut counted = 0;
+        while let Some(record) = records.next() {
+            let mut next_path = || path(records.next().ok_or_else(|| unexpected(record))?);
+            if record.starts_with(b":") {
+                let [old_mode, new_mode, old, new, letter] = fields(record, b' ')?;
+                let status = match letter.first() {
+                    Some(b'A') => ChangeStatus::Added,
+                    Some(b'D') => ChangeStatus::Deleted,
+                    Some(b'R') => ChangeStatus::Renamed { from: next_path()? },
+                    _ => ChangeStatus::Modified,
+                };
+                files.push(Compared {
+                    change: Change {
+                        path: next_path()?,
+                        status,
+                        extent: Extent::Binary,
+                    },
+                    old: Blob::parse(old_mode, old)?,
+                    new: Blob::parse(new_mode, new)?,
+                });
+                continue;
+            }
+            // The counts follow in the same order. A rename's two names are records of their own.
+            let [added, removed, name] = fields(record, b'\t')?;
+            if name.is_empty() {
+                records.nth(1);
+            }
+            let file = files.get_mut(counted).ok_or_else(|| unexpected(record))?;
+            if added != b"-" {
+                file.change.extent = Extent::Lines {
+                    added: number(added)?,
+                    removed: number(removed)?,
+                };
+            }
+            counted += 1;
+        }
+        Ok(files)
+    }
+}

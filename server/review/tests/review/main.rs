@@ -1,0 +1,7 @@
+mod changes;
+mod files;
+mod fixture;
+mod remote;
+mod repository;
+mod rewind;
+mod speed;
