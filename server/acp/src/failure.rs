@@ -98,7 +98,7 @@ pub fn words(error: &acp::Error) -> String {
 
 /// Whether trying again could never bring the session back.
 pub fn is_lost_session(error: &acp::Error) -> bool {
-    const SIGNS: [&str; 8] = [
+    const SIGNS: [&str; 9] = [
         "session not found",
         "unknown session",
         "invalid session",
@@ -106,6 +106,7 @@ pub fn is_lost_session(error: &acp::Error) -> bool {
         "no conversation found",
         "no rollout found",
         "thread not found",
+        "thread not loaded",
         "this chat uses model provider",
     ];
     let words = words(error).to_lowercase();

@@ -273,7 +273,7 @@ impl Options {
             .map_or(&[], |selector| &selector.choices)
     }
 
-    fn offers(&self, category: Category, value: &str) -> bool {
+    pub fn offers(&self, category: Category, value: &str) -> bool {
         self.choices(category)
             .iter()
             .any(|choice| choice.id == value)

@@ -1,6 +1,6 @@
 //! A tool call's output as plain text that is only ever appended to.
 
-use anstream::adapter::StripStr;
+use anstream::adapter::StripBytes;
 use serde_json::Value;
 
 const OUTPUT_BYTES: usize = 16 * 1024 * 1024;
@@ -8,8 +8,8 @@ const CLOSING_LINE: &str = "\n[Berth keeps 16 MiB of a call's output. The rest i
 
 #[derive(Default)]
 pub struct Output {
-    /// It has state, since a chunk can end inside an escape sequence.
-    escapes: StripStr,
+    /// A chunk can end inside an escape sequence, which `StripStr` would forget.
+    escapes: StripBytes,
     length: usize,
     /// The agent sends pieces, so a whole would repeat them.
     streamed: bool,
@@ -50,7 +50,8 @@ impl Output {
     }
 
     fn push(&mut self, raw: &str) {
-        for text in self.escapes.strip_next(raw) {
+        for bytes in self.escapes.strip_next(raw.as_bytes()) {
+            let text = String::from_utf8_lossy(bytes);
             let Some(room) = OUTPUT_BYTES.checked_sub(self.length) else {
                 return;
             };

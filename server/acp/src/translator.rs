@@ -128,9 +128,7 @@ impl Translator {
         let kind = raw["sessionUpdate"].as_str().unwrap_or_default();
         match kind {
             "current_mode_update" | "config_option_update" if subagent.is_none() => {
-                if self.options.update(raw) && self.session.is_some() {
-                    self.reports.push(Report::OptionsChanged);
-                }
+                self.update_options(raw);
             }
             "available_commands_update" => self.typed_update(session, subagent, raw),
             _ if self.replaying => {}
@@ -197,6 +195,12 @@ impl Translator {
                 );
             }
             _ => {}
+        }
+    }
+
+    fn update_options(&mut self, update: &Value) {
+        if self.options.update(update) && self.session.is_some() {
+            self.reports.push(Report::OptionsChanged);
         }
     }
 

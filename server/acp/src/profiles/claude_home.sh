@@ -19,6 +19,7 @@ if [ -n "$BERTH_OWN_LOGIN" ]; then
 fi
 if [ -n "$BERTH_OWN_LOGIN" ] && [ -s "$own/settings.json" ]; then
     node -e '
+        process.on("uncaughtException", (error) => (console.error(error.message), process.exit(1)));
         const { hooks, enabledPlugins, sandbox, permissions, ...rest } = require(process.argv[1]);
         const strict = JSON.parse(process.env.BERTH_SETTINGS);
         const limits = { deny: permissions?.deny, ask: permissions?.ask, ...strict.permissions };

@@ -44,24 +44,41 @@ pub static CODEX: Profile = Profile {
 
 const ASKING: &str = "read-only";
 
-const NO_SIDE_TRAFFIC: &str = "\
+/// The user's own configuration wins over these.
+///
+/// A session that has used the Read-only profile resumes only where that profile is defined, and
+/// Codex takes no profile without a default one.
+const DEFAULTS: &str = r#"
 check_for_update_on_startup = false
 analytics.enabled = false
 feedback.enabled = false
 features.apps = false
 features.plugins = false
 features.api_key_model_discovery = false
-";
-
-/// In the asking mode Codex would end its turn at the first refused request. Here it never asks.
-const READ_ONLY_PROFILE: &str = r#"default_permissions = "berth-read-only"
+default_permissions = "berth-read-only"
 permissions.berth-read-only.extends = ":read-only"
+"#;
+
+/// The built-in provider would have the server compact a long chat, which compatible servers cannot.
+const GATEWAY_PROVIDER: &str = r#"
+model_provider = "berth"
+[model_providers.berth]
+name = "Berth"
+requires_openai_auth = true
+request_max_retries = 1
+stream_max_retries = 3
 "#;
 
 fn prepare(context: &Context) -> Preparation {
     let mut preparation = Preparation::wrapped_in(include_str!("codex_home.sh"));
-    let (auth, mut defaults) = match &context.login {
-        // A session stays with the provider it began on, so a key goes to the built-in one too.
+    let mut defaults = DEFAULTS.to_owned();
+    if context.read_only {
+        // Otherwise it asks, and ends its turn when it is refused.
+        defaults.push_str("approval_policy = \"never\"\n");
+        // The list of MCP servers that may start, which no other configuration can extend.
+        preparation.file("/etc/codex/requirements.toml", "[mcp_servers]\n");
+    }
+    let auth = match &context.login {
         Login::ApiKey {
             placeholder,
             base_url,
@@ -69,19 +86,17 @@ fn prepare(context: &Context) -> Preparation {
         | Login::Token {
             placeholder,
             base_url,
-        } => (
-            json!({ "auth_mode": "apikey", "OPENAI_API_KEY": placeholder }).to_string(),
+        } => {
             // A JSON string is a TOML string.
-            format!("openai_base_url = {}\n{NO_SIDE_TRAFFIC}", json!(base_url)),
-        ),
-        Login::ChatGpt { auth_json } => (auth_json.clone(), NO_SIDE_TRAFFIC.to_owned()),
-        Login::Own => Default::default(),
+            defaults.push_str(&format!(
+                "{GATEWAY_PROVIDER}base_url = {}\n",
+                json!(base_url)
+            ));
+            json!({ "auth_mode": "apikey", "OPENAI_API_KEY": placeholder }).to_string()
+        }
+        Login::ChatGpt { auth_json } => auth_json.clone(),
+        Login::Own => String::new(),
     };
-    if context.read_only {
-        defaults.push_str(READ_ONLY_PROFILE);
-        // The list of MCP servers that may start, which no other configuration can extend.
-        preparation.file("/etc/codex/requirements.toml", "[mcp_servers]\n");
-    }
     preparation.file("/etc/codex/config.toml", defaults);
 
     let untrusted = if context.obeys_project() {
@@ -104,7 +119,7 @@ fn prepare(context: &Context) -> Preparation {
 /// What wins over the user's and the project's configuration.
 fn overrides(context: &Context) -> Value {
     let obeys = context.obeys_project();
-    let mut overrides = json!({
+    json!({
         "projects": { &context.directory: { "trust_level": if obeys { "trusted" } else { "untrusted" } } },
         "tools": { "update_plan": { "enabled": true } },
         "notify": [],
@@ -114,10 +129,5 @@ fn overrides(context: &Context) -> Value {
             "shell_snapshot": false,
             "unbounded_connection_retries": false,
         },
-    });
-    if context.read_only {
-        overrides["approval_policy"] = json!("never");
-        overrides["default_permissions"] = json!("berth-read-only");
-    }
-    overrides
+    })
 }

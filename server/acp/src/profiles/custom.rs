@@ -99,7 +99,7 @@ fn prepare_opencode(context: &Context) -> Preparation {
         "share": "disabled",
     });
 
-    let mut preparation = Preparation::default();
+    let mut preparation = Preparation::wrapped_in(include_str!("opencode_home.sh"));
     if !context.obeys_project() {
         preparation.set("OPENCODE_DISABLE_PROJECT_CONFIG", 1);
         // No plugins.
@@ -115,16 +115,7 @@ fn prepare_opencode(context: &Context) -> Preparation {
 }
 
 fn prepare_gemini(context: &Context) -> Preparation {
-    let mut settings = json!({
-        "general": { "defaultApprovalMode": "default", "enableAutoUpdate": false },
-        "privacy": { "usageStatisticsEnabled": false },
-        "security": { "folderTrust": { "enabled": true } },
-    });
-    if context.read_only {
-        settings["tools"] = json!({ "exclude": ["write_file", "replace", "run_shell_command"] });
-    }
-    let mut preparation = Preparation::default();
-    preparation.file("/etc/gemini-cli/settings.json", settings);
+    let mut preparation = Preparation::wrapped_in(include_str!("gemini_home.sh"));
     preparation.set("GEMINI_CLI_TRUST_WORKSPACE", context.obeys_project());
     preparation.set("GEMINI_CLI_NO_RELAUNCH", true);
     preparation

@@ -2,10 +2,11 @@
 
 use agent_client_protocol as acp;
 use berth_model::{Event, Phase, StopReason};
-use serde_json::Value;
+use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::Translator;
+use crate::options::Category;
 use crate::prose::Prose;
 use crate::{Report, failure};
 
@@ -31,7 +32,7 @@ impl Translator {
             running: true,
             ..Turn::default()
         };
-        (self.replaying, self.steps) = (false, None);
+        self.replaying = false;
         self.unsent_role.take()
     }
 
@@ -77,6 +78,13 @@ impl Translator {
     }
 
     pub(super) fn say(&mut self, message: Option<&str>, chunk: &str) {
+        // This is how Gemini CLI 0.72 tells of a new mode.
+        if let Some(mode) = chunk
+            .strip_prefix("[MODE_UPDATE] ")
+            .filter(|mode| self.options.offers(Category::Mode, mode))
+        {
+            return self.update_options(&json!({ "currentModeId": mode }));
+        }
         if let (Some(failure), None) = (&mut self.turn.failure, message) {
             return failure.push_str(chunk);
         }
