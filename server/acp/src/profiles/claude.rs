@@ -55,6 +55,8 @@ pub static CLAUDE_CODE: Profile = Profile {
 fn prepare(context: &Context) -> Preparation {
     let mut preparation = Preparation::wrapped_in(include_str!("claude_home.sh"));
     let settings = json!({
+        // By default it deletes sessions after 30 days.
+        "cleanupPeriodDays": 3650,
         "disableAutoMode": "disable",
         // Attachments and saved tool output lie outside the project, and Read-only refuses requests.
         "permissions": { "defaultMode": "default", "allow": ["Read(//**)"] },

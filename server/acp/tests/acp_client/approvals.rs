@@ -33,8 +33,8 @@ async fn outcome(chat: &mut Chat) -> Value {
 #[tokio::test]
 async fn answers_hold_only_once_and_silence_refuses() {
     let mut chat = Chat::open(&CUSTOM, json!({})).await;
-    let answers: [(fn(Responder), &str); 4] = [
-        (Responder::allow, "allow_once"),
+    let answers = [
+        (Responder::allow as fn(Responder), "allow_once"),
         (Responder::deny, "reject_once"),
         (drop, "reject_once"),
         (|responder| responder.reply(Vec::new()), "reject_once"),
