@@ -1,1 +1,173 @@
-fn main(){}
+//! Builds the browser half and embeds it with the other assets, so that plain Cargo gives one
+//! complete binary.
+
+use std::{
+    env,
+    fmt::Write as _,
+    fs,
+    io::Write as _,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use anyhow::{Context, Result, ensure};
+use sha2::{Digest, Sha256};
+
+const WASM_TARGET: &str = "wasm32-unknown-unknown";
+const INPUTS: [&str; 6] = [
+    "../app",
+    "../frontend",
+    "../style",
+    "../Cargo.toml",
+    "../Cargo.lock",
+    "assets",
+];
+
+/// A file's name below the assets' address, and its contents.
+type Asset = (String, Vec<u8>);
+
+fn main() -> Result<()> {
+    for input in INPUTS {
+        println!("cargo::rerun-if-changed={input}");
+    }
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    let release = env::var("PROFILE")? == "release";
+
+    let mut assets = vec![("berth.css".to_owned(), stylesheet()?)];
+    collect(Path::new("assets"), "", &mut assets)?;
+    // Clippy's output is never run.
+    if !cfg!(clippy) {
+        let wasm = build_frontend(&out, release)?;
+        bind(&wasm, &out.join("bound"))?;
+        collect(&out.join("bound"), "", &mut assets)?;
+    }
+    embed(&assets, &out, release)
+}
+
+fn sorted_entries(folder: &Path) -> Result<Vec<PathBuf>> {
+    let entries = fs::read_dir(folder)?.map(|entry| Ok(entry?.path()));
+    let mut paths = entries.collect::<Result<Vec<_>>>()?;
+    paths.sort();
+    Ok(paths)
+}
+
+/// Later rules win, so the shared files go before those of the pages.
+fn stylesheet() -> Result<Vec<u8>> {
+    let mut files = sorted_entries(Path::new("../style"))?;
+    files.retain(|file| file.extension().is_some_and(|extension| extension == "css"));
+    files.sort_by_key(|file| !(file.ends_with("base.css") || file.ends_with("controls.css")));
+    let sheets = files.iter().map(fs::read).collect::<Result<Vec<_>, _>>()?;
+    Ok(sheets.join(&b'\n'))
+}
+
+fn collect(folder: &Path, prefix: &str, assets: &mut Vec<Asset>) -> Result<()> {
+    for path in sorted_entries(folder)? {
+        let name = format!("{prefix}{}", path.strip_prefix(folder)?.display());
+        if path.is_dir() {
+            collect(&path, &format!("{name}/"), assets)?;
+        } else {
+            assets.push((name, fs::read(path)?));
+        }
+    }
+    Ok(())
+}
+
+fn build_frontend(out: &Path, release: bool) -> Result<PathBuf> {
+    let libraries = Command::new(env::var("RUSTC")?)
+        .args(["--print", "target-libdir", "--target", WASM_TARGET])
+        .output()?;
+    ensure!(
+        Path::new(String::from_utf8(libraries.stdout)?.trim()).is_dir(),
+        "Rust's {WASM_TARGET} target is missing. Install it with `rustup target add {WASM_TARGET}`, \
+         or use `make run`, which provides a toolchain that has it."
+    );
+
+    // The outer build holds its own folder's lock. `out` is TARGET/PROFILE/build/CRATE/out.
+    let target = out
+        .ancestors()
+        .nth(4)
+        .context("OUT_DIR is not in a target folder")?
+        .join("frontend");
+    let (profile, folder) = if release {
+        ("wasm-release", "wasm-release")
+    } else {
+        ("dev", "debug")
+    };
+    // The flag changes the markup, on which the two halves must agree. No other flag suits WASM.
+    let flags = match env::var_os("CARGO_CFG_ERASE_COMPONENTS") {
+        Some(_) => "--cfg\x1ferase_components",
+        None => "",
+    };
+    let status = Command::new(env::var("CARGO")?)
+        .args(["build", "--locked", "--package", "berth-frontend"])
+        .args([
+            "--target",
+            WASM_TARGET,
+            "--profile",
+            profile,
+            "--target-dir",
+        ])
+        .arg(&target)
+        .env("CARGO_ENCODED_RUSTFLAGS", flags)
+        .env("CARGO_BUILD_BUILD_DIR", &target)
+        .env_remove("RUSTC_WORKSPACE_WRAPPER")
+        .status()?;
+    ensure!(status.success(), "the browser half did not build");
+    Ok(target
+        .join(WASM_TARGET)
+        .join(folder)
+        .join("berth_frontend.wasm"))
+}
+
+fn bind(wasm: &Path, folder: &Path) -> Result<()> {
+    wasm_bindgen_cli_support::Bindgen::new()
+        .input_path(wasm)
+        .out_name("berth")
+        .web(true)?
+        .typescript(false)
+        .demangle(false)
+        .remove_name_section(true)
+        .remove_producers_section(true)
+        .generate(folder)
+}
+
+fn embed(assets: &[Asset], out: &Path, compress: bool) -> Result<()> {
+    let mut digest = Sha256::new();
+    let mut table = String::new();
+    for (place, (name, bytes)) in assets.iter().enumerate() {
+        digest.update(name);
+        digest.update(bytes);
+        let include = |extension: &str, bytes: &[u8]| -> Result<String> {
+            let file = out.join(format!("{place}.{extension}"));
+            fs::write(&file, bytes)?;
+            Ok(format!("include_bytes!({file:?})"))
+        };
+        let plain = include("plain", bytes)?;
+        let mut encoded = String::new();
+        if compress {
+            write!(encoded, "(\"br\", {}), ", include("br", &brotli(bytes)?)?)?;
+            write!(encoded, "(\"gzip\", {})", include("gz", &gzip(bytes)?)?)?;
+        }
+        writeln!(
+            table,
+            "Asset {{ name: {name:?}, plain: {plain}, encoded: &[{encoded}] }},"
+        )?;
+    }
+    let hash = u64::from_be_bytes(digest.finalize()[..8].try_into()?);
+    let code = format!(
+        "pub const ROOT: &str = \"/assets/{hash:016x}\";\nstatic ASSETS: &[Asset] = &[{table}];"
+    );
+    Ok(fs::write(out.join("assets.rs"), code)?)
+}
+
+fn brotli(bytes: &[u8]) -> Result<Vec<u8>> {
+    let mut packed = Vec::new();
+    brotli::BrotliCompress(&mut &*bytes, &mut packed, &Default::default())?;
+    Ok(packed)
+}
+
+fn gzip(bytes: &[u8]) -> Result<Vec<u8>> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::best());
+    encoder.write_all(bytes)?;
+    Ok(encoder.finish()?)
+}

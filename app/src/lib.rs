@@ -6,13 +6,20 @@
 
 pub mod api;
 pub mod assets;
+mod bots;
 mod chat;
+mod detail;
+mod language;
 mod live;
+mod login;
 mod routes;
+mod settings;
+mod shell;
+pub mod terminal_wire;
 mod ui;
 mod wording;
 
-#[allow(clippy::all)]
+#[allow(clippy::all, unused)]
 mod generated {
     include!(concat!(env!("OUT_DIR"), "/i18n.rs"));
 }

@@ -1,22 +1,51 @@
 use leptos::prelude::*;
-use leptos_router::{SsrMode, components::{ParentRoute, Outlet, Route, Router, Routes}, path};
+use leptos_meta::Title;
+use leptos_router::{
+    components::{ParentRoute, Route, Router, Routes},
+    path,
+};
 
-use crate::{chat::{ChatPageView, NewChatPage}, i18n::I18nContextProvider};
+use crate::{
+    bots::{BotsPage, HomePage},
+    chat::{ChatPageView, NewChatPage},
+    detail::DetailPage,
+    i18n::I18nContextProvider,
+    language::apply_saved_language,
+    login::{LoginPage, SetupPage},
+    settings::SettingsPage,
+    shell::Shell,
+    ui::{NotFound, provide_page},
+};
 
 #[component]
 pub fn App() -> impl IntoView {
-    crate::ui::provide_page();
-    crate::live::provide_live();
+    provide_page();
     view! {
-        <I18nContextProvider>
-            <Router>
-                <Routes fallback=|| ()>
-                    <ParentRoute path=path!("") view=Outlet ssr=SsrMode::Async>
-                        <Route path=path!("bots/:bot") view=NewChatPage />
-                        <Route path=path!("chats/:chat") view=ChatPageView />
-                    </ParentRoute>
-                </Routes>
-            </Router>
+        <I18nContextProvider enable_cookie=false>
+            <Pages />
         </I18nContextProvider>
     }
+}
+
+#[component]
+fn Pages() -> impl IntoView {
+    apply_saved_language();
+    view! {
+        <Title text="Berth" />
+        <Router>
+            <Routes fallback=|| view! { <main class="entrance"><NotFound /></main> }>
+                <Route path=path!("login") view=LoginPage />
+                <Route path=path!("setup") view=SetupPage />
+                <ParentRoute path=path!("") view=Shell>
+                    <Route path=path!("") view=HomePage />
+                    <Route path=path!("bots") view=BotsPage />
+                    <Route path=path!("bots/:bot") view=NewChatPage />
+                    <Route path=path!("bots/:bot/:tab") view=DetailPage />
+                    <Route path=path!("chats/:chat") view=ChatPageView />
+                    <Route path=path!("settings/:tab?") view=SettingsPage />
+                </ParentRoute>
+            </Routes>
+        </Router>
+    }
+    .into_any()
 }

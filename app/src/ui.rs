@@ -5,14 +5,16 @@ mod copy;
 mod dialog;
 mod form;
 mod menu;
+mod rows;
 
 use berth_model::BotId;
 pub use call::{Call, go_to_login};
 pub use copy::CopyButton;
 pub use dialog::{Confirm, Dialog};
-pub use form::{Form, Labelled, Segments, Submit, TextArea, TextInput, Toggle};
+pub use form::{Form, Labelled, Segments, Select, Submit, TextArea, TextInput, Toggle, draft};
 use leptos::prelude::*;
 pub use menu::{Menu, MenuItem};
+pub use rows::{Section, SettingRow, rows};
 
 use crate::{assets, wording::tr};
 
@@ -98,5 +100,58 @@ pub fn Empty(
             <p>{help}</p>
             {children.map(|children| children())}
         </div>
+    }
+}
+
+#[component]
+pub fn NotFound() -> impl IntoView {
+    #[cfg(feature = "ssr")]
+    if let Some(response) = use_context::<leptos_axum::ResponseOptions>() {
+        response.set_status(axum::http::StatusCode::NOT_FOUND);
+    }
+    view! {
+        <Empty icon="circle-dashed" title=tr!(shell.not_found) help=tr!(problem.not_found)>
+            <a class="button" href="/bots">{tr!(shell.all_bots)}</a>
+        </Empty>
+    }
+}
+
+/// A remark in the flow of a page. `tone` is empty, `success`, `warning` or `danger`.
+#[component]
+pub fn Note(#[prop(optional)] tone: &'static str, children: Children) -> impl IntoView {
+    let icon = match tone {
+        "" => "info",
+        "success" => "circle-check",
+        _ => "triangle-alert",
+    };
+    view! {
+        <div class=format!("note {tone}")>
+            <Icon name=icon />
+            <div>{children()}</div>
+        </div>
+    }
+}
+
+#[component]
+pub fn Button(
+    label: Signal<String>,
+    #[prop(into)] on_press: Callback<()>,
+    #[prop(optional)] icon: Option<&'static str>,
+    #[prop(default = "button")] class: &'static str,
+    /// Shows as busy while this is pending.
+    #[prop(optional)]
+    call: Option<Call>,
+) -> impl IntoView {
+    let busy = move || {
+        call.is_some_and(|call| call.pending.get())
+            .then_some("true")
+    };
+    let text = (class != "icon-button").then_some(label);
+    let name = move || text.is_none().then(|| label.get());
+    view! {
+        <button type="button" class=class aria-label=name title=name aria-busy=busy on:click=move |_| on_press.run(())>
+            {icon.map(|name| view! { <Icon name /> })}
+            {text}
+        </button>
     }
 }

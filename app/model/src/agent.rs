@@ -96,6 +96,12 @@ pub struct SetupForm {
     pub base_url: String,
 }
 
+impl std::fmt::Debug for SetupForm {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{:?} setup", self.mode)
+    }
+}
+
 /// A ChatGPT sign-in that has not succeeded. One that has shows as [`AgentSetup::account`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -17,10 +17,17 @@ pub struct Viewer {
 
 #[server(name = GetViewer, endpoint = "viewer", input = Json)]
 pub async fn viewer() -> Result<Viewer, ApiError> {
-    Ok(Viewer {
-        user: caller().await?.user().clone(),
-        sandbox_fault: engine()?.sandbox_fault(),
-    })
+    Ok(Viewer::new(&engine()?, &caller().await?))
+}
+
+#[cfg(feature = "ssr")]
+impl Viewer {
+    pub fn new(engine: &berth_engine::Engine, caller: &berth_engine::Caller) -> Self {
+        Self {
+            user: caller.user().clone(),
+            sandbox_fault: engine.sandbox_fault(),
+        }
+    }
 }
 
 #[server(endpoint = "set_up", input = Json)]

@@ -10,13 +10,14 @@ use serde::{Serialize, de::DeserializeOwned};
 use super::use_live;
 use crate::{
     api::ApiError,
+    ui::NotFound,
     wording::{ProblemNote, tr},
 };
 
 type Fetch<T> = Arc<dyn Fn() -> BoxFuture<'static, Result<T, ApiError>> + Send + Sync>;
 
-/// Create it in a component's body, never inside [`Loaded::view`]: the server runs that closure
-/// more than once, and the browser would then take up the wrong data.
+/// Neither create nor view one inside another's [`Loaded::view`]. Hydration numbers resources and
+/// suspenses as they are made, and the server runs that closure later than the browser, and twice.
 pub struct Loaded<T: Send + Sync + 'static> {
     first: Resource<Result<T, ApiError>>,
     /// Refreshes bypass the resource, so that they never suspend what is on screen.
@@ -100,22 +101,33 @@ impl<T: Clone + PartialEq + Serialize + DeserializeOwned + Send + Sync> Loaded<T
 
     fn boxed_view(self, content: Arc<dyn Fn(Signal<T>) -> AnyView + Send + Sync>) -> AnyView {
         suspense(Box::new(move || {
-            let reply = Memo::new(move |_| self.get());
-            let problem = Memo::new(move |_| reply.get()?.err().map(|error| error.0));
-            // The last good value outlives a failed refresh.
-            let value = Memo::new(move |last: Option<&Option<T>>| {
-                reply.get().and_then(Result::ok).or_else(|| last?.clone())
-            });
-            let arrived = Memo::new(move |_| value.with(Option::is_some));
+            let problem = Signal::derive(move || self.get()?.err().map(|error| error.0));
+            let (value, arrived) = self.lasting_value();
             let content = move || {
-                // Registers with the suspense on each of the server's passes.
-                reply.with_untracked(|_| ());
                 let first = arrived.get().then(|| value.get_untracked()).flatten()?;
-                let value = Signal::derive(move || value.get().unwrap_or_else(|| first.clone()));
-                Some(untrack(|| content(value)))
+                let value = Memo::new(move |_| value.get().unwrap_or_else(|| first.clone()));
+                Some(untrack(|| content(value.into())))
             };
             (failure(problem, self.reloads), content).into_any()
         }))
+    }
+
+    /// The last good value, which outlives a failed refresh, and whether there is one.
+    fn lasting_value(self) -> (Signal<Option<T>>, Signal<bool>) {
+        // On the server, a memo can miss a resource that finishes on another thread.
+        if cfg!(feature = "ssr") {
+            let value = Signal::derive(move || self.get()?.ok());
+            return (value, Signal::derive(move || value.with(Option::is_some)));
+        }
+        let value = Memo::new(move |last: Option<&Option<T>>| match self.get()? {
+            Ok(value) => Some(value),
+            Err(ApiError(Problem::NotFound)) => None,
+            Err(_) => last?.clone(),
+        });
+        (
+            value.into(),
+            Memo::new(move |_| value.with(Option::is_some)).into(),
+        )
     }
 }
 
@@ -124,16 +136,18 @@ fn suspense(children: Box<dyn FnOnce() -> AnyView + Send>) -> AnyView {
     view! { <Suspense fallback=loading>{children()}</Suspense> }.into_any()
 }
 
-fn failure(problem: Memo<Option<Problem>>, reloads: Trigger) -> AnyView {
-    view! {
-        <Show when=move || problem.with(Option::is_some)>
+fn failure(problem: Signal<Option<Problem>>, reloads: Trigger) -> AnyView {
+    let show = move |problem| match problem {
+        Problem::NotFound => view! { <NotFound /> }.into_any(),
+        problem => view! {
             <div class="load-failure">
-                <ProblemNote problem />
+                <ProblemNote problem=Some(problem) />
                 <button type="button" class="button" on:click=move |_| reloads.notify()>
                     {tr!(common.try_again)}
                 </button>
             </div>
-        </Show>
-    }
-    .into_any()
+        }
+        .into_any(),
+    };
+    (move || problem.get().map(show)).into_any()
 }

@@ -23,7 +23,7 @@ pub fn CopyButton(
         Some(true) => done.get(),
         Some(false) => failed.get(),
     });
-    let press = move |event| {
+    let press = move |event: web_sys::MouseEvent| {
         let (text, button) = (text.get_untracked(), event_target::<HtmlElement>(&event));
         spawn_local(async move {
             copied.try_set(Some(copy(&text, &button).await.unwrap_or(false)));

@@ -14,7 +14,11 @@ pub fn Dialog(
     let is_open = Memo::new(move |_| open.get());
     let content = move || {
         // Made with the content, so that it runs once that is there to take the focus.
-        Effect::new(move || element.get().map(|dialog| dialog.show_modal()));
+        Effect::new(move || {
+            if let Some(dialog) = element.get() {
+                dialog.show_modal().ok();
+            }
+        });
         view! {
             <h2>{title}</h2>
             {untrack(|| children())}

@@ -193,3 +193,44 @@ fn segment(
     }
     .into_any()
 }
+
+/// A field's value. It follows what is saved, unless the user has changed it and not yet saved.
+pub fn draft<T: Clone + PartialEq + Send + Sync + 'static>(
+    saved: Signal<T>,
+    call: Call,
+) -> RwSignal<T> {
+    let draft = RwSignal::new(saved.get_untracked());
+    Effect::new(move |before: Option<T>| {
+        let now = saved.get();
+        if let Some(before) = before.filter(|before| *before != now) {
+            let own_change = call.pending.get_untracked() || call.succeeded.get_untracked();
+            if own_change || draft.get_untracked() == before {
+                draft.set(now.clone());
+            }
+        }
+        now
+    });
+    draft
+}
+
+#[component]
+pub fn Select(
+    label: Signal<String>,
+    /// Values, each with its text.
+    options: Signal<Vec<(String, String)>>,
+    value: RwSignal<String>,
+) -> impl IntoView {
+    let options = Memo::new(move |_| options.get());
+    let option = move |(own, text): (String, String)| {
+        let selected = Signal::derive({
+            let own = own.clone();
+            move || *value.read() == own
+        });
+        view! { <option value=own selected=selected.get_untracked() prop:selected=selected>{text}</option> }
+    };
+    view! {
+        <select class="input" aria-label=label on:change=move |event| value.set(event_target_value(&event))>
+            {move || options.get().into_iter().map(option).collect_view()}
+        </select>
+    }
+}

@@ -1,0 +1,201 @@
+//! The three ways to set up Codex or Claude Code.
+
+use berth_model::{AgentId, SetupForm, SetupMode};
+use futures::FutureExt;
+use leptos::prelude::*;
+
+use super::{
+    Agent, device_login,
+    test::{Saving, Test},
+};
+use crate::{
+    api,
+    i18n::{t_string, use_i18n},
+    ui::{
+        Button, Call, CopyButton, Form, Icon, Labelled, Note, Segments, Submit, TextInput, draft,
+    },
+    wording::{ProblemNote, tr},
+};
+
+pub(super) fn form(agent: Agent) -> AnyView {
+    let (call, test, detail) = (Call::default(), Test::default(), agent.detail);
+    let is_codex = agent.id().as_str() == AgentId::CODEX;
+    let saved_mode = agent.part(|setup| setup.mode);
+    let saved_url = agent.part(|setup| setup.base_url.clone().unwrap_or_default());
+    let (mode, base_url) = (draft(saved_mode, call), draft(saved_url, call));
+    let (key, token) = (RwSignal::new(String::new()), RwSignal::new(String::new()));
+    let secret = move || match mode.get_untracked() {
+        SetupMode::ApiKey => key.get_untracked(),
+        SetupMode::Oauth => token.get_untracked(),
+        SetupMode::SelfManaged => String::new(),
+    };
+    let saving = move || -> Saving {
+        let mode = mode.get_untracked();
+        // A field that is not on screen is not saved.
+        let base_url = if mode == SetupMode::ApiKey {
+            base_url.get_untracked()
+        } else {
+            saved_url.get_untracked()
+        };
+        let request = api::save_agent_setup(
+            detail.bot,
+            agent.id(),
+            SetupForm {
+                mode,
+                secret: secret(),
+                base_url,
+            },
+        );
+        async move {
+            request.await?;
+            key.try_set(String::new());
+            token.try_set(String::new());
+            Ok(())
+        }
+        .boxed_local()
+    };
+    let save = move || {
+        test.call.reset();
+        detail.change(call, saving());
+    };
+    let run_test = move || {
+        let changed = !secret().is_empty()
+            || mode.get_untracked() != saved_mode.get_untracked()
+            || base_url.get_untracked() != saved_url.get_untracked();
+        call.reset();
+        test.run(agent, changed.then(saving));
+    };
+    let shown_mode = Memo::new(move |_| mode.get());
+    let fields = move || {
+        let mode = shown_mode.get();
+        untrack(|| match mode {
+            SetupMode::ApiKey => api_key(agent, key, base_url, is_codex),
+            SetupMode::Oauth if is_codex => device_login::panel(agent),
+            SetupMode::Oauth => setup_token(agent, token),
+            SetupMode::SelfManaged => self_managed(agent, is_codex),
+        })
+    };
+    let options = vec![
+        (SetupMode::ApiKey, tr!(agents.mode.api_key)),
+        (SetupMode::Oauth, tr!(agents.mode.oauth)),
+        (SetupMode::SelfManaged, tr!(agents.mode.self_managed)),
+    ];
+    view! {
+        <Form call on_submit=save>
+            <Segments name=format!("mode-{}", agent.id()) label=tr!(agents.mode.title) options value=mode />
+            {fields}
+            <ProblemNote problem=call.problem />
+            <div class="actions">
+                <Submit call />
+                <Button label=tr!(agents.test.title) call=test.call on_press=run_test />
+            </div>
+            {test.findings()}
+        </Form>
+    }
+    .into_any()
+}
+
+fn api_key(
+    agent: Agent,
+    key: RwSignal<String>,
+    base_url: RwSignal<String>,
+    is_codex: bool,
+) -> AnyView {
+    let saved = agent.part(|setup| setup.has_api_key);
+    view! {
+        <Labelled label=tr!(problem.field.api_key) help=tr!(agents.key_help)>
+            {secret_input(key, saved, if is_codex { "sk-…" } else { "sk-ant-…" })}
+        </Labelled>
+        {forget(agent, SetupMode::ApiKey, saved, tr!(agents.key_saved), tr!(agents.remove_key))}
+        <Labelled label=tr!(problem.field.base_url) help=tr!(agents.base_url_help)>
+            <TextInput value=base_url placeholder=tr!(common.optional) />
+        </Labelled>
+    }
+    .into_any()
+}
+
+fn setup_token(agent: Agent, token: RwSignal<String>) -> AnyView {
+    let saved = agent.part(|setup| setup.has_oauth);
+    view! {
+        {command(tr!(agents.token_instruction), "claude setup-token")}
+        <Labelled label=tr!(problem.field.token) help=tr!(agents.token_help)>
+            {secret_input(token, saved, "sk-ant-oat…")}
+        </Labelled>
+        {forget(agent, SetupMode::Oauth, saved, tr!(agents.token_saved), tr!(agents.remove_token))}
+    }
+    .into_any()
+}
+
+fn self_managed(agent: Agent, is_codex: bool) -> AnyView {
+    let found = agent.part(|setup| setup.has_own_configuration);
+    let state = move || {
+        if found.get() {
+            tr!(agents.own_found)
+        } else {
+            tr!(agents.own_missing)
+        }
+    };
+    view! {
+        {command(tr!(agents.own_instruction), if is_codex { "codex login --device-auth" } else { "claude" })}
+        <Note tone="warning">{tr!(agents.own_warning)}</Note>
+        <div class="credential">
+            <span>{state}</span>
+            <a class="button" href=format!("/bots/{}/terminal", agent.detail.bot)>
+                <Icon name="terminal" />
+                {tr!(agents.open_terminal)}
+            </a>
+        </div>
+    }
+    .into_any()
+}
+
+fn command(instruction: Signal<String>, command: &'static str) -> AnyView {
+    view! {
+        <div class="instruction">
+            <p>{instruction}</p>
+            <div class="copyable"><code>{command}</code><CopyButton text=command /></div>
+        </div>
+    }
+    .into_any()
+}
+
+pub(super) fn secret_input(
+    value: RwSignal<String>,
+    saved: Signal<bool>,
+    example: &'static str,
+) -> AnyView {
+    let i18n = use_i18n();
+    let placeholder = Signal::derive(move || {
+        if saved.get() {
+            t_string!(i18n, agents.keep_saved)
+        } else {
+            example
+        }
+        .to_owned()
+    });
+    // With `off`, browsers would fill in the user's own password.
+    view! { <TextInput value kind="password" autocomplete="new-password" placeholder /> }.into_any()
+}
+
+/// Says that a credential is held, and offers to forget it.
+pub(super) fn forget(
+    agent: Agent,
+    mode: SetupMode,
+    saved: Signal<bool>,
+    text: Signal<String>,
+    label: Signal<String>,
+) -> AnyView {
+    let (call, detail) = (Call::default(), agent.detail);
+    let forget = move || detail.change(call, api::forget_credential(detail.bot, agent.id(), mode));
+    view! {
+        <Show when=move || saved.get()>
+            <div class="credential">
+                <Icon name="shield-check" />
+                <span>{text}</span>
+                <Button class="button ghost" label call on_press=forget />
+            </div>
+        </Show>
+        <ProblemNote problem=call.problem />
+    }
+    .into_any()
+}

@@ -1,0 +1,59 @@
+//! The Test button and its findings.
+
+use berth_model::TestReport;
+use futures::future::LocalBoxFuture;
+use leptos::prelude::*;
+
+use super::Agent;
+use crate::{
+    api::{self, ApiError},
+    i18n::{t_string, use_i18n},
+    ui::{Call, Icon, Note},
+    wording::{ProblemNote, tr},
+};
+
+pub(super) type Saving = LocalBoxFuture<'static, Result<(), ApiError>>;
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Test {
+    pub call: Call,
+    report: RwSignal<Option<TestReport>>,
+}
+
+impl Test {
+    /// Unsaved changes are saved first, so that what is tested is what is on screen.
+    pub fn run(self, agent: Agent, unsaved: Option<Saving>) {
+        let test = api::test_agent(agent.detail.bot, agent.id());
+        agent.detail.change(self.call, async move {
+            if let Some(saving) = unsaved {
+                saving.await?;
+            }
+            self.report.try_set(Some(test.await?));
+            Ok(())
+        });
+    }
+
+    pub fn findings(self) -> AnyView {
+        let i18n = use_i18n();
+        let report = move || {
+            let TestReport { version, models } =
+                self.report.get().filter(|_| self.call.succeeded.get())?;
+            let works = t_string!(i18n, agents.test.works, version);
+            let models = (!models.is_empty())
+                .then(|| t_string!(i18n, agents.test.models, models = models.join(", ")));
+            Some(view! {
+                <Note tone="success">
+                    <div role="status"><p>{works}</p><p class="muted">{models}</p></div>
+                </Note>
+            })
+        };
+        view! {
+            <Show when=move || self.call.pending.get()>
+                <p class="help progress" role="status"><Icon name="loader-circle" class="spin" />{tr!(agents.test.running)}</p>
+            </Show>
+            {report}
+            <ProblemNote problem=self.call.problem />
+        }
+        .into_any()
+    }
+}

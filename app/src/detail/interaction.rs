@@ -1,0 +1,118 @@
+use berth_model::{AgentId, Field, Problem, Rule, SavedRule};
+use leptos::prelude::*;
+
+use super::Detail;
+use crate::{
+    api,
+    ui::{Button, Call, Form, Section, Select, SettingRow, Submit, TextInput, draft, rows},
+    wording::{ProblemNote, tr},
+};
+
+pub(super) fn tab(detail: Detail) -> AnyView {
+    (settings(detail), rules(detail)).into_any()
+}
+
+fn settings(detail: Detail) -> AnyView {
+    let call = Call::default();
+    let saved_agent = detail.part(|overview| {
+        overview
+            .bot
+            .settings
+            .default_agent
+            .clone()
+            .map(|id| id.0)
+            .unwrap_or_default()
+    });
+    let agent = draft(saved_agent, call);
+    let repeats = draft(
+        detail.part(|overview| overview.bot.settings.repeat_limit.to_string()),
+        call,
+    );
+    let calls = draft(
+        detail.part(|overview| overview.bot.settings.call_limit.to_string()),
+        call,
+    );
+    let save = move || {
+        let number = |text: RwSignal<String>| text.read_untracked().trim().parse();
+        let (Ok(repeat_limit), Ok(call_limit)) = (number(repeats), number(calls)) else {
+            return call.problem.set(Some(Problem::Malformed(Field::Limit)));
+        };
+        detail.change_settings(call, |settings| {
+            settings.default_agent = Some(agent.get_untracked())
+                .filter(|id| !id.is_empty())
+                .map(AgentId);
+            (settings.repeat_limit, settings.call_limit) = (repeat_limit, call_limit);
+        });
+    };
+    let (automatic, not_ready) = (
+        tr!(bot.interaction.automatic),
+        tr!(bot.interaction.not_ready),
+    );
+    let options = Signal::derive(move || {
+        let mut options = vec![(String::new(), automatic.get())];
+        for each in &detail.overview.read().agents {
+            if each.is_ready() {
+                options.push((each.id.0.clone(), each.name.clone()));
+            } else if each.id.0 == saved_agent.get() {
+                options.push((
+                    each.id.0.clone(),
+                    format!("{} ({})", each.name, not_ready.get()),
+                ));
+            }
+        }
+        options
+    });
+    view! {
+        <Section title=tr!(bot.interaction.title) help=tr!(bot.interaction.help)>
+            <Form call on_submit=save>
+                <div class="card">
+                    <SettingRow label=tr!(bot.interaction.default_agent) help=tr!(bot.interaction.default_agent_help)>
+                        <Select label=tr!(bot.interaction.default_agent) options value=agent />
+                    </SettingRow>
+                    <SettingRow label=tr!(bot.interaction.repeats) help=tr!(bot.interaction.repeats_help)>
+                        <TextInput value=repeats kind="number" label=tr!(bot.interaction.repeats) />
+                    </SettingRow>
+                    <SettingRow label=tr!(bot.interaction.calls) help=tr!(bot.interaction.calls_help)>
+                        <TextInput value=calls kind="number" label=tr!(bot.interaction.calls) />
+                    </SettingRow>
+                </div>
+                <ProblemNote problem=call.problem />
+                <div class="actions"><Submit call /></div>
+            </Form>
+        </Section>
+    }
+    .into_any()
+}
+
+fn rules(detail: Detail) -> AnyView {
+    let rules = detail.part(|overview| overview.rules.clone());
+    let none = || view! { <p class="card padded help">{tr!(bot.rules.none)}</p> };
+    view! {
+        <Section title=tr!(bot.rules.title) help=tr!(bot.rules.help)>
+            <Show when=move || !rules.read().is_empty() fallback=none>
+                <ul class="card">{rows(rules, |rule| rule.id, move |rule| rule_row(detail, rule.get_untracked()))}</ul>
+            </Show>
+        </Section>
+    }
+    .into_any()
+}
+
+fn rule_row(detail: Detail, SavedRule { id, project, rule }: SavedRule) -> AnyView {
+    let call = Call::default();
+    let subject = match rule {
+        Rule::Command(text) | Rule::Tool(text) => view! { <code>{text}</code> }.into_any(),
+        Rule::Edits => tr!(bot.rules.edits).into_any(),
+    };
+    let remove = move || detail.change(call, api::remove_rule(detail.bot, id));
+    view! {
+        <li class="row">
+            <div class="row-text">
+                <p class="rule">{subject}</p>
+                <p class="help">{project}</p>
+                <ProblemNote problem=call.problem />
+            </div>
+            <Button class="button ghost" label=tr!(common.remove) call on_press=remove />
+        </li>
+    }
+    .into_any()
+}

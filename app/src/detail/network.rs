@@ -1,0 +1,65 @@
+use berth_model::Network;
+use leptos::prelude::*;
+
+use super::Detail;
+use crate::{
+    shell::use_frame,
+    ui::{Call, Form, Labelled, Section, Segments, Submit, TextArea, draft},
+    wording::{ProblemNote, tr},
+};
+
+pub(super) fn tab(detail: Detail) -> AnyView {
+    let call = Call::default();
+    let admin = use_frame().user().admin;
+    let network = draft(detail.part(|overview| overview.bot.settings.network), call);
+    let hosts = draft(
+        detail.part(|overview| overview.bot.settings.hosts.join("\n")),
+        call,
+    );
+    let private = draft(
+        detail.part(|overview| overview.bot.settings.private_hosts.join("\n")),
+        call,
+    );
+    let save = move || {
+        let lines =
+            |text: RwSignal<String>| text.read_untracked().lines().map(str::to_owned).collect();
+        detail.change_settings(call, |settings| {
+            settings.network = network.get_untracked();
+            settings.hosts = lines(hosts);
+            settings.private_hosts = lines(private);
+        });
+    };
+    let options = vec![
+        (Network::Listed, tr!(bot.network.listed)),
+        (Network::Public, tr!(bot.network.public)),
+        (Network::None, tr!(bot.network.none)),
+    ];
+    let meaning = move || match network.get() {
+        Network::Listed => tr!(bot.network.listed_help),
+        Network::Public => tr!(bot.network.public_help),
+        Network::None => tr!(bot.network.none_help),
+    };
+    view! {
+        <Section title=tr!(bot.network.title) help=tr!(bot.network.help)>
+            <Form call on_submit=save class="form card padded">
+                <div class="field">
+                    <Segments name="network" label=tr!(bot.network.title) options value=network />
+                    <p class="help">{meaning}</p>
+                </div>
+                <Show when=move || network.get() == Network::Listed>
+                    <Labelled label=tr!(bot.network.hosts) help=tr!(bot.network.hosts_help)>
+                        <TextArea value=hosts code=true rows=6 placeholder="example.com" />
+                    </Labelled>
+                </Show>
+                <Show when=move || admin && network.get() != Network::None>
+                    <Labelled label=tr!(bot.network.private) help=tr!(bot.network.private_help)>
+                        <TextArea value=private code=true rows=2 />
+                    </Labelled>
+                </Show>
+                <ProblemNote problem=call.problem />
+                <div class="actions"><Submit call /></div>
+            </Form>
+        </Section>
+    }
+    .into_any()
+}

@@ -1,0 +1,175 @@
+use berth_model::{NewProject, Project, ProjectSource, ProjectState};
+use leptos::prelude::*;
+
+use super::Detail;
+use crate::{
+    api,
+    i18n::{t_string, use_i18n},
+    shell::use_frame,
+    ui::{
+        Button, Call, Confirm, Dialog, Empty, Form, Icon, Labelled, Note, Section, Segments,
+        Submit, TextInput, Toggle, rows,
+    },
+    wording::{ProblemNote, tr},
+};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    Empty,
+    Git,
+    Host,
+}
+
+pub(super) fn tab(detail: Detail) -> AnyView {
+    let projects = detail.part(|overview| overview.projects.clone());
+    let any = detail.part(|overview| !overview.projects.is_empty());
+    let adding = RwSignal::new(false);
+    let add = move |class| view! { <Button class icon="plus" label=tr!(bot.projects.add) on_press=move || adding.set(true) /> };
+    let none = move || {
+        view! {
+            <div class="card">
+                <Empty icon="folder" title=tr!(bot.projects.none) help=tr!(bot.projects.none_help)>
+                    {add("button primary")}
+                </Empty>
+            </div>
+        }
+    };
+    let action = move || move || any.get().then(|| add("button"));
+    view! {
+        <Section title=tr!(bot.projects.title) help=tr!(bot.projects.help) action>
+            <Show when=move || any.get() fallback=none>
+                <ul class="card">{rows(projects, |project| project.id, move |project| row(detail, project))}</ul>
+                <p class="help">{tr!(bot.projects.trusted_help)}</p>
+            </Show>
+        </Section>
+        <Dialog open=adding title=tr!(bot.projects.add)>{form(detail, adding)}</Dialog>
+    }
+    .into_any()
+}
+
+fn row(detail: Detail, project: Signal<Project>) -> AnyView {
+    let i18n = use_i18n();
+    let first = project.get_untracked();
+    let (id, name) = (first.id, Signal::stored(first.name.clone()));
+    let (icon, place, loss) = match &first.source {
+        ProjectSource::Empty => ("folder", first.directory(), tr!(bot.projects.remove_help)),
+        ProjectSource::Git { url } => ("folder-git-2", url.clone(), tr!(bot.projects.remove_help)),
+        ProjectSource::Host { folder } => {
+            ("hard-drive", folder.clone(), tr!(bot.projects.detach_help))
+        }
+    };
+    let (call, removal, confirming) = (Call::default(), Call::default(), RwSignal::new(false));
+    let trust = move |trusted| detail.change(call, api::trust_project(detail.bot, id, trusted));
+    let retry = move || detail.change(call, api::retry_clone(detail.bot, id));
+    let remove = move || detail.change(removal, api::remove_project(detail.bot, id));
+    let state = Memo::new(move |_| project.read().state.clone());
+    let state = move || match state.get() {
+        ProjectState::Ready => ().into_any(),
+        ProjectState::Cloning { progress } => view! {
+            <p class="help progress" role="status">
+                <Icon name="loader-circle" class="spin" />
+                {tr!(bot.projects.cloning)}
+                <span class="truncate">{progress}</span>
+            </p>
+        }
+        .into_any(),
+        ProjectState::Failed { detail: cause } => view! {
+            <Note tone="danger">
+                <p role="alert">{tr!(bot.projects.clone_failed)}</p>
+                <pre class="note-detail">{cause}</pre>
+            </Note>
+            <div class="actions"><Button label=tr!(common.try_again) call on_press=retry /></div>
+        }
+        .into_any(),
+    };
+    let question = Signal::derive(move || t_string!(i18n, common.remove_named, name = name.get()));
+    view! {
+        <li aria-label=name>
+            <div class="row">
+                <Icon name=icon />
+                <div class="row-text">
+                    <p class="row-title truncate">{name}</p>
+                    <p class="help truncate">{place}</p>
+                </div>
+                <label class="inline-label">
+                    {tr!(bot.projects.trusted)}
+                    <Toggle label=tr!(bot.projects.trusted) checked=Signal::derive(move || project.read().trusted) on_change=trust />
+                </label>
+                <Button class="icon-button" icon="trash-2" label=tr!(bot.projects.remove) on_press=move || confirming.set(true) />
+            </div>
+            <div class="row-notes">{state}<ProblemNote problem=call.problem /></div>
+            <Confirm open=confirming title=question text=loss action=tr!(common.remove) call=removal on_confirm=remove />
+        </li>
+    }
+    .into_any()
+}
+
+fn form(detail: Detail, open: RwSignal<bool>) -> AnyView {
+    let (call, origin) = (Call::default(), RwSignal::new(Origin::Empty));
+    let [name, url, folder] = [(); 3].map(|()| RwSignal::new(String::new()));
+    let mut options = vec![
+        (Origin::Empty, tr!(bot.projects.empty)),
+        (Origin::Git, tr!(bot.projects.git)),
+    ];
+    if use_frame().user().admin {
+        options.push((Origin::Host, tr!(bot.projects.host)));
+    }
+    let submit = move || {
+        let source = match origin.get_untracked() {
+            Origin::Empty => ProjectSource::Empty,
+            Origin::Git => ProjectSource::Git {
+                url: url.get_untracked(),
+            },
+            Origin::Host => ProjectSource::Host {
+                folder: folder.get_untracked(),
+            },
+        };
+        let project = NewProject {
+            name: name.get_untracked(),
+            source,
+        };
+        detail.change(call, async move {
+            api::add_project(detail.bot, project).await?;
+            open.try_set(false);
+            Ok(())
+        });
+    };
+    let source = move || {
+        let (label, help, value, example) = match origin.get() {
+            Origin::Empty => return None,
+            Origin::Git => (
+                tr!(problem.field.git_url),
+                tr!(bot.projects.git_help),
+                url,
+                "https://example.com/team/app.git",
+            ),
+            Origin::Host => (
+                tr!(problem.field.folder),
+                tr!(bot.projects.host_help),
+                folder,
+                "/srv/app",
+            ),
+        };
+        Some(view! { <Labelled label help><TextInput value placeholder=example /></Labelled> })
+    };
+    let optional = tr!(common.optional);
+    let hint = Signal::derive(move || {
+        if origin.get() == Origin::Empty {
+            "my-app".to_owned()
+        } else {
+            optional.get()
+        }
+    });
+    view! {
+        <Form call on_submit=submit>
+            <Segments name="origin" label=tr!(bot.projects.source) options value=origin />
+            {source}
+            <Labelled label=tr!(bot.projects.name) help=tr!(bot.projects.name_help)>
+                <TextInput value=name placeholder=hint autofocus=true />
+            </Labelled>
+            <ProblemNote problem=call.problem />
+            <div class="actions end"><Submit call label=tr!(common.add) /></div>
+        </Form>
+    }
+    .into_any()
+}

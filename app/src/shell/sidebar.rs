@@ -1,0 +1,230 @@
+use std::{str::FromStr, time::Duration};
+
+use berth_model::{Bot, BotId, ChatId, ChatKind, ChatSummary, Topic};
+use leptos::{html, prelude::*};
+use leptos_router::hooks::{use_location, use_query_map};
+use serde::{Deserialize, Serialize};
+use wasm_bindgen::JsCast;
+use web_sys::{Element, HtmlElement};
+
+use super::{chat_list::ChatList, use_frame};
+use crate::{
+    api::{self, ApiError},
+    bots::{Initial, NewBotDialog},
+    live::{Loaded, use_live},
+    ui::{Button, Call, Icon, Menu, MenuItem, use_current_bot, use_page},
+    wording::{ProblemNote, tr},
+};
+
+const CHATS_AT_FIRST: u32 = 40;
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Listing {
+    bots: Vec<Bot>,
+    bot: Option<Bot>,
+    chats: Vec<ChatSummary>,
+    has_more: bool,
+}
+
+#[component]
+pub fn Sidebar() -> impl IntoView {
+    let (live, current, path, query) = (
+        use_live(),
+        use_current_bot(),
+        use_location().pathname,
+        use_query_map(),
+    );
+    let kind = Memo::new(move |_| ChatKind::parse(query.read().get_str("kind")?));
+    let bot_in_path = Memo::new(move |_| id_after::<BotId>("/bots/", &path.get()));
+    let wanted = Memo::new(move |_| bot_in_path.get().or(current.get()));
+    let limit = RwSignal::new(CHATS_AT_FIRST);
+    let shown = RwSignal::new(None);
+    Effect::new(move || {
+        if let Some(bot) = bot_in_path.get() {
+            current.set(Some(bot));
+        }
+    });
+
+    let listing = Loaded::new(Topic::Bots, move || {
+        if let Some(bot) = shown.get() {
+            live.version(Topic::Chats(bot));
+        }
+        list(
+            wanted.get(),
+            id_after("/chats/", &path.get_untracked()),
+            kind.get(),
+            limit.get(),
+        )
+    });
+    let content = listing.view(move |listing| {
+        let bot = Memo::new(move |_| listing.read().bot.as_ref().map(|bot| bot.id));
+        Effect::new(move || shown.set(bot.get()));
+        let chats = Memo::new(move |_| listing.read().chats.clone());
+        let has_more = Signal::derive(move || listing.read().has_more);
+        let show_more = move || limit.update(|limit| *limit *= 2);
+        let of_bot = move |bot| {
+            view! {
+                <NavLink href=format!("/bots/{bot}") icon="square-pen" label=tr!(shell.new_chat) kind />
+                <NavLink href=format!("/bots/{bot}/agents") within=format!("/bots/{bot}/") icon="sliders-horizontal" label=tr!(shell.bot_settings) kind />
+                <ChatList chats kind has_more show_more />
+            }
+        };
+        view! {
+            <Switcher listing />
+            {move || bot.get().map(of_bot)}
+        }
+        .into_any()
+    });
+
+    let element = NodeRef::<html::Nav>::new();
+    let drawer = use_page().drawer_open;
+    move_focus_with_drawer(drawer, element);
+    // A link to the page that is open changes no address, and should still close the drawer.
+    let close_on_link = move |event: web_sys::MouseEvent| {
+        if let Ok(Some(_)) = event_target::<Element>(&event).closest("a") {
+            drawer.set(false);
+        }
+    };
+    view! {
+        <nav class="sidebar" node_ref=element aria-label=tr!(shell.sidebar) on:click=close_on_link>
+            {content}
+            <Footer kind />
+        </nav>
+    }
+    .into_any()
+}
+
+fn id_after<Id: FromStr>(prefix: &str, path: &str) -> Option<Id> {
+    path.strip_prefix(prefix)?.split('/').next()?.parse().ok()
+}
+
+async fn list(
+    mut wanted: Option<BotId>,
+    chat: Option<ChatId>,
+    kind: Option<ChatKind>,
+    limit: u32,
+) -> Result<Listing, ApiError> {
+    if let (None, Some(chat)) = (wanted, chat) {
+        // The chat's own page says so if it is gone.
+        wanted = api::chat_summary(chat).await.ok().map(|chat| chat.bot);
+    }
+    let bots = api::bots().await?;
+    let bot = bots
+        .iter()
+        .find(|bot| Some(bot.id) == wanted)
+        .or(bots.first())
+        .cloned();
+    let mut chats = match &bot {
+        Some(bot) => api::chats(bot.id, kind, limit + 1).await?,
+        None => Vec::new(),
+    };
+    let has_more = chats.len() > limit as usize;
+    chats.truncate(limit as usize);
+    Ok(Listing {
+        bots,
+        bot,
+        chats,
+        has_more,
+    })
+}
+
+fn move_focus_with_drawer(drawer: RwSignal<bool>, sidebar: NodeRef<html::Nav>) {
+    Effect::new(move |was_open: Option<bool>| {
+        let open = drawer.get();
+        if was_open.is_some_and(|was_open| was_open != open) {
+            let target = match sidebar.get_untracked().filter(|_| open) {
+                Some(sidebar) => sidebar.query_selector("button"),
+                None => document().query_selector(".drawer-button"),
+            };
+            if let Ok(Some(target)) = target {
+                // Later, when it is no longer hidden or inert.
+                set_timeout(
+                    move || drop(target.unchecked_into::<HtmlElement>().focus()),
+                    Duration::ZERO,
+                );
+            }
+        }
+        open
+    });
+}
+
+#[component]
+fn Switcher(listing: Signal<Listing>) -> impl IntoView {
+    let frame = use_frame();
+    let creating = RwSignal::new(false);
+    let bots = Memo::new(move |_| listing.read().bots.clone());
+    let name = Signal::derive(move || {
+        listing
+            .read()
+            .bot
+            .as_ref()
+            .map_or("Berth".to_owned(), |bot| bot.name.clone())
+    });
+    let item = move |Bot { id, name, .. }| {
+        let checked =
+            Signal::derive(move || listing.read().bot.as_ref().is_some_and(|bot| bot.id == id));
+        view! { <MenuItem checked on_select=move || frame.go(format!("/bots/{id}"))>{name}</MenuItem> }
+    };
+    let trigger = move || {
+        view! {
+            <Initial name />
+            <span class="truncate">{name}</span>
+            <Icon name="chevrons-up-down" />
+        }
+    };
+    view! {
+        <Menu label=tr!(shell.switch_bot) trigger class="switcher" button_class="nav-link">
+            {move || bots.get().into_iter().map(item).collect_view()}
+            <hr />
+            <MenuItem icon="plus" on_select=move || creating.set(true)>{tr!(shell.new_bot)}</MenuItem>
+            <MenuItem icon="layout-grid" on_select=move || frame.go("/bots".to_owned())>{tr!(shell.all_bots)}</MenuItem>
+        </Menu>
+        <NewBotDialog open=creating />
+    }
+    .into_any()
+}
+
+#[component]
+fn Footer(kind: Memo<Option<ChatKind>>) -> impl IntoView {
+    let call = Call::default();
+    let sign_out = move || {
+        call.run(async {
+            api::sign_out().await?;
+            window().location().assign("/login").ok();
+            Ok(())
+        });
+    };
+    view! {
+        <div class="sidebar-footer">
+            <ProblemNote problem=call.problem />
+            <NavLink href="/settings/general".to_owned() within="/settings".to_owned() icon="settings" label=tr!(settings.title) kind />
+            <Button class="icon-button" icon="log-out" label=tr!(shell.sign_out) on_press=sign_out />
+        </div>
+    }
+}
+
+#[component]
+fn NavLink(
+    href: String,
+    /// It is the current link on every path that starts with this.
+    #[prop(optional)]
+    within: Option<String>,
+    icon: &'static str,
+    label: Signal<String>,
+    kind: Memo<Option<ChatKind>>,
+) -> impl IntoView {
+    let (path, own) = (use_location().pathname, href.clone());
+    let here = move || {
+        let path = path.get();
+        let here = within
+            .as_ref()
+            .map_or(path == own, |start| path.starts_with(start));
+        here.then_some("page")
+    };
+    view! {
+        <a class="nav-link" href=move || super::chat_list::filtered(&href, kind.get()) aria-current=here>
+            <Icon name=icon />
+            <span class="truncate">{label}</span>
+        </a>
+    }
+}

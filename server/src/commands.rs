@@ -1,0 +1,74 @@
+//! The commands that need no running server.
+
+use std::io::{BufRead, Read, stdin};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use berth_engine::offline;
+use berth_model::{Problem, limits};
+
+use crate::arguments::{DataFolder, Folders};
+
+pub async fn doctor() -> Result<()> {
+    let findings = offline::diagnose().await;
+    for finding in &findings {
+        let name = &finding.name;
+        match &finding.result {
+            Ok(found) => println!("ok      {name}: {found}"),
+            Err((reason, remedy)) => println!("FAILED  {name}: {reason}\n        {remedy}"),
+        }
+    }
+    let sound = findings.iter().all(|finding| finding.result.is_ok());
+    ensure!(sound, "this host is not ready to run agents");
+    Ok(())
+}
+
+pub async fn add_user(data: &DataFolder, name: &str, admin: bool) -> Result<()> {
+    let mut line = String::new();
+    let mut input = stdin().lock().take(limits::VALUE_CHARS as u64);
+    input
+        .read_line(&mut line)
+        .context("could not read the password")?;
+    let password = line.trim_end_matches(['\r', '\n']);
+    offline::add_user(&data.path()?, name, password, admin)
+        .await
+        .map_err(explain)?;
+    eprintln!("Added {name}.");
+    Ok(())
+}
+
+pub async fn create_token(data: &DataFolder, user: &str) -> Result<()> {
+    println!(
+        "{}",
+        offline::create_token(&data.path()?, user)
+            .await
+            .map_err(explain)?
+    );
+    Ok(())
+}
+
+pub async fn install_adapters(folders: &Folders, specs: &[String]) -> Result<()> {
+    offline::install_adapters(&folders.packages()?, specs, |line| eprintln!("{line}")).await
+}
+
+/// The pages word problems for their readers; these few can also reach a terminal.
+fn explain(error: anyhow::Error) -> anyhow::Error {
+    let name = |field| format!("{field:?}").to_lowercase();
+    match error.downcast_ref::<Problem>() {
+        Some(Problem::NameTaken) => anyhow!("there is already a user with that name"),
+        Some(Problem::NotFound) => anyhow!("there is no user with that name"),
+        Some(Problem::PasswordTooShort) => {
+            anyhow!(
+                "the password needs at least {} characters",
+                limits::PASSWORD_MIN_CHARS
+            )
+        }
+        Some(Problem::Empty(field)) => anyhow!("the {} is empty", name(field)),
+        Some(Problem::Malformed(field)) => {
+            anyhow!("the {} has characters that cannot be used", name(field))
+        }
+        Some(Problem::TooLong { field, limit }) => {
+            anyhow!("the {} is longer than {limit} characters", name(field))
+        }
+        _ => error,
+    }
+}

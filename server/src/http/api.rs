@@ -1,0 +1,59 @@
+//! HTTP manners around the server functions: a body limit, and statuses other than 500.
+
+use axum::{
+    body::{Body, HttpBody, to_bytes},
+    extract::{Request, State},
+    http::{Method, header},
+    response::{IntoResponse, Response},
+};
+use berth_model::{Field, Problem, limits};
+use leptos::{prelude::provide_context, server_fn::axum::server_fn_paths};
+
+use super::{Failure, Server};
+
+pub async fn call(State(server): State<Server>, request: Request) -> Result<Response, Failure> {
+    let (mut parts, body) = request.into_parts();
+    if !server_fn_paths().any(|known| known == (parts.uri.path(), Method::POST)) {
+        return Err(Problem::NotFound.into());
+    }
+    let too_long = || Problem::TooLong {
+        field: Field::Request,
+        limit: limits::REQUEST_BYTES,
+    };
+    if body.size_hint().lower() > limits::REQUEST_BYTES as u64 {
+        return Err(too_long().into());
+    }
+    let body = to_bytes(body, limits::REQUEST_BYTES)
+        .await
+        .map_err(|_| too_long())?;
+    let body = if body.is_empty() {
+        Body::from("{}")
+    } else {
+        Body::from(body)
+    };
+    // Leptos answers a request that accepts HTML with a redirect.
+    parts.headers.remove(header::ACCEPT);
+
+    let context = move || provide_context(server.engine.clone());
+    let call = async move {
+        let request = Request::from_parts(parts, body);
+        leptos_axum::handle_server_fns_with_context(context, request)
+            .await
+            .into_response()
+    };
+    // In a task of its own, so that a tab that closes does not leave a change half made.
+    let response = tokio::spawn(call).await.map_err(internal)?;
+    if !response.status().is_server_error() {
+        return Ok(response);
+    }
+    let body = to_bytes(response.into_body(), usize::MAX)
+        .await
+        .map_err(internal)?;
+    Err(Failure(serde_json::from_slice(&body).map_err(internal)?))
+}
+
+fn internal(error: impl std::error::Error) -> Problem {
+    let reference = "server-function".to_owned();
+    tracing::error!(reference, %error, "a call failed");
+    Problem::Internal { reference }
+}

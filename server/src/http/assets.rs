@@ -1,0 +1,58 @@
+//! The files that `build.rs` embedded.
+
+use axum::{
+    extract::Path,
+    http::{HeaderMap, HeaderValue, StatusCode, header},
+    response::{IntoResponse, Response},
+};
+
+struct Asset {
+    name: &'static str,
+    plain: &'static [u8],
+    /// Content encodings with their bytes, smallest first.
+    encoded: &'static [(&'static str, &'static [u8])],
+}
+
+include!(concat!(env!("OUT_DIR"), "/assets.rs"));
+
+pub async fn serve(Path((hash, name)): Path<(String, String)>, request: HeaderMap) -> Response {
+    let Some(asset) = ASSETS.iter().find(|asset| asset.name == name) else {
+        return StatusCode::NOT_FOUND.into_response();
+    };
+    // A tab from before an upgrade still gets its icons, but nothing is kept under the old address.
+    let caching = match ROOT.strip_prefix("/assets/") {
+        Some(current) if current == hash => "public, max-age=31536000, immutable",
+        _ => "no-store",
+    };
+    let media_type = mime_guess::from_path(&name).first_or_text_plain();
+    let headers = [
+        (header::CONTENT_TYPE, media_type.as_ref()),
+        (header::CACHE_CONTROL, caching),
+        (header::VARY, "accept-encoding"),
+    ];
+    match asset
+        .encoded
+        .iter()
+        .find(|(encoding, _)| accepts(&request, encoding))
+    {
+        Some(&(encoding, bytes)) => {
+            (headers, [(header::CONTENT_ENCODING, encoding)], bytes).into_response()
+        }
+        None => (headers, asset.plain).into_response(),
+    }
+}
+
+fn accepts(request: &HeaderMap, encoding: &str) -> bool {
+    let offers = request
+        .get(header::ACCEPT_ENCODING)
+        .map(HeaderValue::to_str);
+    offers
+        .and_then(Result::ok)
+        .unwrap_or_default()
+        .split(',')
+        .any(|offer| {
+            let (name, weight) = offer.split_once(';').unwrap_or((offer, ""));
+            let refused = weight.trim().trim_start_matches("q=").parse() == Ok(0.0);
+            name.trim().eq_ignore_ascii_case(encoding) && !refused
+        })
+}

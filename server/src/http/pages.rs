@@ -1,0 +1,128 @@
+//! Renders pages, and sends each visitor to the one that they may see.
+
+use axum::{
+    Router,
+    extract::{Request, State},
+    http::{HeaderValue, StatusCode, Uri, header},
+    middleware::{Next, from_fn_with_state},
+    response::{IntoResponse, Redirect, Response},
+    routing::get,
+};
+use berth_app::{
+    App,
+    api::{Viewer, request::authenticate},
+    assets::url,
+};
+use berth_engine::{Caller, Engine};
+use berth_model::Problem;
+use leptos::{nonce::use_nonce, prelude::*};
+use leptos_axum::ResponseOptions;
+use leptos_meta::MetaTags;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+
+use super::{Failure, Server, assets};
+
+pub fn router(server: &Server) -> Router<Server> {
+    let engine = server.engine.clone();
+    // Each page is sent whole, with its data, so it can be read before the WASM arrives.
+    let render = leptos_axum::render_app_async_with_context(
+        move || provide_context(engine.clone()),
+        document,
+    );
+    let mut router = Router::new();
+    for route in leptos_axum::generate_route_list(App) {
+        router = router.route(route.path(), get(render.clone()));
+    }
+    let not_found =
+        move |request: Request| async move { (StatusCode::NOT_FOUND, render(request).await) };
+    router
+        .fallback(get(not_found))
+        .layer(from_fn_with_state(server.engine.clone(), direct))
+}
+
+async fn direct(
+    State(engine): State<Engine>,
+    mut request: Request,
+    next: Next,
+) -> Result<Response, Failure> {
+    let caller = match authenticate(&engine, request.headers()).await {
+        Err(Problem::SignedOut) => None,
+        other => Some(other?),
+    };
+    if let Some(caller) = &caller {
+        request
+            .extensions_mut()
+            .insert(Viewer::new(&engine, caller));
+    }
+    let uri = request.uri().clone();
+    Ok(match detour(&engine, caller, &uri).await? {
+        Some(address) => Redirect::to(&address).into_response(),
+        None => next.run(request).await,
+    })
+}
+
+async fn detour(
+    engine: &Engine,
+    caller: Option<Caller>,
+    uri: &Uri,
+) -> Result<Option<String>, Problem> {
+    Ok(match (caller, uri.path()) {
+        (Some(_), "/setup") => Some("/".to_owned()),
+        (Some(caller), "/") => caller
+            .bots()
+            .await?
+            .first()
+            .map(|bot| format!("/bots/{}", bot.id)),
+        (Some(_), _) => None,
+        (None, "/setup") => (!engine.needs_setup().await?).then(|| "/login".to_owned()),
+        (None, "/login") => engine.needs_setup().await?.then(|| "/setup".to_owned()),
+        (None, "/") => Some("/login".to_owned()),
+        (None, path) => {
+            let back = uri.path_and_query().map_or(path, |whole| whole.as_str());
+            Some(format!(
+                "/login?next={}",
+                utf8_percent_encode(back, NON_ALPHANUMERIC)
+            ))
+        }
+    })
+}
+
+fn document() -> impl IntoView {
+    let nonce = use_nonce()
+        .map(|nonce| nonce.to_string())
+        .unwrap_or_default();
+    // Styles may be inline because xterm.js writes its own.
+    let policy = format!(
+        "default-src 'self'; script-src 'self' 'nonce-{nonce}' 'wasm-unsafe-eval'; \
+         style-src 'self' 'unsafe-inline'; img-src 'self' blob: data:; object-src 'none'; \
+         frame-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+    );
+    if let (Some(response), Ok(policy)) = (
+        use_context::<ResponseOptions>(),
+        HeaderValue::try_from(policy),
+    ) {
+        response.insert_header(header::CONTENT_SECURITY_POLICY, policy);
+    }
+    let (script, wasm) = (url("berth.js"), url("berth_bg.wasm"));
+    let start = format!(
+        "import load, {{ hydrate }} from '{script}'; await load({{ module_or_path: '{wasm}' }}); hydrate();"
+    );
+    view! {
+        <!DOCTYPE html>
+        <html data-assets=assets::ROOT>
+            <head>
+                <meta charset="utf-8" />
+                <meta name="viewport" content="width=device-width, initial-scale=1, interactive-widget=resizes-content" />
+                <link rel="icon" href=url("favicon.svg") />
+                <link rel="stylesheet" href=url("berth.css") />
+                <link rel="modulepreload" href=script />
+                <link rel="preload" href=wasm r#as="fetch" crossorigin="" />
+                <script type="module" nonce=nonce inner_html=start />
+                <MetaTags />
+            </head>
+            <body>
+                <App />
+            </body>
+        </html>
+    }
+}
