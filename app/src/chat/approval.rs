@@ -1,0 +1,217 @@
+//! Approval needed: one request at a time, with its buttons always in view.
+
+mod questions;
+
+use std::time::Duration;
+
+use berth_model::{Action, Answer, Approval, ApprovalId, ChatId, Rule, Subject, ToolKind};
+use leptos::{ev, prelude::*};
+
+use super::{composer::has_touch_keyboard, diff::call_details, markdown::markdown, task::use_task};
+use crate::{
+    api,
+    i18n::{t_string, use_i18n},
+    ui::Icon,
+    wording::tr,
+};
+
+/// A request cannot be answered for this long, so that it takes no click meant for the last one.
+const ARMING: Duration = Duration::from_millis(500);
+
+#[component]
+pub fn Approvals(chat: ChatId) -> impl IntoView {
+    let (task, i18n) = (use_task(), use_i18n());
+    let ids = Memo::new(move |_| {
+        let state = task.state.read();
+        state.approvals.iter().map(|it| it.id).collect::<Vec<_>>()
+    });
+    let picked = RwSignal::new(None::<ApprovalId>);
+    let place = Memo::new(move |_| {
+        let picked = picked.get();
+        ids.read()
+            .iter()
+            .position(|id| Some(*id) == picked)
+            .unwrap_or(0)
+    });
+    let turn = move |by: isize| {
+        let ids = ids.read_untracked();
+        let next = (place.get_untracked() as isize + by).rem_euclid(ids.len().max(1) as isize);
+        picked.set(ids.get(next as usize).copied());
+    };
+    let count = move || {
+        t_string!(
+            i18n,
+            chat.approval.place,
+            place = place.get() + 1,
+            total = ids.read().len()
+        )
+    };
+    let card = move |id: ApprovalId| {
+        let state = task.state.read_untracked();
+        let approval = state.approvals.iter().find(|it| it.id == id).cloned();
+        approval.map(|approval| untrack(|| card(chat, approval)))
+    };
+    view! {
+        <Show when=move || !ids.read().is_empty()>
+            <section class="approval" aria-label=tr!(chat.approval.needed)>
+                <div class="approval-head">
+                    <Icon name="hand" />
+                    <h2 class="spacer"><span role="alert">{tr!(chat.approval.needed)}</span></h2>
+                    <Show when=move || { ids.read().len() > 1 }>
+                        <button type="button" class="icon-button" aria-label=tr!(chat.approval.previous) on:click=move |_| turn(-1)>
+                            <Icon name="chevron-left" />
+                        </button>
+                        <span>{count}</span>
+                        <button type="button" class="icon-button" aria-label=tr!(chat.approval.next) on:click=move |_| turn(1)>
+                            <Icon name="chevron-right" />
+                        </button>
+                    </Show>
+                </div>
+                <For each=move || ids.read().get(place.get()).copied() key=|id| *id children=card />
+            </section>
+        </Show>
+    }
+    .into_any()
+}
+
+/// Answers one request.
+#[derive(Clone, Copy)]
+struct Responder {
+    blocked: Signal<bool>,
+    send: Callback<Answer>,
+}
+
+impl Responder {
+    fn new(chat: ChatId, approval: ApprovalId) -> Self {
+        let task = use_task();
+        let open = RwSignal::new(false);
+        Effect::new(move || set_timeout(move || _ = open.try_set(true), ARMING));
+        let send = Callback::new(move |answer| {
+            if !open.get_untracked() {
+                return;
+            }
+            open.set(false);
+            // The button that has the focus is about to go.
+            if !has_touch_keyboard() {
+                task.focus_field();
+            }
+            task.request(async move {
+                let result = api::answer(chat, approval, answer).await;
+                open.try_set(result.is_err());
+                result
+            });
+        });
+        let blocked = Signal::derive(move || !open.get());
+        Self { blocked, send }
+    }
+
+    fn button(self, class: &'static str, words: Signal<String>, answer: Signal<Answer>) -> AnyView {
+        let press = move |_| self.send.run(answer.get_untracked());
+        view! { <button type="button" class=class disabled=self.blocked on:click=press>{words}</button> }
+            .into_any()
+    }
+
+    /// The field for a comment, and the button that denies with it.
+    fn denial(self, hint: Signal<String>, words: Signal<String>) -> AnyView {
+        let comment = RwSignal::new(String::new());
+        let deny = Signal::derive(move || Answer::Deny {
+            comment: comment.read().trim().to_owned(),
+        });
+        let press_key = move |event: ev::KeyboardEvent| {
+            let written = !comment.read_untracked().trim().is_empty();
+            if event.key() == "Enter" && written && !super::composer::is_composing(&event) {
+                self.send.run(deny.get_untracked());
+            }
+        };
+        view! {
+            <input
+                class="input"
+                aria-label=tr!(chat.approval.comment)
+                placeholder=hint
+                autocomplete="off"
+                on:input=move |event| comment.set(event_target_value(&event))
+                on:keydown=press_key
+            />
+            {self.button("button", words, deny)}
+        }
+        .into_any()
+    }
+}
+
+fn card(chat: ChatId, approval: Approval) -> AnyView {
+    let responder = Responder::new(chat, approval.id);
+    let once = |words| responder.button("button primary", words, Answer::AllowOnce.into());
+    let always = |words| responder.button("button", words, Answer::AllowAlways.into());
+    match approval.subject {
+        Subject::Action(action) => {
+            let rule = action.rule();
+            let buttons = (
+                responder.denial(tr!(chat.approval.deny_hint), tr!(chat.approval.deny)),
+                rule.is_some().then(|| always(tr!(chat.approval.always))),
+                once(tr!(chat.approval.once)),
+            );
+            layout(
+                action_body(&action),
+                buttons.into_any(),
+                rule.map(rule_words),
+            )
+        }
+        Subject::Plan { markdown: plan } => {
+            let buttons = (
+                responder.denial(tr!(chat.approval.plan_hint), tr!(chat.approval.send_back)),
+                once(tr!(chat.approval.approve)),
+            );
+            let body =
+                view! { <p class="muted">{tr!(chat.approval.wants_plan)}</p>{markdown(&plan)} };
+            layout(body.into_any(), buttons.into_any(), None)
+        }
+        Subject::Host { host, port } => {
+            let deny = Answer::Deny {
+                comment: String::new(),
+            };
+            let buttons = (
+                responder.button("button", tr!(chat.approval.deny), deny.into()),
+                always(tr!(chat.approval.for_bot)),
+                once(tr!(chat.approval.once)),
+            );
+            let body = view! {
+                <p>{tr!(chat.approval.wants_host)}</p>
+                <div class="details"><pre class="path"><code>{format!("{host}:{port}")}</code></pre></div>
+            };
+            layout(body.into_any(), buttons.into_any(), None)
+        }
+        Subject::Questions { message, questions } => questions::form(message, questions, responder),
+    }
+}
+
+fn layout(body: AnyView, buttons: AnyView, footnote: Option<Signal<String>>) -> AnyView {
+    view! {
+        <div class="approval-body" tabindex="0">{body}</div>
+        <div class="actions end">{buttons}</div>
+        {footnote.map(|words| view! { <p class="help">{words}</p> })}
+    }
+    .into_any()
+}
+
+fn action_body(Action { call, .. }: &Action) -> AnyView {
+    let wants = match call.kind {
+        _ if call.command.is_some() => tr!(chat.approval.wants_run),
+        ToolKind::Edit | ToolKind::Move => tr!(chat.approval.wants_edit),
+        ToolKind::Delete => tr!(chat.approval.wants_delete),
+        ToolKind::Read | ToolKind::Search => tr!(chat.approval.wants_read),
+        ToolKind::Execute | ToolKind::Fetch | ToolKind::Subagent | ToolKind::Other => {
+            tr!(chat.approval.wants_tool)
+        }
+    };
+    let is_plain = call.command.is_some() || !call.diffs.is_empty();
+    let title = (!is_plain).then(|| view! { " "<strong>{call.title.clone()}</strong> });
+    view! { <p>{wants}{title}</p><div class="details">{call_details(call)}</div> }.into_any()
+}
+
+fn rule_words(rule: Rule) -> Signal<String> {
+    match rule {
+        Rule::Command(_) => tr!(chat.approval.rule_command),
+        Rule::Edits => tr!(chat.approval.rule_edits),
+        Rule::Tool(_) => tr!(chat.approval.rule_tool),
+    }
+}

@@ -1,0 +1,75 @@
+//! Attachments and quotes, as a message and a draft both show them.
+
+use berth_model::{Attachment, BotId, Quote};
+use leptos::prelude::*;
+
+use super::{task::use_task, text_node::TextNode};
+use crate::{
+    i18n::{t_string, use_i18n},
+    ui::Icon,
+    wording::I18n,
+};
+
+/// More than the lines that a quote shows can hold.
+const SHOWN_QUOTE_CHARS: usize = 400;
+
+pub fn attachment_list(attachments: &[Attachment]) -> AnyView {
+    let (bot, i18n) = (use_task().bot, use_i18n());
+    let link = |attachment: &Attachment| {
+        let (href, name, size) = (
+            address(bot, attachment),
+            attachment.name.clone(),
+            attachment.size,
+        );
+        let content = match attachment.image {
+            Some(_) => {
+                view! { <img src=href.clone() alt=name.clone() loading="lazy" /> }.into_any()
+            }
+            None => view! {
+                <span class="file-icon"><Icon name="file-text" /></span>
+                <span class="file-text">
+                    <span class="truncate">{name.clone()}</span>
+                    <small>{move || size_text(i18n, size)}</small>
+                </span>
+            }
+            .into_any(),
+        };
+        let class = if attachment.image.is_some() {
+            "picture"
+        } else {
+            "file"
+        };
+        view! { <li><a class=class href=href target="_blank" rel="external" title=name>{content}</a></li> }
+    };
+    let links: Vec<_> = attachments.iter().map(link).collect();
+    (!links.is_empty())
+        .then(|| view! { <ul class="files">{links}</ul> })
+        .into_any()
+}
+
+pub fn quoted(quote: &Quote) -> AnyView {
+    let text: String = quote.text.chars().take(SHOWN_QUOTE_CHARS).collect();
+    let names: Vec<_> = quote
+        .attachments
+        .iter()
+        .map(|it| it.name.as_str())
+        .collect();
+    let files = (!names.is_empty()).then(|| {
+        view! { <p class="quoted-files"><Icon name="paperclip" /><span class="truncate">{names.join(", ")}</span></p> }
+    });
+    let text = (!text.is_empty()).then(|| view! { <p class="quoted-text">{TextNode(text)}</p> });
+    view! { <blockquote class="quoted">{text}{files}</blockquote> }.into_any()
+}
+
+pub fn address(bot: BotId, attachment: &Attachment) -> String {
+    format!("/bots/{bot}/attachments/{}", attachment.id)
+}
+
+pub fn size_text(i18n: I18n, bytes: u64) -> String {
+    let rounded = |shift: u32| (bytes + (1 << (shift - 1))) >> shift;
+    match bytes {
+        ..1024 => t_string!(i18n, chat.size.bytes, size = bytes),
+        1024..1_000_000 => t_string!(i18n, chat.size.kilobytes, size = rounded(10)),
+        _ => t_string!(i18n, chat.size.megabytes, size = rounded(20)),
+    }
+}

@@ -1,0 +1,98 @@
+//! The menu of access modes. It shows the mode in force, never one that was only asked for.
+
+use berth_model::Access;
+use leptos::prelude::*;
+
+use super::{chip, labelled};
+use crate::{
+    chat::task::use_task,
+    i18n::{t_string, use_i18n},
+    ui::{Icon, Menu, MenuItem},
+    wording::{I18n, tr},
+};
+
+pub fn access_menu() -> AnyView {
+    let (task, i18n) = (use_task(), use_i18n());
+    let access = Memo::new(move |_| task.choices.read().access);
+    let words = Signal::derive(move || name(i18n, access.get()).to_owned());
+    let offered = Memo::new(move |_| {
+        let catalog = task.catalog.read();
+        // An agent that has not run yet has not said what it can do.
+        let plans = catalog.can_plan || catalog.models.is_empty() || access.get() == Access::Plan;
+        let modes = Access::ALL.into_iter();
+        modes
+            .filter(|mode| *mode != Access::Plan || plans)
+            .collect::<Vec<_>>()
+    });
+    let restarts = move |mode: Access| {
+        let defers = task.agent.read().as_ref().is_some_and(|it| it.defers_modes);
+        task.state.read().restarts_for(mode, defers)
+    };
+    let hint = move || {
+        let modes = offered.get().into_iter().filter(|mode| restarts(*mode));
+        let names: Vec<_> = modes.map(|mode| name(i18n, mode)).collect();
+        let words = match names[..] {
+            [] => return None,
+            [mode] => t_string!(i18n, chat.access.restarts_to, mode),
+            _ => t_string!(i18n, chat.access.restarts_now).to_owned(),
+        };
+        Some(
+            view! { <p class="menu-remark ruled"><Icon name="rotate-cw" /><span>{words}</span></p> },
+        )
+    };
+    let item = move |mode: Access| {
+        view! {
+            <MenuItem
+                icon=icon(mode)
+                checked=Signal::derive(move || access.get() == mode)
+                on_select=move |()| task.choose_access(mode)
+            >
+                {move || name(i18n, mode)}
+                <small>{help(mode)}</small>
+            </MenuItem>
+        }
+    };
+    view! {
+        <Menu
+            label=labelled(tr!(chat.access.label), words)
+            class="up access-menu"
+            button_class="button ghost chip"
+            open=task.menus.access
+            trigger=move || move || chip(Some(icon(access.get())), words)
+        >
+            <For each=move || offered.get() key=|mode| *mode children=item />
+            {hint}
+        </Menu>
+    }
+    .into_any()
+}
+
+fn name(i18n: I18n, access: Access) -> &'static str {
+    match access {
+        Access::Ask => t_string!(i18n, chat.access.ask),
+        Access::AutoEdits => t_string!(i18n, chat.access.auto_edits),
+        Access::NoApprovals => t_string!(i18n, chat.access.no_approvals),
+        Access::ReadOnly => t_string!(i18n, chat.access.read_only),
+        Access::Plan => t_string!(i18n, chat.plan),
+    }
+}
+
+fn help(access: Access) -> Signal<String> {
+    match access {
+        Access::Ask => tr!(chat.access.ask_help),
+        Access::AutoEdits => tr!(chat.access.auto_edits_help),
+        Access::NoApprovals => tr!(chat.access.no_approvals_help),
+        Access::ReadOnly => tr!(chat.access.read_only_help),
+        Access::Plan => tr!(chat.access.plan_help),
+    }
+}
+
+fn icon(access: Access) -> &'static str {
+    match access {
+        Access::Ask => "hand",
+        Access::AutoEdits => "file-pen",
+        Access::NoApprovals => "shield-off",
+        Access::ReadOnly => "eye",
+        Access::Plan => "list-todo",
+    }
+}

@@ -1,0 +1,207 @@
+//! The role, agent and project. They are chosen for a new chat, and only shown afterwards.
+
+use berth_model::{AgentSetup, AgentStatus, Project, ProjectState, Role, RoleId, Usage};
+use leptos::prelude::*;
+use leptos_router::hooks::use_navigate;
+
+use super::{chip, labelled};
+use crate::{
+    chat::task::{Task, use_task},
+    i18n::{t_string, use_i18n},
+    ui::{Icon, Menu, MenuItem},
+    wording::tr,
+};
+
+pub fn role_menu(roles: RwSignal<Vec<Role>>) -> (AnyView, Signal<Option<RoleId>>) {
+    let picked = RwSignal::new(None::<RoleId>);
+    let role = Memo::new(move |_| {
+        let id = picked.get()?;
+        roles.read().iter().find(|role| role.id == id).cloned()
+    });
+    let chosen = Signal::derive(move || role.get().map(|role| role.id));
+    let standard = tr!(chat.role.standard);
+    let words = Signal::derive(move || role.get().map_or_else(|| standard.get(), |it| it.name));
+    let item = move |id: Option<RoleId>, name: Signal<String>| {
+        view! {
+            <MenuItem checked=Signal::derive(move || chosen.get() == id) on_select=move |()| picked.set(id)>
+                {name}
+            </MenuItem>
+        }
+    };
+    let own = move || {
+        let roles = roles.get().into_iter();
+        roles
+            .map(|role| item(Some(role.id), role.name.into()))
+            .collect::<Vec<_>>()
+    };
+    let menu = view! {
+        <Menu
+            label=labelled(tr!(chat.role.label), words)
+            class="up role-menu"
+            button_class="button ghost chip"
+            trigger=move || chip(Some("user-round"), words)
+        >
+            {item(None, standard)}
+            {own}
+            <hr />
+            {link_item("settings", tr!(chat.role.manage), "/settings/roles".to_owned())}
+        </Menu>
+    };
+    (menu.into_any(), chosen)
+}
+
+pub fn role_label(role: Option<String>) -> AnyView {
+    let words = role.map_or_else(|| tr!(chat.role.standard), Signal::from);
+    view! {
+        <span class="fixed-chip role-menu" title=labelled(tr!(chat.role.label), words)>
+            <Icon name="user-round" />
+            <span class="truncate">{words}</span>
+        </span>
+    }
+    .into_any()
+}
+
+fn link_item(icon: &'static str, words: Signal<String>, href: String) -> AnyView {
+    let navigate = use_navigate();
+    view! { <MenuItem icon on_select=move |()| navigate(&href, Default::default())>{words}</MenuItem> }
+        .into_any()
+}
+
+/// The quiet line under the composer.
+pub fn foot() -> AnyView {
+    let task = use_task();
+    let (no_agent, no_project) = (tr!(chat.agent.none), tr!(chat.project.none));
+    let agent = Signal::derive(move || {
+        task.agent
+            .get()
+            .map_or_else(|| no_agent.get(), |it| it.name)
+    });
+    let project = Signal::derive(move || {
+        task.project
+            .get()
+            .map_or_else(|| no_project.get(), |it| it.name)
+    });
+    if task.chat.is_none() {
+        return (agent_menu(task, agent), project_menu(task, project)).into_any();
+    }
+    let usage = Memo::new(move |_| task.state.read().usage.clone());
+    view! {
+        <a class="fixed-chip" href=move || task.agent_settings() title=labelled(tr!(chat.agent.label), agent)>
+            <Icon name="bot" />
+            <span class="truncate">{agent}</span>
+        </a>
+        <a class="fixed-chip" href=format!("/bots/{}/projects", task.bot) title=labelled(tr!(chat.project.label), project)>
+            <Icon name="folder" />
+            <span class="truncate">{project}</span>
+        </a>
+        <span class="spacer" />
+        {move || usage.get().map(usage_ring)}
+    }
+    .into_any()
+}
+
+fn agent_menu(task: Task, words: Signal<String>) -> AnyView {
+    let item = move |agent: AgentSetup| {
+        let (status, navigate) = (agent.status(), use_navigate());
+        let id = StoredValue::new(agent.id);
+        let select = move |()| match status {
+            AgentStatus::Ready => task.choose_agent(Some(id.get_value())),
+            AgentStatus::Disabled | AgentStatus::NeedsSetup(_) => {
+                let settings = format!("/bots/{}/agents?agent={}", task.bot, id.get_value());
+                navigate(&settings, Default::default());
+            }
+        };
+        let state = match status {
+            AgentStatus::Ready => None,
+            AgentStatus::Disabled => Some(tr!(chat.agent.disabled)),
+            AgentStatus::NeedsSetup(_) => Some(tr!(chat.agent.needs_setup)),
+        };
+        view! {
+            <MenuItem checked=Signal::derive(move || task.agent_id.get() == Some(id.get_value())) on_select=select>
+                {agent.name}
+                {state.map(|state| view! { <small>{state}</small> })}
+            </MenuItem>
+        }
+    };
+    view! {
+        <Menu
+            label=labelled(tr!(chat.agent.label), words)
+            class="up"
+            button_class="button ghost chip"
+            trigger=move || chip(Some("bot"), words)
+        >
+            <For
+                each=move || task.agents.get()
+                key=|agent| (agent.id.clone(), agent.enabled, agent.is_ready())
+                children=item
+            />
+        </Menu>
+    }
+    .into_any()
+}
+
+fn project_menu(task: Task, words: Signal<String>) -> AnyView {
+    let item = move |project: Project| {
+        let id = Some(project.id);
+        let state = match project.state {
+            ProjectState::Ready => None,
+            ProjectState::Cloning { .. } => Some(tr!(chat.project.cloning)),
+            ProjectState::Failed { .. } => Some(tr!(chat.project.failed)),
+        };
+        view! {
+            <MenuItem
+                checked=Signal::derive(move || task.project_id.get() == id)
+                on_select=move |()| task.project_id.set(id)
+            >
+                {project.name}
+                {state.map(|state| view! { <small>{state}</small> })}
+            </MenuItem>
+        }
+    };
+    view! {
+        <Menu
+            label=labelled(tr!(chat.project.label), words)
+            class="up"
+            button_class="button ghost chip"
+            trigger=move || chip(Some("folder"), words)
+        >
+            <For
+                each=move || task.projects.get()
+                key=|project| (project.id, std::mem::discriminant(&project.state))
+                children=item
+            />
+            <hr />
+            {link_item("plus", tr!(chat.new.project), format!("/bots/{}/projects", task.bot))}
+        </Menu>
+    }
+    .into_any()
+}
+
+fn usage_ring(Usage { used, size, cost }: Usage) -> AnyView {
+    let i18n = use_i18n();
+    let percent = (used.saturating_mul(100) / size.max(1)).min(100);
+    let words = Signal::derive(move || t_string!(i18n, chat.usage, percent, used, size));
+    let cost = cost.map(|(amount, currency)| {
+        let digits = if amount > 0.0 && amount < 0.01 { 4 } else { 2 };
+        match currency.as_str() {
+            "USD" => format!("${amount:.digits$}"),
+            _ => format!("{amount:.digits$} {currency}"),
+        }
+    });
+    let ring = (size > 0).then(|| {
+        view! {
+            <span class="usage" class:full={percent >= 90} role="img" aria-label=words title=words>
+                <svg viewBox="0 0 16 16">
+                    <circle cx="8" cy="8" r="6" />
+                    <circle cx="8" cy="8" r="6" pathLength="100" stroke-dasharray=format!("{} 100", percent.max(2)) />
+                </svg>
+                {format!("{percent}%")}
+            </span>
+        }
+    });
+    (
+        cost.map(|cost| view! { <span class="usage" title=tr!(chat.cost)>{cost}</span> }),
+        ring,
+    )
+        .into_any()
+}

@@ -1,0 +1,160 @@
+//! Adding files to a draft, and the list of those added.
+
+use berth_model::limits;
+use leptos::{ev, html::Input, prelude::*};
+use uuid::Uuid;
+
+use crate::{
+    chat::{
+        attachments::{address, size_text},
+        draft::{DraftFile, DraftStore, FileState},
+        task::use_task,
+    },
+    i18n::{t_string, use_i18n},
+    ui::Icon,
+    wording::tr,
+};
+
+fn size_limit() -> Signal<String> {
+    let (i18n, limit) = (use_i18n(), limits::ATTACHMENT_BYTES >> 20);
+    Signal::derive(move || t_string!(i18n, chat.files.limit, limit))
+}
+
+pub fn add_button() -> AnyView {
+    let task = use_task();
+    let picker = NodeRef::<Input>::new();
+    let take_picked = move || {
+        if let Some(picker) = picker.get_untracked()
+            && let Some(files) = picker.files().filter(|files| files.length() > 0)
+        {
+            task.draft.add_files(&files);
+            // Otherwise picking the same file again would be no change.
+            picker.set_value("");
+        }
+    };
+    // Files may have been picked before the page was live.
+    Effect::new(move || {
+        picker.track();
+        request_animation_frame(move || {
+            if !picker.is_disposed() {
+                take_picked();
+            }
+        });
+    });
+    let (words, limit) = (tr!(chat.files.add), size_limit());
+    view! {
+        <input type="file" multiple hidden node_ref=picker on:change=move |_| take_picked() />
+        <button
+            type="button"
+            class="icon-button"
+            aria-label=words
+            title=move || format!("{} · {}", words.read(), limit.read())
+            on:click=move |_| _ = picker.get_untracked().map(|picker| picker.click())
+        >
+            <Icon name="plus" />
+        </button>
+    }
+    .into_any()
+}
+
+/// Takes files that are dropped anywhere on the page.
+pub fn drop_target() -> AnyView {
+    let draft = use_task().draft;
+    // Entering a child leaves its parent, so a flag would flicker.
+    let depth = RwSignal::new(0_u32);
+    Effect::new(move || {
+        let with_files = |event: &ev::DragEvent| {
+            let data = event.data_transfer()?;
+            data.types().includes(&"Files".into(), 0).then(|| {
+                event.prevent_default();
+                data
+            })
+        };
+        let listeners = [
+            window_event_listener(ev::dragenter, move |event| {
+                *depth.write() += u32::from(with_files(&event).is_some());
+            }),
+            window_event_listener(ev::dragleave, move |_| {
+                depth.update(|depth| *depth = depth.saturating_sub(1));
+            }),
+            window_event_listener(ev::dragover, move |event| _ = with_files(&event)),
+            window_event_listener(ev::drop, move |event| {
+                depth.set(0);
+                if let Some(files) = with_files(&event).and_then(|data| data.files()) {
+                    draft.add_files(&files);
+                }
+            }),
+        ];
+        on_cleanup(move || listeners.into_iter().for_each(WindowListenerHandle::remove));
+    });
+    view! {
+        <Show when=move || { depth.get() > 0 }>
+            <div class="drop-target"><strong>{tr!(chat.files.drop)}</strong>{size_limit()}</div>
+        </Show>
+    }
+    .into_any()
+}
+
+pub fn draft_files() -> AnyView {
+    let draft = use_task().draft;
+    let keys = Memo::new(move |_| {
+        let files = draft.files.read();
+        files
+            .iter()
+            .map(|file| (file.key, file.name.clone()))
+            .collect::<Vec<_>>()
+    });
+    view! {
+        <Show when=move || !keys.read().is_empty()>
+            <ul class="files" aria-label=tr!(chat.files.label)>
+                <For each=move || keys.get() key=|(key, _)| *key children=move |(key, name)| file(draft, key, name) />
+            </ul>
+        </Show>
+    }
+    .into_any()
+}
+
+fn file(draft: DraftStore, key: Uuid, name: String) -> AnyView {
+    let i18n = use_i18n();
+    let find = move || draft.files.read().iter().find(|it| it.key == key).cloned();
+    let state = Memo::new(move |_| find().map(|file: DraftFile| file.state));
+    let name = StoredValue::new(name);
+    let failed = move || {
+        matches!(
+            state.get(),
+            Some(FileState::Failed(_) | FileState::Interrupted)
+        )
+    };
+    let preview = move || match state.get() {
+        Some(FileState::Ready(attachment)) if attachment.image.is_some() => {
+            view! { <img src=address(draft.bot, &attachment) alt=name.get_value() /> }.into_any()
+        }
+        _ if failed() => view! { <Icon name="circle-alert" /> }.into_any(),
+        _ => view! { <Icon name="file-text" /> }.into_any(),
+    };
+    let detail = move || {
+        Some(match state.get()? {
+            FileState::Uploading { percent } => {
+                view! { <progress max="100" value=percent aria-label=tr!(chat.files.uploading) /> }
+                    .into_any()
+            }
+            FileState::Ready(attachment) => size_text(i18n, attachment.size).into_any(),
+            FileState::Failed(_) | FileState::Interrupted => tr!(chat.files.failed).into_any(),
+        })
+    };
+    view! {
+        <li class="file" class:failed=failed title=name.get_value()>
+            <span class="file-icon">{preview}</span>
+            <span class="file-text"><span class="truncate">{name.get_value()}</span><small>{detail}</small></span>
+            <button
+                type="button"
+                class="icon-button"
+                aria-label=move || t_string!(i18n, chat.files.remove, name = name.get_value())
+                on:click=move |_| draft.remove_file(key)
+            >
+                <Icon name="x" />
+            </button>
+        </li>
+    }
+    .into_any()
+}

@@ -1,0 +1,198 @@
+//! What stands in the way of the next message, above the composer, each with its way out.
+
+use berth_model::{AgentStatus, Problem, ProjectState};
+use leptos::prelude::*;
+
+use super::model::reasons;
+use crate::{
+    chat::{
+        draft::FileState,
+        task::{Task, use_task},
+    },
+    i18n::{t_string, use_i18n},
+    ui::Icon,
+    wording::{ProblemNote, problem_text, tr},
+};
+
+pub fn notes(waiting_for_uploads: RwSignal<bool>) -> AnyView {
+    let task = use_task();
+    let draft = task.draft;
+    let problem = move || {
+        draft.problem.with(Option::is_some).then(|| {
+            view! {
+                <div class="dismissable">
+                    <ProblemNote problem=draft.problem />
+                    <button type="button" class="icon-button" aria-label=tr!(common.close) on:click=move |_| draft.problem.set(None)>
+                        <Icon name="x" />
+                    </button>
+                </div>
+            }
+        })
+    };
+    let plain = |shown: Signal<bool>, words: Signal<String>| {
+        let shown = Memo::new(move |_| shown.get());
+        move || shown.get().then(|| warning(words, Vec::new()))
+    };
+    // An unsent message says so itself.
+    let offline = Signal::derive(move || draft.offline.get() && draft.outbox.read().is_empty());
+    view! {
+        <div class="composer-notes">
+            {problem}
+            {plain(offline, tr!(chat.composer.offline))}
+            {plain(draft.unsaved.into(), tr!(chat.composer.unsaved))}
+            {agent_note(task)}
+            {project_note(task)}
+            {effort_note(task)}
+            {image_note(task)}
+            {upload_notes(task)}
+            <Show when=move || waiting_for_uploads.get()>
+                <p class="note" role="status">{tr!(chat.files.waiting)}</p>
+            </Show>
+        </div>
+    }
+    .into_any()
+}
+
+fn warning(words: impl Into<Signal<String>>, ways_out: Vec<AnyView>) -> AnyView {
+    view! {
+        <div class="note warning" role="status">
+            <Icon name="triangle-alert" />
+            <div class="actions"><p>{words.into()}</p>{ways_out}</div>
+        </div>
+    }
+    .into_any()
+}
+
+fn button(words: impl Into<Signal<String>>, press: impl Fn() + Send + 'static) -> AnyView {
+    view! { <button type="button" class="button" on:click=move |_| press()>{words.into()}</button> }
+        .into_any()
+}
+
+fn link(words: Signal<String>, href: String) -> AnyView {
+    view! { <a class="button" href=href>{words}</a> }.into_any()
+}
+
+fn agent_note(task: Task) -> AnyView {
+    let i18n = use_i18n();
+    let note = move || {
+        let Some(agent) = task.agent.get() else {
+            // The page for a new chat has its own steps for a bot with no agent.
+            let new_chat = link(tr!(chat.new.title), format!("/bots/{}", task.bot));
+            return task
+                .chat
+                .map(|_| warning(tr!(chat.agent.removed), vec![new_chat]));
+        };
+        let name = &agent.name;
+        let words = match agent.status() {
+            AgentStatus::Ready => return None,
+            AgentStatus::Disabled => t_string!(i18n, chat.agent.is_disabled, name),
+            AgentStatus::NeedsSetup(_) => t_string!(i18n, chat.agent.is_not_set_up, name),
+        };
+        let others = task.agents.get().into_iter();
+        let others = others.filter(|other| other.is_ready() && task.chat.is_none());
+        let others = others.map(|other| {
+            let words = t_string!(i18n, chat.next.switch_to, name = &other.name);
+            button(words, move || task.choose_agent(Some(other.id.clone())))
+        });
+        let settings = link(tr!(chat.next.agent_settings), task.agent_settings());
+        Some(warning(words, others.chain([settings]).collect()))
+    };
+    note.into_any()
+}
+
+fn project_note(task: Task) -> AnyView {
+    let i18n = use_i18n();
+    let note = move || {
+        let project = task.project.get()?;
+        let name = &project.name;
+        let words = match &project.state {
+            ProjectState::Ready => return None,
+            ProjectState::Cloning { progress } => {
+                t_string!(i18n, chat.project.is_cloning, name, progress)
+            }
+            ProjectState::Failed { .. } => t_string!(i18n, chat.project.has_failed, name),
+        };
+        let projects = link(
+            tr!(chat.next.projects),
+            format!("/bots/{}/projects", task.bot),
+        );
+        Some(warning(words, vec![projects]))
+    };
+    note.into_any()
+}
+
+fn effort_note(task: Task) -> AnyView {
+    let (i18n, reasons) = (use_i18n(), reasons(task));
+    let note = move || {
+        let is_missing = reasons.get() && task.effort.with(Option::is_none);
+        let model = task.model.get().filter(|_| is_missing)?;
+        let level = task.choices.get().effort?;
+        let words = t_string!(i18n, chat.effort.unavailable, model = &model.name, level);
+        let levels = model.efforts.into_iter();
+        let levels = levels.map(|it| button(it.name, move || task.choose_effort(it.id.clone())));
+        Some(warning(words, levels.collect()))
+    };
+    note.into_any()
+}
+
+fn image_note(task: Task) -> AnyView {
+    let i18n = use_i18n();
+    let has_image = Memo::new(move |_| {
+        let files = task.draft.files.read();
+        let quoted = task
+            .draft
+            .quote
+            .get()
+            .into_iter()
+            .flat_map(|it| it.attachments);
+        let mut all = files.iter().filter_map(|it| it.attachment()).chain(quoted);
+        all.any(|attachment| attachment.image.is_some())
+    });
+    let note = move || {
+        let model = task
+            .model
+            .get()
+            .filter(|it| it.takes_images == Some(false) && has_image.get())?;
+        let models = task.catalog.get().models;
+        let find = |takes_images| models.iter().find(|it| it.takes_images == takes_images);
+        let other = find(Some(true))
+            .or_else(|| find(None))
+            .cloned()
+            .map(|other| {
+                let words = t_string!(i18n, chat.next.switch_to, name = &other.name);
+                button(words, move || task.choose_model(other.id.clone()))
+            });
+        let words = t_string!(i18n, chat.model.no_images, model = &model.name);
+        Some(warning(words, Vec::from_iter(other)))
+    };
+    note.into_any()
+}
+
+fn upload_notes(task: Task) -> AnyView {
+    let (i18n, draft) = (use_i18n(), task.draft);
+    let failed = move || {
+        let failed = draft.files.get().into_iter();
+        failed.filter(|file| matches!(file.state, FileState::Failed(_) | FileState::Interrupted))
+    };
+    let note = move |file: crate::chat::draft::DraftFile| {
+        let (key, name) = (file.key, file.name.clone());
+        let problem = match &file.state {
+            FileState::Failed(problem) => Some(problem.clone()),
+            _ => None,
+        };
+        let may_pass = problem
+            .as_ref()
+            .is_some_and(|it| *it != Problem::AttachmentTooLarge);
+        let words = Signal::derive(move || {
+            let cause = match &problem {
+                Some(problem) => problem_text(i18n, problem),
+                None => t_string!(i18n, chat.files.interrupted).to_owned(),
+            };
+            format!("{name}: {cause}")
+        });
+        let retry = may_pass.then(|| button(tr!(common.try_again), move || file.retry()));
+        let leave_out = button(tr!(chat.files.leave_out), move || draft.remove_file(key));
+        warning(words, retry.into_iter().chain([leave_out]).collect())
+    };
+    view! { <For each=failed key=|file| file.key children=note /> }.into_any()
+}

@@ -1,0 +1,231 @@
+//! Sends each message exactly once. Send fixes its id and content; from then on it is repeated
+//! unchanged until the server either takes it, or refuses it and it returns to the field.
+//!
+//! Stop and the menus' choices take the same lane, one request at a time. On their own, Stop could
+//! overtake the message that it is meant for, and a message the mode that it is meant to run in.
+
+use berth_model::{
+    Access, AgentId, ChatId, Draft, Field, MessageId, NewChat, Problem, limits, pasted,
+};
+use leptos::{prelude::*, task::spawn_local};
+use serde::{Deserialize, Serialize};
+
+use super::{DraftFile, DraftStore, Place};
+use crate::{
+    api::{self, ApiError},
+    chat::storage,
+    live::Backoff,
+};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Outgoing {
+    pub draft: Draft,
+    /// The chat that this message starts.
+    start: Option<NewChat>,
+}
+
+#[derive(Clone)]
+pub enum Change {
+    Access(Access),
+    Model(String),
+    Effort(String),
+}
+
+#[derive(Clone)]
+pub enum Errand {
+    Send(MessageId),
+    Stop,
+    Change(ChatId, Change),
+    RememberEffort {
+        agent: AgentId,
+        model: String,
+        effort: String,
+    },
+}
+
+impl DraftStore {
+    /// Sends what the field holds. `start` counts only for the first message of a new chat.
+    pub fn submit(self, start: Option<NewChat>) {
+        let text = self.text.get_untracked();
+        if let Err(problem) = pasted::within(&text, limits::MESSAGE_CHARS, Field::Message) {
+            return self.problem.set(Some(problem));
+        }
+        let files = self.files.get_untracked();
+        let draft = Draft {
+            id: MessageId::random(),
+            text,
+            attachments: files.iter().filter_map(DraftFile::attachment).collect(),
+            quote: self.quote.get_untracked(),
+        };
+        self.post(draft, start);
+        self.clear();
+    }
+
+    /// Sends a message of its own, and leaves the field alone.
+    pub fn say(self, text: String) {
+        let draft = Draft {
+            id: MessageId::random(),
+            text,
+            attachments: Vec::new(),
+            quote: None,
+        };
+        self.post(draft, None);
+    }
+
+    fn post(self, draft: Draft, start: Option<NewChat>) {
+        let message = draft.id;
+        self.change_outbox(|outbox| {
+            let start = start.filter(|_| outbox.is_empty());
+            outbox.push(Outgoing { draft, start });
+        });
+        self.enqueue(Errand::Send(message));
+    }
+
+    pub fn stop(self) {
+        self.enqueue(Errand::Stop);
+    }
+
+    pub fn change(self, chat: ChatId, change: Change) {
+        self.enqueue(Errand::Change(chat, change));
+    }
+
+    pub fn remember_effort(self, agent: AgentId, model: String, effort: String) {
+        self.enqueue(Errand::RememberEffort {
+            agent,
+            model,
+            effort,
+        });
+    }
+
+    /// The level that was chosen last, if that choice is still on its way.
+    pub fn effort_on_its_way(self) -> Option<String> {
+        let errands = self.errands.read_value();
+        errands.iter().rev().find_map(|errand| match errand {
+            Errand::Change(_, Change::Effort(effort)) => Some(effort.clone()),
+            _ => None,
+        })
+    }
+
+    pub fn unconfirmed(self) -> Vec<Draft> {
+        let outbox = self.outbox.read();
+        outbox.iter().map(|each| each.draft.clone()).collect()
+    }
+
+    /// The chat's log has this message.
+    pub fn confirm(self, message: MessageId) {
+        if self.outgoing(message).is_some() {
+            self.change_outbox(|outbox| outbox.retain(|each| each.draft.id != message));
+        }
+    }
+
+    fn outgoing(self, message: MessageId) -> Option<Outgoing> {
+        let outbox = self.outbox.read_untracked();
+        outbox.iter().find(|each| each.draft.id == message).cloned()
+    }
+
+    fn enqueue(self, errand: Errand) {
+        self.problem.set(None);
+        self.errands.write_value().push_back(errand);
+        self.flush();
+    }
+
+    pub(super) fn flush(self) {
+        if self.sending.get_value() {
+            return;
+        }
+        self.sending.set_value(true);
+        spawn_local(async move {
+            self.run_errands().await;
+            self.sending.set_value(false);
+        });
+    }
+
+    async fn run_errands(self) {
+        let mut backoff = Backoff::default();
+        while let Some(errand) = self.errands.with_value(|errands| errands.front().cloned()) {
+            let problem = self.run(errand.clone()).await.err().map(|error| error.0);
+            self.offline.set(problem == Some(Problem::Offline));
+            match (problem, errand) {
+                (None, _) => backoff = Backoff::default(),
+                (Some(Problem::Offline), _) => {
+                    backoff.pause().await;
+                    continue;
+                }
+                // An earlier attempt may have arrived, so it keeps its id until after sign-in.
+                (Some(Problem::SignedOut), _) => return self.problem.set(Some(Problem::SignedOut)),
+                (Some(_), Errand::Send(message)) if self.outgoing(message).is_none() => {}
+                (problem, Errand::Stop | Errand::RememberEffort { .. }) => {
+                    self.problem.set(problem)
+                }
+                // What was sent after it counted on it.
+                (problem, Errand::Send(_) | Errand::Change(..)) => {
+                    self.take_back();
+                    self.problem.set(problem);
+                }
+            }
+            self.errands.write_value().pop_front();
+        }
+    }
+
+    async fn run(self, errand: Errand) -> Result<(), ApiError> {
+        match (errand, self.place.get_untracked()) {
+            (Errand::Send(message), _) => self.deliver(message).await,
+            (Errand::Stop, Place::Chat(chat)) => api::stop(chat).await,
+            (Errand::Stop, Place::NewChat(_)) => Ok(()),
+            (Errand::Change(chat, change), _) => match change {
+                Change::Access(access) => api::set_access(chat, access).await,
+                Change::Model(model) => api::set_model(chat, model).await,
+                Change::Effort(effort) => api::set_effort(chat, effort).await,
+            },
+            (
+                Errand::RememberEffort {
+                    agent,
+                    model,
+                    effort,
+                },
+                _,
+            ) => api::remember_effort(agent, model, effort).await,
+        }
+    }
+
+    async fn deliver(self, message: MessageId) -> Result<(), ApiError> {
+        let Some(Outgoing { draft, start }) = self.outgoing(message) else {
+            return Ok(());
+        };
+        match (self.place.get_untracked(), start) {
+            (Place::Chat(chat), _) => api::send(chat, draft).await?,
+            (Place::NewChat(_), start) => {
+                let start = start.ok_or(Problem::NotFound)?;
+                let chat = start.id;
+                api::start_chat(start, draft).await?;
+                self.move_to(chat);
+            }
+        }
+        self.confirm(message);
+        Ok(())
+    }
+
+    fn take_back(self) {
+        for Outgoing { draft, .. } in self.outbox.get_untracked().into_iter().rev() {
+            self.put_back(&draft.text, draft.attachments, draft.quote);
+        }
+        self.change_outbox(Vec::clear);
+    }
+
+    pub(super) fn change_outbox(self, change: impl FnOnce(&mut Vec<Outgoing>)) {
+        self.outbox.update(change);
+        let outbox = self.outbox.read_untracked();
+        let json = serde_json::to_string(&*outbox).ok();
+        let json = json.filter(|_| !outbox.is_empty());
+        storage::write(&self.key("outbox"), json.as_deref());
+    }
+
+    pub(super) fn load_outbox(self) {
+        let stored = storage::read(&self.key("outbox"));
+        if let Some(Ok(outbox)) = stored.as_deref().map(serde_json::from_str::<Vec<Outgoing>>) {
+            let sends = outbox.iter().map(|each| Errand::Send(each.draft.id));
+            self.errands.write_value().extend(sends);
+            self.outbox.set(outbox);
+        }
+    }
+}

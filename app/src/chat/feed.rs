@@ -1,0 +1,162 @@
+//! The scrolling column of a chat.
+
+mod activity;
+mod message;
+mod outcome;
+mod request;
+mod scroll;
+mod tool;
+
+use berth_model::{ChatId, EntryKind, Seq};
+use leptos::prelude::*;
+
+use super::{
+    store::{FeedStore, Row},
+    task::use_task,
+};
+use crate::{
+    api,
+    ui::{Call, Icon},
+    wording::{ProblemNote, tr},
+};
+pub use message::Outbox;
+use scroll::Scroll;
+
+#[component]
+pub fn FeedView(
+    chat: ChatId,
+    store: FeedStore,
+    older_before: Option<Seq>,
+    /// When the last event came, by this browser's clock once it has seen one.
+    heard_at: StoredValue<f64>,
+) -> impl IntoView {
+    let (draft, scroll) = (use_task().draft, Scroll::new());
+    provide_context(scroll);
+    let unconfirmed = Memo::new(move |_| draft.unconfirmed());
+    Effect::new(move || {
+        if !unconfirmed.read().is_empty() {
+            scroll.go_to_end();
+        }
+    });
+    view! {
+        <div class="feed-frame">
+            <div
+                class="feed-scroll"
+                node_ref=scroll.viewport
+                on:scroll=move |_| scroll.scrolled()
+                on:mousedown=move |event| scroll.press(event)
+            >
+                // Reading out every chunk would drown a screen reader; the status line speaks.
+                <div class="feed" role="log" aria-live="off" aria-label=tr!(chat.feed.label) node_ref=scroll.content>
+                    {older_turns(chat, older_before, scroll)}
+                    {rows(store)}
+                    <Outbox messages=unconfirmed />
+                    <activity::Activity heard_at />
+                </div>
+            </div>
+            <button
+                type="button"
+                class="icon-button to-end"
+                hidden=scroll.following
+                aria-label=tr!(chat.feed.to_end)
+                title=tr!(chat.feed.to_end)
+                on:click=move |_| scroll.go_to_end()
+            >
+                <Icon name="arrow-down" />
+            </button>
+        </div>
+    }
+    .into_any()
+}
+
+fn older_turns(chat: ChatId, before: Option<Seq>, scroll: Scroll) -> AnyView {
+    let (before, call) = (RwSignal::new(before), Call::default());
+    let loaded = RwSignal::new(Vec::new());
+    let owner = Owner::current().map(|owner| owner.downgrade());
+    let load = Callback::new(move |()| {
+        let (Some(end), owner) = (before.get_untracked(), owner.clone()) else {
+            return;
+        };
+        call.run(async move {
+            let feed = api::older_turns(chat, end).await?;
+            let owner = owner.and_then(|owner| owner.upgrade());
+            if let Some(owner) = owner.filter(|_| !before.is_disposed()) {
+                scroll.keep_place();
+                before.set(feed.older_before);
+                let store = owner.with(|| FeedStore::new(feed, false));
+                loaded.write().insert(0, (end, store));
+            }
+            Ok(())
+        });
+    });
+    view! {
+        <Show when=move || before.with(Option::is_some)>
+            <div class="older">
+                <button
+                    type="button"
+                    class="button ghost"
+                    aria-busy=move || call.pending.get().to_string()
+                    on:click=move |_| load.run(())
+                >
+                    {tr!(chat.feed.older)}
+                </button>
+                <ProblemNote problem=call.problem />
+            </div>
+        </Show>
+        <For each=move || loaded.get() key=|(end, _)| *end children=|(_, store)| rows(store) />
+    }
+    .into_any()
+}
+
+fn rows(store: FeedStore) -> AnyView {
+    let rows = store.rows();
+    keyed_rows(store, Signal::derive(move || rows.get()))
+}
+
+fn keyed_rows(store: FeedStore, rows: Signal<Vec<Row>>) -> AnyView {
+    let children = move |each| untrack(|| row(store, each));
+    view! { <For each=move || rows.get() key=|row| *row children /> }.into_any()
+}
+
+fn row(store: FeedStore, row: Row) -> AnyView {
+    let index = match row {
+        Row::Entry(index) => index,
+        Row::Reads(first) => return tool::reads(store, first),
+    };
+    let build: fn(FeedStore, usize) -> AnyView = store.peek(index, |entry| match entry.kind {
+        EntryKind::User { .. } => message::user,
+        EntryKind::Text(_) => message::answer,
+        EntryKind::Thought(_) => message::thought,
+        EntryKind::Tool { .. } => tool::call,
+        EntryKind::Request { .. } => request::request,
+        EntryKind::Notice(_) | EntryKind::Stop(_) => outcome::outcome,
+    });
+    build(store, index)
+}
+
+/// One line that opens. Its body is built only while it is open, which is when `opens_itself`
+/// until the reader decides otherwise.
+fn fold(
+    class: &'static str,
+    opens_itself: Signal<bool>,
+    line: AnyView,
+    body: Box<dyn Fn() -> AnyView + Send + Sync>,
+) -> AnyView {
+    let scroll = expect_context::<Scroll>();
+    let chosen = RwSignal::new(None);
+    let open = Memo::new(move |_| chosen.get().unwrap_or_else(|| opens_itself.get()));
+    let toggle = move |_| {
+        scroll.hold();
+        chosen.set(Some(!open.get_untracked()));
+    };
+    view! {
+        <div class=format!("fold {class}")>
+            <button type="button" class="fold-line" aria-expanded=move || open.get().to_string() on:click=toggle>
+                {line}
+                <Icon name="chevron-right" class="chevron" />
+            </button>
+            {move || open.get().then(|| untrack(&body))}
+        </div>
+    }
+    .into_any()
+}

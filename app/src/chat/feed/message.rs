@@ -1,0 +1,163 @@
+//! What the user and the agent said, and what the agent thought.
+
+use berth_model::{Attachment, Draft, Entry, EntryKind, Quote};
+use leptos::{ev, html::Div, prelude::*};
+
+use super::fold;
+use crate::{
+    chat::{
+        attachments::{attachment_list, quoted},
+        markdown::{growing_markdown, markdown},
+        store::FeedStore,
+        task::use_task,
+        text_node::TextNode,
+    },
+    ui::{CopyButton, Icon},
+    wording::tr,
+};
+
+/// The agent has the whole of a long message in its context already.
+const QUOTE_CHARS: usize = 8000;
+
+pub fn user(store: FeedStore, index: usize) -> AnyView {
+    let returned = Memo::new(move |_| {
+        store.with(index, |entry| {
+            matches!(entry.kind, EntryKind::User { returned: true, .. })
+        })
+    });
+    let content = move || {
+        let EntryKind::User { message, .. } = store.peek(index, |entry| entry.kind.clone()) else {
+            return None;
+        };
+        let root = NodeRef::new();
+        Some(view! {
+            <div class="message mine" role="article" aria-label=tr!(chat.feed.you) node_ref=root>
+                {bubble(message.text, &message.attachments, message.quote.as_ref())}
+                {actions(store, index, root)}
+            </div>
+        })
+    };
+    (move || (!returned.get()).then(content)).into_any()
+}
+
+/// Messages that the server has not confirmed yet.
+#[component]
+pub fn Outbox(messages: Memo<Vec<Draft>>) -> impl IntoView {
+    let offline = use_task().draft.offline;
+    let (sending, waiting) = (tr!(chat.feed.sending), tr!(chat.feed.waiting_to_send));
+    let message = move |draft: Draft| {
+        view! {
+            <div class="message mine unconfirmed">
+                {bubble(draft.text, &draft.attachments, draft.quote.as_ref())}
+                <p class="delivery" role="status">
+                    {move || if offline.get() { waiting.get() } else { sending.get() }}
+                </p>
+            </div>
+        }
+    };
+    view! { <For each=move || messages.get() key=|draft| draft.id children=message /> }.into_any()
+}
+
+fn bubble(text: String, attachments: &[Attachment], quote: Option<&Quote>) -> AnyView {
+    let has_words = quote.is_some() || !text.trim().is_empty();
+    let words = has_words.then(|| {
+        view! { <div class="bubble">{quote.map(quoted)}<p dir="auto">{TextNode(text.trim_end().to_owned())}</p></div> }
+    });
+    (attachment_list(attachments), words).into_any()
+}
+
+pub fn answer(store: FeedStore, index: usize) -> AnyView {
+    let root = NodeRef::new();
+    view! {
+        <div class="message theirs" role="article" aria-label=tr!(chat.feed.agent) node_ref=root>
+            {prose(store, index)}
+            {actions(store, index, root)}
+        </div>
+    }
+    .into_any()
+}
+
+pub fn thought(store: FeedStore, index: usize) -> AnyView {
+    let live = being_written(store, index);
+    let (thinking, thought) = (tr!(chat.feed.thinking), tr!(chat.feed.thought));
+    let line = view! {
+        <Icon name="brain" />
+        <span>{move || if live.get() { thinking.get() } else { thought.get() }}</span>
+    };
+    let body = move || view! { <div class="thought-text">{prose(store, index)}</div> }.into_any();
+    fold("thought", live.into(), line.into_any(), Box::new(body))
+}
+
+fn being_written(store: FeedStore, index: usize) -> Memo<bool> {
+    let working = use_task().working;
+    Memo::new(move |_| store.is_last(index) && working.get())
+}
+
+fn prose(store: FeedStore, index: usize) -> AnyView {
+    if !store.is_last(index) {
+        return store.peek(index, |entry| markdown(text_of(entry)));
+    }
+    growing_markdown(being_written(store, index), move |read| {
+        store.with(index, |entry| read(text_of(entry)));
+    })
+}
+
+fn text_of(entry: &Entry) -> &str {
+    match &entry.kind {
+        EntryKind::User { message, .. } => &message.text,
+        EntryKind::Text(text) | EntryKind::Thought(text) => text,
+        _ => "",
+    }
+}
+
+fn actions(store: FeedStore, index: usize, message: NodeRef<Div>) -> AnyView {
+    let task = use_task();
+    let text = Signal::derive(move || store.peek(index, |entry| text_of(entry).to_owned()));
+    let refer = move |part: Option<String>| {
+        let quote = store.peek(index, |entry| Quote {
+            entry: entry.key,
+            text: shortened(part.as_deref().unwrap_or(text_of(entry))),
+            attachments: match &entry.kind {
+                EntryKind::User { message, .. } => message.attachments.clone(),
+                _ => Vec::new(),
+            },
+        });
+        task.draft.quote.set(Some(quote));
+        task.focus_field();
+    };
+    let (reply, quote) = (tr!(chat.feed.reply), tr!(chat.feed.quote));
+    view! {
+        // Pressing a button would otherwise clear the selection that Quote is after.
+        <div class="message-actions" on:mousedown=|event: ev::MouseEvent| event.prevent_default()>
+            <CopyButton text />
+            <button type="button" class="icon-button" aria-label=reply title=reply on:click=move |_| refer(None)>
+                <Icon name="reply" />
+            </button>
+            <button
+                type="button"
+                class="icon-button"
+                aria-label=quote
+                title=tr!(chat.feed.quote_help)
+                on:click=move |_| refer(selected_in(message))
+            >
+                <Icon name="quote" />
+            </button>
+        </div>
+    }
+    .into_any()
+}
+
+fn selected_in(message: NodeRef<Div>) -> Option<String> {
+    let selection = window().get_selection().ok()??;
+    let message = message.get_untracked()?;
+    let touches = selection.contains_node_with_allow_partial_containment(&message, true);
+    let text = String::from(selection.to_string()).trim().to_owned();
+    (touches == Ok(true) && !text.is_empty()).then_some(text)
+}
+
+fn shortened(text: &str) -> String {
+    match text.char_indices().nth(QUOTE_CHARS) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}

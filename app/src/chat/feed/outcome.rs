@@ -1,0 +1,116 @@
+//! Why a turn stopped, and what else Berth has to say in the feed.
+
+use berth_model::{EntryKind, Notice, Stop, StopReason};
+use leptos::prelude::*;
+
+use crate::{
+    chat::{store::FeedStore, task::use_task, text_node::TextNode},
+    i18n::{t_string, use_i18n},
+    ui::Icon,
+    wording::{stop_text, tr},
+};
+
+pub fn outcome(store: FeedStore, index: usize) -> AnyView {
+    let i18n = use_i18n();
+    let words = match store.peek(index, |entry| entry.kind.clone()) {
+        EntryKind::Stop(stop) | EntryKind::Notice(Notice::AgentFailed(stop)) => {
+            return stopped(stop, Memo::new(move |_| store.is_last(index)));
+        }
+        EntryKind::Notice(Notice::SessionLost) => tr!(chat.notice.session_lost),
+        EntryKind::Notice(Notice::Interrupted) => tr!(chat.notice.interrupted),
+        EntryKind::Notice(Notice::Restarted) => tr!(chat.notice.restarted),
+        EntryKind::Notice(Notice::BackgroundStopped) => tr!(chat.notice.background_stopped),
+        EntryKind::Notice(Notice::ImageSentAsFile { name }) => {
+            Signal::derive(move || t_string!(i18n, chat.notice.image_as_file, name = &name))
+        }
+        _ => return ().into_any(),
+    };
+    remark("info", words)
+}
+
+fn remark(icon: &'static str, words: Signal<String>) -> AnyView {
+    view! { <p class="remark"><Icon name=icon /><span>{words}</span></p> }.into_any()
+}
+
+fn stopped(Stop { reason, detail }: Stop, is_last: Memo<bool>) -> AnyView {
+    let i18n = use_i18n();
+    let words = Signal::derive(move || stop_text(i18n, reason));
+    if reason == StopReason::Completed {
+        return view! { <div class="turn-end" /> }.into_any();
+    }
+    if !reason.is_warning() {
+        return remark("circle-stop", words);
+    }
+    let detail = (!detail.is_empty())
+        .then(|| view! { <pre class="note-detail"><code>{TextNode(detail)}</code></pre> });
+    view! {
+        <div class="note warning" role=move || if is_last.get() { "alert" } else { "note" }>
+            <Icon name="triangle-alert" />
+            <div>
+                <p><span class="visually-hidden">{tr!(chat.feed.warning)}" "</span>{words}</p>
+                {detail}
+                {move || is_last.get().then(|| next_steps(reason))}
+            </div>
+        </div>
+    }
+    .into_any()
+}
+
+fn next_steps(reason: StopReason) -> AnyView {
+    use StopReason::*;
+
+    let task = use_task();
+    let go_on = tr!(chat.next.go_on);
+    let can_go_on = matches!(
+        reason,
+        TooManyCalls
+            | RateLimit
+            | Quota
+            | Network
+            | Provider
+            | OutputLimit
+            | Crashed
+            | Garbled
+            | Interrupted
+            | Storage
+    );
+    // A message that came back has Send now.
+    let nothing_waits = Memo::new(move |_| {
+        task.state.read().queue.is_empty() && task.draft.outbox.read().is_empty()
+    });
+    let go_on = move || {
+        let say = move || task.draft.say(go_on.get_untracked());
+        (can_go_on && nothing_waits.get()).then(|| button(go_on, say))
+    };
+    let link = |words, href| view! { <a class="button" href=href>{words}</a> }.into_any();
+    let open = |words, menu: RwSignal<bool>| button(words, move || menu.set(true));
+    let remedy = match reason {
+        CredentialRejected | NeedsSetup | Network | Quota | Garbled | Unresponsive | NotStarted => {
+            link(tr!(chat.next.agent_settings), task.agent_settings())
+        }
+        Looping | TooManyCalls => link(
+            tr!(chat.next.limits),
+            format!("/bots/{}/interaction", task.bot),
+        ),
+        ModelUnavailable | Provider => open(tr!(chat.next.model), task.menus.model),
+        AccessUnavailable => open(tr!(chat.next.access), task.menus.access),
+        // The composer offers the levels for as long as the choice is missing.
+        EffortUnavailable
+        | Completed
+        | ByUser
+        | Denied
+        | RateLimit
+        | OutputLimit
+        | Refusal
+        | Crashed
+        | AttachmentUndeliverable
+        | Interrupted
+        | Storage => ().into_any(),
+    };
+    view! { <div class="actions">{go_on}{remedy}</div> }.into_any()
+}
+
+fn button(words: Signal<String>, press: impl Fn() + Send + 'static) -> AnyView {
+    view! { <button type="button" class="button" on:click=move |_| press()>{words}</button> }
+        .into_any()
+}

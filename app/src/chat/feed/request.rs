@@ -1,0 +1,125 @@
+//! Requests that have been settled. Until then they show under the feed, in Approval needed.
+
+use berth_model::{Action, Answer, EntryKind, Outcome, Question, Subject};
+use leptos::prelude::*;
+
+use super::tool;
+use crate::{
+    chat::{markdown::markdown, store::FeedStore, text_node::TextNode},
+    ui::Icon,
+    wording::tr,
+};
+
+pub fn request(store: FeedStore, index: usize) -> AnyView {
+    let outcome = Memo::new(move |_| {
+        store.with(index, |entry| match &entry.kind {
+            EntryKind::Request { outcome, .. } => outcome.clone(),
+            _ => None,
+        })
+    });
+    let content = move || {
+        let outcome = outcome.get()?;
+        let EntryKind::Request { approval, .. } = store.peek(index, |it| it.kind.clone()) else {
+            return None;
+        };
+        match approval.subject {
+            Subject::Action(action) => denied_action(store, &action, &outcome),
+            Subject::Plan { markdown } => Some(plan(&markdown, &outcome)),
+            Subject::Questions { message, questions } => Some(asked(message, &questions, &outcome)),
+            Subject::Host { host, port } => {
+                Some(settled_line("globe", format!("{host}:{port}"), &outcome))
+            }
+        }
+    };
+    content.into_any()
+}
+
+fn denied_action(store: FeedStore, action: &Action, outcome: &Outcome) -> Option<AnyView> {
+    let adds_to_call = *outcome == Outcome::Refused || comment(outcome).is_some();
+    let shown = outcome.is_denial() && (adds_to_call || !store.has_call(&action.call.id));
+    shown.then(|| settled_line("ban", tool::subject(&action.call), outcome))
+}
+
+fn settled_line(icon: &'static str, subject: String, outcome: &Outcome) -> AnyView {
+    view! {
+        <div class="settled">
+            <p class="fold-line">
+                <Icon name=icon />
+                <span class="verb">{verdict(outcome)}</span>
+                <span class="subject code truncate">{TextNode(subject)}</span>
+            </p>
+            {comment(outcome)}
+        </div>
+    }
+    .into_any()
+}
+
+fn plan(source: &str, outcome: &Outcome) -> AnyView {
+    let words = match outcome {
+        Outcome::Answered(Answer::Deny { .. }) => tr!(chat.verdict.sent_back),
+        Outcome::Answered(_) | Outcome::Allowed => tr!(chat.verdict.approved),
+        Outcome::Refused | Outcome::Withdrawn => verdict(outcome),
+    };
+    let body = (markdown(source), comment(outcome)).into_any();
+    card("list-todo", tr!(chat.approval.proposed_plan), words, body)
+}
+
+fn asked(message: String, questions: &[Question], outcome: &Outcome) -> AnyView {
+    let (words, replies) = match outcome {
+        Outcome::Answered(Answer::Reply(replies)) => (tr!(chat.verdict.answered), &replies[..]),
+        Outcome::Answered(_) => (tr!(chat.verdict.skipped), &[][..]),
+        _ => (verdict(outcome), &[][..]),
+    };
+    let answered = questions.iter().filter_map(|question| {
+        let (_, values) = replies.iter().find(|(id, _)| *id == question.id)?;
+        let name = |value: &String| {
+            let choice = question.choices.iter().find(|choice| choice.id == *value);
+            choice.map_or(value, |choice| &choice.name).clone()
+        };
+        let names: Vec<_> = values.iter().map(name).collect();
+        let asks = [&question.description, &question.title];
+        let asks = asks.into_iter().find(|text| !text.is_empty()).cloned();
+        let asks = asks.filter(|text| *text != message);
+        Some(view! { <dt>{asks}</dt><dd>{TextNode(names.join(", "))}</dd> })
+    });
+    let answered: Vec<_> = answered.collect();
+    let body = view! { <p>{TextNode(message)}</p><dl>{answered}</dl>{comment(outcome)} };
+    let icon = "message-circle-question-mark";
+    card(icon, tr!(chat.approval.question), words, body.into_any())
+}
+
+fn card(
+    icon: &'static str,
+    title: Signal<String>,
+    verdict: Signal<String>,
+    body: AnyView,
+) -> AnyView {
+    view! {
+        <div class="feed-card">
+            <p class="feed-card-head"><Icon name=icon /><strong>{title}</strong><span>{verdict}</span></p>
+            {body}
+        </div>
+    }
+    .into_any()
+}
+
+fn verdict(outcome: &Outcome) -> Signal<String> {
+    match outcome {
+        Outcome::Answered(Answer::AllowOnce | Answer::Reply(_)) => tr!(chat.verdict.allowed_once),
+        Outcome::Answered(Answer::AllowAlways) => tr!(chat.verdict.allowed_for_bot),
+        Outcome::Answered(Answer::Deny { .. }) => tr!(chat.verdict.denied),
+        Outcome::Allowed => tr!(chat.verdict.allowed),
+        Outcome::Refused => tr!(chat.verdict.refused),
+        Outcome::Withdrawn => tr!(chat.verdict.withdrawn),
+    }
+}
+
+fn comment(outcome: &Outcome) -> Option<AnyView> {
+    match outcome {
+        Outcome::Answered(Answer::Deny { comment }) if !comment.trim().is_empty() => Some(
+            view! { <blockquote class="quoted">{TextNode(comment.clone())}</blockquote> }
+                .into_any(),
+        ),
+        _ => None,
+    }
+}

@@ -1,0 +1,233 @@
+//! Tool calls: one line each, which opens to the diff or the output.
+
+use berth_model::{Entry, EntryKind, ToolCall, ToolKind, ToolStatus};
+use leptos::prelude::*;
+
+use super::{fold, keyed_rows};
+use crate::{
+    chat::{
+        diff::{call_details, line_counts},
+        store::FeedStore,
+        task::use_task,
+        text_node::TextNode,
+    },
+    i18n::{t_string, use_i18n},
+    ui::Icon,
+    wording::tr,
+};
+
+/// More than a line can show.
+const SUBJECT_CHARS: usize = 300;
+const NAMED_READS: usize = 12;
+
+/// All that a call's line shows, so that its output can change without touching it.
+#[derive(Clone, Default, PartialEq)]
+struct Line {
+    kind: ToolKind,
+    subject: String,
+    /// The subject is the agent's own title, which has a verb of its own.
+    titled: bool,
+    added: u32,
+    removed: u32,
+    status: ToolStatus,
+    exit_code: Option<i32>,
+}
+
+impl Line {
+    fn of(call: &ToolCall) -> Self {
+        let names_files = call.kind == ToolKind::Read || call.kind.changes_files();
+        let (subject, titled) = match &call.command {
+            _ if names_files && !call.paths.is_empty() => (call.paths.join(", "), false),
+            Some(command) => (command.clone(), false),
+            None => (call.title.clone(), call.kind != ToolKind::Subagent),
+        };
+        Self {
+            kind: call.kind,
+            titled: titled && !subject.is_empty(),
+            subject: subject.chars().take(SUBJECT_CHARS).collect(),
+            added: call.diffs.iter().map(|diff| diff.added).sum(),
+            removed: call.diffs.iter().map(|diff| diff.removed).sum(),
+            status: call.status,
+            exit_code: call.exit_code.filter(|code| *code != 0),
+        }
+    }
+}
+
+fn call_of(entry: &Entry) -> Option<&ToolCall> {
+    match &entry.kind {
+        EntryKind::Tool { call, .. } => Some(call),
+        _ => None,
+    }
+}
+
+pub fn subject(call: &ToolCall) -> String {
+    Line::of(call).subject
+}
+
+pub fn call(store: FeedStore, index: usize) -> AnyView {
+    let line = Memo::new(move |_| store.with(index, |entry| call_of(entry).map(Line::of)));
+    let line = move || line.get().map(show_line);
+    let body = Box::new(move || body(store, index));
+    let nested = Memo::new(move |_| store.rows_under(index));
+    let has_nested = Memo::new(move |_| !nested.read().is_empty());
+    let nested = move || {
+        let rows =
+            || view! { <div class="nested" role="group">{keyed_rows(store, nested.into())}</div> };
+        has_nested.get().then(rows)
+    };
+    (fold("tool", false.into(), line.into_any(), body), nested).into_any()
+}
+
+fn show_line(line: Line) -> AnyView {
+    let (icon, verb) = match line.kind {
+        ToolKind::Read => ("file-text", tr!(chat.tool.read)),
+        ToolKind::Search => ("search", tr!(chat.tool.search)),
+        ToolKind::Edit => ("file-pen", tr!(chat.tool.edit)),
+        ToolKind::Delete => ("trash-2", tr!(chat.tool.delete)),
+        ToolKind::Move => ("folder-input", tr!(chat.tool.rename)),
+        ToolKind::Execute => ("terminal", tr!(chat.tool.run)),
+        ToolKind::Fetch => ("globe", tr!(chat.tool.fetch)),
+        ToolKind::Subagent => ("bot", tr!(chat.tool.subagent)),
+        ToolKind::Other => ("wrench", tr!(chat.tool.other)),
+    };
+    let is_code = !line.titled && line.kind != ToolKind::Subagent;
+    view! {
+        <Icon name=icon />
+        {(!line.titled).then(|| view! { <span class="verb">{verb}</span> })}
+        <span class="subject truncate" class:code=is_code>{TextNode(line.subject)}</span>
+        {(line.added + line.removed > 0).then(|| line_counts(line.added, line.removed))}
+        {status(line.status, line.exit_code)}
+    }
+    .into_any()
+}
+
+fn status(status: ToolStatus, exit_code: Option<i32>) -> AnyView {
+    let i18n = use_i18n();
+    let (class, icon, words) = match (status, exit_code) {
+        (ToolStatus::Done, None) => {
+            return view! { <span class="visually-hidden">{tr!(chat.status.done)}</span> }
+                .into_any();
+        }
+        (ToolStatus::Running, _) => {
+            return view! {
+                <Icon name="loader-circle" class="spin" />
+                <span class="visually-hidden">{tr!(chat.status.running)}</span>
+            }
+            .into_any();
+        }
+        (ToolStatus::Done | ToolStatus::Failed, Some(code)) => {
+            let words = Signal::derive(move || t_string!(i18n, chat.status.exit_code, code));
+            ("tool-status failed", "circle-x", words)
+        }
+        (ToolStatus::Failed, None) => ("tool-status failed", "circle-x", tr!(chat.status.failed)),
+        (ToolStatus::Denied, _) => ("tool-status", "ban", tr!(chat.status.denied)),
+        (ToolStatus::Cancelled, _) => ("tool-status", "circle-stop", tr!(chat.status.cancelled)),
+    };
+    view! { <span class=class><Icon name=icon />{words}</span> }.into_any()
+}
+
+fn body(store: FeedStore, index: usize) -> AnyView {
+    let chat = use_task().chat;
+    let call = Memo::new(move |_| store.with(index, |entry| call_of(entry).cloned()));
+    let output = Memo::new(move |_| {
+        store.with(index, |entry| match &entry.kind {
+            EntryKind::Tool { output, .. } => without_escapes(output.trim_end()),
+            _ => String::new(),
+        })
+    });
+    let whole_output = Memo::new(move |_| {
+        store.with(index, |entry| match entry.kind {
+            EntryKind::Tool { omitted: 1.., .. } => {
+                Some(format!("/chats/{}/outputs/{}", chat?, entry.key))
+            }
+            _ => None,
+        })
+    });
+    let link = move |href| {
+        view! {
+            <p class="clipped">
+                {tr!(chat.tool.clipped)}" "
+                <a href=href target="_blank" rel="external">{tr!(chat.tool.whole_output)}</a>
+            </p>
+        }
+    };
+    view! {
+        <div class="details">
+            {move || call.read().as_ref().map(call_details)}
+            {move || whole_output.get().map(link)}
+            <Show
+                when=move || !output.read().is_empty()
+                fallback=|| view! { <p class="clipped no-output">{tr!(chat.tool.no_output)}</p> }
+            >
+                <div class="output" tabindex="0"><pre><code>{move || TextNode(output.get())}</code></pre></div>
+            </Show>
+        </div>
+    }
+    .into_any()
+}
+
+/// Drops the sequences by which a terminal sets colours and moves its cursor.
+fn without_escapes(output: &str) -> String {
+    let mut parts = output.split("\u{1b}[");
+    let mut plain = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let end = part.find(|character| matches!(character, '@'..='~'));
+        plain.push_str(end.map_or("", |end| &part[end + 1..]));
+    }
+    plain
+}
+
+/// Reads and searches in a row. One alone shows as itself.
+pub fn reads(store: FeedStore, first: usize) -> AnyView {
+    let members: Signal<Vec<usize>> = store.reads_from(first).into();
+    let several = Memo::new(move |_| members.read().len() > 1);
+    let content = move || match several.get() {
+        true => untrack(|| folded_reads(store, members)),
+        false => untrack(|| call(store, first)),
+    };
+    content.into_any()
+}
+
+fn folded_reads(store: FeedStore, members: Signal<Vec<usize>>) -> AnyView {
+    let count = move |fits: fn(&ToolCall) -> bool| {
+        let fits = |index: &&usize| store.with(**index, |entry| call_of(entry).is_some_and(fits));
+        members.read().iter().filter(fits).count()
+    };
+    let subjects = Memo::new(move |_| {
+        let subject = |index: &usize| store.with(*index, |entry| call_of(entry).map(subject));
+        let members = members.read();
+        let first = members.iter().take(NAMED_READS).filter_map(subject);
+        first.collect::<Vec<_>>().join(", ")
+    });
+    let (read, explore) = (tr!(chat.tool.read), tr!(chat.tool.explore));
+    let verb = move || match count(|call| call.kind == ToolKind::Search) {
+        0 => read.get(),
+        _ => explore.get(),
+    };
+    let worst = Memo::new(move |_| {
+        if count(|call| call.status == ToolStatus::Running) > 0 {
+            ToolStatus::Running
+        } else if count(|call| call.status == ToolStatus::Failed) > 0 {
+            ToolStatus::Failed
+        } else if count(|call| call.status == ToolStatus::Denied) > 0 {
+            ToolStatus::Denied
+        } else if count(|call| call.status == ToolStatus::Cancelled) > 0 {
+            ToolStatus::Cancelled
+        } else {
+            ToolStatus::Done
+        }
+    });
+    let line = view! {
+        <Icon name="search" />
+        <span class="verb">{verb}</span>
+        <span class="count">{move || members.read().len()}</span>
+        <span class="subject code truncate">{subjects}</span>
+        {move || status(worst.get(), None)}
+    };
+    let body = move || {
+        let children = move |index| untrack(|| call(store, index));
+        view! { <div class="nested"><For each=move || members.get() key=|index| *index children /></div> }
+            .into_any()
+    };
+    fold("reads", false.into(), line.into_any(), Box::new(body))
+}

@@ -1,0 +1,119 @@
+//! Code blocks. One that is finished gets a copy button, and its colours from the server.
+
+use std::rc::Rc;
+
+use futures::lock::Mutex;
+use leptos::{prelude::*, server_fn::codec::Json, task::spawn_local_scoped_with_cancellation};
+use serde::{Deserialize, Serialize};
+
+use crate::{api::ApiError, chat::text_node::TextNode, ui::CopyButton, wording::tr};
+
+/// A longer block stays plain.
+const MAX_CODE_BYTES: usize = 64 * 1024;
+
+/// What the next so many bytes are.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Span(pub Token, pub usize);
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Token {
+    Plain,
+    Comment,
+    String,
+    Constant,
+    Keyword,
+    Name,
+    Added,
+    Removed,
+}
+
+#[server(endpoint = "highlight", input = Json)]
+pub async fn highlight(language: String, code: String) -> Result<Vec<Span>, ApiError> {
+    static WORKERS: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(2);
+
+    crate::api::caller().await?;
+    if code.len() > MAX_CODE_BYTES {
+        return Ok(Vec::new());
+    }
+    let worker = WORKERS.acquire().await;
+    let spans = tokio::task::spawn_blocking(move || {
+        let _worker = worker;
+        super::grammar::spans(&language, &code)
+    });
+    // A grammar that panics leaves its block plain.
+    Ok(spans.await.unwrap_or_default())
+}
+
+thread_local! {
+    /// A page full of code must leave connections free for Send and Stop.
+    static ONE_AT_A_TIME: Rc<Mutex<()>> = Rc::default();
+}
+
+pub fn code_block(language: String, code: String, finished: bool) -> AnyView {
+    let (copy, content) = match finished {
+        true => {
+            let copy = view! { <CopyButton text=code.clone() label=tr!(chat.feed.copy_code) /> };
+            (Some(copy), coloured(language.clone(), code))
+        }
+        false => (None, TextNode(code).into_any()),
+    };
+    view! {
+        <div class="code-block">
+            <div class="code-head"><span class="truncate">{TextNode(language)}</span>{copy}</div>
+            <pre><code>{content}</code></pre>
+        </div>
+    }
+    .into_any()
+}
+
+fn coloured(language: String, code: String) -> AnyView {
+    let spans = RwSignal::new(Vec::new());
+    let wanted = !language.is_empty() && code.len() <= MAX_CODE_BYTES;
+    let code = StoredValue::new(code);
+    Effect::new(move || {
+        let (language, code) = (language.clone(), code.get_value());
+        if wanted {
+            spawn_local_scoped_with_cancellation(async move {
+                let line = ONE_AT_A_TIME.with(Rc::clone);
+                let _turn = line.lock().await;
+                if let Ok(found) = highlight(language, code).await {
+                    spans.try_set(found);
+                }
+            });
+        }
+    });
+    (move || paint(&code.read_value(), &spans.read())).into_any()
+}
+
+fn paint(mut rest: &str, spans: &[Span]) -> Vec<AnyView> {
+    let mut painted = Vec::new();
+    for Span(token, bytes) in spans {
+        let Some((text, after)) = rest.split_at_checked(*bytes) else {
+            break;
+        };
+        let text = TextNode(text.to_owned());
+        painted.push(match token.class() {
+            Some(class) => view! { <span class=class>{text}</span> }.into_any(),
+            None => text.into_any(),
+        });
+        rest = after;
+    }
+    painted.push(TextNode(rest.to_owned()).into_any());
+    painted
+}
+
+impl Token {
+    fn class(self) -> Option<&'static str> {
+        Some(match self {
+            Self::Plain => return None,
+            Self::Comment => "token-comment",
+            Self::String => "token-string",
+            Self::Constant => "token-constant",
+            Self::Keyword => "token-keyword",
+            Self::Name => "token-name",
+            Self::Added => "token-added",
+            Self::Removed => "token-removed",
+        })
+    }
+}

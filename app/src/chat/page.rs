@@ -1,0 +1,148 @@
+//! An open chat: rendered on the server, then kept current from its log.
+
+use std::cell::RefCell;
+
+use berth_model::{ChatId, ChatPage, Event, Logged, Problem, Topic};
+use futures::future::join;
+use leptos::prelude::*;
+use leptos_router::hooks::use_params_map;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use super::{
+    approval::Approvals,
+    composer::{Composer, Purpose},
+    feed::FeedView,
+    header::Header,
+    queue::Queue,
+    steps::Steps,
+    store::FeedStore,
+    task::{Surroundings, Task, kept_current, load_catalog},
+};
+use crate::{
+    api::{self, ApiError},
+    live::use_live,
+    ui::{DrawerButton, use_current_bot},
+    wording::{ProblemNote, tr},
+};
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Opened {
+    page: ChatPage,
+    around: Surroundings,
+}
+
+thread_local! {
+    static PRELOADED: RefCell<Option<Opened>> = const { RefCell::new(None) };
+}
+
+/// Lets the chat replace the current page at once, so that no keystroke falls between the two.
+/// If it fails, the chat's page loads as usual and tells why.
+pub async fn preload(chat: ChatId) -> impl FnOnce() {
+    let opened = load(chat).await.ok();
+    move || PRELOADED.set(opened)
+}
+
+async fn load(chat: ChatId) -> Result<Opened, ApiError> {
+    let page = api::chat_page(chat).await?;
+    let (bot, agent) = (page.summary.bot, page.summary.agent.clone());
+    let (around, catalog) = join(Surroundings::load(bot), load_catalog(bot, Some(agent))).await;
+    let around = Surroundings { catalog, ..around? };
+    Ok(Opened { page, around })
+}
+
+#[component]
+pub fn ChatPageView() -> impl IntoView {
+    let params = use_params_map();
+    let chat = Memo::new(move |_| params.read().get("chat")?.parse::<ChatId>().ok());
+    let opened = Resource::new(
+        move || chat.get(),
+        |chat| async move {
+            let chat = chat.ok_or(Problem::NotFound)?;
+            match PRELOADED.take() {
+                Some(opened) if opened.page.summary.id == chat => Ok(opened),
+                _ => load(chat).await,
+            }
+        },
+    );
+    when_loaded(opened, open_chat)
+}
+
+/// Builds `page` from nothing for each new value, since it keeps state in the DOM too.
+pub fn when_loaded<T: Clone + Serialize + DeserializeOwned + Send + Sync + 'static>(
+    resource: Resource<Result<T, ApiError>>,
+    page: fn(T) -> AnyView,
+) -> AnyView {
+    let content = move || {
+        let loaded = resource.get()?;
+        // Leptos patches a view in place, but replaces a closure.
+        Some(move || match loaded.clone() {
+            Ok(value) => untrack(|| page(value)),
+            Err(ApiError(problem)) => failed(problem, move || resource.refetch()),
+        })
+    };
+    let loading = || view! { <p class="loading" role="status">{tr!(common.loading)}</p> };
+    view! { <Transition fallback=loading>{content}</Transition> }.into_any()
+}
+
+fn failed(problem: Problem, retry: impl Fn() + Send + 'static) -> AnyView {
+    let next = match problem {
+        Problem::NotFound => view! { <a class="button" href="/">{tr!(chat.go_home)}</a> }.into_any(),
+        _ => view! {
+            <button type="button" class="button" on:click=move |_| retry()>{tr!(common.try_again)}</button>
+        }
+        .into_any(),
+    };
+    view! {
+        <div class="chat">
+            <header class="page-header"><DrawerButton /></header>
+            <div class="empty chat-failure"><ProblemNote problem=Some(problem) />{next}</div>
+        </div>
+    }
+    .into_any()
+}
+
+fn open_chat(Opened { page, around }: Opened) -> AnyView {
+    let (chat, bot, live) = (page.summary.id, page.summary.bot, use_live());
+    let runs_with = (Some(page.summary.agent.clone()), Some(page.summary.project));
+    let task = Task::provide(around, Some(chat), page.state, runs_with);
+    let role = page.summary.role.clone();
+    let title = kept_current(page.summary.title, move || {
+        live.version(Topic::Chats(bot));
+        async move { api::chat_summary(chat).await.map(|summary| summary.title) }
+    });
+    let current_bot = use_current_bot();
+    Effect::new(move || current_bot.set(Some(bot)));
+
+    let older_before = page.feed.older_before;
+    let store = FeedStore::new(page.feed, true);
+    let heard_at = StoredValue::new(page.last_event_at as f64);
+    let failure = RwSignal::new(None);
+    let on_events = move |events: Vec<Logged>| {
+        heard_at.set_value(js_sys::Date::now());
+        for logged in &events {
+            task.state.maybe_update(|state| state.apply(&logged.event));
+            store.apply(logged);
+            if let Event::Queued(message) | Event::TurnStarted(message) = &logged.event {
+                task.draft.confirm(message.id);
+            }
+        }
+    };
+    live.watch(chat, page.seq, on_events, move |problem| {
+        failure.set(Some(problem));
+    });
+
+    view! {
+        <div class="chat">
+            <Header chat title />
+            <Steps />
+            <FeedView chat store older_before heard_at />
+            <div class="dock">
+                <ProblemNote problem=failure />
+                <Approvals chat />
+                <Queue chat />
+                <Composer purpose=Purpose::Continue { role } />
+            </div>
+        </div>
+    }
+    .into_any()
+}

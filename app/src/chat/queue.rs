@@ -1,0 +1,164 @@
+//! Messages that wait for the running turn to end, or for Send now.
+
+use berth_model::{ChatId, MessageId, Queued};
+use leptos::{ev, html::Textarea, prelude::*};
+
+use super::{
+    composer::is_send_key,
+    task::{Task, use_task},
+    text_node::TextNode,
+};
+use crate::{api, ui::Icon, wording::tr};
+
+/// More than the lines of a row can hold.
+const SHOWN_CHARS: usize = 400;
+
+#[component]
+pub fn Queue(chat: ChatId) -> impl IntoView {
+    let task = use_task();
+    let ids = Memo::new(move |_| {
+        let state = task.state.read();
+        state
+            .queue
+            .iter()
+            .map(|it| it.message.id)
+            .collect::<Vec<_>>()
+    });
+    view! {
+        <Show when=move || !ids.read().is_empty()>
+            <ul class="queue" aria-label=tr!(chat.queue.label)>
+                <For each=move || ids.get() key=|id| *id children=move |id| row(task, chat, id) />
+            </ul>
+        </Show>
+    }
+    .into_any()
+}
+
+fn row(task: Task, chat: ChatId, id: MessageId) -> AnyView {
+    let queued = Memo::new(move |_| {
+        let state = task.state.read();
+        state.queue.iter().find(|it| it.message.id == id).cloned()
+    });
+    let edited = RwSignal::new(None::<String>);
+    let editing = Memo::new(move |_| edited.with(Option::is_some));
+    // The message may be sent while it is being changed. The new words then go to the composer.
+    let original = StoredValue::new(String::new());
+    on_cleanup(move || {
+        let unsaved = edited.try_get_untracked().flatten();
+        if let Some(text) = unsaved.filter(|text| Some(text) != original.try_get_value().as_ref()) {
+            task.draft.append(&text);
+        }
+    });
+    let edit = move || {
+        let text = queued.get_untracked().map(|queued| queued.message.text);
+        original.set_value(text.clone().unwrap_or_default());
+        edited.set(text);
+    };
+    let content = move || match editing.get() {
+        true => Some(untrack(|| editor(task, chat, id, edited))),
+        false => queued.get().map(|queued| summary(task, chat, queued, edit)),
+    };
+    view! { <li>{content}</li> }.into_any()
+}
+
+fn summary(task: Task, chat: ChatId, queued: Queued, edit: impl Fn() + Send + 'static) -> AnyView {
+    let Queued { message, held } = queued;
+    let id = message.id;
+    let (icon, state) = match held {
+        true => ("circle-alert", tr!(chat.queue.held)),
+        false => ("clock", tr!(chat.queue.queued)),
+    };
+    let names: Vec<_> = message
+        .attachments
+        .iter()
+        .map(|it| it.name.as_str())
+        .collect();
+    let files = (!names.is_empty()).then(|| format!(" · {}", names.join(", ")));
+    let text: String = message.text.chars().take(SHOWN_CHARS).collect();
+    // Only the composer can change its files or its quote.
+    let take_back = (files.is_some() || message.quote.is_some()).then(|| {
+        icon_button("undo-2", tr!(chat.queue.take_back), move || {
+            let message = message.clone();
+            task.request(async move {
+                api::remove_queued(chat, id).await?;
+                task.draft
+                    .put_back(&message.text, message.attachments, message.quote);
+                Ok(())
+            });
+        })
+    });
+    view! {
+        <Icon name=icon />
+        <div class="queued-text">
+            <p>{TextNode(text)}</p>
+            <small class="truncate">{state}{files}</small>
+        </div>
+        <button type="button" class="button ghost" on:click=move |_| task.request(api::send_now(chat, id))>
+            {tr!(chat.queue.send_now)}
+        </button>
+        {take_back}
+        {icon_button("pencil", tr!(common.edit), edit)}
+        {icon_button("x", tr!(common.remove), move || task.request(api::remove_queued(chat, id)))}
+    }
+    .into_any()
+}
+
+fn icon_button(
+    icon: &'static str,
+    words: Signal<String>,
+    press: impl Fn() + Send + 'static,
+) -> AnyView {
+    view! {
+        <button type="button" class="icon-button" aria-label=words title=words on:click=move |_| press()>
+            <Icon name=icon />
+        </button>
+    }
+    .into_any()
+}
+
+fn editor(task: Task, chat: ChatId, id: MessageId, edited: RwSignal<Option<String>>) -> AnyView {
+    let field = NodeRef::<Textarea>::new();
+    Effect::new(move || {
+        if let (Some(field), Some(text)) = (field.get(), edited.get_untracked()) {
+            field.set_value(&text);
+            _ = field.focus();
+        }
+    });
+    let save = move || {
+        let Some(text) = edited.write().take() else {
+            return;
+        };
+        task.request(async move {
+            let result = api::edit_queued(chat, id, text.clone()).await;
+            if result.is_err() && edited.try_set(Some(text.clone())).is_some() {
+                task.draft.append(&text);
+            }
+            result
+        });
+    };
+    let press_key = move |event: ev::KeyboardEvent| {
+        if is_send_key(&event) {
+            event.prevent_default();
+            save();
+        } else if event.key() == "Escape" {
+            edited.set(None);
+        }
+    };
+    view! {
+        <div class="queued-editor">
+            <textarea
+                class="input"
+                rows="3"
+                node_ref=field
+                aria-label=tr!(chat.queue.text)
+                on:input=move |event| edited.set(Some(event_target_value(&event)))
+                on:keydown=press_key
+            />
+            <div class="actions end">
+                <button type="button" class="button" on:click=move |_| edited.set(None)>{tr!(common.cancel)}</button>
+                <button type="button" class="button primary" on:click=move |_| save()>{tr!(common.save)}</button>
+            </div>
+        </div>
+    }
+    .into_any()
+}

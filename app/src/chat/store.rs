@@ -1,0 +1,154 @@
+//! A [`Feed`] arranged in rows, each of which hears only of changes to its own entry.
+
+use std::collections::HashMap;
+
+use berth_model::{Entry, EntryKind, Feed, Logged, Subject, ToolKind};
+use leptos::prelude::*;
+
+/// Views recurse, and the agent decides how deep its subagents go.
+const MAX_NESTING: usize = 6;
+
+#[derive(Clone, Copy)]
+pub struct FeedStore {
+    arranged: StoredValue<Arranged>,
+    /// False for older turns that were loaded later.
+    is_newest: bool,
+}
+
+/// A line of the feed, by the index of its first entry.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Row {
+    Entry(usize),
+    /// One or more reads and searches in a row.
+    Reads(usize),
+}
+
+#[derive(Default)]
+struct Arranged {
+    feed: Feed,
+    changed: Vec<ArcTrigger>,
+    top: Level,
+    /// The calls that a subagent made, by the index of the call that started it.
+    nested: HashMap<usize, Level>,
+    reads: HashMap<usize, ArcRwSignal<Vec<usize>>>,
+    /// Each call's index and depth, by its id.
+    calls: HashMap<String, (usize, usize)>,
+}
+
+#[derive(Default)]
+struct Level {
+    rows: ArcRwSignal<Vec<Row>>,
+    /// The row that another read would join.
+    open_reads: Option<usize>,
+}
+
+impl FeedStore {
+    pub fn new(feed: Feed, is_newest: bool) -> Self {
+        let mut arranged = Arranged {
+            feed,
+            ..Arranged::default()
+        };
+        (0..arranged.feed.entries.len()).for_each(|index| arranged.place(index));
+        Self {
+            arranged: StoredValue::new(arranged),
+            is_newest,
+        }
+    }
+
+    pub fn apply(self, logged: &Logged) {
+        self.arranged.update_value(|arranged| {
+            for index in arranged.feed.apply(logged) {
+                match arranged.changed.get(index) {
+                    Some(changed) => changed.notify(),
+                    None => {
+                        // The entry before it is no longer being written.
+                        arranged.changed.last().inspect(|last| last.notify());
+                        arranged.place(index);
+                    }
+                }
+            }
+        });
+    }
+
+    pub fn rows(self) -> ArcRwSignal<Vec<Row>> {
+        self.arranged.with_value(|all| all.top.rows.clone())
+    }
+
+    pub fn rows_under(self, call: usize) -> Vec<Row> {
+        self.track(call);
+        let rows = |all: &Arranged| all.nested.get(&call).map(|level| level.rows.get());
+        self.arranged.with_value(rows).unwrap_or_default()
+    }
+
+    pub fn reads_from(self, first: usize) -> ArcRwSignal<Vec<usize>> {
+        self.arranged.with_value(|all| all.reads[&first].clone())
+    }
+
+    /// Reads an entry in place, and subscribes to it.
+    pub fn with<T>(self, index: usize, read: impl FnOnce(&Entry) -> T) -> T {
+        self.track(index);
+        self.peek(index, read)
+    }
+
+    pub fn peek<T>(self, index: usize, read: impl FnOnce(&Entry) -> T) -> T {
+        self.arranged
+            .with_value(|all| read(&all.feed.entries[index]))
+    }
+
+    pub fn has_call(self, id: &str) -> bool {
+        self.arranged.with_value(|all| all.calls.contains_key(id))
+    }
+
+    /// Whether it is the last entry of the whole chat.
+    pub fn is_last(self, index: usize) -> bool {
+        self.track(index);
+        let ends = |all: &Arranged| index + 1 == all.feed.entries.len();
+        self.is_newest && self.arranged.with_value(ends)
+    }
+
+    fn track(self, index: usize) {
+        self.arranged.with_value(|all| all.changed[index].track());
+    }
+}
+
+impl Arranged {
+    fn place(&mut self, index: usize) {
+        self.changed.push(ArcTrigger::new());
+        let (parent, is_read) = match &self.feed.entries[index].kind {
+            EntryKind::Tool { call, .. } => {
+                let parent = call.parent.as_ref().and_then(|id| self.calls.get(id));
+                let parent = parent.copied().filter(|(_, depth)| *depth < MAX_NESTING);
+                let depth = parent.map_or(0, |(_, depth)| depth + 1);
+                self.calls.insert(call.id.clone(), (index, depth));
+                let is_read = matches!(call.kind, ToolKind::Read | ToolKind::Search);
+                (parent.map(|(parent, _)| parent), is_read)
+            }
+            // It mostly shows nothing, so it does not part the reads around it.
+            EntryKind::Request { approval, .. }
+                if matches!(approval.subject, Subject::Action(_)) =>
+            {
+                return self.top.rows.write().push(Row::Entry(index));
+            }
+            _ => (None, false),
+        };
+        let level = match parent {
+            Some(parent) => {
+                self.changed[parent].notify();
+                self.nested.entry(parent).or_default()
+            }
+            None => &mut self.top,
+        };
+        match (is_read, level.open_reads) {
+            (true, Some(first)) => self.reads[&first].write().push(index),
+            (true, None) => {
+                self.reads.insert(index, ArcRwSignal::new(vec![index]));
+                level.open_reads = Some(index);
+                level.rows.write().push(Row::Reads(index));
+            }
+            (false, _) => {
+                level.open_reads = None;
+                level.rows.write().push(Row::Entry(index));
+            }
+        }
+    }
+}
