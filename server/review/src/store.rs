@@ -13,6 +13,8 @@ use crate::{
     shell::{Reach, Shell, joined, path, records, unexpected},
 };
 
+const ATTEMPTS: usize = 3;
+
 /// What existed but is not in a snapshot, so that its absence is never taken for a deletion.
 #[derive(Default, Serialize, Deserialize)]
 pub struct LeftOut {
@@ -72,16 +74,33 @@ impl Folder<'_> {
 }
 
 impl Shell {
+    /// Git gives up on a file that shrinks or moves under it, as when another chat is at work.
     async fn snapshot(&mut self, chat: ChatId) -> Result<SnapshotId> {
+        for _ in 1..ATTEMPTS {
+            match self.capture(chat).await {
+                Err(ReviewProblem::Failed { .. }) => {}
+                outcome => return outcome,
+            }
+        }
+        self.capture(chat).await
+    }
+
+    async fn capture(&mut self, chat: ChatId) -> Result<SnapshotId> {
         let mut survey = self.run(&["survey"]).await?;
         let mut entered = BTreeSet::new();
         loop {
             let listed: Vec<_> = records(&survey).collect();
             let lists: Vec<_> = listed.split(|record| record == b"/").collect();
-            let [changed, unlisted, ignored] = lists[..] else {
+            let [stale, ignored, one_sided] = lists[..] else {
                 return Err(unexpected(&survey));
             };
-            let mut changed = paths(changed)?;
+            let unlisted = one_sided.iter().filter_map(|name| name.strip_prefix(b"/"));
+            let unlisted = paths(unlisted)?;
+            let listed = stale
+                .iter()
+                .chain(one_sided)
+                .filter(|name| !name.starts_with(b"/"));
+            let mut changed = &paths(listed.copied())? - &unlisted;
             let found = self.stat(&changed).await?;
             let kind = |path: &FilePath| found.get(path).map(|stat| stat.kind);
 
@@ -98,7 +117,7 @@ impl Shell {
                 continue;
             }
 
-            let mut ignored = paths(ignored)?;
+            let mut ignored = paths(ignored.iter().copied())?;
             // Git also names a folder that is not ignored itself, if all that it holds is.
             let holders: BTreeSet<_> = ignored.iter().flat_map(FilePath::folders).collect();
             ignored.retain(|path| !holders.contains(path));
@@ -108,7 +127,7 @@ impl Shell {
             let uncaptured = uncaptured
                 .map(|(path, stat)| (path.clone(), stat.stamp()))
                 .collect();
-            changed.extend(paths(unlisted)?);
+            changed.extend(unlisted);
             self.stage(&changed, &found).await?;
             return self
                 .keep(
@@ -150,11 +169,7 @@ impl Shell {
     }
 }
 
-fn paths(printed: &[&[u8]]) -> Result<BTreeSet<FilePath>> {
+fn paths<'a>(printed: impl Iterator<Item = &'a [u8]>) -> Result<BTreeSet<FilePath>> {
     // With everything ignored, git may name the folder itself.
-    printed
-        .iter()
-        .filter(|name| **name != b"./")
-        .map(|name| path(name))
-        .collect()
+    printed.filter(|name| *name != b"./").map(path).collect()
 }

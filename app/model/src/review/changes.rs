@@ -41,6 +41,7 @@ pub enum ChangeStatus {
 pub enum Extent {
     Lines { added: u32, removed: u32 },
     Binary,
+    /// Or unreadable: its content was not captured.
     TooLarge,
 }
 

@@ -101,18 +101,20 @@ identify() {
 
 # The commit is built in an index of its own, so a refusal leaves the user's as it was.
 commit() {
-    local paths=$scratch.paths
+    local paths=$scratch.paths index
     identify "$1" "$2"
     require_no_operation
     cat >"$paths"
     (
+        # Starting from a copy saves reading every file again.
+        index=$(git rev-parse --git-path index)
+        [[ ! -e $index ]] || cp -p -- "$index" "$scratch.commit"
         export GIT_INDEX_FILE=$scratch.commit
-        if has_commits; then git read-tree HEAD; fi
+        git read-tree --reset "$(last_tree)"
         git update-index --add --remove --replace -z --stdin <"$paths"
         [[ $(git write-tree) != "$(last_tree)" ]] || refuse NothingToCommit
-        unset GIT_LITERAL_PATHSPECS
         git commit -q --cleanup=whitespace -m "$3" >&2 || exit 98
     )
-    git reset -q --pathspec-from-file="$paths" --pathspec-file-nul
+    git --literal-pathspecs reset -q --pathspec-from-file="$paths" --pathspec-file-nul
     git rev-parse HEAD
 }

@@ -2,7 +2,7 @@
 # An answer is the output, the mark, the exit code, NUL, the error text and NUL.
 mark=$1
 scratch=/tmp/berth-$mark
-export LC_ALL=C GIT_TERMINAL_PROMPT=0 GIT_OPTIONAL_LOCKS=0 GIT_LITERAL_PATHSPECS=1
+export LC_ALL=C GIT_TERMINAL_PROMPT=0 GIT_OPTIONAL_LOCKS=0
 export GIT_NO_LAZY_FETCH=1 GIT_ALLOW_PROTOCOL=none
 set -o pipefail
 
@@ -35,7 +35,9 @@ enter_folder() {
 
 # For each path on stdin that exists: its type, whether it is readable, its size, time and name.
 stat_paths() {
-    local format='%s %T@ %p\0'
-    xargs -0r bash --norc -c 'find "${@:2}" -maxdepth 0 \( -type l -o -readable \) \
-        -printf "%y r $1" -o -printf "%y - $1" 2>/dev/null; (($? < 2))' find "$format"
+    local paths format='%s %T@ %p\0'
+    while mapfile -d '' -n 400 paths && ((${#paths[@]})); do
+        find "${paths[@]}" -maxdepth 0 \( -type l -o -readable \) \
+            -printf "%y r $format" -o -printf "%y - $format" 2>/dev/null || (($? == 1))
+    done
 }

@@ -10,7 +10,7 @@ enter_store() {
     [[ -d $store/refs ]] || mkdir -p "$store"/{objects,info,refs} || return
     # Checked each time, since the agent can edit them.
     settle "$store/HEAD" $'ref: refs/heads/none\n'
-    settle "$store/config" $'[core]\nlooseCompression = 1\nprotectNTFS = false\n[pack]\ncompression = 1\n'
+    settle "$store/config" $'[core]\nlooseCompression = 1\nprotectNTFS = false\n[pack]\ncompression = 1\n[index]\nskipHash = true\n'
     settle "$store/info/attributes" $'* -text -eol -filter -ident -working-tree-encoding !diff\n'
     export GIT_DIR=$store GIT_COMMON_DIR=$store GIT_WORK_TREE=$PWD GIT_CONFIG_GLOBAL=/dev/null
     configure core.hooksPath /dev/null
@@ -23,25 +23,39 @@ settle() {
     [[ $found == "$2" ]] || printf %s "$2" >"$1"
 }
 
-prefixed() { if [[ $1 ]]; then while IFS= read -rd '' path; do printf '%s%s\0' "$1" "$path"; done; else cat; fi; }
+list_files() {
+    if [[ $prefix ]]; then
+        git ls-files -z --others --exclude-standard "$@" |
+            while IFS= read -rd '' path; do printf '%s%s\0' "$prefix" "$path"; done
+    else
+        exec git ls-files -z --others --exclude-standard "$@"
+    fi
+}
 
 # Appends the folder's files to one list and its ignored paths to another, each repository by its own rules.
 list_folder() (
-    local prefix=$1 own=$scratch.list$BASHPID ignoring nested
+    local prefix=$1 ignoring warning
     unset GIT_DIR GIT_COMMON_DIR GIT_WORK_TREE GIT_CONFIG_GLOBAL
     cd "./$prefix"
     [[ -z $prefix ]] || export GIT_CEILING_DIRECTORIES=${PWD%/*}
     is_repository || export GIT_DIR=$store GIT_WORK_TREE=$PWD GIT_INDEX_FILE=$scratch.none
-    git ls-files -z --others --ignored --directory --exclude-standard | prefixed "$prefix" >>"$scratch.ignored" &
+    list_files --ignored --directory >>"$scratch.ignored" &
     ignoring=$!
-    git ls-files -z --cached --others --exclude-standard | prefixed "$prefix" >>"$scratch.wanted"
+    (list_files --cached) >>"$scratch.wanted" 2>"$scratch.warnings" || { cat "$scratch.warnings" >&2; exit 1; }
     wait "$ignoring"
+    # A folder that cannot be read counts as ignored, not as empty.
+    while IFS= read -r warning; do
+        [[ $warning =~ ^"warning: could not open directory '"(.*)"': Permission denied"$ ]] || continue
+        printf '%s%s\0' "$prefix" "${BASH_REMATCH[1]}" >>"$scratch.ignored"
+    done <"$scratch.warnings"
 )
 
-# Prints the listed paths that the index lacks or has stale, "/", those no longer listed, "/", and the ignored.
+# Prints three lists with "/" between them: paths that are stale in the index, ignored paths, and
+# paths that only one of the folder and the index has, the index's with a leading slash.
 survey() {
     local held
-    { git diff-files -z --name-only >"$scratch.stale" && git ls-files -z >"$scratch.held"; } &
+    : >"$scratch.wanted" >"$scratch.ignored"
+    { git diff-files -z --name-only >"$scratch.stale" && exec git ls-files -z >"$scratch.held"; } &
     held=$!
     list_folder ''
     wait "$held"
@@ -49,19 +63,18 @@ survey() {
 }
 
 survey_nested() {
-    local prefix
-    while IFS= read -rd '' prefix; do list_folder "$prefix/" </dev/null; done
+    local folder
+    while IFS= read -rd '' folder; do list_folder "$folder/" </dev/null; done
     compare_lists
 }
 
 compare_lists() {
-    sort -zu -o "$scratch.wanted" "$scratch.wanted"
-    comm -z -23 "$scratch.wanted" "$scratch.held"
-    [[ ! -s $scratch.stale ]] || comm -z -12 "$scratch.wanted" "$scratch.stale"
-    printf '/\0'
-    comm -z -13 "$scratch.wanted" "$scratch.held"
-    printf '/\0'
-    [[ ! -s $scratch.ignored ]] || cat "$scratch.ignored"
+    local list
+    for list in "$scratch".{stale,ignored}; do
+        [[ ! -s $list ]] || cat "$list"
+        printf '/\0'
+    done
+    sort -zu "$scratch.wanted" | comm -z -3 --output-delimiter=/ - "$scratch.held"
 }
 
 # Makes a commit of a tree and the note on stdin, and keeps it for a chat.

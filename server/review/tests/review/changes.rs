@@ -168,3 +168,48 @@ fn a_path_survives_json_and_stays_below_its_folder() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_snapshot_that_is_killed_half_way_spoils_nothing() {
+    let project = Project::new("for n in {1..3000}; do echo $n >f$n; done").await;
+    let folder = project.folder();
+    let writing = "until compgen -G ~/'.local/state/berth/snapshots/*/index*'; do sleep 0.01; done";
+    tokio::select! {
+        _ = project.sh(writing) => {}
+        _ = folder.snapshot(project.chat) => {}
+    }
+    let (_, changes) = project.turn("echo more >>f1").await;
+    assert_eq!(changes, ["Modified f1 +1 -0"]);
+}
+
+#[tokio::test]
+async fn a_file_that_becomes_a_repository_is_followed() {
+    let project = Project::new(REPOSITORY).await;
+    let (_, changes) = project.turn("rm b; git init -q b; echo new >b/in").await;
+    assert_eq!(changes, ["Deleted b +0 -1", "Added b/in +1 -0"]);
+}
+
+#[tokio::test]
+async fn ignored_files_in_untracked_folders_stay_known() {
+    for start in ["git init -q", "true"] {
+        let setup = "mkdir -p new/deep venv; echo '*.key' >new/.gitignore; echo '*' >venv/.gitignore; touch new/deep/{a.key,b} venv/x";
+        let project = Project::new(&format!("{start}; {setup}")).await;
+        let (_, changes) = project.turn("rm new/.gitignore venv/.gitignore").await;
+        assert_eq!(changes, ["Deleted new/.gitignore +0 -1"]);
+    }
+}
+
+#[tokio::test]
+async fn what_was_unreadable_is_not_taken_for_new() {
+    let project =
+        Project::new("git init -q; mkdir closed; touch closed/x shut; chmod 0 closed shut").await;
+    let (_, changes) = project.turn("chmod 700 closed shut").await;
+    assert_eq!(changes, ["Modified shut TooLarge"]);
+}
+
+#[tokio::test]
+async fn a_file_in_a_folder_that_was_empty_is_new() {
+    let project = Project::new("git init -q; mkdir -p empty/too").await;
+    let (_, changes) = project.turn("echo 1 >empty/too/new").await;
+    assert_eq!(changes, ["Added empty/too/new +1 -0"]);
+}
