@@ -15,11 +15,25 @@ pub enum HostFault {
     OldNode { found: String },
     #[error("{program} is not installed")]
     NoProgram { program: &'static str },
+    #[error("cannot reach the container engine: {detail}")]
+    NoEngine { detail: String },
+    #[error("cannot use the Kubernetes cluster: {detail}")]
+    NoCluster { detail: String },
+    #[error("cannot run a container of {image}: {detail}")]
+    NoTrialContainer { image: String, detail: String },
+    #[error("workspaces can reach the cluster's network without the gateway")]
+    OpenNetwork,
     #[error("{detail}")]
     Other { detail: String },
 }
 
 impl HostFault {
+    pub(crate) fn other(error: anyhow::Error) -> Self {
+        Self::Other {
+            detail: format!("{error:#}"),
+        }
+    }
+
     pub fn remedy(&self) -> &'static str {
         match self {
             Self::NotLinux => "Run Berth on a Linux host or in a Linux virtual machine.",
@@ -40,6 +54,22 @@ impl HostFault {
                 "Install Node.js 22 or later with npm, and put it first on the server's PATH."
             }
             Self::NoProgram { .. } => "Install it with the system's package manager.",
+            Self::NoEngine { .. } => {
+                "Start Docker or Podman's API service, name its socket with --docker-host, and let \
+                 the server's user open it."
+            }
+            Self::NoCluster { .. } => {
+                "Check KUBECONFIG, --kubernetes-namespace and --volume-size, and give the server \
+                 the rights in deploy/kubernetes/rbac.yaml."
+            }
+            Self::NoTrialContainer { .. } => {
+                "Build the image from deploy/workspace, put it where the engine or the cluster \
+                 finds it, and name it with --workspace-image."
+            }
+            Self::OpenNetwork => {
+                "Apply deploy/kubernetes/network-policy.yaml to the workspaces' namespace, on a \
+                 cluster whose network plugin enforces policies."
+            }
             Self::Other { .. } => "Correct the cause, then check again with `berth doctor`.",
         }
     }

@@ -93,7 +93,7 @@ pub struct Mount {
     pub inside: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 pub struct TerminalSize {
     pub rows: u16,
     pub columns: u16,
@@ -109,6 +109,14 @@ impl Launch {
         );
         ensure!(!self.command.is_empty(), "the command is empty");
         self.limits.validate()?;
+        let values = self.env.iter().map(|(_, value)| value);
+        ensure!(
+            !values
+                .chain(&self.command)
+                .chain(&self.path)
+                .any(|text| text.contains('\0')),
+            "a variable or argument holds a NUL character"
+        );
         for (name, _) in &self.env {
             ensure!(is_variable_name(name), "{name:?} is not a variable name");
         }

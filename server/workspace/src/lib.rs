@@ -10,8 +10,13 @@ mod bubblewrap;
 mod bubblewrap;
 mod container;
 mod description;
+mod docker;
+mod environment;
 mod fault;
+mod gateway;
+mod kubernetes;
 mod launch;
+mod remote;
 mod roster;
 mod run;
 mod settings;
@@ -26,7 +31,9 @@ pub use description::{BackendKind, Description, Enforced};
 pub use fault::{AttachFault, Check, HostFault};
 pub use launch::{Launch, Limits, Mount, TerminalSize};
 pub use run::{Output, TimedOut, run};
-pub use settings::{BackendSettings, DockerSettings, KubernetesSettings, connect};
+pub use settings::{
+    BackendSettings, DockerSettings, KubernetesSettings, connect, diagnose_backend,
+};
 
 /// Where a bot's projects are, inside its container.
 pub const PROJECTS: &str = "/workspace";

@@ -3,7 +3,11 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::{Backend, Bubblewrap, HostFault};
+use crate::docker::Docker;
+use crate::kubernetes::Kubernetes;
+use crate::remote::Remote;
+use crate::remote::runtime::Runtime;
+use crate::{Backend, Bubblewrap, Check, HostFault, diagnose};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum BackendSettings {
@@ -50,8 +54,51 @@ pub struct KubernetesSettings {
 pub async fn connect(settings: BackendSettings) -> Result<Arc<dyn Backend>, HostFault> {
     match settings {
         BackendSettings::Bubblewrap { bots_dir } => Ok(Arc::new(Bubblewrap::new(bots_dir).await?)),
-        BackendSettings::Docker(_) | BackendSettings::Kubernetes(_) => Err(HostFault::Other {
-            detail: "this build has only the bubblewrap back end".into(),
-        }),
+        BackendSettings::Docker(settings) => {
+            let engine = Arc::new(Docker::reach(&settings).await?);
+            Ok(Arc::new(
+                Remote::take_over(engine, settings.image.trim()).await?,
+            ))
+        }
+        BackendSettings::Kubernetes(settings) => {
+            let cluster = Arc::new(Kubernetes::reach(&settings).await?);
+            Ok(Arc::new(
+                Remote::take_over(cluster, settings.image.trim()).await?,
+            ))
+        }
     }
+}
+
+/// [`diagnose`] for any back end. Unlike [`connect`], it is safe beside a running server.
+pub async fn diagnose_backend(settings: &BackendSettings) -> Vec<Check> {
+    let examine = async |runtime: Result<Arc<dyn Runtime>, HostFault>, image: &str| {
+        Remote::examine(runtime?, image.trim()).await
+    };
+    let (name, found) = match settings {
+        BackendSettings::Bubblewrap { .. } => return diagnose().await,
+        BackendSettings::Docker(settings) => {
+            let engine = Docker::reach(settings)
+                .await
+                .map(|engine| Arc::new(engine) as _);
+            ("docker", examine(engine, &settings.image).await)
+        }
+        BackendSettings::Kubernetes(settings) => {
+            let cluster = Kubernetes::reach(settings)
+                .await
+                .map(|cluster| Arc::new(cluster) as _);
+            ("kubernetes", examine(cluster, &settings.image).await)
+        }
+    };
+    let network = found.as_ref().ok().map(|found| Check {
+        name: "network",
+        result: if found.network_closed {
+            Ok("only through the gateway".into())
+        } else {
+            Err(HostFault::OpenNetwork)
+        },
+    });
+    let result = found.map(|found| format!("runs {}", found.image.unwrap_or_default()));
+    std::iter::once(Check { name, result })
+        .chain(network)
+        .collect()
 }

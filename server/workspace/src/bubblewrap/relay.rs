@@ -18,7 +18,7 @@ use rustix::net::{
 };
 use rustix::process::{Pid, WaitOptions};
 use rustix::thread::{LinkNameSpaceType, move_into_link_name_space};
-use tokio::net::{TcpListener, TcpStream, UnixStream};
+use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 
 const ADDRESS: SocketAddrV4 = SocketAddrV4::new(Ipv4Addr::LOCALHOST, 3128);
@@ -65,9 +65,7 @@ async fn accept(listener: TcpListener, gateway: PathBuf) {
 async fn relay(mut client: TcpStream, gateway: PathBuf) {
     let connected = async {
         client.set_nodelay(true)?;
-        // A socket's path may be only 107 bytes long; this way the folder's does not count.
-        let folder = File::open(&gateway)?;
-        UnixStream::connect(format!("/proc/self/fd/{}/proxy.sock", folder.as_raw_fd())).await
+        crate::gateway::connect(&gateway).await
     };
     match connected.await {
         Ok(mut upstream) => {

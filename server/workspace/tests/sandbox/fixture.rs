@@ -1,19 +1,23 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, chown};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 use std::time::Duration;
 
-use berth_workspace::{Backend, Bubblewrap, Container, Launch, Mount, Output, run};
+use berth_workspace::{
+    Backend, BackendSettings, Container, DockerSettings, KubernetesSettings, Launch, Mount, Output,
+    connect, run,
+};
 use tempfile::TempDir;
 use tokio::io::{AsyncRead, AsyncReadExt};
 
-pub const PATIENCE: Duration = Duration::from_secs(60);
+pub const PATIENCE: Duration = Duration::from_secs(120);
 pub const ORDINARY_USER: u32 = 54321;
 
 /// A back end whose data lies in a private folder.
 pub struct Server {
-    pub backend: Bubblewrap,
+    pub backend: Arc<dyn Backend>,
     pub dir: TempDir,
 }
 
@@ -21,7 +25,7 @@ impl Server {
     pub async fn new() -> Self {
         let dir = tempfile::tempdir().unwrap();
         fs::set_permissions(&dir, Permissions::from_mode(0o700)).unwrap();
-        let backend = Bubblewrap::new(dir.path().join("data/bots")).await.unwrap();
+        let backend = connect(settings(dir.path())).await.unwrap();
         Self { backend, dir }
     }
 
@@ -48,7 +52,7 @@ impl Server {
     }
 
     pub async fn run(&self, launch: Launch) -> anyhow::Result<Output> {
-        run(&self.backend, launch, PATIENCE, 1 << 20).await
+        run(&*self.backend, launch, PATIENCE, 1 << 20).await
     }
 
     /// The output of a launch that must succeed without a complaint.
@@ -66,6 +70,38 @@ impl Server {
 
     pub async fn refusal(&self, launch: Launch) -> String {
         format!("{:#}", self.run(launch).await.unwrap_err())
+    }
+}
+
+/// Each folder is an installation of its own.
+pub fn settings(dir: &Path) -> BackendSettings {
+    let variable = |name: &str| std::env::var(format!("BERTH_{name}")).expect(name);
+    let installation = dir.display().to_string();
+    match std::env::var("BERTH_BACKEND").as_deref() {
+        Err(_) | Ok("bubblewrap") => BackendSettings::Bubblewrap {
+            bots_dir: dir.join("data/bots"),
+        },
+        Ok("docker") => BackendSettings::Docker(DockerSettings {
+            installation,
+            host: Some(variable("DOCKER_HOST")),
+            image: variable("WORKSPACE_IMAGE"),
+        }),
+        Ok("kubernetes") => BackendSettings::Kubernetes(KubernetesSettings {
+            installation,
+            image: variable("WORKSPACE_IMAGE"),
+            namespace: Some(variable("KUBERNETES_NAMESPACE")),
+            storage_class: Some(variable("STORAGE_CLASS")),
+            volume_size: variable("VOLUME_SIZE"),
+        }),
+        Ok(other) => panic!("there is no back end {other}"),
+    }
+}
+
+/// With a gateway, as an agent has, a launch gets a container to itself on every back end.
+pub fn as_agent(launch: Launch) -> Launch {
+    Launch {
+        gateway: Some("/nonexistent".into()),
+        ..launch
     }
 }
 

@@ -1,7 +1,6 @@
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 
-use berth_workspace::{Launch, Mount};
+use berth_workspace::{Launch, Limits, Mount};
 
 use crate::fixture::*;
 
@@ -18,12 +17,6 @@ async fn the_agent_is_an_ordinary_user_with_working_tools() {
         seen,
         "agent agent /home/agent /workspace /tmp C.UTF-8\n42\n"
     );
-    assert_ne!(
-        fs::metadata(server.path("data/bots/bot/home/kept"))
-            .unwrap()
-            .uid(),
-        0
-    );
     assert_eq!(
         server.output(script("ls ~/kept; ls /tmp")).await,
         "/home/agent/kept\n"
@@ -37,15 +30,15 @@ async fn variables_come_from_the_launch_alone_and_stay_off_command_lines() {
     let launch = Launch {
         env: vec![("GIVEN".into(), value.clone())],
         path: vec!["/opt/first".into()],
-        ..script(r#"wc -c </proc/1/environ; env; echo "<$GIVEN>"; read _"#)
+        ..script(r#"cat /proc/1/environ; env; echo "<$GIVEN>"; read _"#)
     };
     let mut container = server.start(launch).await;
     let seen = read_until(&mut container.stdout, &format!("<{value}>\n")).await;
+    assert!(seen.contains("\nPATH=/opt/first:"), "{seen}");
     assert!(
-        seen.starts_with("0\n") && seen.contains("\nPATH=/opt/first:"),
+        !seen.contains("CARGO") && !seen.contains("\nhttp_proxy"),
         "{seen}"
     );
-    assert!(!seen.contains("CARGO") && !seen.contains("proxy"), "{seen}");
     assert!(processes_with(&value).is_empty());
 }
 
@@ -69,37 +62,36 @@ async fn a_bot_sees_neither_the_servers_data_nor_another_bot() {
         })
         .await;
     let look = format!(
-        "find /workspace /home -mindepth 1; test ! -e {}; ls /opt/node/bin",
+        "find /workspace /home -mindepth 1; test ! -e {}; test ! -e /var/run/secrets",
         server.path("").display()
     );
-    assert_eq!(
-        server.output(script(&look)).await,
-        "/home/agent\nnode\nnpm\nnpx\n"
-    );
+    assert_eq!(server.output(script(&look)).await, "/home/agent\n");
 }
 
 #[tokio::test]
-async fn read_only_covers_projects_and_attached_folders_but_not_the_home() {
+async fn the_agent_has_no_privileges_and_read_only_is_a_mount() {
     let server = Server::new().await;
-    let attached = vec![server.host_folder("site")];
-    let attempt = "for place in /workspace /workspace/site ~ /usr /etc; do
-        if touch $place/new 2>/dev/null; then echo $place; fi; done";
-    let launch = Launch {
-        attached,
-        ..script(attempt)
-    };
+    let status = "id -u; grep -E 'CapEff|NoNewPrivs' /proc/self/status";
+    assert_eq!(
+        server.output(script(status)).await,
+        "1000\nCapEff:\t0000000000000000\nNoNewPrivs:\t1\n"
+    );
+    let attempt = script(
+        "for place in /workspace ~ /usr /etc /var/lib/berth; do
+        if touch $place/new 2>/dev/null; then echo $place; fi; done",
+    );
+    assert_eq!(
+        server.output(attempt.clone()).await,
+        "/workspace\n/home/agent\n"
+    );
     assert_eq!(
         server
             .output(Launch {
                 read_only: true,
-                ..launch.clone()
+                ..attempt
             })
             .await,
         "/home/agent\n"
-    );
-    assert_eq!(
-        server.output(launch).await,
-        "/workspace\n/workspace/site\n/home/agent\n"
     );
 }
 
@@ -137,18 +129,6 @@ async fn mounts_and_generated_files_are_there_and_read_only() {
     assert_eq!(
         server.output(launch).await,
         "hello\nnoted\nnoted\nreplaced\ncovered\n"
-    );
-}
-
-#[tokio::test]
-async fn processes_are_limited() {
-    let limits = Server::new()
-        .await
-        .output(script("grep processes /proc/self/limits"))
-        .await;
-    assert_eq!(
-        limits.split_whitespace().collect::<Vec<_>>(),
-        ["Max", "processes", "2048", "2048", "processes"]
     );
 }
 
@@ -206,6 +186,16 @@ async fn a_bad_launch_is_refused_with_its_reason() {
                 ..good()
             },
             "cannot mount",
+        ),
+        (
+            Launch {
+                limits: Limits {
+                    cpus: Some(f64::NAN),
+                    ..Limits::default()
+                },
+                ..good()
+            },
+            "limit on CPUs",
         ),
         (file("/home/agent/.profile"), "the agent controls"),
         (file("/etc/../workspace/file"), "not a plain absolute path"),

@@ -2,8 +2,8 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
-use berth_workspace::{Backend, Bubblewrap, Launch, Output, TimedOut, run};
-use tokio::io::AsyncWriteExt;
+use berth_workspace::{Launch, Output, TimedOut, connect, run};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use crate::fixture::*;
 
@@ -16,10 +16,27 @@ fn with_detached_children(marker: &str, then: &str) -> Launch {
 #[tokio::test]
 async fn ending_returns_once_detached_children_are_gone() {
     let (server, marker) = (Server::new().await, marker());
-    let mut container = server.start(with_detached_children(&marker, "wait")).await;
+    let mut container = server
+        .start(as_agent(with_detached_children(&marker, "wait")))
+        .await;
     read_until(&mut container.stdout, "up\n").await;
     assert!(!processes_with(&marker).is_empty());
+    let sleeper = format!("sleep {marker}");
+    let sleepers = async {
+        loop {
+            let lines = container.process.processes().await.unwrap();
+            if lines.iter().filter(|line| **line == sleeper).count() == 2 {
+                return lines;
+            }
+        }
+    };
+    let lines = tokio::time::timeout(PATIENCE, sleepers).await.unwrap();
+    assert!(
+        lines.len() == 3 && lines[0].starts_with("sh -ec setsid"),
+        "{lines:?}"
+    );
     container.process.end().await;
+    assert!(container.process.processes().await.unwrap().is_empty());
     assert!(processes_with(&marker).is_empty());
     assert_eq!(container.process.exited().await.code, None);
 }
@@ -38,6 +55,7 @@ async fn the_commands_exit_takes_its_children_along() {
 #[tokio::test]
 async fn giving_up_at_any_moment_of_the_start_leaves_nothing() {
     let (server, marker) = (Server::new().await, marker());
+    server.output(script("true")).await;
     for milliseconds in 0..40 {
         let start = server
             .backend
@@ -67,12 +85,12 @@ async fn a_container_outlives_the_thread_that_asked_for_it() {
 #[tokio::test]
 async fn a_killed_server_leaves_nothing() {
     if let (Ok(marker), Ok(bots)) = (std::env::var("SERVER_MARKER"), std::env::var("SERVER_BOTS")) {
-        let backend = Bubblewrap::new(bots.into()).await.unwrap();
+        let backend = connect(settings(bots.as_ref())).await.unwrap();
         let mut containers = Vec::new();
         for _ in 0..50 {
             containers.push(
                 backend
-                    .start(with_detached_children(&marker, "wait"))
+                    .start(as_agent(with_detached_children(&marker, "wait")))
                     .await
                     .unwrap(),
             );
@@ -98,7 +116,7 @@ async fn a_killed_server_leaves_nothing() {
 async fn run_keeps_to_its_limits() {
     let (server, marker) = (Server::new().await, marker());
     let output = run(
-        &server.backend,
+        &*server.backend,
         script("cat; seq 100000; echo no >&2"),
         PATIENCE,
         4,
@@ -116,11 +134,35 @@ async fn run_keeps_to_its_limits() {
     );
 
     let endless = with_detached_children(&marker, "wait");
-    let error = run(&server.backend, endless, Duration::from_millis(50), 4)
+    let error = run(&*server.backend, endless, Duration::from_millis(50), 4)
         .await
         .unwrap_err();
     assert!(error.is::<TimedOut>());
     assert!(processes_with(&marker).is_empty());
+}
+
+#[tokio::test]
+async fn large_streams_pass_intact_and_an_unread_one_holds_up_no_other() {
+    let server = Server::new().await;
+    let mut container = server.start(script("yes >&2 & cat")).await;
+    let sent: Vec<u8> = (0..8u32 << 20).map(|index| (index % 251) as u8).collect();
+    let (mut stdin, mut received) = (container.stdin, Vec::new());
+    let write = async {
+        stdin.write_all(&sent).await.unwrap();
+        drop(stdin);
+    };
+    let ((), read) = tokio::join!(write, container.stdout.read_to_end(&mut received));
+    assert!(read.is_ok() && received == sent);
+    assert_eq!(container.process.exited().await.code, Some(0));
+}
+
+#[tokio::test]
+async fn commands_at_the_same_time_each_get_their_own_answer() {
+    let server = &Server::new().await;
+    let answers = (0..20)
+        .map(|number| server.output(script(&format!("ls /tmp; touch /tmp/own; echo {number}"))));
+    let expected: Vec<_> = (0..20).map(|number| format!("{number}\n")).collect();
+    assert_eq!(futures::future::join_all(answers).await, expected);
 }
 
 #[tokio::test]

@@ -1,10 +1,20 @@
-//! Scenarios in the real sandbox. Run as root, they are repeated as an ordinary user.
+//! Scenarios in real containers, on the back end that the BERTH_* variables choose.
+//!
+//! Without them that is bubblewrap, and a run as root is repeated as an ordinary user.
+//! scripts/backends/test.sh runs them on Docker, Podman and Kubernetes, with `remote` in place of
+//! `bubblewrap`.
 #![cfg(target_os = "linux")]
 
+mod bubblewrap {
+    mod folders;
+    mod host;
+    mod particulars;
+}
 mod fixture;
-mod folders;
-mod host;
 mod isolation;
 mod lifetime;
+mod limits;
 mod network;
+mod remote;
+mod storage;
 mod terminal;

@@ -56,6 +56,35 @@ async fn tools_reach_the_gateway_from_the_first_moment() {
 }
 
 #[tokio::test]
+async fn many_large_connections_pass_intact_with_their_ends() {
+    let server = Server::new().await;
+    let listener = UnixListener::bind(server.path("proxy.sock")).unwrap();
+    tokio::spawn(async move {
+        while let Ok((client, _)) = listener.accept().await {
+            tokio::spawn(async move {
+                let (mut from, mut to) = client.into_split();
+                tokio::io::copy(&mut from, &mut to).await.unwrap();
+            });
+        }
+    });
+    // More than are relayed at a time.
+    let echoes = script(
+        r#"node -e '
+        const echo = async (size) => {
+            const sent = require("crypto").randomBytes(size), socket = net.connect(3128, "127.0.0.1").end(sent);
+            return sent.equals(Buffer.concat(await socket.toArray()));
+        };
+        const sizes = [3e6, 3e6, ...Array(300).fill(1000)];
+        Promise.all(sizes.map(echo)).then((intact) => console.log(intact.filter(Boolean).length))'"#,
+    );
+    let launch = Launch {
+        gateway: Some(server.path("")),
+        ..echoes
+    };
+    assert_eq!(server.output(launch).await, "302\n");
+}
+
+#[tokio::test]
 async fn without_a_gateway_there_is_no_network() {
     let on_host = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let attempt = format!(

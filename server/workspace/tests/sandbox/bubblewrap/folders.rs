@@ -2,7 +2,7 @@ use std::fs;
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::Path;
 
-use berth_workspace::{AttachFault, Backend, Launch, Mount};
+use berth_workspace::{AttachFault, Launch, Mount};
 
 use crate::fixture::*;
 
@@ -91,15 +91,6 @@ async fn an_attached_folder_that_became_a_link_is_refused() {
         })
         .await;
     assert!(refusal.contains("symbolic link"), "{refusal}");
-}
-
-#[tokio::test]
-async fn an_agent_that_locked_its_folders_can_start_again() {
-    let server = Server::new().await;
-    server
-        .output(script("touch kept; chmod 0 /workspace ~"))
-        .await;
-    assert_eq!(server.output(script("ls")).await, "kept\n");
 }
 
 #[tokio::test]

@@ -1,0 +1,278 @@
+//! Containers through the Docker API, which Podman serves too.
+
+use std::collections::HashMap;
+
+use anyhow::{Context, bail};
+use async_trait::async_trait;
+use bollard::container::LogOutput;
+use bollard::errors::Error;
+use bollard::exec::StartExecResults;
+use bollard::models::{
+    ContainerCreateBody, ExecConfig, HealthConfig, HostConfig, HostConfigLogConfig, Mount,
+    MountType, VolumeCreateRequest,
+};
+use bollard::query_parameters::{
+    CreateContainerOptions, CreateImageOptions, InspectImageOptions, ListContainersOptions,
+    RemoveContainerOptions, RemoveVolumeOptions,
+};
+use futures::{TryStreamExt, future};
+use tokio_util::io::StreamReader;
+
+use crate::launch::CPU_PERIOD;
+use crate::remote::runtime::{INIT, Naming, Pipes, Runtime, Spec, USER, VolumeMount};
+use crate::{BackendKind, DockerSettings, HostFault, environment};
+
+const SCRATCH: &str = "rw,exec,nosuid,nodev,size=2g,mode=1777";
+const SHM_BYTES: i64 = 256 << 20;
+/// Where the bot has no limit of its own.
+const PROCESS_LIMIT: i64 = 2048;
+
+pub struct Docker {
+    client: bollard::Docker,
+    naming: Naming,
+}
+
+impl Docker {
+    pub async fn reach(settings: &DockerSettings) -> Result<Self, HostFault> {
+        let connect = async {
+            let client = match settings.host.as_deref().map(str::trim) {
+                Some(path) if path.starts_with('/') => {
+                    bollard::Docker::connect_with_host(&format!("unix://{path}"))
+                }
+                Some(host) => bollard::Docker::connect_with_host(host),
+                None => bollard::Docker::connect_with_defaults(),
+            };
+            anyhow::Ok(client?.negotiate_version().await?)
+        };
+        let client = connect.await.map_err(|error| HostFault::NoEngine {
+            detail: format!("{error:#}"),
+        })?;
+        Ok(Self {
+            client,
+            naming: Naming::new(&settings.installation),
+        })
+    }
+
+    async fn pull(&self, image: &str) -> anyhow::Result<()> {
+        // Without a tag the engine would pull every one.
+        let has_tag = image
+            .rsplit('/')
+            .next()
+            .is_some_and(|name| name.contains(':'));
+        let options = CreateImageOptions {
+            from_image: Some(image.to_owned()),
+            tag: (!has_tag).then(|| "latest".into()),
+            ..Default::default()
+        };
+        let progress = self.client.create_image(Some(options), None, None);
+        progress
+            .try_for_each(|_| future::ok(()))
+            .await
+            .context("cannot pull the image")
+    }
+
+    /// Only Docker 26 and later can mount part of a volume by name, so parts go by their path on
+    /// the engine's host.
+    async fn mounts(&self, spec: &Spec) -> anyhow::Result<Vec<Mount>> {
+        if spec.mounts.is_empty() {
+            return Ok(Vec::new());
+        }
+        let volume = self
+            .client
+            .inspect_volume(&self.naming.volume(&spec.bot))
+            .await?;
+        let mount = |VolumeMount {
+                         path,
+                         inside,
+                         read_only,
+                     }: &VolumeMount| {
+            let (kind, source) = match path.as_str() {
+                "" => (MountType::VOLUME, volume.name.clone()),
+                path => (MountType::BIND, format!("{}/{path}", volume.mountpoint)),
+            };
+            Mount {
+                typ: Some(kind),
+                source: Some(source),
+                target: Some(inside.clone()),
+                read_only: Some(*read_only),
+                ..Default::default()
+            }
+        };
+        Ok(spec.mounts.iter().map(mount).collect())
+    }
+}
+
+#[async_trait]
+impl Runtime for Docker {
+    fn kind(&self) -> BackendKind {
+        BackendKind::Docker
+    }
+
+    async fn prepare(&self, spec: &Spec) -> anyhow::Result<()> {
+        if found(
+            self.client
+                .inspect_image(&spec.image, None::<InspectImageOptions>)
+                .await,
+        )?
+        .is_none()
+        {
+            self.pull(&spec.image).await?;
+        }
+        let volume = self.naming.volume(&spec.bot);
+        if !spec.mounts.is_empty() && found(self.client.inspect_volume(&volume).await)?.is_none() {
+            let request = VolumeCreateRequest {
+                name: Some(volume),
+                driver: Some("local".into()),
+                labels: Some(self.naming.labels(&spec.bot)),
+                ..Default::default()
+            };
+            self.client.create_volume(request).await?;
+        }
+        Ok(())
+    }
+
+    async fn create(&self, name: &str, spec: &Spec) -> anyhow::Result<()> {
+        let memory = spec.limits.memory_bytes().map(u64::cast_signed);
+        let quota = spec.limits.cpu_quota().map(u64::cast_signed);
+        let host_config = HostConfig {
+            network_mode: Some("none".into()),
+            cap_drop: Some(vec!["ALL".into()]),
+            security_opt: Some(vec!["no-new-privileges".into()]),
+            readonly_rootfs: Some(true),
+            tmpfs: Some(
+                ["/tmp", "/var/tmp"]
+                    .map(|place| (place.into(), SCRATCH.into()))
+                    .into(),
+            ),
+            shm_size: Some(SHM_BYTES),
+            mounts: Some(self.mounts(spec).await?),
+            memory,
+            // The same value means no swap.
+            memory_swap: memory,
+            cpu_quota: quota,
+            cpu_period: quota.map(|_| CPU_PERIOD.cast_signed()),
+            pids_limit: Some(
+                spec.limits
+                    .processes
+                    .map_or(PROCESS_LIMIT, u64::cast_signed),
+            ),
+            // The engine's own would take the place of ours.
+            init: Some(false),
+            log_config: Some(HostConfigLogConfig {
+                typ: Some("none".into()),
+                config: None,
+            }),
+            ..Default::default()
+        };
+        let body = ContainerCreateBody {
+            image: Some(spec.image.clone()),
+            entrypoint: Some(vec![INIT[0].into()]),
+            cmd: Some(INIT[1..].iter().map(|&word| word.into()).collect()),
+            user: Some(format!("{USER}:{USER}")),
+            hostname: Some("workspace".into()),
+            working_dir: Some("/".into()),
+            // Podman would pass on the host's, which may hold a password.
+            env: Some(
+                environment::PROXY_VARIABLES
+                    .map(|name| format!("{name}="))
+                    .into(),
+            ),
+            labels: Some(self.naming.labels(&spec.bot)),
+            healthcheck: Some(HealthConfig {
+                test: Some(vec!["NONE".into()]),
+                ..Default::default()
+            }),
+            stop_signal: Some("SIGKILL".into()),
+            host_config: Some(host_config),
+            ..Default::default()
+        };
+        let options = CreateContainerOptions {
+            name: Some(name.to_owned()),
+            ..Default::default()
+        };
+        self.client.create_container(Some(options), body).await?;
+        self.client.start_container(name, None).await?;
+        Ok(())
+    }
+
+    async fn execute(&self, name: &str, command: Vec<String>) -> anyhow::Result<Pipes> {
+        let config = ExecConfig {
+            cmd: Some(command),
+            attach_stdin: Some(true),
+            attach_stdout: Some(true),
+            attach_stderr: Some(true),
+            ..Default::default()
+        };
+        let exec = self.client.create_exec(name, config).await?;
+        let StartExecResults::Attached { input, output } =
+            self.client.start_exec(&exec.id, None).await?
+        else {
+            bail!("the engine did not attach to the container");
+        };
+        let output = output
+            .map_err(std::io::Error::other)
+            .try_filter_map(|chunk| {
+                future::ok((!matches!(chunk, LogOutput::StdErr { .. })).then(|| chunk.into_bytes()))
+            });
+        Ok(Pipes {
+            input,
+            output: Box::pin(StreamReader::new(output)),
+            connection: Box::new(()),
+        })
+    }
+
+    async fn ran_out_of_memory(&self, name: &str) -> anyhow::Result<Option<bool>> {
+        let state = self
+            .client
+            .inspect_container(name, None)
+            .await?
+            .state
+            .unwrap_or_default();
+        Ok((state.running != Some(true)).then_some(state.oom_killed == Some(true)))
+    }
+
+    async fn remove(&self, name: &str) -> anyhow::Result<()> {
+        // `v` is for the unnamed volumes that an image may declare.
+        let options = RemoveContainerOptions {
+            force: true,
+            v: true,
+            ..Default::default()
+        };
+        found(self.client.remove_container(name, Some(options)).await).map(drop)
+    }
+
+    async fn list(&self) -> anyhow::Result<Vec<String>> {
+        let options = ListContainersOptions {
+            all: true,
+            filters: Some(HashMap::from([(
+                "label".into(),
+                vec![self.naming.selector()],
+            )])),
+            ..Default::default()
+        };
+        let containers = self.client.list_containers(Some(options)).await?;
+        Ok(containers
+            .into_iter()
+            .filter_map(|container| container.id)
+            .collect())
+    }
+
+    async fn remove_volume(&self, bot: &str) -> anyhow::Result<()> {
+        let volume = self.naming.volume(bot);
+        found(
+            self.client
+                .remove_volume(&volume, None::<RemoveVolumeOptions>)
+                .await,
+        )
+        .map(drop)
+    }
+}
+
+fn found<T>(result: Result<T, Error>) -> anyhow::Result<Option<T>> {
+    match result {
+        Err(Error::DockerResponseServerError {
+            status_code: 404, ..
+        }) => Ok(None),
+        result => Ok(Some(result?)),
+    }
+}

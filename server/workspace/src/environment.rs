@@ -1,0 +1,98 @@
+//! The variables that make any container an ordinary place to work in.
+
+use std::collections::BTreeMap;
+
+use crate::{GATEWAY, HOME, Launch};
+
+const LOOPBACK: &str = "localhost,127.0.0.1,::1";
+
+/// An attached folder may belong to someone else, and git refuses to commit with no identity.
+pub const GIT_CONFIG: &str =
+    "[safe]\n\tdirectory = *\n[user]\n\tname = Agent\n\temail = agent@workspace.invalid\n";
+
+pub const PROXY_VARIABLES: [&str; 8] = [
+    "http_proxy",
+    "https_proxy",
+    "ftp_proxy",
+    "no_proxy",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "FTP_PROXY",
+    "NO_PROXY",
+];
+
+/// Keeps what the image sets, such as a toolchain's `PATH`, but not what an engine adds to it.
+pub fn in_image(launch: &Launch, container: &BTreeMap<String, String>) -> BTreeMap<String, String> {
+    let system_path = container
+        .get("PATH")
+        .map_or("/usr/bin:/bin", String::as_str);
+    let is_the_images = |name: &str| {
+        !name.starts_with("KUBERNETES_")
+            && !PROXY_VARIABLES.contains(&name)
+            && !matches!(name, "OLDPWD" | "PWD" | "SHLVL" | "_")
+    };
+    let mut all = container.clone();
+    all.retain(|name, _| is_the_images(name));
+    all.extend(
+        variables(launch, system_path, "/bin/bash")
+            .into_iter()
+            .map(|(name, value)| (name.to_owned(), value)),
+    );
+    all
+}
+
+pub fn variables<'a>(
+    launch: &'a Launch,
+    system_path: &str,
+    shell: &str,
+) -> BTreeMap<&'a str, String> {
+    let user_prefix = format!("{HOME}/.local");
+    let user_bin = format!("{user_prefix}/bin");
+    let path: Vec<&str> = launch
+        .path
+        .iter()
+        .map(String::as_str)
+        .chain([system_path, &user_bin])
+        .collect();
+    let path = path.join(":");
+    let term = if launch.terminal.is_some() {
+        "xterm-256color"
+    } else {
+        "dumb"
+    };
+    let mut variables = vec![
+        ("HOME", HOME),
+        ("USER", "agent"),
+        ("LOGNAME", "agent"),
+        ("SHELL", shell),
+        ("LANG", "C.UTF-8"),
+        ("TMPDIR", "/tmp"),
+        ("TERM", term),
+        ("PATH", &path),
+        // A git that was built for another prefix would look elsewhere.
+        ("GIT_CONFIG_SYSTEM", "/etc/gitconfig"),
+        // Node's own prefix is read-only.
+        ("NPM_CONFIG_PREFIX", &user_prefix),
+        ("NPM_CONFIG_UPDATE_NOTIFIER", "false"),
+    ];
+    if launch.gateway.is_some() {
+        variables.extend(
+            ["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"].map(|name| (name, GATEWAY)),
+        );
+        variables.extend([
+            ("no_proxy", LOOPBACK),
+            ("NO_PROXY", LOOPBACK),
+            ("NODE_USE_ENV_PROXY", "1"),
+        ]);
+    }
+    let own = variables
+        .into_iter()
+        .map(|(name, value)| (name, value.to_owned()));
+    own.chain(
+        launch
+            .env
+            .iter()
+            .map(|(name, value)| (name.as_str(), value.clone())),
+    )
+    .collect()
+}

@@ -1,0 +1,189 @@
+//! What the Docker and Kubernetes back ends share.
+//!
+//! Neither can be assumed to see the server's files or to reach its sockets. So a bot has one
+//! volume, into which mounts and files are copied, and everything else travels over one exec
+//! stream to a supervisor in the container: the command, its variables, its stdio and its
+//! connections to the gateway. None of that shows in a container's definition or in its log.
+
+mod command;
+mod instance;
+mod link;
+mod messages;
+mod parcel;
+mod pool;
+pub mod runtime;
+mod store;
+mod trial;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, ensure};
+use async_trait::async_trait;
+use futures::StreamExt;
+
+use crate::launch::is_file_name;
+use crate::roster::Roster;
+use crate::{
+    AttachFault, Backend, Container, Description, HOME, HostFault, Launch, Limits, Mount, PROJECTS,
+    environment,
+};
+use instance::Fleet;
+use pool::{Lease, Pool};
+use runtime::{Runtime, Spec, VolumeMount};
+use store::{Copies, Store};
+
+pub struct Remote {
+    fleet: Arc<Fleet>,
+    image: String,
+    description: Description,
+    store: Arc<Store>,
+    helpers: Pool,
+    roster: Roster,
+}
+
+impl Remote {
+    /// Removes the containers of an earlier server first.
+    pub async fn take_over(runtime: Arc<dyn Runtime>, image: &str) -> Result<Self, HostFault> {
+        let leftovers = runtime.list().await.map_err(HostFault::other)?;
+        futures::stream::iter(&leftovers)
+            .for_each_concurrent(16, |name| instance::remove(&*runtime, name))
+            .await;
+
+        let fleet = Arc::new(Fleet::new(runtime));
+        let description = describe(&fleet, image).await?;
+        if !description.network_closed {
+            tracing::warn!(
+                "workspaces can bypass the gateway: the cluster enforces no NetworkPolicy for them"
+            );
+        }
+        Ok(Self {
+            store: Arc::new(Store::new(fleet.clone(), image.to_owned())),
+            fleet,
+            image: image.to_owned(),
+            description,
+            helpers: Pool::default(),
+            roster: Roster::default(),
+        })
+    }
+
+    /// Leaves a running server's containers alone.
+    pub async fn examine(runtime: Arc<dyn Runtime>, image: &str) -> Result<Description, HostFault> {
+        describe(&Fleet::new(runtime), image).await
+    }
+
+    async fn spec(&self, launch: &Launch, image: &str, copied: &[Mount]) -> anyhow::Result<Spec> {
+        let own = |path: &str, inside: &str, read_only| VolumeMount {
+            path: path.into(),
+            inside: inside.into(),
+            read_only,
+        };
+        let mut mounts = vec![
+            own("workspace", PROJECTS, launch.read_only),
+            own("home", HOME, false),
+        ];
+        let mut files = vec![("/etc/gitconfig".into(), environment::GIT_CONFIG.into())];
+        files.extend_from_slice(&launch.files);
+        mounts.extend(self.store.supply(&launch.bot, copied, &files).await?);
+        // A place must be mounted before those within it.
+        mounts.sort_by(|one, other| one.inside.cmp(&other.inside));
+
+        let (wanted, enforces) = (launch.limits, self.description.enforces);
+        let limits = Limits {
+            memory_mib: wanted.memory_mib.filter(|_| enforces.memory),
+            cpus: wanted.cpus.filter(|_| enforces.cpus),
+            processes: wanted.processes.filter(|_| enforces.processes),
+        };
+        Ok(Spec {
+            bot: launch.bot.clone(),
+            image: image.to_owned(),
+            limits,
+            mounts,
+        })
+    }
+}
+
+async fn describe(fleet: &Fleet, image: &str) -> Result<Description, HostFault> {
+    let description = trial::describe(fleet, image).await;
+    fleet.end_all("").await;
+    description.map_err(|error| HostFault::NoTrialContainer {
+        image: image.to_owned(),
+        detail: format!("{error:#}"),
+    })
+}
+
+#[async_trait]
+impl Backend for Remote {
+    async fn start(&self, launch: Launch) -> anyhow::Result<Container> {
+        launch.validate()?;
+        ensure!(
+            launch.attached.is_empty(),
+            "this back end cannot attach folders of the host"
+        );
+        let image = launch
+            .image
+            .as_deref()
+            .map(str::trim)
+            .filter(|image| !image.is_empty());
+        let image = image.unwrap_or(&self.image);
+        let in_image = |mount: &&Mount| {
+            image == self.image && self.description.baseline_packages.contains(&mount.inside)
+        };
+        let mounts: Vec<_> = launch
+            .mounts
+            .iter()
+            .filter(|mount| !in_image(mount))
+            .cloned()
+            .collect();
+        let spec = self.spec(&launch, image, &mounts).await?;
+
+        let is_plain = launch.gateway.is_none()
+            && launch.terminal.is_none()
+            && launch.mounts.is_empty()
+            && launch.files.is_empty();
+        let lease = if is_plain {
+            self.helpers.lease(&self.fleet, spec).await
+        } else {
+            self.fleet.start(&spec).await.map(Lease::once)
+        };
+        // Someone may have deleted the volume.
+        let lease = lease.inspect_err(|_| self.store.forget(&launch.bot));
+        let lease = lease.with_context(|| format!("cannot start a container of {image}"))?;
+        let copies = Copies {
+            store: self.store.clone(),
+            bot: launch.bot.clone(),
+            mounts,
+        };
+        let container = command::start(lease, &launch, Some(copies)).await?;
+        self.roster.add(&launch.bot, &container.process);
+        Ok(container)
+    }
+
+    async fn remove(&self, bot: &str) -> anyhow::Result<()> {
+        ensure!(is_file_name(bot), "{bot:?} is not a folder name");
+        self.end_all(bot).await?;
+        self.fleet
+            .runtime
+            .remove_volume(bot)
+            .await
+            .context("cannot delete the bot's volume")
+    }
+
+    async fn check_attachable(&self, _folder: &Path) -> Result<(), AttachFault> {
+        Err(AttachFault::Unwritable)
+    }
+
+    fn describe(&self) -> Description {
+        self.description.clone()
+    }
+
+    fn running(&self, bot: &str) -> usize {
+        self.roster.running(bot).len()
+    }
+
+    async fn end_all(&self, bot: &str) -> anyhow::Result<()> {
+        tokio::join!(self.roster.end_all(bot), self.fleet.end_all(bot));
+        self.store.forget(bot);
+        Ok(())
+    }
+}

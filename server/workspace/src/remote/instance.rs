@@ -1,0 +1,219 @@
+//! The life of one container or pod, from its creation to its removal.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use anyhow::Context;
+use serde::de::IgnoredAny;
+use tokio::sync::{oneshot, watch};
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use super::link::{Link, write_frame};
+use super::messages::Request;
+use super::runtime::{Runtime, Spec};
+
+const SUPERVISOR: &str = include_str!("supervisor.ts");
+/// Long enough to pull an image, or for a cluster to add a node.
+const START_LIMIT: Duration = Duration::from_secs(600);
+const PING_INTERVAL: Duration = Duration::from_secs(10);
+const PING_LIMIT: Duration = Duration::from_secs(60);
+/// By then a container that cannot be reached has ended itself.
+const REMOVAL_LIMIT: Duration = Duration::from_secs(90);
+
+/// All containers of a back end. Dropping it ends them.
+pub struct Fleet {
+    pub runtime: Arc<dyn Runtime>,
+    members: Mutex<Vec<(String, Life)>>,
+}
+
+/// A container whose supervisor is ready for a command. Dropping it removes the container.
+pub struct Instance {
+    pub link: Arc<Link>,
+    pub life: Life,
+    /// The variables that the container was started with.
+    pub environment: BTreeMap<String, String>,
+    _owner: DropGuard,
+}
+
+#[derive(Clone)]
+pub struct Life {
+    ending: CancellationToken,
+    /// Set once it is gone, to whether it died for lack of memory.
+    gone: watch::Receiver<Option<bool>>,
+}
+
+impl Life {
+    /// Returns whether the container had died for lack of memory.
+    pub async fn end(&self) -> bool {
+        self.ending.cancel();
+        let mut gone = self.gone.clone();
+        gone.wait_for(Option::is_some)
+            .await
+            .is_ok_and(|gone| *gone == Some(true))
+    }
+}
+
+impl Fleet {
+    pub fn new(runtime: Arc<dyn Runtime>) -> Self {
+        Self {
+            runtime,
+            members: Mutex::default(),
+        }
+    }
+
+    pub async fn start(&self, spec: &Spec) -> anyhow::Result<Instance> {
+        let (ending, (removed, gone)) = (CancellationToken::new(), watch::channel(None));
+        let owner = ending.clone().drop_guard();
+        let life = Life {
+            ending: ending.clone(),
+            gone,
+        };
+        {
+            let mut members = self.members.lock().unwrap();
+            members.retain(|(_, life)| life.gone.borrow().is_none());
+            members.push((spec.bot.clone(), life.clone()));
+        }
+        let keeper = Keeper {
+            runtime: self.runtime.clone(),
+            name: format!("berth-{}", uuid::Uuid::new_v4().simple()),
+            ending,
+        };
+        // A task of its own, so that the container is removed even if the caller gives up.
+        let (spec, (opened, link)) = (spec.clone(), oneshot::channel());
+        tokio::spawn(async move { removed.send_replace(Some(keeper.keep(spec, opened).await)) });
+
+        let link = link.await??;
+        let environment = link.ask(&Request::Environment).await;
+        let environment =
+            environment.context("the image must have bash and Node.js 22.18 or later")?;
+        Ok(Instance {
+            link,
+            life,
+            environment,
+            _owner: owner,
+        })
+    }
+
+    /// Also ends those that are idle or still starting.
+    pub async fn end_all(&self, bot: &str) {
+        let members = self.members.lock().unwrap().clone();
+        let of_bot = members.iter().filter(|(owner, _)| owner == bot);
+        futures::future::join_all(of_bot.map(|(_, life)| life.end())).await;
+    }
+}
+
+impl Drop for Fleet {
+    fn drop(&mut self) {
+        for (_, life) in self.members.lock().unwrap().iter() {
+            life.ending.cancel();
+        }
+    }
+}
+
+struct Keeper {
+    runtime: Arc<dyn Runtime>,
+    name: String,
+    ending: CancellationToken,
+}
+
+impl Keeper {
+    async fn keep(self, spec: Spec, opened: oneshot::Sender<anyhow::Result<Arc<Link>>>) -> bool {
+        if let Err(error) = self.unless_ended(self.runtime.prepare(&spec)).await {
+            let _ = opened.send(Err(error));
+            return false;
+        }
+        let link = self.open(&spec).await;
+        let held = link.as_ref().ok().cloned();
+        let _ = opened.send(link);
+        let mut out_of_memory = false;
+        if let Some(link) = held {
+            self.ending.run_until_cancelled(keep_alive(&link)).await;
+            if let Some(fault) = link.fault.get() {
+                tracing::warn!(container = self.name, fault, "lost a container");
+                out_of_memory = timeout(Duration::from_secs(5), self.ran_out_of_memory())
+                    .await
+                    .unwrap_or(false);
+            }
+        }
+        remove(&*self.runtime, &self.name).await;
+        out_of_memory
+    }
+
+    async fn open(&self, spec: &Spec) -> anyhow::Result<Arc<Link>> {
+        // Never given up, or the container could appear after its removal.
+        self.runtime.create(&self.name, spec).await?;
+        self.unless_ended(async {
+            let mut pipes = self
+                .runtime
+                .execute(&self.name, supervisor_command())
+                .await?;
+            write_frame(&mut pipes.input, SUPERVISOR.as_bytes()).await?;
+            Ok(Link::open(pipes, self.ending.clone()))
+        })
+        .await
+    }
+
+    async fn unless_ended<T>(
+        &self,
+        step: impl Future<Output = anyhow::Result<T>>,
+    ) -> anyhow::Result<T> {
+        let outcome = self
+            .ending
+            .run_until_cancelled(timeout(START_LIMIT, step))
+            .await;
+        outcome
+            .context("the container was ended while it started")?
+            .context("the container did not start in time")?
+    }
+
+    async fn ran_out_of_memory(&self) -> bool {
+        loop {
+            match self.runtime.ran_out_of_memory(&self.name).await {
+                Ok(None) => sleep(Duration::from_millis(100)).await,
+                outcome => return matches!(outcome, Ok(Some(true))),
+            }
+        }
+    }
+}
+
+async fn keep_alive(link: &Link) {
+    loop {
+        sleep(PING_INTERVAL).await;
+        if timeout(PING_LIMIT, link.ask::<IgnoredAny>(&Request::Ping))
+            .await
+            .is_err()
+        {
+            link.fail("the container does not answer".into());
+        }
+    }
+}
+
+pub async fn remove(runtime: &dyn Runtime, name: &str) {
+    let mut last_error = None;
+    let removal = async {
+        while let Err(error) = runtime.remove(name).await {
+            last_error = Some(format!("{error:#}"));
+            sleep(Duration::from_millis(500)).await;
+        }
+    };
+    if timeout(REMOVAL_LIMIT, removal).await.is_err() {
+        tracing::error!(
+            container = name,
+            last_error,
+            "cannot confirm the end of a container"
+        );
+    }
+}
+
+/// The supervisor's source comes first on stdin, so no image has to hold a matching copy.
+fn supervisor_command() -> Vec<String> {
+    let script = format!(
+        "exec 2>&1; cd /; mkfifo /dev/shm/.lifeline 2>/dev/null; \
+         exec node --no-warnings --disable-sigusr1 --v8-pool-size=1 --input-type=module-typescript \
+         --eval \"$(head -c {})\" 3>/dev/shm/.lifeline",
+        SUPERVISOR.len()
+    );
+    vec!["bash".into(), "-c".into(), script]
+}

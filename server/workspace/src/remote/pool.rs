@@ -1,0 +1,129 @@
+//! Containers that are kept for the next short command, since a pod takes seconds to start.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
+
+use tokio::sync::Notify;
+use tokio::time::{Instant, timeout, timeout_at};
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use super::instance::{Fleet, Instance};
+use super::runtime::Spec;
+
+const IDLE_LIMIT: Duration = Duration::from_secs(300);
+/// How long to wait for a busy container before starting another.
+const PATIENCE: Duration = Duration::from_millis(750);
+
+#[derive(Default)]
+pub struct Pool(Mutex<Vec<Weak<Shelf>>>);
+
+/// The containers of one spec.
+struct Shelf {
+    spec: Spec,
+    /// Askers take turns, so that a burst of them does not start a container each.
+    turn: tokio::sync::Mutex<()>,
+    /// Each with the guard that stops its timer.
+    idle: Mutex<Vec<(Arc<Instance>, DropGuard)>>,
+    busy: AtomicUsize,
+    returned: Notify,
+}
+
+/// The sole use of a container, which is removed afterwards unless it is given back.
+pub struct Lease {
+    pub instance: Arc<Instance>,
+    shelf: Option<Arc<Shelf>>,
+}
+
+impl Pool {
+    pub async fn lease(&self, fleet: &Fleet, spec: Spec) -> anyhow::Result<Lease> {
+        let shelf = self.shelf(spec);
+        let _turn = shelf.turn.lock().await;
+        let instance = match shelf.take().await {
+            Some(instance) => instance,
+            None => Arc::new(fleet.start(&shelf.spec).await?),
+        };
+        shelf.busy.fetch_add(1, Ordering::SeqCst);
+        Ok(Lease {
+            instance,
+            shelf: Some(shelf.clone()),
+        })
+    }
+
+    fn shelf(&self, spec: Spec) -> Arc<Shelf> {
+        let mut shelves = self.0.lock().unwrap();
+        shelves.retain(|shelf| shelf.strong_count() > 0);
+        let found = shelves
+            .iter()
+            .filter_map(Weak::upgrade)
+            .find(|shelf| shelf.spec == spec);
+        found.unwrap_or_else(|| {
+            let shelf = Arc::new(Shelf {
+                spec,
+                turn: tokio::sync::Mutex::default(),
+                idle: Mutex::default(),
+                busy: AtomicUsize::new(0),
+                returned: Notify::new(),
+            });
+            shelves.push(Arc::downgrade(&shelf));
+            shelf
+        })
+    }
+}
+
+impl Shelf {
+    async fn take(&self) -> Option<Arc<Instance>> {
+        let deadline = Instant::now() + PATIENCE;
+        loop {
+            // Read first: a container is idle before it stops counting as busy.
+            let any_busy = self.busy.load(Ordering::SeqCst) > 0;
+            let idle = self.idle.lock().unwrap().pop();
+            match idle {
+                Some((instance, _)) if instance.link.closed.is_cancelled() => {}
+                Some((instance, _)) => return Some(instance),
+                None if any_busy => timeout_at(deadline, self.returned.notified()).await.ok()?,
+                None => return None,
+            }
+        }
+    }
+}
+
+impl Lease {
+    pub fn once(instance: Instance) -> Self {
+        Self {
+            instance: Arc::new(instance),
+            shelf: None,
+        }
+    }
+
+    /// For a container in which nothing runs. Returns whether it is kept.
+    pub fn give_back(&self) -> bool {
+        let Some(shelf) = self.shelf.clone() else {
+            return false;
+        };
+        let (taken, closed) = (CancellationToken::new(), self.instance.link.closed.clone());
+        shelf
+            .idle
+            .lock()
+            .unwrap()
+            .push((self.instance.clone(), taken.clone().drop_guard()));
+        tokio::spawn(async move {
+            taken
+                .run_until_cancelled(timeout(IDLE_LIMIT, closed.cancelled()))
+                .await;
+            let mut idle = shelf.idle.lock().unwrap();
+            taken.cancel();
+            idle.retain(|(_, timer)| !timer.token().is_cancelled());
+        });
+        true
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        if let Some(shelf) = &self.shelf {
+            shelf.busy.fetch_sub(1, Ordering::SeqCst);
+            shelf.returned.notify_one();
+        }
+    }
+}

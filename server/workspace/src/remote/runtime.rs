@@ -1,0 +1,117 @@
+//! What an engine or a cluster must do for [`super::Remote`].
+
+use std::any::Any;
+use std::pin::Pin;
+
+use async_trait::async_trait;
+use sha2::{Digest, Sha256};
+use tokio::io::{AsyncRead, AsyncWrite};
+
+use crate::{BackendKind, Limits};
+
+pub const USER: i64 = 1000;
+pub const INSTALLATION_LABEL: &str = "berth/installation";
+pub const BOT_LABEL: &str = "berth/bot";
+
+/// Every container's first process. It reaps orphans, and nothing inside can stop it. It exits,
+/// which ends the container, when the supervisor does or has heard nothing from the server.
+pub const INIT: [&str; 3] = [
+    "bash",
+    "-c",
+    "trap exit TERM; cd /dev/shm; mkfifo .lifeline; exec 3<>.lifeline; read -t 120 -u 3 || exit; \
+     exec 4<.lifeline 3<&-; while read -t 75 -u 4; do :; done",
+];
+
+#[async_trait]
+pub trait Runtime: Send + Sync {
+    fn kind(&self) -> BackendKind;
+
+    /// Provides the image and the bot's volume. May be given up at any moment.
+    async fn prepare(&self, spec: &Spec) -> anyhow::Result<()>;
+
+    /// Makes an unprivileged container that runs [`INIT`] as [`USER`], with a read-only root.
+    async fn create(&self, name: &str, spec: &Spec) -> anyhow::Result<()>;
+
+    /// Waits for the container to run, then starts a command in it.
+    async fn execute(&self, name: &str, command: Vec<String>) -> anyhow::Result<Pipes>;
+
+    /// Whether it ran out of memory, or `None` while it runs.
+    async fn ran_out_of_memory(&self, name: &str) -> anyhow::Result<Option<bool>>;
+
+    /// Returns once none of its processes is left. A missing container is no error.
+    async fn remove(&self, name: &str) -> anyhow::Result<()>;
+
+    /// The names of this installation's containers.
+    async fn list(&self) -> anyhow::Result<Vec<String>>;
+
+    async fn remove_volume(&self, bot: &str) -> anyhow::Result<()>;
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Spec {
+    /// Empty for a trial, which has no volume.
+    pub bot: String,
+    pub image: String,
+    pub limits: Limits,
+    pub mounts: Vec<VolumeMount>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct VolumeMount {
+    /// Within the bot's volume; empty for all of it. No part of it is the agent's to replace.
+    pub path: String,
+    pub inside: String,
+    pub read_only: bool,
+}
+
+/// A command's stdin and stdout.
+pub struct Pipes {
+    pub input: Pin<Box<dyn AsyncWrite + Send>>,
+    pub output: Pin<Box<dyn AsyncRead + Send>>,
+    /// Dropping it closes the connection.
+    pub connection: Box<dyn Any + Send>,
+}
+
+/// Names and labels that both Docker and Kubernetes accept.
+pub struct Naming {
+    pub installation: String,
+}
+
+impl Naming {
+    pub fn new(installation: &str) -> Self {
+        Self {
+            installation: label(installation),
+        }
+    }
+
+    pub fn volume(&self, bot: &str) -> String {
+        format!("berth-{}-{}", &digest(&self.installation)[..12], label(bot))
+    }
+
+    pub fn labels<T: FromIterator<(String, String)>>(&self, bot: &str) -> T {
+        let bot = (!bot.is_empty()).then(|| (BOT_LABEL.into(), label(bot)));
+        let installation = (INSTALLATION_LABEL.into(), self.installation.clone());
+        std::iter::once(installation).chain(bot).collect()
+    }
+
+    pub fn selector(&self) -> String {
+        format!("{INSTALLATION_LABEL}={}", self.installation)
+    }
+}
+
+fn label(text: &str) -> String {
+    let is_plain = (1..=40).contains(&text.len())
+        && text.trim_matches('-') == text
+        && text
+            .bytes()
+            .all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
+    if is_plain {
+        text.to_owned()
+    } else {
+        digest(text)
+    }
+}
+
+pub fn digest(content: impl AsRef<[u8]>) -> String {
+    format!("{:x}", Sha256::digest(content))[..32].to_owned()
+}

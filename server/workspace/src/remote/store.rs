@@ -1,0 +1,255 @@
+//! Fills a bot's volume, which holds `workspace`, `home`, and copies of `mounts` and `files`.
+//!
+//! Only a loader container sees the whole volume, and it runs nothing that an agent can touch.
+//! All others get the copies read-only.
+
+use std::collections::HashMap;
+use std::io::{self, BufWriter, Write};
+use std::sync::{Arc, Mutex};
+
+use anyhow::{Context, ensure};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::sync::mpsc;
+use tokio::task::spawn_blocking;
+
+use super::command;
+use super::instance::Fleet;
+use super::parcel::{CONTENT, Parcel, STAMPS, origin_is_gone};
+use super::pool::Pool;
+use super::runtime::{Spec, VolumeMount};
+use crate::{Container, Launch, Limits, Mount};
+
+/// The image gives it to the agent's user, and a new Docker volume takes its owner from there.
+const VOLUME: &str = "/var/lib/berth";
+const PREPARE: &str = "mkdir -p workspace home mounts files; \
+    find files -mindepth 1 -maxdepth 1 -ctime +30 -exec rm -rf {} +";
+const ORIGINS: &str = r#"for file in mounts/*/origin; do
+    if [ -f "$file" ]; then printf '%s\0%s\0' "${file%/*}" "$(cat "$file")"; fi; done"#;
+
+pub struct Store {
+    fleet: Arc<Fleet>,
+    image: String,
+    loaders: Pool,
+    volumes: Mutex<HashMap<String, Arc<Volume>>>,
+}
+
+#[derive(Default)]
+struct Volume {
+    loading: tokio::sync::Mutex<()>,
+    /// The version of each parcel that is known to be there.
+    versions: Mutex<HashMap<String, String>>,
+}
+
+/// The mounts of one container.
+pub struct Copies {
+    pub store: Arc<Store>,
+    pub bot: String,
+    pub mounts: Vec<Mount>,
+}
+
+impl Copies {
+    pub async fn refresh(&self) -> anyhow::Result<()> {
+        self.store
+            .supply(&self.bot, &self.mounts, &[])
+            .await
+            .map(drop)
+    }
+}
+
+impl Store {
+    pub fn new(fleet: Arc<Fleet>, image: String) -> Self {
+        Self {
+            fleet,
+            image,
+            loaders: Pool::default(),
+            volumes: Mutex::default(),
+        }
+    }
+
+    /// The next launch looks again at what the volume holds.
+    pub fn forget(&self, bot: &str) {
+        self.volumes.lock().unwrap().remove(bot);
+    }
+
+    /// Copies what the volume lacks. Returns how to mount each item.
+    pub async fn supply(
+        &self,
+        bot: &str,
+        mounts: &[Mount],
+        files: &[(String, Vec<u8>)],
+    ) -> anyhow::Result<Vec<VolumeMount>> {
+        let mut parcels = Vec::new();
+        for mount in mounts {
+            let listed = mount.clone();
+            parcels.push((
+                &mount.inside,
+                spawn_blocking(move || Parcel::of_mount(&listed)).await??,
+            ));
+        }
+        parcels.extend(
+            files
+                .iter()
+                .map(|(inside, content)| (inside, Parcel::of_file(content))),
+        );
+
+        let volume = self
+            .volumes
+            .lock()
+            .unwrap()
+            .entry(bot.to_owned())
+            .or_default()
+            .clone();
+        let mut supplied = Vec::<VolumeMount>::new();
+        for (inside, parcel) in parcels {
+            // The later of two at one place wins.
+            supplied.retain(|earlier| earlier.inside != *inside);
+            supplied.push(VolumeMount {
+                path: format!("{}/{CONTENT}", parcel.folder),
+                inside: inside.clone(),
+                read_only: true,
+            });
+            if !volume.holds(&parcel) {
+                let loaded = self.load(bot, &volume, parcel).await;
+                loaded.with_context(|| format!("cannot copy {inside} into the bot's volume"))?;
+            }
+        }
+        Ok(supplied)
+    }
+
+    async fn load(&self, bot: &str, volume: &Volume, parcel: Parcel) -> anyhow::Result<()> {
+        let _loading = volume.loading.lock().await;
+        if volume.holds(&parcel) {
+            return Ok(());
+        }
+        let is_first = volume.versions.lock().unwrap().is_empty();
+        if is_first {
+            self.run(bot, PREPARE, &[]).await?;
+        }
+        if is_first || parcel.origin.is_some() {
+            self.prune(bot, volume).await?;
+        }
+        let (folder, version) = (parcel.folder.clone(), parcel.version.clone());
+        let origin = parcel
+            .origin
+            .as_deref()
+            .map(|origin| origin.to_string_lossy())
+            .unwrap_or_default();
+        let survey = format!(
+            r#"mkdir -p "$1"; cd "$1"; printf %s "$2" >origin; if [ -e {CONTENT} ]; then find {CONTENT} {STAMPS}; fi"#
+        );
+        let listing = self.run(bot, &survey, &[&folder, &origin]).await?;
+
+        let mut unpacker = self.start(bot, r#"tar -xf - -C "$1""#, &[&folder]).await?;
+        let (sender, mut chunks) = mpsc::channel(4);
+        let packing = spawn_blocking(move || {
+            parcel.pack(&listing, BufWriter::with_capacity(64 << 10, Chunks(sender)))
+        });
+        while let Some(chunk) = chunks.recv().await {
+            // tar then says why it stopped.
+            if unpacker.stdin.write_all(&chunk).await.is_err() {
+                break;
+            }
+        }
+        drop(chunks);
+        let (unpacked, packed) = (finish(unpacker).await, packing.await?);
+        match packed {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => return Err(error.into()),
+            _ => unpacked?,
+        };
+        volume.versions.lock().unwrap().insert(folder, version);
+        Ok(())
+    }
+
+    /// Deletes the copies of what the server has deleted, such as an old adapter.
+    async fn prune(&self, bot: &str, volume: &Volume) -> anyhow::Result<()> {
+        let origins = self.run(bot, ORIGINS, &[]).await?;
+        let fields: Vec<_> = origins.split(|&byte| byte == 0).collect();
+        for [folder, origin] in fields.as_chunks().0 {
+            if origin_is_gone(origin) {
+                let folder = String::from_utf8_lossy(folder);
+                volume.versions.lock().unwrap().remove(&*folder);
+                self.run(bot, &format!(r#"rm -rf "$1/{CONTENT}" "$1""#), &[&folder])
+                    .await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn run(&self, bot: &str, script: &str, arguments: &[&str]) -> anyhow::Result<Vec<u8>> {
+        finish(self.start(bot, script, arguments).await?).await
+    }
+
+    async fn start(
+        &self,
+        bot: &str,
+        script: &str,
+        arguments: &[&str],
+    ) -> anyhow::Result<Container> {
+        let spec = Spec {
+            bot: bot.to_owned(),
+            image: self.image.clone(),
+            limits: Limits::default(),
+            mounts: vec![VolumeMount {
+                path: String::new(),
+                inside: VOLUME.into(),
+                read_only: false,
+            }],
+        };
+        let words = ["sh", "-ec", script, "sh"]
+            .into_iter()
+            .chain(arguments.iter().copied());
+        let launch = Launch {
+            command: words.map(str::to_owned).collect(),
+            directory: VOLUME.into(),
+            ..Launch::default()
+        };
+        command::start(self.loaders.lease(&self.fleet, spec).await?, &launch, None).await
+    }
+}
+
+impl Volume {
+    fn holds(&self, parcel: &Parcel) -> bool {
+        self.versions.lock().unwrap().get(&parcel.folder) == Some(&parcel.version)
+    }
+}
+
+/// The output of one of Berth's own scripts, which must succeed.
+pub async fn finish(
+    Container {
+        stdin,
+        mut stdout,
+        mut stderr,
+        process,
+    }: Container,
+) -> anyhow::Result<Vec<u8>> {
+    drop(stdin);
+    let (mut output, mut complaint) = (Vec::new(), Vec::new());
+    tokio::try_join!(
+        stdout.read_to_end(&mut output),
+        stderr.read_to_end(&mut complaint)
+    )?;
+    let code = process
+        .exited()
+        .await
+        .code
+        .context("the container was ended")?;
+    complaint.truncate(2000);
+    ensure!(code == 0, "{}", String::from_utf8_lossy(&complaint).trim());
+    Ok(output)
+}
+
+/// Hands what a blocking writer writes to a task.
+struct Chunks(mpsc::Sender<Vec<u8>>);
+
+impl Write for Chunks {
+    fn write(&mut self, chunk: &[u8]) -> io::Result<usize> {
+        self.0
+            .blocking_send(chunk.to_vec())
+            .map_err(|_| io::ErrorKind::BrokenPipe)?;
+        Ok(chunk.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,98 @@
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+
+use berth_workspace::{Launch, Limits};
+
+use crate::fixture::*;
+
+#[tokio::test]
+async fn processes_are_limited() {
+    let limits = Server::new()
+        .await
+        .output(script("grep processes /proc/self/limits"))
+        .await;
+    assert_eq!(
+        limits.split_whitespace().collect::<Vec<_>>(),
+        ["Max", "processes", "2048", "2048", "processes"]
+    );
+}
+
+#[tokio::test]
+async fn read_only_covers_projects_and_attached_folders_but_not_the_home() {
+    let server = Server::new().await;
+    let attached = vec![server.host_folder("site")];
+    let attempt = "for place in /workspace /workspace/site ~ /usr /etc; do
+        if touch $place/new 2>/dev/null; then echo $place; fi; done";
+    let launch = Launch {
+        attached,
+        ..script(attempt)
+    };
+    assert_eq!(
+        server
+            .output(Launch {
+                read_only: true,
+                ..launch.clone()
+            })
+            .await,
+        "/home/agent\n"
+    );
+    assert_eq!(
+        server.output(launch).await,
+        "/workspace\n/workspace/site\n/home/agent\n"
+    );
+}
+
+#[tokio::test]
+async fn nothing_of_the_host_comes_along() {
+    let server = Server::new().await;
+    let seen = server
+        .output(script(
+            "touch ~/kept; wc -c </proc/1/environ; ls /opt/node/bin",
+        ))
+        .await;
+    assert_eq!(seen, "0\nnode\nnpm\nnpx\n");
+    assert_ne!(
+        fs::metadata(server.path("data/bots/bot/home/kept"))
+            .unwrap()
+            .uid(),
+        0
+    );
+}
+
+#[tokio::test]
+async fn a_bots_sandboxes_share_its_limits_and_leave_no_cgroup() {
+    let (server, bot) = (Server::new().await, marker());
+    let limited = |text| Launch {
+        bot: bot.clone(),
+        limits: Limits {
+            processes: Some(40),
+            ..Limits::default()
+        },
+        ..script(text)
+    };
+    let crowd = "for _ in $(seq 25); do sleep 600 & done; echo all";
+    let mut first = server
+        .start(Launch {
+            command: script(&format!("{crowd}; wait")).command,
+            ..limited("")
+        })
+        .await;
+    read_until(&mut first.stdout, "all\n").await;
+    let enforced = server.backend.describe().enforces.processes;
+    assert_eq!(
+        server.run(limited(crowd)).await.unwrap().code != Some(0),
+        enforced
+    );
+
+    let cgroups = || {
+        let name = format!("berth-*-{bot}");
+        std::process::Command::new("find")
+            .args(["/sys/fs/cgroup", "-name", &name])
+            .output()
+            .unwrap()
+            .stdout
+    };
+    assert_eq!(!cgroups().is_empty(), enforced);
+    first.process.end().await;
+    assert_eq!(cgroups(), b"");
+}
