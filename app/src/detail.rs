@@ -18,7 +18,7 @@ use crate::{
     api::{self, ApiError},
     live::{Loaded, use_live},
     shell::{PageHeader, Tabs},
-    ui::{Call, Icon, NotFound},
+    ui::{Call, Icon, NotFound, removable},
     wording::tr,
 };
 
@@ -63,7 +63,7 @@ pub fn DetailPage() -> impl IntoView {
     let bot = Memo::new(move |_| params.read().get_str("bot")?.parse().ok());
     let tab = Memo::new(move |_| params.read().get("tab").unwrap_or_default());
     move || match bot.get() {
-        Some(bot) => untrack(|| page(bot, tab)),
+        Some(bot) => removable(|| page(bot, tab)),
         None => view! { <NotFound /> }.into_any(),
     }
 }
@@ -92,7 +92,7 @@ fn page(bot: BotId, tab: Memo<String>) -> AnyView {
         ];
         let content = move || {
             let tab = tab.get();
-            untrack(|| match tab.as_str() {
+            removable(|| match tab.as_str() {
                 "agents" => (first_steps(detail), agents::tab(detail)).into_any(),
                 "projects" => (first_steps(detail), projects::tab(detail)).into_any(),
                 "interaction" => interaction::tab(detail),

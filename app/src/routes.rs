@@ -14,7 +14,7 @@ use crate::{
     login::{LoginPage, SetupPage},
     settings::SettingsPage,
     shell::Shell,
-    ui::{NotFound, provide_page},
+    ui::{NotFound, escape_text, provide_page},
 };
 
 #[component]
@@ -31,7 +31,7 @@ pub fn App() -> impl IntoView {
 fn Pages() -> impl IntoView {
     apply_saved_language();
     view! {
-        <Title text="Berth" />
+        <Title text="Berth" formatter=escape_title />
         <Router>
             <Routes fallback=|| view! { <main class="entrance"><NotFound /></main> }>
                 <Route path=path!("login") view=LoginPage />
@@ -48,4 +48,13 @@ fn Pages() -> impl IntoView {
         </Router>
     }
     .into_any()
+}
+
+/// Applies to every page's title, which `leptos_meta` writes into the server's HTML as it is.
+fn escape_title(title: String) -> String {
+    if cfg!(feature = "ssr") {
+        escape_text(&title)
+    } else {
+        title
+    }
 }

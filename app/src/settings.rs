@@ -9,7 +9,7 @@ use leptos_router::hooks::use_params_map;
 use crate::{
     language::LanguageSwitch,
     shell::{PageHeader, Tabs, use_frame},
-    ui::{NotFound, Section, SettingRow},
+    ui::{NotFound, Section, SettingRow, removable},
     wording::tr,
 };
 
@@ -29,7 +29,7 @@ pub fn SettingsPage() -> impl IntoView {
     ];
     let content = move || {
         let tab = tab.get();
-        untrack(|| match tab.as_str() {
+        removable(|| match tab.as_str() {
             "general" => general(),
             "roles" => roles::tab(),
             "models" => models::tab(),

@@ -5,6 +5,7 @@ mod copy;
 mod dialog;
 mod form;
 mod menu;
+mod removable;
 mod rows;
 
 use berth_model::BotId;
@@ -14,6 +15,7 @@ pub use dialog::{Confirm, Dialog};
 pub use form::{Form, Labelled, Segments, Select, Submit, TextArea, TextInput, Toggle, draft};
 use leptos::prelude::*;
 pub use menu::{Menu, MenuItem};
+pub use removable::removable;
 pub use rows::{Section, SettingRow, rows};
 
 use crate::{assets, wording::tr};
@@ -154,4 +156,9 @@ pub fn Button(
             {text}
         </button>
     }
+}
+
+/// For the two places where Leptos does not escape text: `<title>` and `<textarea>`.
+pub fn escape_text(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;")
 }

@@ -2,9 +2,9 @@
 
 use std::io::{BufRead, Read, stdin};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use berth_engine::offline;
-use berth_model::{Problem, limits};
+use berth_model::limits;
 
 use crate::arguments::{DataFolder, Folders};
 
@@ -29,46 +29,16 @@ pub async fn add_user(data: &DataFolder, name: &str, admin: bool) -> Result<()> 
         .read_line(&mut line)
         .context("could not read the password")?;
     let password = line.trim_end_matches(['\r', '\n']);
-    offline::add_user(&data.path()?, name, password, admin)
-        .await
-        .map_err(explain)?;
+    offline::add_user(&data.path()?, name, password, admin).await?;
     eprintln!("Added {name}.");
     Ok(())
 }
 
 pub async fn create_token(data: &DataFolder, user: &str) -> Result<()> {
-    println!(
-        "{}",
-        offline::create_token(&data.path()?, user)
-            .await
-            .map_err(explain)?
-    );
+    println!("{}", offline::create_token(&data.path()?, user).await?);
     Ok(())
 }
 
 pub async fn install_adapters(folders: &Folders, specs: &[String]) -> Result<()> {
     offline::install_adapters(&folders.packages()?, specs, |line| eprintln!("{line}")).await
-}
-
-/// The pages word problems for their readers; these few can also reach a terminal.
-fn explain(error: anyhow::Error) -> anyhow::Error {
-    let name = |field| format!("{field:?}").to_lowercase();
-    match error.downcast_ref::<Problem>() {
-        Some(Problem::NameTaken) => anyhow!("there is already a user with that name"),
-        Some(Problem::NotFound) => anyhow!("there is no user with that name"),
-        Some(Problem::PasswordTooShort) => {
-            anyhow!(
-                "the password needs at least {} characters",
-                limits::PASSWORD_MIN_CHARS
-            )
-        }
-        Some(Problem::Empty(field)) => anyhow!("the {} is empty", name(field)),
-        Some(Problem::Malformed(field)) => {
-            anyhow!("the {} has characters that cannot be used", name(field))
-        }
-        Some(Problem::TooLong { field, limit }) => {
-            anyhow!("the {} is longer than {limit} characters", name(field))
-        }
-        _ => error,
-    }
 }

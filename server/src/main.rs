@@ -16,6 +16,10 @@ use clap::Parser;
 async fn main() -> ExitCode {
     let command = Arguments::parse().command;
     // An error only says that a provider is installed already.
+    #[allow(
+        deprecated,
+        reason = "ring lacks post-quantum key exchange, but needs no large C build"
+    )]
     rustls::crypto::ring::default_provider()
         .install_default()
         .ok();

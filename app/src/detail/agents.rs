@@ -13,7 +13,7 @@ use leptos_router::hooks::use_query_map;
 use super::Detail;
 use crate::{
     api,
-    ui::{Button, Call, Dialog, Icon, Note, Section, Toggle, rows},
+    ui::{Button, Call, Dialog, Icon, Note, Section, Toggle, removable, rows},
     wording::{ProblemNote, tr},
 };
 
@@ -37,7 +37,17 @@ impl Agent {
 pub(super) fn tab(detail: Detail) -> AnyView {
     let query = use_query_map();
     let linked = Memo::new(move |_| query.read().get("agent").map(AgentId));
-    let opened = RwSignal::new(linked.get_untracked());
+    let agents = detail.part(|overview| overview.agents.clone());
+    let signing_in = || {
+        Some(
+            agents
+                .get_untracked()
+                .into_iter()
+                .find(device_login::is_waiting)?
+                .id,
+        )
+    };
+    let opened = RwSignal::new(linked.get_untracked().or_else(signing_in));
     Effect::new(move || {
         if let Some(agent) = linked.get() {
             opened.set(Some(agent));
@@ -45,7 +55,6 @@ pub(super) fn tab(detail: Detail) -> AnyView {
     });
     let adding = RwSignal::new(false);
     let add = move || view! { <Button icon="plus" label=tr!(agents.add) on_press=move || adding.set(true) /> };
-    let agents = detail.part(|overview| overview.agents.clone());
     let added = Callback::new(move |agent| {
         adding.set(false);
         opened.set(Some(agent));
@@ -91,7 +100,7 @@ fn row(agent: Agent, opened: RwSignal<Option<AgentId>>) -> AnyView {
                 <Toggle label=name checked=agent.part(|setup| setup.enabled) on_change=switch />
             </div>
             <div class="row-notes"><ProblemNote problem=call.problem /></div>
-            {move || is_open.get().then(|| untrack(|| panel(agent)))}
+            {move || is_open.get().then(|| removable(|| panel(agent)))}
         </li>
     }
     .into_any()

@@ -104,7 +104,7 @@ async fn stay_connected(live: Live, mut nudges: UnboundedReceiver<Nudge>) {
     let mut backoff = Backoff::default();
     loop {
         converse(live, &mut nudges).await;
-        if live.state.get_untracked() == LinkState::Connected {
+        if untrack(|| live.connected()) {
             live.state.set(LinkState::Connecting);
             backoff = Backoff::default();
         } else {
@@ -140,7 +140,12 @@ async fn converse(live: Live, nudges: &mut UnboundedReceiver<Nudge>) -> Option<(
                 let Message::Text(text) = message?.ok()? else { continue };
                 heard_at = js_sys::Date::now();
                 silence.set(TimeoutFuture::new(SILENCE_MS).fuse());
-                let reply = hear(live, serde_json::from_str(&text).ok()?);
+                let Ok(frame) = serde_json::from_str(&text) else {
+                    // The server has been upgraded since this page was loaded.
+                    window().location().reload().ok();
+                    return std::future::pending().await;
+                };
+                let reply = hear(live, frame);
                 if std::mem::replace(&mut greeted, true) {
                     reply
                 } else {

@@ -10,7 +10,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use super::use_live;
 use crate::{
     api::ApiError,
-    ui::NotFound,
+    ui::{NotFound, removable},
     wording::{ProblemNote, tr},
 };
 
@@ -105,8 +105,12 @@ impl<T: Clone + PartialEq + Serialize + DeserializeOwned + Send + Sync> Loaded<T
             let (value, arrived) = self.lasting_value();
             let content = move || {
                 let first = arrived.get().then(|| value.get_untracked()).flatten()?;
-                let value = Memo::new(move |_| value.get().unwrap_or_else(|| first.clone()));
-                Some(untrack(|| content(value.into())))
+                let value = Memo::new(move |last: Option<&T>| {
+                    value
+                        .get()
+                        .unwrap_or_else(|| last.unwrap_or(&first).clone())
+                });
+                Some(removable(|| content(value.into())))
             };
             (failure(problem, self.reloads), content).into_any()
         }))

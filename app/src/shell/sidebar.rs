@@ -12,7 +12,7 @@ use crate::{
     api::{self, ApiError},
     bots::{Initial, NewBotDialog},
     live::{Loaded, use_live},
-    ui::{Button, Call, Icon, Menu, MenuItem, use_current_bot, use_page},
+    ui::{Button, Call, Icon, Menu, MenuItem, go_to_login, removable, use_current_bot, use_page},
     wording::{ProblemNote, tr},
 };
 
@@ -71,7 +71,7 @@ pub fn Sidebar() -> impl IntoView {
         };
         view! {
             <Switcher listing />
-            {move || bot.get().map(of_bot)}
+            {move || bot.get().map(|bot| removable(|| of_bot(bot).into_any()))}
         }
         .into_any()
     });
@@ -190,7 +190,7 @@ fn Footer(kind: Memo<Option<ChatKind>>) -> impl IntoView {
     let sign_out = move || {
         call.run(async {
             api::sign_out().await?;
-            window().location().assign("/login").ok();
+            go_to_login();
             Ok(())
         });
     };

@@ -1,3 +1,5 @@
+use std::sync::Once;
+
 use berth_model::Problem;
 use futures::{FutureExt, future::LocalBoxFuture};
 use leptos::{prelude::*, task::spawn_local};
@@ -41,6 +43,8 @@ impl Call {
 
 /// Leaves for the login page, which comes back here afterwards.
 pub fn go_to_login() {
+    // The socket and a call may both find out, and a second reload would abort the first.
+    static LEAVING: Once = Once::new();
     // The server redirects a page request that has no login.
-    window().location().reload().ok();
+    LEAVING.call_once(|| drop(window().location().reload()));
 }

@@ -1,6 +1,6 @@
 use leptos::{html, prelude::*};
 
-use super::{Call, Icon};
+use super::{Call, Icon, removable};
 use crate::wording::{ProblemNote, tr};
 
 /// A modal dialog. Its children are made anew each time it opens.
@@ -21,7 +21,7 @@ pub fn Dialog(
         });
         view! {
             <h2>{title}</h2>
-            {untrack(|| children())}
+            {removable(|| children())}
             <button
                 type="button"
                 class="icon-button dialog-close"

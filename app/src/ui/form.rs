@@ -1,6 +1,6 @@
 use leptos::{ev, html, prelude::*};
 
-use super::{Call, Icon, use_page};
+use super::{Call, Icon, escape_text, use_page};
 use crate::wording::tr;
 
 #[component]
@@ -105,11 +105,6 @@ pub fn TextArea(
             keep_in_step(value, adopted, area.value(), &|text| area.set_value(text))
         })
     });
-    // Leptos does not escape a text area's children, so the text goes in escaped.
-    let escaped = value
-        .get_untracked()
-        .replace('&', "&amp;")
-        .replace('<', "&lt;");
     view! {
         <textarea
             class=if code { "input code" } else { "input" }
@@ -117,7 +112,7 @@ pub fn TextArea(
             rows=rows
             placeholder=placeholder
             spellcheck=(!code).to_string()
-            inner_html=escaped
+            inner_html=escape_text(&value.get_untracked())
             on:input=move |event| value.set(event_target_value(&event))
         />
     }

@@ -2,7 +2,7 @@ use leptos::{ev, html, prelude::*};
 use wasm_bindgen::JsCast;
 use web_sys::{Element, HtmlElement, Node};
 
-use super::Icon;
+use super::{Icon, removable};
 
 #[derive(Clone, Copy)]
 struct CloseMenu(Callback<()>);
@@ -49,7 +49,7 @@ pub fn Menu(
             });
             on_cleanup(move || outside.remove());
         });
-        view! { <div class="menu-list" role="menu" aria-label=label>{untrack(|| children())}</div> }
+        view! { <div class="menu-list" role="menu" aria-label=label>{removable(|| children())}</div> }
     };
     let press_key = move |event: ev::KeyboardEvent| {
         if event.ctrl_key() || event.alt_key() || event.meta_key() || event.default_prevented() {

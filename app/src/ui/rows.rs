@@ -4,6 +4,8 @@ use std::{hash::Hash, sync::Arc};
 
 use leptos::prelude::*;
 
+use super::removable;
+
 #[component]
 pub fn Section(
     title: Signal<String>,
@@ -68,7 +70,7 @@ where
                     .clone()
             })
         });
-        untrack(|| row(item.into()))
+        removable(|| row(item.into()))
     };
     view! { <For each=move || items.get() key=key children=children /> }.into_any()
 }

@@ -226,7 +226,7 @@ fn inputs(fields: Fields, form: &str) -> AnyView {
             </Labelled>
         </div>
         <Labelled label=tr!(agents.custom.variables) help=tr!(agents.custom.variables_help)>
-            <TextArea value=fields.variables code=true rows=2 placeholder="NAME=value" />
+            <TextArea value=fields.variables code=true rows=3 placeholder="NAME=value" />
         </Labelled>
         <For each=move || fields.credentials.get() key=|each| each.key children=move |each| credential(fields, each) />
         <div class="field">

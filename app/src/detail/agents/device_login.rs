@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use berth_model::{DeviceLogin, SetupMode, Timestamp};
+use berth_model::{AgentSetup, DeviceLogin, SetupMode, Timestamp};
 use leptos::prelude::*;
 
 use super::{Agent, setup_form::forget};
@@ -13,14 +13,15 @@ use crate::{
     wording::{ProblemNote, tr},
 };
 
+pub(super) fn is_waiting(setup: &AgentSetup) -> bool {
+    matches!(setup.device_login, Some(DeviceLogin::Waiting { .. }))
+}
+
 pub(super) fn panel(agent: Agent) -> AnyView {
     let (i18n, call, detail) = (use_i18n(), Call::default(), agent.detail);
     let login = agent.part(|setup| setup.device_login.clone());
     let signed_in = agent.part(|setup| setup.has_oauth);
-    let can_begin = agent.part(|setup| {
-        (!setup.has_oauth || setup.rejected)
-            && !matches!(setup.device_login, Some(DeviceLogin::Waiting { .. }))
-    });
+    let can_begin = agent.part(|setup| (!setup.has_oauth || setup.rejected) && !is_waiting(setup));
     let account = Signal::derive(move || match &agent.setup.read().account {
         Some(account) => t_string!(i18n, agents.device.signed_in_as, account),
         None => t_string!(i18n, agents.device.signed_in).to_owned(),

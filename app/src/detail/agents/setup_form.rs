@@ -13,6 +13,7 @@ use crate::{
     i18n::{t_string, use_i18n},
     ui::{
         Button, Call, CopyButton, Form, Icon, Labelled, Note, Segments, Submit, TextInput, draft,
+        removable,
     },
     wording::{ProblemNote, tr},
 };
@@ -23,6 +24,9 @@ pub(super) fn form(agent: Agent) -> AnyView {
     let saved_mode = agent.part(|setup| setup.mode);
     let saved_url = agent.part(|setup| setup.base_url.clone().unwrap_or_default());
     let (mode, base_url) = (draft(saved_mode, call), draft(saved_url, call));
+    if device_login::is_waiting(&agent.setup.read_untracked()) {
+        mode.set(SetupMode::Oauth);
+    }
     let (key, token) = (RwSignal::new(String::new()), RwSignal::new(String::new()));
     let secret = move || match mode.get_untracked() {
         SetupMode::ApiKey => key.get_untracked(),
@@ -68,7 +72,7 @@ pub(super) fn form(agent: Agent) -> AnyView {
     let shown_mode = Memo::new(move |_| mode.get());
     let fields = move || {
         let mode = shown_mode.get();
-        untrack(|| match mode {
+        removable(|| match mode {
             SetupMode::ApiKey => api_key(agent, key, base_url, is_codex),
             SetupMode::Oauth if is_codex => device_login::panel(agent),
             SetupMode::Oauth => setup_token(agent, token),
