@@ -91,7 +91,7 @@ impl Shell {
         loop {
             let listed: Vec<_> = records(&survey).collect();
             let lists: Vec<_> = listed.split(|record| record == b"/").collect();
-            let [stale, ignored, one_sided] = lists[..] else {
+            let [stale, ignored, one_sided, _] = lists[..] else {
                 return Err(unexpected(&survey));
             };
             let unlisted = one_sided.iter().filter_map(|name| name.strip_prefix(b"/"));

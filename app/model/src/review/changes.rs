@@ -39,7 +39,10 @@ pub enum ChangeStatus {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Extent {
-    Lines { added: u32, removed: u32 },
+    Lines {
+        added: u32,
+        removed: u32,
+    },
     Binary,
     /// Or unreadable: its content was not captured.
     TooLarge,

@@ -50,38 +50,48 @@ list_folder() (
     done <"$scratch.warnings"
 )
 
-# Prints three lists with "/" between them: paths that are stale in the index, ignored paths, and
+# Prints three lists, each ended by "/": paths that are stale in the index, ignored paths, and
 # paths that only one of the folder and the index has, the index's with a leading slash.
 survey() {
-    local held
+    local stale held
     : >"$scratch.wanted" >"$scratch.ignored"
-    { git diff-files -z --name-only >"$scratch.stale" && exec git ls-files -z >"$scratch.held"; } &
+    git diff-files -z --name-only >"$scratch.stale" &
+    stale=$!
+    git ls-files -z >"$scratch.held" &
     held=$!
     list_folder ''
     wait "$held"
     compare_lists
+    wait "$stale"
+    print_lists
 }
 
 survey_nested() {
     local folder
     while IFS= read -rd '' folder; do list_folder "$folder/" </dev/null; done
     compare_lists
+    print_lists
 }
 
 compare_lists() {
+    sort -zu "$scratch.wanted" | comm -z -3 --output-delimiter=/ - "$scratch.held" >"$scratch.one-sided"
+}
+
+print_lists() {
     local list
-    for list in "$scratch".{stale,ignored}; do
+    for list in "$scratch".{stale,ignored,one-sided}; do
         [[ ! -s $list ]] || cat "$list"
         printf '/\0'
     done
-    sort -zu "$scratch.wanted" | comm -z -3 --output-delimiter=/ - "$scratch.held"
 }
 
 # Makes a commit of a tree and the note on stdin, and keeps it for a chat.
 keep() {
-    local commit ref
+    local tree commit ref
     identify Berth berth@workspace.invalid
-    commit=$(GIT_AUTHOR_DATE='@0 +0000' GIT_COMMITTER_DATE='@0 +0000' git commit-tree "${2:-$(git write-tree)}")
+    export GIT_AUTHOR_DATE='@0 +0000' GIT_COMMITTER_DATE='@0 +0000'
+    tree=${2:-$(git write-tree)}
+    commit=$(git commit-tree "$tree")
     ref=refs/chats/$1/$commit
     [[ ! -e $store/$ref.lock ]] || rm -f "$store/$ref.lock"
     [[ -e $store/$ref ]] || git update-ref "$ref" "$commit"
