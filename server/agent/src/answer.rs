@@ -1,0 +1,116 @@
+//! One answer of the model, through as many attempts as it takes.
+
+use std::time::Duration;
+
+use serde_json::json;
+
+use crate::{
+    Model,
+    completions::{self, Cause, Delta, Failure, Opening, Reply},
+    message::{Input, Message, Said},
+    session::{Session, locked},
+};
+
+const RETRIES: u32 = 5;
+const FIRST_PAUSE: Duration = Duration::from_millis(500);
+/// A service that asks for more than this has reached a limit that the user should hear of.
+const LONGEST_PAUSE: Duration = Duration::from_secs(120);
+const GO_ON: &str = "The connection broke during your answer. Go on exactly where it stopped, \
+    and repeat nothing.";
+
+/// With `shown`, the answer streams to the client, and its text so far is kept there.
+pub async fn get(
+    session: &Session,
+    model: &Model,
+    opening: &Opening,
+    mut shown: Option<&mut String>,
+) -> Result<Reply, Failure> {
+    let client = &session.client;
+    let mut thought = String::new();
+    let mut retries = 0;
+    loop {
+        let earlier = shown.as_deref().cloned().unwrap_or_default();
+        let body = opening.close(&continuation(model, &earlier));
+        let (mut text_echo, mut thought_echo) = (Echo::of(earlier), Echo::of(thought.clone()));
+        let attempt = completions::stream(model, body, |delta| match (delta, &mut shown) {
+            (_, None) => {}
+            (Delta::Text(text), Some(shown)) => text_echo.pass(text, |new| {
+                shown.push_str(new);
+                client.text(new);
+            }),
+            (Delta::Thought(text), Some(_)) => thought_echo.pass(text, |new| {
+                thought.push_str(new);
+                client.thought(new);
+            }),
+        });
+        let failure = match attempt.await {
+            Ok(mut reply) => {
+                if let Some(cost) = reply.usage.cost {
+                    *locked(&session.tally).cost.get_or_insert(0.0) += cost;
+                }
+                if let Some(shown) = shown {
+                    reply.said.text.clone_from(shown);
+                }
+                return Ok(reply);
+            }
+            Err(failure) => failure,
+        };
+        let backoff = FIRST_PAUSE * 2u32.pow(retries);
+        let (pause, most) = match failure.cause {
+            Cause::Passing(asked) => (asked.unwrap_or(backoff), RETRIES),
+            Cause::Empty => (backoff, 1),
+            Cause::Overflow | Cause::Image | Cause::Lasting => return Err(failure),
+        };
+        if retries >= most || pause > LONGEST_PAUSE {
+            return Err(failure);
+        }
+        retries += 1;
+        let (detail, seconds) = (&failure.stop.detail, pause.as_secs_f64().ceil());
+        client.info(json!({"retry": format!("{detail} ({retries}/{most}, in {seconds} s)")}));
+        tokio::time::sleep(pause).await;
+    }
+}
+
+/// Text that the user has seen cannot be taken back, so the model is asked for the rest.
+fn continuation(model: &Model, earlier: &str) -> Vec<String> {
+    if earlier.is_empty() {
+        return Vec::new();
+    }
+    let said = Message::Assistant(Said {
+        text: earlier.into(),
+        ..Said::default()
+    });
+    let notice = Message::User(Input::notice(GO_ON));
+    vec![said.encode(model), notice.encode(model)]
+}
+
+/// Swallows the start of an attempt for as long as it repeats what was shown before.
+struct Echo {
+    shown: String,
+    matched: usize,
+}
+
+impl Echo {
+    /// A shorter match is chance, and belongs to the continuation.
+    const DELIBERATE: usize = 16;
+
+    fn of(shown: String) -> Self {
+        Self { shown, matched: 0 }
+    }
+
+    fn pass(&mut self, text: &str, mut show: impl FnMut(&str)) {
+        let expected = &self.shown[self.matched..];
+        let pairs = expected.chars().zip(text.chars());
+        let same = pairs.take_while(|(old, new)| old == new);
+        let same: usize = same.map(|(letter, _)| letter.len_utf8()).sum();
+        self.matched += same;
+        if same == text.len() {
+            return;
+        }
+        if (1..self.shown.len().min(Self::DELIBERATE)).contains(&self.matched) {
+            show(&self.shown[..self.matched]);
+        }
+        *self = Self::of(String::new());
+        show(&text[same..]);
+    }
+}

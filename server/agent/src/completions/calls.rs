@@ -1,0 +1,100 @@
+//! Telling which tool call a delta belongs to, where neither its index nor its id can be trusted.
+
+use std::collections::HashSet;
+
+use serde::de::IgnoredAny;
+use serde_json::Value;
+use uuid::Uuid;
+
+use super::reply::filled;
+use crate::message::Call;
+
+/// The only form that Mistral's template takes is nine letters or digits.
+const ID_CHARS: usize = 9;
+/// A model that goes beyond this is stuck, and the rest of its calls are dropped.
+const MOST_CALLS: usize = 128;
+
+#[derive(Default)]
+pub struct Calls(Vec<(Option<u64>, Call)>);
+
+impl Calls {
+    pub fn take(&mut self, delta: &Value) {
+        let (index, id) = (delta["index"].as_u64(), filled(&delta["id"]));
+        let name = filled(&delta["function"]["name"]);
+        let arguments = match &delta["function"]["arguments"] {
+            Value::Null => String::new(),
+            Value::String(piece) => piece.clone(),
+            whole => whole.to_string(),
+        };
+        let place = match self.continued(index, id, name, &arguments) {
+            Some(place) => place,
+            // One more than is kept, which takes the pieces of those that are dropped.
+            None if self.0.len() > MOST_CALLS => MOST_CALLS,
+            None => {
+                self.0.push((index, Call::default()));
+                self.0.len() - 1
+            }
+        };
+        let call = &mut self.0[place].1;
+        for (field, value) in [(&mut call.id, id), (&mut call.name, name)] {
+            if field.is_empty() {
+                *field = value.unwrap_or_default().into();
+            }
+        }
+        // Some servers open with a placeholder.
+        if call.arguments == "{}" && arguments.starts_with('{') {
+            call.arguments.clear();
+        }
+        call.arguments += &arguments;
+        if !delta["extra_content"].is_null() {
+            call.extra_content = Some(delta["extra_content"].clone());
+        }
+    }
+
+    fn continued(
+        &self,
+        index: Option<u64>,
+        id: Option<&str>,
+        name: Option<&str>,
+        arguments: &str,
+    ) -> Option<usize> {
+        let latest = |is: &dyn Fn(Option<u64>, &Call) -> bool| {
+            self.0.iter().rposition(|(index, call)| is(*index, call))
+        };
+        let by_index = |other: Option<u64>| index.is_none() || other == index;
+        let place = latest(&|other, call| by_index(other) && id == Some(&call.id))
+            .or_else(|| latest(&|other, _| by_index(other)));
+        // Only a name begins a call. SGLang changes the index between a call's pieces.
+        let Some(name) = name else {
+            return place.or_else(|| latest(&|_, _| id.is_none()));
+        };
+        let call = &self.0[place?].1;
+        let other_id = id.is_some_and(|id| !call.id.is_empty() && id != call.id);
+        let begins_another = !call.name.is_empty()
+            && (call.name != name
+                || (other_id && (call.arguments.is_empty() || is_whole(&call.arguments)))
+                || (is_whole(&call.arguments) && (id.is_none() || !arguments.is_empty())));
+        place.filter(|_| !begins_another)
+    }
+
+    pub fn finish(self) -> Vec<Call> {
+        let mut ids = HashSet::new();
+        let calls = self.0.into_iter().take(MOST_CALLS).map(|(_, call)| call);
+        calls
+            .filter(|call| !call.name.is_empty() || !call.arguments.is_empty())
+            .map(|mut call| {
+                if call.id.is_empty() || !ids.insert(call.id.clone()) {
+                    call.id = Uuid::new_v4().simple().to_string()[..ID_CHARS].into();
+                }
+                if call.name.is_empty() {
+                    call.name = "unnamed".into();
+                }
+                call
+            })
+            .collect()
+    }
+}
+
+fn is_whole(arguments: &str) -> bool {
+    arguments.trim_end().ends_with('}') && serde_json::from_str::<IgnoredAny>(arguments).is_ok()
+}

@@ -1,0 +1,98 @@
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use berth_workspace::Container;
+use secrecy::SecretString;
+use url::Url;
+
+pub struct Config {
+    pub host: Arc<dyn Host>,
+    /// The project's folder, inside the container.
+    pub directory: String,
+    pub read_only: bool,
+    /// The role.
+    pub instructions: Option<String>,
+    pub mcp_servers: Vec<McpServer>,
+    /// A discussion: messages come prefixed with names.
+    pub group: bool,
+}
+
+/// What the agent needs from the server, for one chat.
+#[async_trait]
+pub trait Host: Send + Sync {
+    /// Read for every request and option list, so that edits apply live. The first is the default.
+    async fn models(&self) -> anyhow::Result<Vec<Model>>;
+
+    /// Starts a new container of this chat, in the project, with its mounts and network.
+    async fn start(
+        &self,
+        command: Vec<String>,
+        env: Vec<(String, String)>,
+    ) -> anyhow::Result<Container>;
+
+    /// The agent's own records, oldest first.
+    async fn history(&self) -> anyhow::Result<Vec<String>>;
+
+    async fn record(&self, record: String) -> anyhow::Result<()>;
+
+    /// Must be atomic.
+    async fn replace_history(&self, records: Vec<String>) -> anyhow::Result<()>;
+}
+
+#[derive(Clone)]
+pub struct Model {
+    /// Berth's own id, and the value of the ACP model option.
+    pub id: String,
+    pub name: String,
+    /// Up to and with `/v1`.
+    pub base_url: Url,
+    pub api_key: Option<SecretString>,
+    /// The service's name for it.
+    pub model: String,
+    pub context_size: u64,
+    pub takes_images: bool,
+    pub efforts: Vec<String>,
+    pub default_effort: Option<String>,
+    /// Enforces the address rules.
+    pub client: reqwest::Client,
+}
+
+#[derive(Clone)]
+pub enum McpServer {
+    Stdio {
+        name: String,
+        command: Vec<String>,
+        env: Vec<(String, String)>,
+    },
+    Http {
+        name: String,
+        url: Url,
+        headers: Vec<(String, SecretString)>,
+        client: reqwest::Client,
+    },
+}
+
+impl Model {
+    /// `chosen` if this model has it, otherwise its default.
+    pub(crate) fn effort(&self, chosen: Option<&str>) -> Option<&str> {
+        let mut wanted = [chosen, self.default_effort.as_deref(), Some("medium")]
+            .into_iter()
+            .flatten();
+        wanted
+            .find_map(|wanted| self.efforts.iter().find(|effort| *effort == wanted))
+            .or(self.efforts.first())
+            .map(String::as_str)
+    }
+
+    /// The most bytes of one tool result: about an eighth of a small context.
+    pub(crate) fn result_bytes(&self) -> usize {
+        (self.context_size / 2).clamp(2_000, 40_000) as usize
+    }
+}
+
+impl McpServer {
+    pub(crate) fn name(&self) -> &str {
+        let (Self::Stdio { name, .. } | Self::Http { name, .. }) = self;
+        name
+    }
+}

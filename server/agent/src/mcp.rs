@@ -1,0 +1,297 @@
+//! The bot's MCP servers. They start when their tools are first offered.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use berth_workspace::{Container, Process};
+use futures::future::join_all;
+use reqwest::header::{HeaderName, HeaderValue};
+use rmcp::{
+    Peer, RoleClient, ServiceExt,
+    model::{CallToolRequestParams, Tool},
+    service::RunningService,
+    transport::{
+        StreamableHttpClientTransport, async_rw::AsyncRwTransport,
+        streamable_http_client::StreamableHttpClientTransportConfig,
+    },
+};
+use secrecy::{ExposeSecret, SecretString};
+use serde_json::{Map, Value, json};
+use tokio::{
+    io::{AsyncRead, AsyncReadExt},
+    sync::OnceCell,
+    time::timeout,
+};
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::{Config, Host, McpServer, client::Client, message::Input, session::locked, text};
+
+/// `npx` may have to download the server first.
+const START_PATIENCE: Duration = Duration::from_secs(60);
+const CALL_PATIENCE: Duration = Duration::from_secs(600);
+const CLOSE_PATIENCE: Duration = Duration::from_secs(1);
+const MESSAGE_BYTES: usize = 16 << 20;
+const STDERR_BYTES: usize = 2_000;
+const ERROR_BYTES: usize = 3_000;
+/// Chat Completions takes 64, and a number may have to be added.
+const NAME_CHARS: usize = 60;
+
+pub struct Mcp {
+    host: Arc<dyn Host>,
+    servers: Vec<(McpServer, tokio::sync::Mutex<Option<Connection>>)>,
+    tools: OnceCell<Vec<Arc<McpTool>>>,
+}
+
+pub struct McpTool {
+    /// What the model calls it.
+    pub name: String,
+    pub title: String,
+    pub definition: String,
+    server: usize,
+    own_name: String,
+}
+
+struct Connection {
+    service: RunningService<RoleClient, ()>,
+    tools: Vec<Tool>,
+    process: Option<Process>,
+    _stderr: Option<AbortOnDropHandle<()>>,
+}
+
+/// Returns the names of its tools, or why it does not work.
+pub async fn test_mcp_server(host: &dyn Host, server: &McpServer) -> Result<Vec<String>, String> {
+    let connection = Connection::open(host, server).await?;
+    let tools = connection.tools.iter();
+    let names = tools.map(|tool| tool.name.to_string()).collect();
+    connection.close().await;
+    Ok(names)
+}
+
+impl Mcp {
+    pub fn new(config: &Config) -> Self {
+        let servers = config.mcp_servers.iter().cloned();
+        Self {
+            host: config.host.clone(),
+            servers: servers.map(|server| (server, None.into())).collect(),
+            tools: OnceCell::new(),
+        }
+    }
+
+    pub async fn tools(&self, client: &Client) -> &[Arc<McpTool>] {
+        let list = async || {
+            let connected = join_all((0..self.servers.len()).map(|place| self.connect(place)));
+            let mut offered: Vec<Arc<McpTool>> = Vec::new();
+            for (place, connected) in connected.await.into_iter().enumerate() {
+                let server = self.servers[place].0.name();
+                match connected {
+                    Ok((_, tools)) => {
+                        for tool in tools {
+                            offered.push(McpTool::new(place, server, tool, &offered).into());
+                        }
+                    }
+                    Err(why) => client.warn(&format!("MCP server {server} did not start: {why}")),
+                }
+            }
+            offered
+        };
+        self.tools.get_or_init(list).await
+    }
+
+    pub fn find(&self, name: &str) -> Option<Arc<McpTool>> {
+        let mut tools = self.tools.get()?.iter();
+        tools.find(|tool| tool.name == name).cloned()
+    }
+
+    /// Returns what the tool answered, and whether it succeeded.
+    pub async fn call(
+        &self,
+        tool: &McpTool,
+        arguments: Map<String, Value>,
+    ) -> Result<(Input, bool), String> {
+        let server = &self.servers[tool.server].0;
+        let (peer, _) = self.connect(tool.server).await?;
+        let request = CallToolRequestParams::new(tool.own_name.clone()).with_arguments(arguments);
+        let result = timeout(CALL_PATIENCE, peer.call_tool(request))
+            .await
+            .map_err(|_| "The MCP server did not answer in ten minutes.")?
+            .map_err(|error| conceal(server, &text::with_causes(&error)))?;
+        let mut answer = read_result(&json!(result));
+        answer.text = conceal(server, &answer.text);
+        Ok((answer, result.is_error != Some(true)))
+    }
+
+    /// A server that has exited is started again.
+    async fn connect(&self, place: usize) -> Result<(Peer<RoleClient>, Vec<Tool>), String> {
+        let (server, slot) = &self.servers[place];
+        let mut slot = slot.lock().await;
+        let connection = match slot.take() {
+            Some(connection) if !connection.service.is_transport_closed() => connection,
+            _ => Connection::open(&*self.host, server).await?,
+        };
+        let connection = slot.insert(connection);
+        Ok((connection.service.peer().clone(), connection.tools.clone()))
+    }
+
+    pub async fn end(&self) {
+        join_all(self.servers.iter().map(async |(_, slot)| {
+            if let Some(connection) = slot.lock().await.take() {
+                connection.close().await;
+            }
+        }))
+        .await;
+    }
+}
+
+impl McpTool {
+    fn new(place: usize, server: &str, tool: Tool, others: &[Arc<Self>]) -> Self {
+        let allowed = |letter: char| letter.is_ascii_alphanumeric() || letter == '-';
+        let stem = format!("mcp__{server}__{}", tool.name).replace(|letter| !allowed(letter), "_");
+        let mut name = text::head(&stem, NAME_CHARS).to_owned();
+        if others.iter().any(|other| other.name == name) {
+            name = format!("{name}_{}", others.len());
+        }
+        let mut parameters = (*tool.input_schema).clone();
+        // Gemini refuses the first, and OpenAI an object without the second.
+        parameters.remove("$schema");
+        parameters.entry("properties").or_insert(json!({}));
+        let description = tool.description.unwrap_or_default();
+        let function = json!({"name": name, "description": description, "parameters": parameters});
+        Self {
+            name,
+            title: format!("{server}: {}", tool.name),
+            definition: json!({"type": "function", "function": function}).to_string(),
+            server: place,
+            own_name: tool.name.into(),
+        }
+    }
+}
+
+impl Connection {
+    async fn open(host: &dyn Host, server: &McpServer) -> Result<Self, String> {
+        let said = Arc::new(Mutex::new(Vec::new()));
+        let why = match timeout(START_PATIENCE, Self::start(host, server, &said)).await {
+            Ok(Ok(connection)) => return Ok(connection),
+            Ok(Err(error)) => text::with_causes(&*error),
+            Err(_) => "It did not answer in a minute.".into(),
+        };
+        let why = format!("{why}\n{}", String::from_utf8_lossy(&locked(&said)));
+        Err(text::without_middle(
+            &conceal(server, why.trim()),
+            ERROR_BYTES,
+        ))
+    }
+
+    async fn start(
+        host: &dyn Host,
+        server: &McpServer,
+        said: &Arc<Mutex<Vec<u8>>>,
+    ) -> anyhow::Result<Self> {
+        let (service, process, stderr) = match server {
+            McpServer::Stdio { command, env, .. } => {
+                let Container {
+                    stdin,
+                    stdout,
+                    stderr,
+                    process,
+                } = host.start(command.clone(), env.clone()).await?;
+                let stderr = AbortOnDropHandle::new(tokio::spawn(keep_end(stderr, said.clone())));
+                let transport = AsyncRwTransport::new_client(stdout, stdin);
+                match ().serve(transport.with_max_line_length(MESSAGE_BYTES)).await {
+                    Ok(service) => (service, Some(process), Some(stderr)),
+                    Err(error) => {
+                        let (exit, _) = tokio::join!(
+                            timeout(CLOSE_PATIENCE, process.exited()),
+                            timeout(CLOSE_PATIENCE, stderr)
+                        );
+                        match exit.ok().and_then(|exit| exit.code) {
+                            Some(code) => anyhow::bail!("It exited with code {code}."),
+                            None => return Err(error.into()),
+                        }
+                    }
+                }
+            }
+            McpServer::Http {
+                url,
+                headers,
+                client,
+                ..
+            } => {
+                let config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
+                    .custom_headers(header_map(headers)?);
+                let transport = StreamableHttpClientTransport::with_client(client.clone(), config);
+                (().serve(transport).await?, None, None)
+            }
+        };
+        Ok(Self {
+            tools: service.list_all_tools().await?,
+            service,
+            process,
+            _stderr: stderr,
+        })
+    }
+
+    async fn close(self) {
+        if let Some(process) = &self.process {
+            process.end().await;
+        }
+        let _ = timeout(CLOSE_PATIENCE, self.service.cancel()).await;
+    }
+}
+
+fn header_map(
+    headers: &[(String, SecretString)],
+) -> anyhow::Result<HashMap<HeaderName, HeaderValue>> {
+    let header = |(name, value): &(String, SecretString)| {
+        let mut value = HeaderValue::from_str(value.expose_secret().trim())?;
+        value.set_sensitive(true);
+        Ok((name.trim().parse()?, value))
+    };
+    headers.iter().map(header).collect()
+}
+
+/// Also keeps a talkative server from blocking on a full pipe.
+async fn keep_end(mut stderr: impl AsyncRead + Unpin, said: Arc<Mutex<Vec<u8>>>) {
+    let mut buffer = vec![0; 8192];
+    while let Ok(count @ 1..) = stderr.read(&mut buffer).await {
+        let mut said = locked(&said);
+        said.extend_from_slice(&buffer[..count]);
+        let excess = said.len().saturating_sub(STDERR_BYTES);
+        said.drain(..excess);
+    }
+}
+
+/// An HTTP server's credentials stay with Berth, even if it echoes them without their scheme.
+fn conceal(server: &McpServer, text: &str) -> String {
+    let McpServer::Http { headers, .. } = server else {
+        return text.into();
+    };
+    let values = headers.iter().map(|(_, value)| value.expose_secret());
+    let secrets = values.filter_map(|value| value.split_whitespace().last());
+    // A shorter value is a setting, such as `true`.
+    text::conceal(text, secrets.filter(|secret| secret.len() >= 8))
+}
+
+fn read_result(result: &Value) -> Input {
+    let (mut texts, mut images) = (Vec::new(), Vec::new());
+    for block in result["content"].as_array().into_iter().flatten() {
+        let field = |place: &str| block.pointer(place).and_then(Value::as_str);
+        let text = field("/text").or(field("/resource/text")).or(field("/uri"));
+        match (text, field("/type"), field("/mimeType").zip(field("/data"))) {
+            (Some(text), ..) => texts.push(text.to_owned()),
+            (_, Some("image"), Some((kind, data))) => {
+                images.push(format!("data:{kind};base64,{data}"));
+            }
+            (_, kind, _) => texts.push(format!("[{} left out]", kind.unwrap_or("content"))),
+        }
+    }
+    if texts.is_empty() && !result["structuredContent"].is_null() {
+        texts.push(result["structuredContent"].to_string());
+    }
+    Input {
+        text: texts.join("\n"),
+        images,
+    }
+}

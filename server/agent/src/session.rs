@@ -1,0 +1,158 @@
+//! What the turns, subagents and background commands of one chat share.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use berth_model::{Stop, StopReason};
+use tokio::{sync::Semaphore, task::JoinHandle};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use crate::{
+    Config, Host, Model,
+    client::Client,
+    conversation::Conversation,
+    inbox::{Inbox, Item},
+    mcp::Mcp,
+    message::{Input, Message},
+    options::Options,
+    tools::BackgroundJobs,
+    workspace::Workspace,
+};
+
+const SUBAGENTS_AT_ONCE: usize = 6;
+
+pub struct Session {
+    pub config: Config,
+    pub client: Client,
+    pub options: Mutex<Options>,
+    pub conversation: tokio::sync::Mutex<Conversation>,
+    pub inbox: Inbox,
+    pub workspace: Workspace,
+    pub mcp: Mcp,
+    pub jobs: BackgroundJobs,
+    pub subagents: Semaphore,
+    pub tally: Mutex<Tally>,
+    life: Tasks,
+    /// What a cancel ends.
+    work: Mutex<Tasks>,
+}
+
+#[derive(Default)]
+pub struct Tally {
+    /// In US dollars, where the service reports it.
+    pub cost: Option<f64>,
+    /// Model requests since the last prompt was answered. `None` while one is open.
+    pub unprompted: Option<u32>,
+    pub warned_of_truncation: bool,
+}
+
+/// Tasks that end together.
+#[derive(Clone, Default)]
+pub struct Tasks {
+    pub token: CancellationToken,
+    tracker: TaskTracker,
+}
+
+impl Session {
+    pub fn new(config: Config, client: Client, conversation: Conversation, life: Tasks) -> Self {
+        Self {
+            workspace: Workspace::new(&config, life.clone()),
+            mcp: Mcp::new(&config),
+            config,
+            client,
+            options: Mutex::default(),
+            conversation: conversation.into(),
+            inbox: Inbox::default(),
+            jobs: BackgroundJobs::default(),
+            subagents: Semaphore::new(SUBAGENTS_AT_ONCE),
+            tally: Mutex::default(),
+            work: life.child().into(),
+            life,
+        }
+    }
+
+    pub fn work(&self) -> Tasks {
+        locked(&self.work).clone()
+    }
+
+    pub fn is_planning(&self) -> bool {
+        locked(&self.options).planning
+    }
+
+    pub fn may_change_things(&self) -> bool {
+        !self.config.read_only && !self.is_planning()
+    }
+
+    /// The model and level for the next request. The client learns of any change in the options.
+    pub async fn choose_model(&self) -> Result<(Model, Option<String>), Stop> {
+        let models = models(&*self.config.host).await?;
+        let mut options = locked(&self.options);
+        if let Some(list) = options.announce_change(&models) {
+            self.client.update("config_option_update", list);
+        }
+        let model = options.model(&models)?;
+        Ok((model.clone(), options.effort(model)))
+    }
+
+    /// Ends the turn, the subagents and everything that commands have started.
+    pub async fn cancel(&self) {
+        let had_background = self.inbox.has_promises() || self.jobs.running() > 0;
+        let work = std::mem::replace(&mut *locked(&self.work), self.life.child());
+        work.end().await;
+        self.workspace.kill_all().await;
+        if had_background {
+            let notice = Input::notice("All background commands and subagents were stopped.");
+            self.inbox.post(Item::Message(notice));
+        }
+    }
+
+    /// After a turn that was cut short: what still waits is kept, but starts no new turn.
+    pub async fn settle(&self) -> Result<(), Stop> {
+        let mut conversation = self.conversation.lock().await;
+        let mut outcome = conversation.settle().await;
+        while let Some(item) = self.inbox.take() {
+            if let Item::Message(input) = item {
+                outcome = outcome.and(conversation.push(Message::User(input)).await);
+            }
+        }
+        outcome
+    }
+
+    pub async fn end(&self) {
+        self.work().end().await;
+        tokio::join!(self.workspace.end(), self.mcp.end());
+    }
+}
+
+impl Tasks {
+    pub fn spawn<T: Send + 'static>(
+        &self,
+        task: impl Future<Output = T> + Send + 'static,
+    ) -> JoinHandle<Option<T>> {
+        let task = self.token.clone().run_until_cancelled_owned(task);
+        self.tracker.spawn(task)
+    }
+
+    fn child(&self) -> Self {
+        Self {
+            token: self.token.child_token(),
+            tracker: TaskTracker::new(),
+        }
+    }
+
+    pub async fn end(&self) {
+        self.token.cancel();
+        self.tracker.close();
+        self.tracker.wait().await;
+    }
+}
+
+pub async fn models(host: &dyn Host) -> Result<Vec<Model>, Stop> {
+    host.models().await.map_err(|error| {
+        tracing::error!("could not read the connected models: {error:#}");
+        StopReason::Storage.into()
+    })
+}
+
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,45 @@
+//! Shortening text, and keeping secrets out of it.
+
+use std::error::Error;
+
+pub fn head(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
+/// The start and the end of `text`, in about `bytes`.
+pub fn without_middle(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes {
+        return text.into();
+    }
+    let end = &text[text.ceil_char_boundary(text.len() - bytes / 2)..];
+    let left_out = text.len() - bytes;
+    format!(
+        "{}\n[… {left_out} bytes left out …]\n{end}",
+        head(text, bytes / 2)
+    )
+}
+
+pub fn first_line(text: &str, characters: usize) -> String {
+    let line = text.trim().lines().next().unwrap_or_default();
+    line.chars().take(characters).collect()
+}
+
+pub fn conceal<'a>(text: &str, secrets: impl IntoIterator<Item = &'a str>) -> String {
+    let secrets = secrets.into_iter().map(str::trim);
+    // Local servers take dummy keys such as `x`, and hiding those would garble the text.
+    secrets
+        .filter(|secret| secret.len() >= 4)
+        .fold(text.into(), |text, secret| text.replace(secret, "[hidden]"))
+}
+
+/// An error with its causes, the last of which usually is the one that helps.
+pub fn with_causes(error: &(dyn Error + 'static)) -> String {
+    let mut text = String::new();
+    for cause in anyhow::Chain::new(error).map(ToString::to_string) {
+        if !text.contains(&cause) {
+            text += if text.is_empty() { "" } else { ": " };
+            text += &cause;
+        }
+    }
+    text
+}

@@ -1,0 +1,271 @@
+//! The loop of the main agent and of a subagent: ask the model, run its calls, ask again.
+
+use std::sync::Arc;
+
+use berth_model::{Stop, StopReason};
+use futures::future::BoxFuture;
+use serde_json::json;
+use tokio::task::JoinHandle;
+
+use crate::{
+    Model, answer, compaction,
+    completions::{Cause, Finish, Reply, Request, Usage},
+    conversation::Conversation,
+    inbox::Item,
+    instructions,
+    message::{BYTES_PER_TOKEN, Input, Message},
+    session::{Session, locked},
+    tools::{self, Caller},
+};
+
+/// Between prompts nobody else counts.
+const UNPROMPTED_REQUESTS: u32 = 50;
+const OVERFLOW_RECOVERIES: u32 = 3;
+
+struct Turn<'a> {
+    session: &'a Arc<Session>,
+    conversation: &'a mut Conversation,
+    /// The call that started this subagent.
+    parent: Option<&'a str>,
+    instructions: Option<String>,
+    /// The tokens of the instructions and tools in the last request.
+    overhead: u64,
+}
+
+/// Works until the inbox is empty, the model has answered and no subagent runs.
+pub fn start(session: Arc<Session>) -> JoinHandle<Option<Result<(), Stop>>> {
+    session.work().spawn(async move {
+        let mut conversation = session.conversation.lock().await;
+        Turn::new(&session, &mut conversation, None).run().await
+    })
+}
+
+/// Returns the subagent's report. Boxed, since a turn's calls lead back here.
+pub fn run_subagent<'a>(
+    session: &'a Arc<Session>,
+    parent: &'a str,
+    task: String,
+) -> BoxFuture<'a, Result<String, Stop>> {
+    Box::pin(async move {
+        let mut conversation = Conversation::default();
+        conversation.push(Message::User(Input::text(task))).await?;
+        let mut turn = Turn::new(session, &mut conversation, Some(parent));
+        loop {
+            if let Some(report) = turn.step().await? {
+                return Ok(report);
+            }
+        }
+    })
+}
+
+impl<'a> Turn<'a> {
+    fn new(
+        session: &'a Arc<Session>,
+        conversation: &'a mut Conversation,
+        parent: Option<&'a str>,
+    ) -> Self {
+        Self {
+            session,
+            conversation,
+            parent,
+            instructions: None,
+            overhead: 0,
+        }
+    }
+
+    async fn run(&mut self) -> Result<(), Stop> {
+        let inbox = &self.session.inbox;
+        let mut answered = true;
+        loop {
+            while let Some(item) = inbox.take() {
+                match item {
+                    Item::Message(input) => {
+                        self.conversation.push(Message::User(input)).await?;
+                        answered = false;
+                    }
+                    Item::Compact(focus) => self.compact_on_request(&focus).await?,
+                }
+            }
+            if answered {
+                if !inbox.has_more().await {
+                    return Ok(());
+                }
+                continue;
+            }
+            answered = match self.step().await {
+                // The user has said what to do instead.
+                Err(stop) if stop.reason == StopReason::Denied && !inbox.is_empty() => false,
+                stepped => stepped?.is_some(),
+            };
+        }
+    }
+
+    /// One answer of the model, with its calls. Returns its text if it made none.
+    async fn step(&mut self) -> Result<Option<String>, Stop> {
+        self.count_request()?;
+        let (model, reply) = self.ask().await?;
+        let Reply {
+            mut said,
+            finish,
+            usage,
+        } = reply;
+        if finish != Finish::Whole {
+            said.calls.clear();
+        }
+        self.take_count(&model, usage);
+        self.conversation.partial.clear();
+        let (text, calls) = (said.text.clone(), said.calls.clone());
+        if !text.is_empty() || !calls.is_empty() {
+            self.conversation.push(Message::Assistant(said)).await?;
+        }
+        self.show_usage(&model);
+        match finish {
+            Finish::Cut => return Err(StopReason::OutputLimit.into()),
+            Finish::Refused => return Err(StopReason::Refusal.into()),
+            Finish::Whole if calls.is_empty() => return Ok(Some(text)),
+            Finish::Whole => {}
+        }
+        let caller = Caller {
+            session: self.session,
+            model: &model,
+            parent: self.parent,
+        };
+        caller.run_all(calls, self.conversation).await?;
+        Ok(None)
+    }
+
+    fn count_request(&self) -> Result<(), Stop> {
+        if let Some(requests) = &mut locked(&self.session.tally).unprompted {
+            *requests += 1;
+            if *requests > UNPROMPTED_REQUESTS {
+                return Err(StopReason::TooManyCalls.because(format!(
+                    "The model was called {UNPROMPTED_REQUESTS} times with no message from you."
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes room in the context as needed, and asks the model.
+    async fn ask(&mut self) -> Result<(Model, Reply), Stop> {
+        let (session, main) = (self.session, self.parent.is_none());
+        let (model, effort) = session.choose_model().await?;
+        let system = self.system_message(&model).await?;
+        let tools = tools::offered(session, main).await;
+        self.overhead = ((system.len() + tools.len()) / BYTES_PER_TOKEN) as u64;
+        if compaction::is_due(self.conversation, self.overhead, model.context_size) {
+            self.compact(&model, model.context_size, None).await?;
+        }
+        let mut recoveries = 0;
+        loop {
+            let mut messages = vec![system.as_str()];
+            messages.extend(self.conversation.encoded(&model));
+            let request = Request {
+                model: &model,
+                effort: effort.as_deref(),
+                messages: &messages,
+                tools: &tools,
+            };
+            let opening = request.opening();
+            let shown = main.then_some(&mut self.conversation.partial);
+            let failure = match answer::get(session, &model, &opening, shown).await {
+                Ok(reply) => return Ok((model, reply)),
+                Err(failure) => failure,
+            };
+            let recovered = match failure.cause {
+                Cause::Overflow if recoveries < OVERFLOW_RECOVERIES => {
+                    recoveries += 1;
+                    // The real context is smaller than this request, whatever the settings say.
+                    let room = self
+                        .conversation
+                        .used(self.overhead)
+                        .min(model.context_size);
+                    self.compact(&model, room, None).await?
+                }
+                Cause::Image if self.conversation.drop_images().await? => {
+                    let warning = format!("The model refused an image: {}", failure.stop.detail);
+                    session.client.warn(&warning);
+                    true
+                }
+                _ => false,
+            };
+            if !recovered {
+                return Err(failure.stop);
+            }
+        }
+    }
+
+    async fn system_message(&mut self, model: &Model) -> Result<String, Stop> {
+        let subagent = self.parent.is_some();
+        if self.instructions.is_none() {
+            let composed = instructions::compose(self.session, subagent, model.result_bytes());
+            self.instructions = Some(composed.await?);
+        }
+        let mut text = self.instructions.clone().unwrap_or_default();
+        if self.session.is_planning() && !subagent {
+            text = format!("{text}\n\n{}", instructions::PLANNING);
+        }
+        Ok(json!({"role": "system", "content": text}).to_string())
+    }
+
+    async fn compact(
+        &mut self,
+        model: &Model,
+        room: u64,
+        focus: Option<&str>,
+    ) -> Result<bool, Stop> {
+        let compacted =
+            compaction::compact(self.session, self.conversation, model, room, focus).await?;
+        if compacted && self.parent.is_none() {
+            self.session.client.info(json!({"compacted": true}));
+            self.show_usage(model);
+        }
+        Ok(compacted)
+    }
+
+    async fn compact_on_request(&mut self, focus: &str) -> Result<(), Stop> {
+        let (model, _) = self.session.choose_model().await?;
+        if !self
+            .compact(&model, model.context_size, Some(focus))
+            .await?
+        {
+            self.session.client.text("There is nothing to compact yet.");
+        }
+        Ok(())
+    }
+
+    /// Ollama drops the start of a prompt that is too long, and only its count gives that away.
+    fn take_count(&mut self, model: &Model, usage: Usage) {
+        /// Below the smallest real context, a count is a placeholder.
+        const CREDIBLE: u64 = 1_000;
+        let Some(counted) = usage.prompt_tokens else {
+            return;
+        };
+        let messages = self.conversation.messages();
+        let sent = self.overhead + messages.map(Message::text_tokens).sum::<u64>();
+        if counted >= sent / 2 {
+            self.conversation.calibrate(self.overhead, counted);
+        } else if counted >= CREDIBLE
+            && !std::mem::replace(&mut locked(&self.session.tally).warned_of_truncation, true)
+        {
+            self.session.client.warn(&format!(
+                "The server of {} read {counted} of about {sent} tokens, so it seems to cut the \
+                 conversation. Raise its context length (OLLAMA_CONTEXT_LENGTH for Ollama), or \
+                 lower the context size in Settings → Models.",
+                model.name
+            ));
+        }
+    }
+
+    fn show_usage(&self, model: &Model) {
+        if self.parent.is_some() {
+            return;
+        }
+        let used = self.conversation.used(self.overhead);
+        let mut usage = json!({"used": used, "size": model.context_size});
+        if let Some(amount) = locked(&self.session.tally).cost {
+            usage["cost"] = json!({"amount": amount, "currency": "USD"});
+        }
+        self.session.client.update("usage_update", usage);
+    }
+}
