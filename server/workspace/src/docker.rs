@@ -24,8 +24,6 @@ use crate::{BackendKind, DockerSettings, HostFault, environment};
 
 const SCRATCH: &str = "rw,exec,nosuid,nodev,size=2g,mode=1777";
 const SHM_BYTES: i64 = 256 << 20;
-/// Where the bot has no limit of its own.
-const PROCESS_LIMIT: i64 = 2048;
 
 pub struct Docker {
     client: bollard::Docker,
@@ -151,11 +149,7 @@ impl Runtime for Docker {
             memory_swap: memory,
             cpu_quota: quota,
             cpu_period: quota.map(|_| CPU_PERIOD.cast_signed()),
-            pids_limit: Some(
-                spec.limits
-                    .processes
-                    .map_or(PROCESS_LIMIT, u64::cast_signed),
-            ),
+            pids_limit: spec.limits.processes.map(u64::cast_signed),
             // The engine's own would take the place of ours.
             init: Some(false),
             log_config: Some(HostConfigLogConfig {

@@ -33,6 +33,9 @@ use pool::{Lease, Pool};
 use runtime::{Runtime, Spec, VolumeMount};
 use store::{Copies, Store};
 
+/// For a bot with no limit of its own.
+const PROCESS_LIMIT: u64 = 2048;
+
 pub struct Remote {
     fleet: Arc<Fleet>,
     image: String,
@@ -92,7 +95,10 @@ impl Remote {
         let limits = Limits {
             memory_mib: wanted.memory_mib.filter(|_| enforces.memory),
             cpus: wanted.cpus.filter(|_| enforces.cpus),
-            processes: wanted.processes.filter(|_| enforces.processes),
+            processes: wanted
+                .processes
+                .or(Some(PROCESS_LIMIT))
+                .filter(|_| enforces.processes),
         };
         Ok(Spec {
             bot: launch.bot.clone(),

@@ -208,9 +208,10 @@ pub async fn remove(runtime: &dyn Runtime, name: &str) {
 }
 
 /// The supervisor's source comes first on stdin, so no image has to hold a matching copy.
+/// The real stderr stays open, since containerd closes stdin when either output ends.
 fn supervisor_command() -> Vec<String> {
     let script = format!(
-        "exec 2>&1; cd /; mkfifo /dev/shm/.lifeline 2>/dev/null; \
+        "exec 4>&2 2>&1; cd /; mkfifo /dev/shm/.lifeline 2>/dev/null; \
          exec node --no-warnings --disable-sigusr1 --v8-pool-size=1 --input-type=module-typescript \
          --eval \"$(head -c {})\" 3>/dev/shm/.lifeline",
         SUPERVISOR.len()

@@ -22,7 +22,8 @@ type Start = {
   gateway: boolean;
   terminal: Size | null;
 };
-type Request = Start | { type: "resize"; size: Size } | { type: "environment" | "ping" | "processes" | "kills" };
+type Request =
+  Start | { type: "resize"; size: Size } | { type: "environment" | "ping" | "processes" | "kills" };
 type Source = { stream: Readable; credit: number };
 
 const Kind = { message: 0, data: 1, end: 2, credit: 3, refusal: 4 };
@@ -121,10 +122,13 @@ async function openGateway(): Promise<void> {
       admit();
     });
   };
-  const listener = net.createServer({ allowHalfOpen: true, noDelay: true, pauseOnConnect: true }, (socket) => {
-    waiting.push(socket);
-    admit();
-  });
+  const listener = net.createServer(
+    { allowHalfOpen: true, noDelay: true, pauseOnConnect: true },
+    (socket) => {
+      waiting.push(socket);
+      admit();
+    },
+  );
   await once(listener.listen(GATEWAY_PORT, "127.0.0.1"), "listening");
 }
 

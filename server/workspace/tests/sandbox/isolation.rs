@@ -98,7 +98,7 @@ async fn the_agent_has_no_privileges_and_read_only_is_a_mount() {
 #[tokio::test]
 async fn mounts_and_generated_files_are_there_and_read_only() {
     let server = Server::new().await;
-    fs::create_dir(server.path("data/uploads")).unwrap();
+    fs::create_dir_all(server.path("data/uploads")).unwrap();
     fs::write(server.path("data/uploads/a note"), "noted\n").unwrap();
     let launch = Launch {
         mounts: vec![

@@ -88,7 +88,7 @@ async fn short_commands_share_a_container_and_an_agent_does_not() {
 
 #[tokio::test]
 #[ignore = "run by scripts/backends/test.sh"]
-async fn a_package_is_copied_once_unless_the_image_has_it() {
+async fn a_package_is_copied_once_unless_the_image_has_it_and_goes_with_its_origin() {
     let server = Server::new().await;
     let host = server.path("package");
     fs::create_dir(&host).unwrap();
@@ -107,7 +107,21 @@ async fn a_package_is_copied_once_unless_the_image_has_it() {
     assert!(first.starts_with("node_modules\npackage.json\n"), "{first}");
     // The server then knows no more of the volume than a new one would.
     server.backend.end_all("bot").await.unwrap();
-    assert_eq!(server.output(look).await, first);
+    assert_eq!(server.output(look.clone()).await, first);
+
+    fs::rename(&host, server.path("newer")).unwrap();
+    let mounts = vec![Mount {
+        host: server.path("newer"),
+        inside: "/opt/newer".into(),
+    }];
+    server
+        .output(Launch {
+            mounts,
+            ..script("true")
+        })
+        .await;
+    fs::rename(server.path("newer"), &host).unwrap();
+    assert_ne!(server.output(look).await, first);
 }
 
 #[tokio::test]
