@@ -1,13 +1,14 @@
 //! The chat's title, and what can be done to the chat as a whole.
 
-use berth_model::ChatId;
+use berth_model::{ChatId, Topic};
 use leptos::prelude::*;
 use leptos_meta::Title;
-use leptos_router::hooks::use_navigate;
 
-use super::task::use_task;
+use super::task::{kept_current, use_task};
 use crate::{
     api,
+    live::use_live,
+    shell::use_frame,
     ui::{
         Call, Confirm, Dialog, DrawerButton, Form, Icon, Labelled, Menu, MenuItem, Submit,
         TextInput,
@@ -16,8 +17,22 @@ use crate::{
 };
 
 #[component]
-pub fn Header(chat: ChatId, title: RwSignal<String>) -> impl IntoView {
-    let task = use_task();
+pub fn Header(chat: ChatId, title: String) -> impl IntoView {
+    let (task, live, frame) = (use_task(), use_live(), use_frame());
+    let deletion = Call::default();
+    let title = kept_current(title, move || {
+        live.version(Topic::Chats(task.bot));
+        let is_going = deletion.pending.get_untracked() || deletion.succeeded.get_untracked();
+        async move {
+            match is_going {
+                true => Err(()),
+                false => api::chat_summary(chat)
+                    .await
+                    .map(|it| it.title)
+                    .map_err(drop),
+            }
+        }
+    });
     let (renaming, deleting) = (RwSignal::new(false), RwSignal::new(false));
     // A command that the agent left running may print nothing.
     let idles = Memo::new(move |_| task.state.read().agent_live && !task.working.get());
@@ -30,13 +45,11 @@ pub fn Header(chat: ChatId, title: RwSignal<String>) -> impl IntoView {
         )
     };
 
-    let (deletion, navigate) = (Call::default(), use_navigate());
     let delete = move |()| {
-        let navigate = navigate.clone();
         deletion.run(async move {
             api::delete_chat(chat).await?;
             task.draft.discard();
-            navigate(&format!("/bots/{}", task.bot), Default::default());
+            frame.redirect(format!("/bots/{}", task.bot));
             Ok(())
         });
     };

@@ -7,7 +7,7 @@ use berth_model::{
 use futures::future::try_join3;
 use leptos::{prelude::*, task::spawn_local_scoped_with_cancellation};
 use leptos_meta::Title;
-use leptos_router::hooks::{use_navigate, use_params_map};
+use leptos_router::hooks::use_params_map;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -21,6 +21,7 @@ use super::{
 use crate::{
     api::{self, ApiError},
     live::use_live,
+    shell::use_frame,
     ui::{DrawerButton, Icon, use_current_bot},
     wording::tr,
 };
@@ -136,14 +137,13 @@ fn keep_project(task: Task) {
 }
 
 fn open_once_started(task: Task) {
-    let navigate = use_navigate();
+    let frame = use_frame();
     Effect::new(move || {
         if let Place::Chat(chat) = task.draft.place.get() {
-            let navigate = navigate.clone();
             spawn_local_scoped_with_cancellation(async move {
                 let hand_over = preload(chat).await;
                 hand_over();
-                navigate(&format!("/chats/{chat}"), Default::default());
+                frame.go(format!("/chats/{chat}"));
             });
         }
     });
@@ -168,7 +168,7 @@ fn welcome() -> AnyView {
         let project = (tr!(chat.new.project), tr!(chat.new.project_help));
         view! {
             <h2>{tr!(chat.new.almost)}</h2>
-            <ol class="first-steps">
+            <ol class="missing-steps">
                 {first_step("bot", agent, agents(), has_agent.get())}
                 {first_step("folder", project, format!("/bots/{}/projects", task.bot), has_project.get())}
             </ol>

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use berth_model::{ChatId, ChatPage, Event, Logged, Problem, Topic};
+use berth_model::{ChatId, ChatPage, Event, Logged, Problem};
 use futures::future::join;
 use leptos::prelude::*;
 use leptos_router::hooks::use_params_map;
@@ -16,7 +16,7 @@ use super::{
     queue::Queue,
     steps::Steps,
     store::FeedStore,
-    task::{Surroundings, Task, kept_current, load_catalog},
+    task::{Surroundings, Task, load_catalog},
 };
 use crate::{
     api::{self, ApiError},
@@ -106,10 +106,7 @@ fn open_chat(Opened { page, around }: Opened) -> AnyView {
     let runs_with = (Some(page.summary.agent.clone()), Some(page.summary.project));
     let task = Task::provide(around, Some(chat), page.state, runs_with);
     let role = page.summary.role.clone();
-    let title = kept_current(page.summary.title, move || {
-        live.version(Topic::Chats(bot));
-        async move { api::chat_summary(chat).await.map(|summary| summary.title) }
-    });
+    let title = page.summary.title;
     let current_bot = use_current_bot();
     Effect::new(move || current_bot.set(Some(bot)));
 

@@ -94,7 +94,7 @@ fn option(
             values.push(id.clone());
         }
     };
-    let help = Some(choice.description.clone()).filter(|help| !help.is_empty());
+    let help = Some(choice.description.clone()).filter(|it| !it.is_empty() && *it != choice.name);
     view! {
         <label class="menu-item">
             <input type=if multiple { "checkbox" } else { "radio" } name=format!("question-{question}") on:change=change />

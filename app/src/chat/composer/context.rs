@@ -2,12 +2,12 @@
 
 use berth_model::{AgentSetup, AgentStatus, Project, ProjectState, Role, RoleId, Usage};
 use leptos::prelude::*;
-use leptos_router::hooks::use_navigate;
 
 use super::{chip, labelled};
 use crate::{
     chat::task::{Task, use_task},
     i18n::{t_string, use_i18n},
+    shell::use_frame,
     ui::{Icon, Menu, MenuItem},
     wording::tr,
 };
@@ -62,8 +62,8 @@ pub fn role_label(role: Option<String>) -> AnyView {
 }
 
 fn link_item(icon: &'static str, words: Signal<String>, href: String) -> AnyView {
-    let navigate = use_navigate();
-    view! { <MenuItem icon on_select=move |()| navigate(&href, Default::default())>{words}</MenuItem> }
+    let frame = use_frame();
+    view! { <MenuItem icon on_select=move |()| frame.go(href.clone())>{words}</MenuItem> }
         .into_any()
 }
 
@@ -102,13 +102,13 @@ pub fn foot() -> AnyView {
 
 fn agent_menu(task: Task, words: Signal<String>) -> AnyView {
     let item = move |agent: AgentSetup| {
-        let (status, navigate) = (agent.status(), use_navigate());
+        let (status, frame) = (agent.status(), use_frame());
         let id = StoredValue::new(agent.id);
         let select = move |()| match status {
             AgentStatus::Ready => task.choose_agent(Some(id.get_value())),
             AgentStatus::Disabled | AgentStatus::NeedsSetup(_) => {
                 let settings = format!("/bots/{}/agents?agent={}", task.bot, id.get_value());
-                navigate(&settings, Default::default());
+                frame.go(settings);
             }
         };
         let state = match status {

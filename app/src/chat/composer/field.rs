@@ -1,7 +1,9 @@
 //! The text field. The browser owns its text while one types; the draft only follows.
 
 use berth_model::limits;
+use js_sys::JsString;
 use leptos::{ev, prelude::*};
+use wasm_bindgen::prelude::*;
 
 use super::suggestions::Suggestions;
 use crate::{chat::task::use_task, wording::tr};
@@ -9,6 +11,15 @@ use crate::{chat::task::use_task, wording::tr};
 /// The key code of a key that an input method has taken. Safari ends the composition before it
 /// reports the Enter that ended it, and tells so only by this.
 const INPUT_METHOD_KEY: u32 = 229;
+
+#[wasm_bindgen]
+extern "C" {
+    /// A `DataTransfer` whose text stays in the browser: copying megabytes in and out takes long.
+    type Pasted;
+
+    #[wasm_bindgen(method, js_name = getData)]
+    fn get(this: &Pasted, format: &str) -> JsString;
+}
 
 pub fn is_composing(event: &ev::KeyboardEvent) -> bool {
     event.is_composing() || event.key_code() == INPUT_METHOD_KEY
@@ -60,12 +71,12 @@ pub fn field(send: Callback<()>) -> AnyView {
         let Some(data) = event.clipboard_data() else {
             return;
         };
-        let text = data.get_data("text/plain").unwrap_or_default();
+        let text = data.unchecked_ref::<Pasted>().get("text/plain");
         // Office programs add a picture of the text that was copied.
-        let is_rich_text = !text.is_empty() && data.types().includes(&"text/html".into(), 0);
+        let is_rich_text = text.length() > 0 && data.types().includes(&"text/html".into(), 0);
         match data.files().filter(|files| files.length() > 0) {
             Some(files) if !is_rich_text => draft.add_files(&files),
-            _ if text.len() > limits::PASTE_BYTES => draft.add_pasted_text(&text),
+            _ if is_long(&text) => draft.add_pasted_text(&text),
             _ => return,
         }
         event.prevent_default();
@@ -98,6 +109,10 @@ pub fn field(send: Callback<()>) -> AnyView {
         </div>
     }
     .into_any()
+}
+
+fn is_long(text: &JsString) -> bool {
+    text.length() as usize > limits::PASTE_BYTES || String::from(text).len() > limits::PASTE_BYTES
 }
 
 fn is_typing_elsewhere() -> bool {

@@ -6,6 +6,7 @@ use futures::{
     channel::mpsc::{self, UnboundedSender},
     future::{AbortHandle, abortable},
 };
+use js_sys::JsString;
 use leptos::{prelude::*, task::spawn_local};
 use uuid::Uuid;
 use web_sys::{File, FileList};
@@ -84,7 +85,7 @@ impl DraftStore {
         }
     }
 
-    pub fn add_pasted_text(self, text: &str) {
+    pub fn add_pasted_text(self, text: &JsString) {
         let taken = |name: &String| {
             let files = self.files.read_untracked();
             files.iter().any(|file| file.name == *name)
@@ -92,9 +93,9 @@ impl DraftStore {
         let numbered = (2..).map(|number| format!("pasted-{number}.txt"));
         let mut names = std::iter::once("pasted.txt".to_owned()).chain(numbered);
         let name = names.find(|name| !taken(name)).unwrap_or_default();
-        match File::new_with_str_sequence(&js_sys::Array::of1(&text.into()), &name) {
+        match File::new_with_str_sequence(&js_sys::Array::of1(text), &name) {
             Ok(file) => self.add_file(file),
-            Err(_) => self.append(text),
+            Err(_) => self.append(&String::from(text)),
         }
     }
 

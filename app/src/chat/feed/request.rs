@@ -77,9 +77,10 @@ fn asked(message: String, questions: &[Question], outcome: &Outcome) -> AnyView 
             choice.map_or(value, |choice| &choice.name).clone()
         };
         let names: Vec<_> = values.iter().map(name).collect();
-        let asks = [&question.description, &question.title];
-        let asks = asks.into_iter().find(|text| !text.is_empty()).cloned();
-        let asks = asks.filter(|text| *text != message);
+        // Agents disagree on which of the two holds the question and which its heading.
+        let asks = [question.title.as_str(), question.description.as_str()].into_iter();
+        let asks = asks.filter(|text| !text.is_empty() && *text != message);
+        let asks = asks.collect::<Vec<_>>().join(" · ");
         Some(view! { <dt>{asks}</dt><dd>{TextNode(names.join(", "))}</dd> })
     });
     let answered: Vec<_> = answered.collect();

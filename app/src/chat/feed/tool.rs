@@ -1,6 +1,6 @@
 //! Tool calls: one line each, which opens to the diff or the output.
 
-use berth_model::{Entry, EntryKind, ToolCall, ToolKind, ToolStatus};
+use berth_model::{ChatState, Entry, EntryKind, Subject, ToolCall, ToolKind, ToolStatus};
 use leptos::prelude::*;
 
 use super::{fold, keyed_rows};
@@ -31,6 +31,7 @@ struct Line {
     removed: u32,
     status: ToolStatus,
     exit_code: Option<i32>,
+    awaits_approval: bool,
 }
 
 impl Line {
@@ -49,6 +50,7 @@ impl Line {
             removed: call.diffs.iter().map(|diff| diff.removed).sum(),
             status: call.status,
             exit_code: call.exit_code.filter(|code| *code != 0),
+            awaits_approval: false,
         }
     }
 }
@@ -65,7 +67,12 @@ pub fn subject(call: &ToolCall) -> String {
 }
 
 pub fn call(store: FeedStore, index: usize) -> AnyView {
-    let line = Memo::new(move |_| store.with(index, |entry| call_of(entry).map(Line::of)));
+    let state = use_task().state;
+    let line_of = move |call: &ToolCall| Line {
+        awaits_approval: call.status == ToolStatus::Running && is_requested(&state.read(), call),
+        ..Line::of(call)
+    };
+    let line = Memo::new(move |_| store.with(index, |entry| call_of(entry).map(line_of)));
     let line = move || line.get().map(show_line);
     let body = Box::new(move || body(store, index));
     let nested = Memo::new(move |_| store.rows_under(index));
@@ -76,6 +83,11 @@ pub fn call(store: FeedStore, index: usize) -> AnyView {
         has_nested.get().then(rows)
     };
     (fold("tool", false.into(), line.into_any(), body), nested).into_any()
+}
+
+fn is_requested(state: &ChatState, call: &ToolCall) -> bool {
+    let mut subjects = state.approvals.iter().map(|approval| &approval.subject);
+    subjects.any(|subject| matches!(subject, Subject::Action(it) if it.call.id == call.id))
 }
 
 fn show_line(line: Line) -> AnyView {
@@ -90,13 +102,17 @@ fn show_line(line: Line) -> AnyView {
         ToolKind::Subagent => ("bot", tr!(chat.tool.subagent)),
         ToolKind::Other => ("wrench", tr!(chat.tool.other)),
     };
+    let status = match line.awaits_approval {
+        true => view! { <span class="tool-status waiting"><Icon name="hand" />{tr!(chat.status.waiting)}</span> }.into_any(),
+        false => status(line.status, line.exit_code),
+    };
     let is_code = !line.titled && line.kind != ToolKind::Subagent;
     view! {
         <Icon name=icon />
         {(!line.titled).then(|| view! { <span class="verb">{verb}</span> })}
         <span class="subject truncate" class:code=is_code>{TextNode(line.subject)}</span>
         {(line.added + line.removed > 0).then(|| line_counts(line.added, line.removed))}
-        {status(line.status, line.exit_code)}
+        {status}
     }
     .into_any()
 }
@@ -218,7 +234,7 @@ fn folded_reads(store: FeedStore, members: Signal<Vec<usize>>) -> AnyView {
         }
     });
     let line = view! {
-        <Icon name="search" />
+        <Icon name="files" />
         <span class="verb">{verb}</span>
         <span class="count">{move || members.read().len()}</span>
         <span class="subject code truncate">{subjects}</span>

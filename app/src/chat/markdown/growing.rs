@@ -4,8 +4,8 @@ use super::tree::{self, Block, Kind, Node};
 
 /// No list marker is longer, so a line of this length cannot yet join the block before it.
 const DECIDED_LINE_BYTES: usize = 16;
-/// A longer list is settled in parts while it grows.
-const LIST_PART_ITEMS: usize = 40;
+/// A longer list or table is settled in parts while it grows.
+const PART_ITEMS: usize = 60;
 
 #[derive(Default)]
 pub struct Progress {
@@ -13,29 +13,38 @@ pub struct Progress {
     pub settled: usize,
     /// Where the first block after those begins.
     tail_start: usize,
-    /// The tail goes on with a numbered list from this number.
-    next_number: Option<u64>,
+    carried: Carried,
+}
+
+/// What the tail needs to go on with a block that was settled in part.
+#[derive(Default)]
+struct Carried {
+    list_number: Option<u64>,
+    /// The source of a table's first two lines.
+    table_head: String,
 }
 
 impl Progress {
     /// Returns the blocks that were not settled before this call. `text` may only have grown.
     pub fn advance(&mut self, text: &str) -> Vec<Node> {
-        let tail = &text[self.tail_start..];
-        let mut blocks = tree::parse(tail);
-        if let (Some(number), Some(first)) = (self.next_number, blocks.first_mut())
+        let head = self.carried.table_head.as_str();
+        let tail = [head, &text[self.tail_start..]].concat();
+        let mut blocks = tree::parse(&tail);
+        if let (Some(number), Some(first)) = (self.carried.list_number, blocks.first_mut())
             && let Node::Element(Kind::List { start }, _) = &mut first.node
         {
             *start = Some(number);
         }
-        let next_number = split_long_list(&mut blocks, tail);
+        let carried = split_long_block(&mut blocks, &tail).unwrap_or_default();
         let first_open = blocks
             .iter()
             .rposition(|block| is_decided(&tail[block.start..]));
         if let Some(place @ 1..) = first_open {
             let before = &tail[..blocks[place].start];
-            self.tail_start += before.rfind(['\n', '\r']).map_or(0, |end| end + 1);
+            let line_start = before.rfind(['\n', '\r']).map_or(0, |end| end + 1);
+            self.tail_start += line_start.saturating_sub(head.len());
             self.settled += place;
-            self.next_number = next_number;
+            self.carried = carried;
         }
         blocks.into_iter().map(|block| block.node).collect()
     }
@@ -45,22 +54,33 @@ fn is_decided(block: &str) -> bool {
     block.len() > DECIDED_LINE_BYTES || block.contains('\n')
 }
 
-/// Makes the last item of a long last list a list of its own. Returns that item's number.
-fn split_long_list(blocks: &mut Vec<Block>, source: &str) -> Option<u64> {
+/// Makes the last item or row of a long last block the start of a block of its own.
+fn split_long_block(blocks: &mut Vec<Block>, source: &str) -> Option<Carried> {
     let last = blocks.last_mut()?;
     let start = last.last_item.filter(|item| is_decided(&source[*item..]))?;
-    let Node::Element(Kind::List { start: first }, items) = &mut last.node else {
-        return None;
+    let (kind, items) = match &mut last.node {
+        Node::Element(kind, items) if items.len() > PART_ITEMS => (kind, items),
+        _ => return None,
     };
-    if items.len() <= LIST_PART_ITEMS {
-        return None;
-    }
-    let rest = items.split_off(items.len() - 1);
-    let number = first.map(|first| first + items.len() as u64);
+    let mut rest = items.split_off(items.len() - 1);
+    let mut carried = Carried::default();
+    let kind = match kind {
+        Kind::List { start } => {
+            carried.list_number = start.map(|first| first + items.len() as u64);
+            Kind::List {
+                start: carried.list_number,
+            }
+        }
+        table => {
+            carried.table_head = source[last.start..].split_inclusive('\n').take(2).collect();
+            rest.insert(0, items[0].clone());
+            table.clone()
+        }
+    };
     blocks.push(Block {
-        node: Node::Element(Kind::List { start: number }, rest),
+        node: Node::Element(kind, rest),
         start,
         last_item: None,
     });
-    number
+    Some(carried)
 }

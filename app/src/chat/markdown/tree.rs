@@ -51,7 +51,7 @@ pub struct Block {
     pub node: Node,
     /// Where it begins in the source.
     pub start: usize,
-    /// Where its last item begins, if it is a list.
+    /// Where its last item or row begins, if it is a list or a table.
     pub last_item: Option<usize>,
 }
 
@@ -105,6 +105,9 @@ impl Builder {
             self.flattened += 1;
             return;
         }
+        if is_part && self.open.len() == 1 {
+            self.last_item = Some(offset);
+        }
         let kind = match tag {
             Tag::Heading { level, .. } => Kind::Heading(level as u8),
             Tag::BlockQuote(_) => Kind::Quote,
@@ -112,12 +115,7 @@ impl Builder {
                 language: language(&kind),
             },
             Tag::List(start) => Kind::List { start },
-            Tag::Item => {
-                if self.open.len() == 1 {
-                    self.last_item = Some(offset);
-                }
-                Kind::Item
-            }
+            Tag::Item => Kind::Item,
             Tag::Table(columns) => {
                 self.columns = columns;
                 Kind::Table
