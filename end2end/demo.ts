@@ -13,9 +13,9 @@ import { AGENTS, Seed } from "./support/seed.ts";
 
 const account = { name: "demo", password: randomBytes(6).toString("hex") };
 
-async function furnish(berth: Berth): Promise<void> {
+async function furnish(berth: Berth, modelUrl: string): Promise<void> {
   const api = berth.apiFor(account.name);
-  const seed = new Seed(api, berth.dataDir);
+  const seed = new Seed(api, berth.dataDir, modelUrl);
   const bot = await seed.bot("Demo (scripted model)");
   for (const agent of AGENTS) {
     // The script calls these releases' tools by name.
@@ -42,7 +42,7 @@ const berth = new Berth(join(folder, "data"), env, process.env.BERTH_LISTEN);
 try {
   await berth.addUser(account, { admin: true });
   await berth.start();
-  await furnish(berth);
+  await furnish(berth, model.url);
   console.log(`
 The demo is at ${berth.url}/
 Sign in as "${account.name}" with the password ${account.password}, and ask: Fix the failing test.

@@ -120,7 +120,7 @@ export const test = base.extend<Options & Fixtures>({
 
   baseURL: ({ berth }, use) => use(berth.url),
   api: ({ berth }, use) => use(berth.apiFor(ADMIN.name)),
-  seed: ({ api, berth }, use) => use(new Seed(api, berth.dataDir)),
+  seed: ({ api, berth, model }, use) => use(new Seed(api, berth.dataDir, model.url)),
 
   browserErrors: async ({ berth }, use) => {
     const errors = new BrowserErrors();

@@ -19,6 +19,9 @@ export const KEYS: Record<Agent, string> = {
   codex: "sk-proj-scripted-key-for-codex",
 };
 
+export const BUILT_IN_KEY = "sk-scripted-key-for-the-built-in-agent";
+export const ALL_AGENTS: (Agent | "berth")[] = [...AGENTS, "berth"];
+
 export interface Project {
   id: string;
   name: string;
@@ -36,8 +39,10 @@ export interface Scene {
 export class Seed {
   readonly #api: Api;
   readonly #dataDir: string;
+  readonly #modelUrl: string;
 
-  constructor(api: Api, dataDir: string) {
+  constructor(api: Api, dataDir: string, modelUrl: string) {
+    this.#modelUrl = modelUrl;
     this.#api = api;
     this.#dataDir = dataDir;
   }
@@ -59,6 +64,21 @@ export class Seed {
       form: { mode: "api_key", secret: key, base_url: baseUrl },
     });
     return agent;
+  }
+
+  /** Connects the scripted model, which makes the built-in agent ready. Returns the model's id. */
+  async model(details: object = {}): Promise<string> {
+    const model = {
+      id: randomUUID(),
+      name: "Scripted",
+      base_url: this.#modelUrl,
+      api_key: BUILT_IN_KEY,
+      model: "scripted",
+      context_size: 200_000,
+      ...details,
+    };
+    await this.#api("save_connected_model", { model });
+    return model.id;
   }
 
   /** Puts the real adapter where the registry's `newer` release looks for it. Call it before `agent`. */
@@ -96,9 +116,10 @@ export class Seed {
     return { id, name, path };
   }
 
-  async scene(agent: Agent, files: Record<string, string> = {}): Promise<Scene> {
+  async scene(agent: Agent | "berth", files: Record<string, string> = {}): Promise<Scene> {
     const bot = await this.bot();
-    return { bot, agent: await this.agent(bot, agent), project: await this.project(bot, "sample", files) };
+    await (agent === "berth" ? this.model() : this.agent(bot, agent));
+    return { bot, agent, project: await this.project(bot, "sample", files) };
   }
 
   /** Sends a first message, and returns the chat's id without waiting for the turn. */

@@ -32,6 +32,9 @@ impl Access {
     pub fn decide(self, subject: &Subject, rules: &[Rule]) -> Verdict {
         let action = match (subject, self) {
             (Subject::Action(action), _) => action,
+            (Subject::Push { .. }, Self::NoApprovals) => return Verdict::Allow,
+            (Subject::Push { .. }, Self::ReadOnly | Self::Plan) => return Verdict::Refuse,
+            (Subject::Push { .. }, Self::Ask | Self::AutoEdits) => return Verdict::AskUser,
             (Subject::Plan { .. } | Subject::Host { .. }, Self::ReadOnly) => {
                 return Verdict::Refuse;
             }

@@ -11,6 +11,8 @@ pub struct AgentSetup {
     pub mode: SetupMode,
     pub base_url: Option<String>,
     pub has_api_key: bool,
+    /// For the built-in agent: the caller has a connected model to use.
+    pub has_model: bool,
     /// A Claude Code token is saved, or Codex is signed in.
     pub has_oauth: bool,
     /// The ChatGPT account that is signed in.
@@ -51,6 +53,7 @@ pub enum Missing {
     Oauth,
     OwnConfiguration,
     AcceptedCredential,
+    Model,
 }
 
 impl AgentSetup {
@@ -68,6 +71,7 @@ impl AgentSetup {
 
     pub fn missing(&self) -> Option<Missing> {
         let (present, missing) = match (&self.custom, self.mode) {
+            _ if self.id.is_built_in() => (self.has_model, Missing::Model),
             (Some(custom), _) => (
                 custom.credentials.iter().all(|each| each.saved),
                 Missing::ApiKey,

@@ -24,6 +24,18 @@ pub enum Subject {
         host: String,
         port: u16,
     },
+    /// A push with the bot's git token.
+    Push {
+        repository: String,
+        updates: Vec<RefUpdate>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RefUpdate {
+    /// Such as `refs/heads/main`.
+    pub name: String,
+    pub deletes: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -123,6 +135,11 @@ impl Action {
 }
 
 impl Subject {
+    /// Whether the gateway asks it, and not the agent. It ends with the process that connected.
+    pub fn is_connection(&self) -> bool {
+        matches!(self, Self::Host { .. } | Self::Push { .. })
+    }
+
     /// Whether `answer` is one that the page offers for this subject.
     pub fn accepts(&self, answer: &Answer) -> bool {
         match (self, answer) {
@@ -135,7 +152,7 @@ impl Subject {
             }
             (Self::Questions { .. }, _)
             | (_, Answer::Reply(_))
-            | (Self::Plan { .. }, Answer::AllowAlways) => false,
+            | (Self::Plan { .. } | Self::Push { .. }, Answer::AllowAlways) => false,
             (Self::Action(action), Answer::AllowAlways) => action.rule().is_some(),
             (Self::Host { .. }, Answer::AllowAlways) | (_, Answer::AllowOnce) => true,
         }

@@ -1,12 +1,14 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{AgentId, BotId};
+use crate::{AgentId, BotId, Limits};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Bot {
     pub id: BotId,
     pub name: String,
     pub settings: BotSettings,
+    /// The caller owns it or is an administrator, and so may change its setup.
+    pub managed: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -17,11 +19,16 @@ pub struct BotSettings {
     pub hosts: Vec<String>,
     /// Hosts that may have a loopback or private address. Only an administrator changes these.
     pub private_hosts: Vec<String>,
+    /// `None` is the built-in agent, or while that has no model, the first agent that is ready.
     pub default_agent: Option<AgentId>,
     /// How often the same calls may give the same results in a row before the turn is stopped.
     pub repeat_limit: u32,
     /// How many model calls a turn may take.
     pub call_limit: u32,
+    /// Only an administrator changes these.
+    pub limits: Limits,
+    /// In place of the back end's default one.
+    pub image: Option<String>,
 }
 
 /// What a workspace may reach, besides its agent's model service.
@@ -42,6 +49,8 @@ impl Default for BotSettings {
             default_agent: None,
             repeat_limit: 8,
             call_limit: 300,
+            limits: Limits::default(),
+            image: None,
         }
     }
 }

@@ -1,6 +1,9 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{Access, AgentId, BotId, ChatId, ChatState, Feed, ProjectId, RoleId, Seq, Timestamp};
+use crate::{
+    Access, AgentId, BotId, ChatId, ChatState, Feed, ProjectId, RoleId, Seq, Timestamp,
+    review::Place,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ChatSummary {
@@ -10,10 +13,13 @@ pub struct ChatSummary {
     pub title: String,
     pub agent: AgentId,
     pub project: ProjectId,
+    /// The directory of the worktree that it works in, in place of the project's own.
+    pub worktree: Option<String>,
     /// The name of the role that it was started with; `None` is Standard.
     pub role: Option<String>,
     pub status: ChatStatus,
     pub active_at: Timestamp,
+    pub archived: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -74,6 +80,12 @@ pub struct NewChat {
     pub role: Option<RoleId>,
     #[serde(default)]
     pub choices: Choices,
+    /// A conversation of all the bot's members. Its agent is the built-in one.
+    #[serde(default)]
+    pub discuss: bool,
+    /// Gives the chat a worktree of its own, on a new branch of this name.
+    #[serde(default)]
+    pub worktree_branch: Option<String>,
 }
 
 /// A chat as a page opens it: its last turns, complete up to `seq`.
@@ -85,4 +97,13 @@ pub struct ChatPage {
     pub seq: Seq,
     /// When event `seq` was stored.
     pub last_event_at: Timestamp,
+}
+
+impl ChatSummary {
+    pub fn place(&self) -> Place {
+        Place {
+            project: self.project,
+            worktree: self.worktree.clone(),
+        }
+    }
 }

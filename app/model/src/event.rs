@@ -21,6 +21,8 @@ pub enum Event {
     Unqueued(MessageId),
     /// A feed can be built from any one of these onwards.
     TurnStarted(Message),
+    /// Said in a discussion, and not to the agent. Between turns, a feed can begin here too.
+    Posted(Message),
     /// Sent into the running turn.
     Steered(Message),
     /// It never reached the model, and waits at the head of the queue.
@@ -51,6 +53,8 @@ pub enum Event {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Phase {
+    /// The server runs as many agents as it may.
+    WaitingForSlot,
     Installing {
         fetched: u32,
     },
@@ -75,6 +79,14 @@ pub enum Notice {
     Restarted,
     /// The agent failed between turns.
     AgentFailed(Stop),
+    /// The earlier conversation was summarised to fit the model's context.
+    Compacted,
+    /// Something that the agent has to do without, such as an MCP server that did not start.
+    Warning { detail: String },
+    /// Files were put back. Its key names the rewind, for listing or undoing it.
+    Rewound { files: usize, is_undo: bool },
+    /// The kernel killed a command at the workspace's memory limit, and the agent goes on.
+    OutOfMemory,
     /// Stop ended what ran on after a turn.
     BackgroundStopped,
     /// The image went as a file: it is too large or damaged, or the agent or model takes none.

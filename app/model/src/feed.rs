@@ -1,8 +1,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Approval, ApprovalId, Event, Logged, Message, Notice, Outcome, Seq, Stop, StopReason, Subject,
-    ToolCall, ToolStatus, limits,
+    Approval, ApprovalId, Event, Logged, Message, Notice, Outcome, Seq, Stop, Subject, ToolCall,
+    ToolStatus, limits,
 };
 
 /// The rows of a chat, from some turn onwards. Entries are only ever added or changed in place.
@@ -64,10 +64,12 @@ impl Feed {
             }
             (Event::Text(text), _) => EntryKind::Text(text.clone()),
             (Event::Thought(text), _) => EntryKind::Thought(text.clone()),
-            (Event::TurnStarted(message) | Event::Steered(message), _) => EntryKind::User {
-                message: message.clone(),
-                returned: false,
-            },
+            (Event::TurnStarted(message) | Event::Steered(message) | Event::Posted(message), _) => {
+                EntryKind::User {
+                    message: message.clone(),
+                    returned: false,
+                }
+            }
             (Event::ToolStarted(call), _) => EntryKind::Tool {
                 call: call.clone(),
                 output: String::new(),
@@ -194,16 +196,6 @@ impl Feed {
         }
         changed
     }
-
-    /// The feed as Markdown, for an agent that has lost its session and for tests.
-    pub fn to_markdown(&self) -> String {
-        let parts: Vec<String> = self
-            .entries
-            .iter()
-            .filter_map(|entry| entry.kind.to_markdown())
-            .collect();
-        parts.join("\n\n")
-    }
 }
 
 impl EntryKind {
@@ -213,43 +205,5 @@ impl EntryKind {
             Self::Request { outcome, .. } => outcome.is_none(),
             _ => false,
         }
-    }
-
-    fn to_markdown(&self) -> Option<String> {
-        Some(match self {
-            Self::User {
-                message,
-                returned: false,
-            } => {
-                let files = message
-                    .attachments
-                    .iter()
-                    .map(|file| format!("\n- attached: {}", file.name));
-                format!("**User:** {}{}", message.text, files.collect::<String>())
-            }
-            Self::Text(text) => format!("**Agent:** {text}"),
-            Self::Tool { call, .. } => {
-                format!(
-                    "- {:?} `{}`: {:?}",
-                    call.kind,
-                    call.command.as_ref().unwrap_or(&call.title),
-                    call.status
-                )
-            }
-            Self::Request {
-                approval:
-                    Approval {
-                        subject: Subject::Plan { markdown },
-                        ..
-                    },
-                ..
-            } => {
-                format!("**Proposed plan:** {markdown}")
-            }
-            Self::Stop(stop) if stop.reason != StopReason::Completed => {
-                format!("*Stopped: {:?}*", stop.reason)
-            }
-            _ => return None,
-        })
     }
 }

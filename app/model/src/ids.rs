@@ -41,10 +41,14 @@ random_ids!(
     AttachmentId,
     BotId,
     ChatId,
+    McpServerId,
     MessageId,
+    ModelId,
     ProjectId,
     RoleId,
     RuleId,
+    ScheduleId,
+    TokenId,
     UserId
 );
 
@@ -55,6 +59,11 @@ pub struct AgentId(pub String);
 impl AgentId {
     pub const CLAUDE_CODE: &str = "claude-code";
     pub const CODEX: &str = "codex";
+    pub const BUILT_IN: &str = "berth";
+
+    pub fn is_built_in(&self) -> bool {
+        self.0 == Self::BUILT_IN
+    }
 
     pub fn as_str(&self) -> &str {
         &self.0

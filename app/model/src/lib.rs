@@ -6,46 +6,62 @@
 mod access;
 mod account;
 mod agent;
+mod alert;
 mod approval;
+mod audit;
 mod bot;
 mod catalog;
 mod chat;
+mod connection;
+pub mod discuss;
 mod event;
 mod feed;
 mod ids;
 pub mod limits;
+pub mod markdown;
 mod message;
 pub mod pasted;
 mod problem;
 mod project;
 pub mod review;
+mod schedule;
+mod search;
 mod state;
 mod stop;
 mod tool;
 mod watchdog;
 mod wire;
+mod workspace;
 
 pub use access::{Access, Verdict};
-pub use account::{Role, User};
+pub use account::{ApiToken, Invitation, Member, Person, Role, User};
 pub use agent::{
     AdapterState, AgentSetup, AgentStatus, CustomAgent, CustomCredential, DeviceLogin, Fallback,
     FallbackCause, Missing, Program, SetupForm, SetupMode, TestReport,
 };
-pub use approval::{Action, Answer, Approval, Outcome, Question, Rule, SavedRule, Subject};
+pub use alert::{Alert, AlertKind, PushSubscription, Waiting};
+pub use approval::{
+    Action, Answer, Approval, Outcome, Question, RefUpdate, Rule, SavedRule, Subject,
+};
+pub use audit::{AuditArea, AuditRecord, Deed};
 pub use bot::{Bot, BotSettings, Network};
 pub use catalog::{Catalog, Choice, Command, ModelNote, ModelOption};
 pub use chat::{ChatKind, ChatPage, ChatStatus, ChatSummary, Choices, NewChat};
+pub use connection::{ConnectedModel, ListedModel, McpServer, McpTransport, SecretHeader};
 pub use event::{Event, Logged, Notice, Phase, Step, StepStatus, Usage};
 pub use feed::{Entry, EntryKind, Feed};
 pub use ids::{
-    AgentId, ApprovalId, AttachmentId, BotId, ChatId, MessageId, ProjectId, RoleId, RuleId, Seq,
-    Timestamp, UserId,
+    AgentId, ApprovalId, AttachmentId, BotId, ChatId, McpServerId, MessageId, ModelId, ProjectId,
+    RoleId, RuleId, ScheduleId, Seq, Timestamp, TokenId, UserId,
 };
-pub use message::{Attachment, Delivery, Draft, Message, Quote};
+pub use message::{Attachment, Author, Delivery, Draft, Message, Quote};
 pub use problem::{Field, Problem};
 pub use project::{NewProject, Project, ProjectSource, ProjectState};
+pub use schedule::{Repeat, Run, Schedule, ScheduleRow, Timing};
+pub use search::{Excerpt, ExportFormat, Passage, SearchHit};
 pub use state::{ChatState, Queued, Turn};
 pub use stop::{Stop, StopReason};
 pub use tool::{DiffLine, FileDiff, Hunk, LineKind, ToolCall, ToolKind, ToolStatus};
 pub use watchdog::Watchdog;
 pub use wire::{ClientFrame, ServerFrame, Topic};
+pub use workspace::{BackendKind, Limits, WorkspaceState};

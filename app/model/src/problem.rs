@@ -2,7 +2,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Stop;
+use crate::{Stop, review::ReviewProblem};
 
 /// Why a request failed, as data: the page words it in the reader's language.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -12,6 +12,22 @@ pub enum Problem {
     /// Also the answer for what belongs to someone else.
     NotFound,
     AdminOnly,
+    /// A member asked for what only the bot's owner or an administrator may do.
+    OwnerOnly,
+    UnknownUser,
+    /// Administrators cannot disable themselves.
+    OwnAccount,
+    /// An invitation or a reset link has been used, withdrawn or has expired.
+    LinkInvalid,
+    /// Only an administrator may name a loopback or private address.
+    PrivateAddress,
+    McpFailed {
+        detail: String,
+    },
+    TimeHasPassed,
+    Review(ReviewProblem),
+    /// It has to wait for a turn, or a schedule's run, to end.
+    StillRunning,
     WrongPassword,
     TooManyAttempts {
         retry_in_seconds: u64,
@@ -92,7 +108,22 @@ pub enum Field {
     Answer,
     Limit,
     Multiplier,
+    Model,
+    ContextSize,
+    Effort,
+    Cron,
+    Time,
+    TimeZone,
+    Query,
+    Email,
+    Image,
     Request,
+}
+
+impl From<ReviewProblem> for Problem {
+    fn from(problem: ReviewProblem) -> Self {
+        Self::Review(problem)
+    }
 }
 
 impl fmt::Display for Problem {

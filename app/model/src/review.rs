@@ -1,6 +1,7 @@
 //! What the review pane and the file browser show.
 
 mod changes;
+mod chat;
 mod files;
 mod git;
 mod path;
@@ -10,6 +11,7 @@ mod rewind;
 pub use changes::{
     Change, ChangeStatus, Diff, Extent, Line, Scope, Section, SnapshotId, TextDiff, TurnSnapshots,
 };
+pub use chat::{GitToken, Place, ReviewScope, RewindScope, TurnChanges};
 pub use files::{Content, FileEntry, FileKind, Listing, Overwrite, Version};
 pub use git::{
     Branch, GitStatus, Head, Identity, Pulled, Unpushed, UnsavedWork, Upstream, Worktree,

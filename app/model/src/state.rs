@@ -63,6 +63,7 @@ impl ChatState {
                     held: false,
                 }),
             },
+            Event::Posted(_) => return false,
             Event::Unqueued(id) => self.unqueue(*id),
             Event::Steered(message) => self.unqueue(message.id),
             Event::TurnStarted(message) => {

@@ -33,6 +33,8 @@ pub enum StopReason {
     Garbled,
     /// The agent did not answer while it started.
     Unresponsive,
+    /// The workspace's memory limit was reached, and the kernel killed a process.
+    OutOfMemory,
     /// It could not be installed, or its sandbox could not start.
     NotStarted,
     NeedsSetup,

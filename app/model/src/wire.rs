@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{BotId, ChatId, Logged, Problem, Seq};
+use crate::{Alert, BotId, ChatId, Logged, Problem, Seq};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -13,6 +13,8 @@ pub enum ClientFrame {
         after: Seq,
     },
     Unwatch,
+    /// Whether the page is visible. Alerts are skipped for a chat that a visible page watches.
+    Visible(bool),
     /// The answer to each heartbeat. The server drops a page that stays silent.
     Heartbeat,
 }
@@ -29,6 +31,7 @@ pub enum ServerFrame {
         chat: ChatId,
         problem: Problem,
     },
+    Alert(Alert),
     /// Whatever shows this should load it again.
     Changed(Topic),
     /// The first frame, and then one every [`ServerFrame::HEARTBEAT_SECONDS`].
@@ -46,14 +49,21 @@ impl ServerFrame {
 pub enum Topic {
     /// Some changes were missed.
     Everything,
-    /// The list, names and settings.
+    /// The list, names, settings and members.
     Bots,
-    /// Roles, remembered levels and notes on models.
+    /// Users, invitations and API tokens.
+    People,
+    /// Roles, remembered levels, connected models and notes on models.
     Preferences,
     /// Titles and statuses.
     Chats(BotId),
-    /// Setups, catalogs and commands.
+    /// The Needs you list, of any bot.
+    Waiting,
+    Schedules(BotId),
+    /// Files, branches, or what a turn changed.
+    Files(BotId),
+    /// Setups, catalogs, commands and MCP servers.
     Agents(BotId),
-    /// Projects and their rules.
+    /// Projects, their rules, and git tokens.
     Projects(BotId),
 }

@@ -176,6 +176,14 @@ impl Process {
                 resumed: false,
             },
         };
+        for server in &self.context.mcp_servers {
+            if server.offered(self.can("mcpCapabilities/http")).is_none() {
+                self.link.translator().warn(format!(
+                    "This agent cannot use MCP servers over HTTP, such as {}.",
+                    server.name()
+                ));
+            }
+        }
         self.start_asking().await?;
         Ok(opened)
     }
@@ -248,9 +256,16 @@ impl Process {
     }
 
     fn session_params(&self) -> Value {
+        let speaks_http = self.can("mcpCapabilities/http");
+        let servers: Vec<_> = self
+            .context
+            .mcp_servers
+            .iter()
+            .filter_map(|server| server.offered(speaks_http))
+            .collect();
         let mut params = json!({
             "cwd": self.context.directory,
-            "mcpServers": [],
+            "mcpServers": servers,
             "_meta": (self.profile.dialect.session_meta)(&self.context),
         });
         if let Some(role) = self

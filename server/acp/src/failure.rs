@@ -51,6 +51,9 @@ const SIGNS: [(StopReason, &str); 8] = [
 /// `said` is what the agent told the user about this error.
 pub fn of_error(error: &acp::Error, said: Option<&str>) -> Stop {
     let data = error.data.as_ref().unwrap_or(&Value::Null);
+    if let Ok(stop) = serde::Deserialize::deserialize(&data["berth"]["stop"]) {
+        return stop;
+    }
     let detail = said.map_or_else(|| words(error), |said| shortened(said.trim(), DETAIL_BYTES));
     let by_words = reason_in(&detail);
     let reason = match (i32::from(error.code), data["errorKind"].as_str()) {

@@ -11,6 +11,7 @@ mod failure;
 mod form;
 mod frames;
 mod link;
+mod mcp;
 mod options;
 mod output;
 mod profiles;
@@ -24,7 +25,10 @@ use berth_model::{ApprovalId, Command, Event, Stop, Subject};
 
 pub use agent::{Agent, Opened};
 pub use link::Stdio;
-pub use profiles::{CLAUDE_CODE, CODEX, CUSTOM, Context, Login, Preparation, Profile, presets};
+pub use mcp::McpServer;
+pub use profiles::{
+    BUILT_IN, CLAUDE_CODE, CODEX, CUSTOM, Context, Login, Preparation, Profile, presets,
+};
 pub use prompt::Part;
 pub use requests::Responder;
 

@@ -1,5 +1,6 @@
 //! Differences between agents, as data.
 
+mod built_in;
 mod claude;
 mod codex;
 mod custom;
@@ -7,6 +8,7 @@ mod custom;
 use berth_model::Access;
 use serde_json::Value;
 
+pub use built_in::BUILT_IN;
 pub use claude::CLAUDE_CODE;
 pub use codex::CODEX;
 pub use custom::{CUSTOM, presets};
@@ -77,6 +79,9 @@ pub enum Login {
 #[derive(Clone)]
 pub struct Context {
     pub login: Login,
+    pub mcp_servers: Vec<crate::McpServer>,
+    /// Whether the container lets the agent make a sandbox of its own.
+    pub nested_sandbox: bool,
     /// The project, inside the container.
     pub directory: String,
     pub read_only: bool,

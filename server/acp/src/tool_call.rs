@@ -31,6 +31,7 @@ pub struct Call {
     kind: acp::ToolKind,
     status: ToolCallStatus,
     is_mcp: bool,
+    is_subagent: bool,
     pub input: Value,
     /// The last text content.
     pub text: Option<String>,
@@ -46,6 +47,7 @@ impl Call {
             .or(self.name.take())
             .or_else(|| fields.title.clone());
         self.kind = fields.kind.unwrap_or(self.kind);
+        self.is_subagent |= meta["berth"]["subagent"] == true;
         self.is_mcp |= meta["is_mcp_tool_call"] == true;
         if let Some(status) = fields.status.filter(|_| !self.is_over()) {
             self.status = status;
@@ -105,7 +107,9 @@ impl Call {
         };
         match self.kind {
             _ if self.is_mcp => ToolKind::Other,
-            _ if SUBAGENT_TOOLS.iter().any(|name| self.is_named(name)) => ToolKind::Subagent,
+            _ if self.is_subagent || SUBAGENT_TOOLS.iter().any(|name| self.is_named(name)) => {
+                ToolKind::Subagent
+            }
             acp::ToolKind::Edit if self.changes.is_empty() && self.call.kind.changes_files() => {
                 self.call.kind
             }
@@ -186,10 +190,13 @@ impl Call {
     }
 
     fn merge_result(&mut self, meta: &Value, raw: &Value, was_running: bool) {
-        for key in ["terminal_output_delta", "terminal_output"] {
-            if let Some(piece) = meta[key]["data"].as_str() {
-                self.output.append(piece);
-            }
+        let pieces = [
+            &meta["terminal_output_delta"]["data"],
+            &meta["terminal_output"]["data"],
+            &meta["berth"]["output"],
+        ];
+        for piece in pieces.into_iter().filter_map(Value::as_str) {
+            self.output.append(piece);
         }
         // Claude Code's final content wraps a subagent's report in a notice meant for the model.
         if self.call.kind == ToolKind::Subagent
@@ -199,6 +206,7 @@ impl Call {
         }
         let codes = [
             &meta["terminal_exit"]["exit_code"],
+            &meta["berth"]["exitCode"],
             &raw["exit_code"],
             &raw["metadata"]["exit"],
         ];

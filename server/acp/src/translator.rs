@@ -5,7 +5,7 @@ mod turn;
 
 use agent_client_protocol::v1::schema::{self, ContentBlock, ContentChunk, SessionUpdate};
 use agent_client_protocol::{self as acp, UntypedMessage, v1};
-use berth_model::{Command, Event, Step, StepStatus, Stop, Subject, Usage};
+use berth_model::{Command, Event, Notice, Step, StepStatus, Stop, Subject, Usage};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -123,7 +123,7 @@ impl Translator {
             Some(main) if main != session => {
                 return tracing::debug!(session, "ignored another session");
             }
-            _ => claude_parent(session, raw),
+            _ => named_parent(session, raw),
         };
         let kind = raw["sessionUpdate"].as_str().unwrap_or_default();
         match kind {
@@ -186,6 +186,7 @@ impl Translator {
                 self.reports
                     .extend(title.map(|title| Report::Title(title.into())));
                 self.codex_status(&raw["_meta"]["codex"]);
+                self.own_status(&raw["_meta"]["berth"]);
             }
             (SessionUpdate::Notice(notice), None) => {
                 tracing::info!(
@@ -251,14 +252,21 @@ impl Translator {
             .push(self.requests.add(subject, offer, responder));
     }
 
+    pub fn warn(&mut self, detail: String) {
+        self.emit(Event::Notice(Notice::Warning { detail }));
+    }
+
     fn emit(&mut self, event: Event) {
         self.reports.push(Report::Event(event));
     }
 }
 
-/// Claude Code's subagents work within the main session.
-fn claude_parent(session: &str, update: &Value) -> Option<Key> {
-    let id = update["_meta"]["claudeCode"]["parentToolUseId"].as_str()?;
+/// Claude Code's and the built-in agent's subagents work within the main session.
+fn named_parent(session: &str, update: &Value) -> Option<Key> {
+    let meta = &update["_meta"];
+    let id = meta["claudeCode"]["parentToolUseId"]
+        .as_str()
+        .or(meta["berth"]["parent"].as_str())?;
     Some(Key::Tool {
         session: session.into(),
         id: id.into(),

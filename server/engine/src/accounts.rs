@@ -1,12 +1,14 @@
 //! Users, their logins and the first setup.
 
+mod api_tokens;
 mod passwords;
+mod people;
 mod throttle;
 
 use std::{net::IpAddr, time::Duration};
 
 use base64::{Engine as _, prelude::BASE64_URL_SAFE_NO_PAD};
-use berth_model::{Problem, User, UserId, pasted};
+use berth_model::{Deed, Problem, TokenId, User, UserId, pasted};
 use sha2::{Digest, Sha256};
 pub use throttle::Throttle;
 
@@ -65,7 +67,8 @@ impl Engine {
         }
         transaction.run(insert).await?;
         transaction.commit().await?;
-        issue_token(&self.database, user, Some(LOGIN_LIFETIME)).await
+        self.audit(Some(user), None, Deed::UserJoined, "").await;
+        issue_token(&self.database, user, None).await
     }
 
     pub async fn sign_in(&self, name: &str, password: &str, peer: IpAddr) -> Result<String> {
@@ -74,17 +77,26 @@ impl Engine {
         let user: Option<(Id<UserId>, String)> = self
             .database
             .optional(sql!(
-                "SELECT id, password_hash FROM users WHERE folded_name = $1",
+                "SELECT id, password_hash FROM users WHERE folded_name = $1 AND disabled = 0",
                 name
             ))
             .await?;
         let (user, hash) = user.unzip();
-        let (true, Some(Id(user))) = (passwords::verify(password, hash).await?, user) else {
-            tracing::warn!(%peer, "failed sign-in");
+        let (true, &Some(Id(user))) = (passwords::verify(password, hash).await?, &user) else {
+            // A name that is nobody's may be a password typed in the wrong field.
+            self.audit(
+                user.map(|Id(user)| user),
+                None,
+                Deed::SignInFailed,
+                &peer.to_string(),
+            )
+            .await;
             return Err(Problem::WrongPassword);
         };
         self.throttle.succeeded(&name, peer);
-        issue_token(&self.database, user, Some(LOGIN_LIFETIME)).await
+        self.audit(Some(user), None, Deed::SignedIn, &peer.to_string())
+            .await;
+        issue_token(&self.database, user, None).await
     }
 
     pub async fn caller(&self, token: &str) -> Result<Caller> {
@@ -93,7 +105,7 @@ impl Engine {
 
     pub(crate) async fn caller_by_hash(&self, token_hash: String) -> Result<Caller> {
         let query = "SELECT users.id, users.name, users.admin FROM tokens JOIN users ON users.id = tokens.user_id
-                     WHERE hash = $1 AND (expires_at IS NULL OR expires_at > $2)";
+                     WHERE hash = $1 AND disabled = 0 AND (expires_at IS NULL OR expires_at > $2)";
         let row: Option<(Id<UserId>, String, i64)> = self
             .database
             .optional(sql!(query, token_hash, now()))
@@ -107,6 +119,26 @@ impl Engine {
                 admin: admin != 0,
             },
             token_hash,
+        })
+    }
+
+    /// Acts for a user who is not there, as a schedule does.
+    pub(crate) async fn caller_for(&self, id: UserId) -> Result<Caller> {
+        let (name, admin): (String, i64) = self
+            .database
+            .one(sql!(
+                "SELECT name, admin FROM users WHERE id = $1 AND disabled = 0",
+                id
+            ))
+            .await?;
+        Ok(Caller {
+            engine: self.clone(),
+            user: User {
+                id,
+                name,
+                admin: admin != 0,
+            },
+            token_hash: String::new(),
         })
     }
 
@@ -125,6 +157,7 @@ impl Caller {
             .run(sql!("DELETE FROM tokens WHERE hash = $1", self.token_hash))
             .await?;
         self.engine.changes.announce_rights();
+        self.audit(None, Deed::SignedOut, "").await;
         Ok(())
     }
 }
@@ -136,17 +169,27 @@ pub async fn new_user(name: &str, password: &str, admin: bool) -> Result<(UserId
     Ok((id, sql!(insert, id, name, name.to_lowercase(), hash, admin)))
 }
 
+/// With a name it is an API token, which lasts until it is revoked.
 pub async fn issue_token(
     database: &Database,
     user: UserId,
-    lifetime: Option<Duration>,
+    name: Option<String>,
 ) -> Result<String> {
     let token = random_token()?;
-    let expires_at = lifetime.map(|lifetime| now() + lifetime.as_millis() as i64);
-    let insert =
-        "INSERT INTO tokens (hash, user_id, created_at, expires_at) VALUES ($1, $2, $3, $4)";
+    let expires_at = name
+        .is_none()
+        .then(|| now() + LOGIN_LIFETIME.as_millis() as i64);
+    let insert = "INSERT INTO tokens (hash, id, user_id, name, created_at, expires_at) VALUES ($1, $2, $3, $4, $5, $6)";
     database
-        .run(sql!(insert, digest(&token), user, now(), expires_at))
+        .run(sql!(
+            insert,
+            digest(&token),
+            TokenId::random(),
+            user,
+            name,
+            now(),
+            expires_at
+        ))
         .await?;
     Ok(token)
 }

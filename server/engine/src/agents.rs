@@ -1,10 +1,12 @@
 //! A bot's agents: how each is set up, and how one is started.
 
 mod adapters;
+mod built_in;
 mod catalog;
 mod chatgpt;
+mod containers;
 mod credentials;
-mod custom;
+pub mod custom;
 mod launch;
 mod own_configuration;
 mod probe;
@@ -12,11 +14,17 @@ mod setup;
 
 pub use adapters::{Adapters, package_folder};
 use berth_acp::Profile;
-use berth_model::{AgentId, AgentSetup, BotId, Field, Problem, SetupForm, SetupMode, pasted};
+use berth_model::{
+    AgentId, AgentSetup, BotId, Deed, Field, Problem, SetupForm, SetupMode, UserId, pasted,
+};
+pub use built_in::WorkspaceHost;
+pub use catalog::MULTIPLIERS;
 pub use chatgpt::ChatGpt;
+pub use containers::Containers;
 pub use credentials::ModelFailure;
-pub use launch::{LiveAgent, Order};
-use setup::Address;
+pub use credentials::fixed_route;
+pub use launch::{Conversation, LiveAgent, Order};
+pub use setup::Address;
 pub use setup::Setup;
 
 use crate::{Caller, Engine, Result, chats::Renewal, network};
@@ -29,14 +37,22 @@ const CLAUDE_TOKEN_PREFIX: &str = "sk-ant-oat";
 
 impl Caller {
     pub async fn agents(&self, bot: BotId) -> Result<Vec<AgentSetup>> {
-        self.visit(bot).await?;
-        Ok(self
+        let managed = self.visit(bot).await?.managed;
+        let has_model = !self.engine.models_of(self.user.id).await?.is_empty();
+        let mut rows: Vec<_> = self
             .engine
             .setups(bot)
             .await?
             .iter()
-            .map(|setup| self.engine.row(setup))
-            .collect())
+            .map(|setup| AgentSetup {
+                has_model,
+                ..self.engine.row(setup)
+            })
+            .collect();
+        for row in rows.iter_mut().filter(|_| !managed) {
+            (row.device_login, row.account, row.base_url) = (None, None, None);
+        }
+        Ok(rows)
     }
 
     pub async fn enable_agent(&self, bot: BotId, agent: AgentId, enabled: bool) -> Result<()> {
@@ -65,6 +81,8 @@ impl Caller {
                 apply_form(setup, &form, self.user.admin)
             })
             .await?;
+        self.audit(Some(bot), Deed::CredentialSaved, agent.as_str())
+            .await;
         self.engine
             .renew_agent(bot, &agent, Renewal::NextTurn)
             .await?;
@@ -88,6 +106,8 @@ impl Caller {
             Ok(())
         };
         self.engine.edit_setup(bot, &agent, forget).await?;
+        self.audit(Some(bot), Deed::CredentialRemoved, agent.as_str())
+            .await;
         self.engine.renew_agent(bot, &agent, Renewal::Now).await
     }
 }
@@ -104,10 +124,25 @@ impl Engine {
         }
     }
 
-    pub(crate) async fn require_ready(&self, bot: BotId, agent: &AgentId) -> Result<Setup> {
+    /// `user` is the one whose models the built-in agent would run on.
+    pub(crate) async fn require_ready(
+        &self,
+        bot: BotId,
+        agent: &AgentId,
+        user: UserId,
+    ) -> Result<Setup> {
         self.backend()?;
+        let has_model = agent.is_built_in() && !self.models_of(user).await?.is_empty();
         match self.setup(bot, agent).await {
-            Ok(setup) if setup.row().is_ready() => Ok(setup),
+            Ok(setup)
+                if AgentSetup {
+                    has_model,
+                    ..setup.row()
+                }
+                .is_ready() =>
+            {
+                Ok(setup)
+            }
             Ok(_) | Err(Problem::NotFound) => Err(Problem::AgentNotReady),
             Err(problem) => Err(problem),
         }
@@ -130,7 +165,7 @@ impl Engine {
 
 fn apply_form(setup: &mut Setup, form: &SetupForm, by_admin: bool) -> Result<()> {
     match form.mode {
-        _ if setup.stored.custom.is_some() => return Err(Problem::Malformed(Field::Request)),
+        _ if !setup.is_vendor() => return Err(Problem::Malformed(Field::Request)),
         SetupMode::ApiKey => apply_api_key(setup, form, by_admin)?,
         SetupMode::Oauth if setup.is_codex() => {}
         SetupMode::Oauth => match pasted::secret(&form.secret, Field::Token)? {

@@ -101,7 +101,8 @@ impl Caller {
 
     async fn readable_attachment(&self, bot: BotId, id: AttachmentId) -> Result<Attachment> {
         let query =
-            "SELECT attachment FROM attachments WHERE id = $1 AND bot_id = $2 AND owner_id = $3";
+            "SELECT attachment FROM attachments WHERE id = $1 AND bot_id = $2
+                     AND (owner_id = $3 OR chat_id IN (SELECT id FROM chats WHERE kind = 'discuss'))";
         let (Json(attachment),) = self
             .engine
             .database

@@ -1,7 +1,8 @@
-use berth_model::{Bot, BotId, BotSettings, Field, Problem, Topic, UserId, pasted};
+use berth_model::{Bot, BotId, BotSettings, Deed, Field, Network, Problem, Topic, UserId, pasted};
 
 use crate::{
     Caller, Engine, Result,
+    chats::Renewal,
     database::{Id, Json},
     failure::internal,
     network,
@@ -12,15 +13,21 @@ const CALL_LIMITS: std::ops::RangeInclusive<u32> = 1..=100_000;
 
 impl Caller {
     pub async fn bots(&self) -> Result<Vec<Bot>> {
-        let query = "SELECT id, name, settings FROM bots WHERE $1 = 1 OR owner_id = $2 ORDER BY folded_name";
-        let rows: Vec<(Id<BotId>, String, Json<BotSettings>)> = self
+        let query = "SELECT id, name, settings, owner_id FROM bots
+                     WHERE $1 = 1 OR owner_id = $2 OR id IN (SELECT bot_id FROM members WHERE user_id = $2) ORDER BY folded_name";
+        let rows: Vec<(Id<BotId>, String, Json<BotSettings>, Id<UserId>)> = self
             .engine
             .database
             .all(sql!(query, self.user.admin, self.user.id))
             .await?;
         Ok(rows
             .into_iter()
-            .map(|(Id(id), name, Json(settings))| Bot { id, name, settings })
+            .map(|(Id(id), name, Json(settings), Id(owner))| Bot {
+                id,
+                name,
+                settings,
+                managed: self.user.admin || owner == self.user.id,
+            })
             .collect())
     }
 
@@ -29,6 +36,7 @@ impl Caller {
             id: BotId::random(),
             name: pasted::name(&name)?,
             settings: BotSettings::default(),
+            managed: true,
         };
         let insert = "INSERT INTO bots (id, owner_id, name, folded_name, settings) VALUES ($1, $2, $3, $4, $5)";
         self.engine
@@ -73,7 +81,9 @@ impl Caller {
         let before = self.manage(bot).await?.settings;
         settings.hosts = network::clean_hosts(&settings.hosts)?;
         settings.private_hosts = network::clean_hosts(&settings.private_hosts)?;
-        if settings.private_hosts != before.private_hosts {
+        settings.image = crate::workspace::clean_image(settings.image.as_deref())?;
+        crate::workspace::check_limits(settings.limits)?;
+        if settings.private_hosts != before.private_hosts || settings.limits != before.limits {
             self.require_admin()?;
         }
         if !REPEAT_LIMITS.contains(&settings.repeat_limit)
@@ -86,11 +96,42 @@ impl Caller {
             .as_ref()
             .filter(|_| settings.default_agent != before.default_agent)
         {
-            self.engine.require_ready(bot, agent).await?;
+            self.engine.require_ready(bot, agent, self.user.id).await?;
         }
+        if (settings.network, &settings.hosts, &settings.private_hosts)
+            != (before.network, &before.hosts, &before.private_hosts)
+        {
+            let hosts = [settings.hosts.as_slice(), &settings.private_hosts]
+                .concat()
+                .join(" ");
+            self.audit(
+                Some(bot),
+                Deed::NetworkChanged,
+                &format!("{:?} {hosts}", settings.network),
+            )
+            .await;
+        }
+        let outdates_containers = (settings.limits, &settings.image, settings.network)
+            != (before.limits, &before.image, before.network);
+        let cuts_off = settings.network == Network::None && before.network != Network::None;
         self.engine
             .edit_bot_settings(bot, |saved| *saved = settings)
-            .await
+            .await?;
+        if cuts_off {
+            // Connections that are open would stay so.
+            self.engine.terminals.close(bot);
+        }
+        if outdates_containers {
+            let renewal = if cuts_off {
+                Renewal::Now
+            } else {
+                Renewal::NextTurn
+            };
+            self.engine
+                .actors
+                .renew(&self.engine.chats_of(bot, None).await?, None, renewal);
+        }
+        Ok(())
     }
 }
 
@@ -103,7 +144,15 @@ impl Engine {
                 id
             ))
             .await?;
-        Ok((Bot { id, name, settings }, owner))
+        Ok((
+            Bot {
+                id,
+                name,
+                settings,
+                managed: false,
+            },
+            owner,
+        ))
     }
 
     pub(crate) async fn bot_settings(&self, bot: BotId) -> Result<BotSettings> {

@@ -1,6 +1,6 @@
 //! Who is asking, and what they may reach. What belongs to someone else looks missing.
 
-use berth_model::{Bot, BotId, ChatId, ChatSummary, Problem, User};
+use berth_model::{Bot, BotId, ChatId, ChatKind, ChatSummary, Problem, User};
 
 use crate::{Engine, Result};
 
@@ -26,27 +26,39 @@ impl Caller {
 
     /// The bot, if the caller may chat with it.
     pub(crate) async fn visit(&self, bot: BotId) -> Result<Bot> {
-        self.manage(bot).await
-    }
-
-    /// The bot, if the caller may change its setup.
-    pub(crate) async fn manage(&self, bot: BotId) -> Result<Bot> {
-        let (bot, owner) = self.engine.bot_and_owner(bot).await?;
-        if self.user.admin || owner == self.user.id {
+        let (mut bot, owner) = self.engine.bot_and_owner(bot).await?;
+        bot.managed = self.user.admin || owner == self.user.id;
+        if bot.managed || self.engine.is_member(bot.id, self.user.id).await? {
             Ok(bot)
         } else {
             Err(Problem::NotFound)
         }
     }
 
-    /// A chat is its starter's alone, also against administrators.
+    /// The bot, if the caller may change its setup.
+    pub(crate) async fn manage(&self, bot: BotId) -> Result<Bot> {
+        Some(self.visit(bot).await?)
+            .filter(|bot| bot.managed)
+            .ok_or(Problem::OwnerOnly)
+    }
+
+    /// A one-to-one chat is its starter's alone, also against administrators.
     pub async fn chat_summary(&self, chat: ChatId) -> Result<ChatSummary> {
         let chat = self.engine.chat(chat).await?;
-        if chat.owner != self.user.id {
+        if chat.owner != self.user.id && chat.summary.kind != ChatKind::Discuss {
             return Err(Problem::NotFound);
         }
         self.visit(chat.summary.bot).await?;
         Ok(chat.summary)
+    }
+
+    /// The chat, if the caller may archive or delete it.
+    pub(crate) async fn keep_chat(&self, chat: ChatId) -> Result<ChatSummary> {
+        let summary = self.chat_summary(chat).await?;
+        if self.engine.chat(chat).await?.owner != self.user.id {
+            self.manage(summary.bot).await?;
+        }
+        Ok(summary)
     }
 
     /// The caller as they are now, for a connection that outlasts its request.

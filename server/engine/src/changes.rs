@@ -2,11 +2,14 @@
 
 use std::{collections::HashMap, sync::Mutex};
 
-use berth_model::{ChatId, Problem, Topic};
+use berth_model::{Alert, ChatId, Problem, Topic, UserId};
 use tokio::sync::{broadcast, watch};
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone)]
 pub enum Change {
+    Alert(UserId, Alert),
+    /// The user's sockets are closed. A page reconnects to what it may still see.
+    Disconnect(UserId),
     Topic(Topic),
     /// Someone may have lost a login or the right to see something.
     Rights,
@@ -30,6 +33,15 @@ impl Default for Changes {
 impl Changes {
     pub fn announce(&self, topic: Topic) {
         let _ = self.all.send(Change::Topic(topic));
+    }
+
+    pub fn alert(&self, user: UserId, alert: Alert) {
+        let _ = self.all.send(Change::Alert(user, alert));
+    }
+
+    pub fn disconnect(&self, user: UserId) {
+        let _ = self.all.send(Change::Disconnect(user));
+        self.announce_rights();
     }
 
     pub fn announce_rights(&self) {

@@ -2,16 +2,22 @@
 
 mod actor;
 mod commands;
+mod export;
 mod history;
 mod inbox;
 mod log;
+mod packs;
 mod prompt;
+mod search;
+mod slots;
 
 use berth_model::{
-    Access, AgentId, BotId, ChatId, ChatKind, ChatState, ChatStatus, ChatSummary, Draft, Event,
-    Field, Message, NewChat, Problem, ProjectId, ProjectState, Role, Topic, UserId, limits, pasted,
+    Access, AgentId, Author, BotId, ChatId, ChatKind, ChatState, ChatStatus, ChatSummary, Draft,
+    Event, Field, Message, NewChat, Problem, ProjectId, ProjectState, Role, Topic, UserId, Waiting,
+    limits, pasted,
 };
 pub use inbox::{Actors, Inbox, Renewal};
+pub use slots::Slots;
 
 use self::{inbox::Command, log::Memory};
 use crate::{
@@ -39,11 +45,13 @@ type ChatRow = (
     String,
     Json<ChatStatus>,
     i64,
+    i64,
+    Option<String>,
 );
 
 macro_rules! select_chats {
     ($rest:literal) => {
-        concat!("SELECT id, bot_id, owner_id, project_id, kind, agent, role, title, status, active_at FROM chats ", $rest)
+        concat!("SELECT id, bot_id, owner_id, project_id, kind, agent, role, title, status, active_at, archived, worktree FROM chats ", $rest)
     };
 }
 
@@ -60,6 +68,8 @@ impl From<ChatRow> for Chat {
             title,
             Json(status),
             active_at,
+            archived,
+            worktree,
         ): ChatRow,
     ) -> Self {
         let (role, instructions) = role.map(|role| (role.name, role.instructions)).unzip();
@@ -71,9 +81,11 @@ impl From<ChatRow> for Chat {
             title,
             agent: AgentId(agent),
             project,
+            worktree,
             role,
             status,
             active_at,
+            archived: archived != 0,
         };
         Self {
             summary,
@@ -90,9 +102,65 @@ impl Caller {
         kind: Option<ChatKind>,
         limit: u32,
     ) -> Result<Vec<ChatSummary>> {
+        self.list_chats(bot, kind, false, limit).await
+    }
+
+    pub async fn archived_chats(&self, bot: BotId, limit: u32) -> Result<Vec<ChatSummary>> {
+        self.list_chats(bot, None, true, limit).await
+    }
+
+    /// The chats of every bot that wait for an answer.
+    pub async fn needs_you(&self) -> Result<Vec<Waiting>> {
+        let bots = self.bots().await?;
+        let query = select_chats!(
+            "WHERE status = $1 AND (owner_id = $2 OR kind = 'discuss') ORDER BY active_at"
+        );
+        let mut waiting = Vec::new();
+        for row in self
+            .engine
+            .database
+            .all::<ChatRow>(sql!(query, Json(ChatStatus::NeedsYou), self.user.id))
+            .await?
+        {
+            let chat = Chat::from(row).summary;
+            if let Some(bot) = bots.iter().find(|bot| bot.id == chat.bot) {
+                let approvals = self.engine.stored_state(chat.id).await?.0.approvals;
+                waiting.push(Waiting {
+                    chat,
+                    bot_name: bot.name.clone(),
+                    approvals,
+                });
+            }
+        }
+        Ok(waiting)
+    }
+
+    /// A new message brings it back.
+    pub async fn archive_chat(&self, chat: ChatId, archived: bool) -> Result<()> {
+        let bot = self.keep_chat(chat).await?.bot;
+        self.engine
+            .database
+            .run(sql!(
+                "UPDATE chats SET archived = $2 WHERE id = $1",
+                chat,
+                archived
+            ))
+            .await?;
+        self.engine.changes.announce(Topic::Chats(bot));
+        Ok(())
+    }
+
+    async fn list_chats(
+        &self,
+        bot: BotId,
+        kind: Option<ChatKind>,
+        archived: bool,
+        limit: u32,
+    ) -> Result<Vec<ChatSummary>> {
         self.visit(bot).await?;
         let query = select_chats!(
-            "WHERE bot_id = $1 AND owner_id = $2 AND ($3 = '' OR kind = $3) ORDER BY active_at DESC LIMIT $4"
+            "WHERE bot_id = $1 AND (owner_id = $2 OR kind = 'discuss') AND ($3 = '' OR kind = $3) AND archived = $5
+             ORDER BY active_at DESC LIMIT $4"
         );
         let (kind, limit) = (
             kind.map_or("", ChatKind::as_str),
@@ -101,7 +169,7 @@ impl Caller {
         let rows: Vec<ChatRow> = self
             .engine
             .database
-            .all(sql!(query, bot, self.user.id, kind, limit))
+            .all(sql!(query, bot, self.user.id, kind, limit, archived))
             .await?;
         Ok(rows
             .into_iter()
@@ -114,22 +182,53 @@ impl Caller {
         self.engine
             .finish(async move {
                 if caller.engine.chat(id).await.is_err() {
-                    caller.create_chat(chat, draft.clone()).await?;
+                    // People can talk before the agent has a model.
+                    if !chat.discuss {
+                        caller.visit(chat.bot).await?;
+                        caller
+                            .engine
+                            .require_ready(chat.bot, &chat.agent, caller.user.id)
+                            .await?;
+                    }
+                    caller.create_chat(chat, draft.clone(), None).await?;
                 }
                 caller.send(id, draft).await
             })
             .await
     }
 
-    async fn create_chat(&self, mut chat: NewChat, draft: Draft) -> Result<()> {
+    /// An agent that is not ready fails the turn here, so that the run has a chat and an alert to say so.
+    pub(crate) async fn start_run(&self, chat: NewChat, draft: Draft, name: String) -> Result<()> {
+        let (id, message) = (
+            chat.id,
+            self.check_draft(chat.bot, ChatKind::Chat, draft.clone())
+                .await?,
+        );
+        self.create_chat(chat, draft, Some(name)).await?;
+        self.engine.command(id, Command::Begin(message)).await
+    }
+
+    /// The agent leaves a given `name` alone.
+    async fn create_chat(
+        &self,
+        mut chat: NewChat,
+        draft: Draft,
+        name: Option<String>,
+    ) -> Result<()> {
         let engine = &self.engine;
         self.visit(chat.bot).await?;
-        engine.require_ready(chat.bot, &chat.agent).await?;
+        let kind = match (chat.discuss, chat.agent.is_built_in()) {
+            (true, _) => ChatKind::Discuss,
+            (false, true) => ChatKind::Chat,
+            (false, false) => ChatKind::AcpAgent,
+        };
+        if chat.discuss {
+            chat.agent = AgentId::BUILT_IN.into();
+        }
         if engine.project(chat.bot, chat.project).await?.state != ProjectState::Ready {
             return Err(Problem::ProjectNotReady);
         }
-        self.engine
-            .require_offered(chat.bot, &chat.agent, chat.choices.access)
+        self.require_offered(chat.bot, &chat.agent, chat.choices.access)
             .await?;
         for id in [&chat.choices.model, &chat.choices.effort]
             .into_iter()
@@ -137,7 +236,8 @@ impl Caller {
         {
             pasted::within(id, limits::ID_CHARS, Field::Request)?;
         }
-        let title = self.check_draft(chat.bot, draft).await?.headline();
+        let headline = self.check_draft(chat.bot, kind, draft).await?.headline();
+        let (renamed, title) = (name.is_some(), name.unwrap_or(headline));
         let role = match chat.role {
             Some(id) => Some(
                 self.roles()
@@ -153,16 +253,20 @@ impl Caller {
             .model(chat.choices.model.as_deref())
             .and_then(|model| model.remembered_effort.clone());
 
+        let worktree = match &chat.worktree_branch {
+            Some(branch) => Some(
+                engine
+                    .add_worktree(chat.bot, chat.project, chat.id, branch)
+                    .await?,
+            ),
+            None => None,
+        };
         let (chosen, mut state) = (Event::Chosen(chat.choices), ChatState::default());
         state.apply(&chosen);
         let insert = "INSERT INTO chats (id, bot_id, owner_id, project_id, kind, agent, role, title, renamed, active_at,
-                          state, state_seq, status, unfinished, memory)
-                      VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 0, $9, $10, 1, $11, 0, $12) ON CONFLICT (id) DO NOTHING";
-        let (kind, status, memory) = (
-            ChatKind::AcpAgent.as_str(),
-            Json(state.status()),
-            Json(Memory::default()),
-        );
+                          state, state_seq, status, unfinished, memory, worktree)
+                      VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $13, $9, $10, 1, $11, 0, $12, $14) ON CONFLICT (id) DO NOTHING";
+        let (kind, status, memory) = (kind.as_str(), Json(state.status()), Json(Memory::default()));
         let insert = sql!(
             insert,
             chat.id,
@@ -176,7 +280,9 @@ impl Caller {
             now(),
             Json(state),
             status,
-            memory
+            memory,
+            renamed,
+            worktree
         );
         let mut transaction = engine
             .database
@@ -190,7 +296,7 @@ impl Caller {
         transaction.commit().await
     }
 
-    async fn check_draft(&self, bot: BotId, draft: Draft) -> Result<Message> {
+    async fn check_draft(&self, bot: BotId, kind: ChatKind, draft: Draft) -> Result<Message> {
         let Draft {
             id,
             text,
@@ -202,16 +308,31 @@ impl Caller {
             quote.text = clean_text(&quote.text)?;
             self.check_attachments(bot, &mut quote.attachments).await?;
         }
+        let author = (kind == ChatKind::Discuss).then(|| Author {
+            id: self.user.id,
+            name: self.user.name.clone(),
+        });
         let message = Message {
             id,
             text: clean_text(&text)?,
             attachments,
             quote,
+            author,
         };
         if message.is_empty() {
             Err(Problem::Empty(Field::Message))
         } else {
             Ok(message)
+        }
+    }
+
+    async fn require_offered(&self, bot: BotId, agent: &AgentId, access: Access) -> Result<()> {
+        let catalog = self.engine.catalog(bot, agent, self.user.id).await?;
+        let is_known = catalog != berth_model::Catalog::default();
+        if access == Access::Plan && is_known && !catalog.can_plan {
+            Err(Problem::PlanUnsupported)
+        } else {
+            Ok(())
         }
     }
 
@@ -230,14 +351,31 @@ impl Caller {
     }
 
     pub async fn delete_chat(&self, chat: ChatId) -> Result<()> {
-        let (bot, engine) = (self.chat_summary(chat).await?.bot, self.engine.clone());
+        let (summary, engine) = (self.keep_chat(chat).await?, self.engine.clone());
+        let (bot, directory) = (
+            summary.bot,
+            engine
+                .launch_at(summary.bot, &summary.place())
+                .await?
+                .directory,
+        );
         self.engine
             .finish(async move {
                 engine
                     .database
+                    .run(crate::schedules::end_run(
+                        chat,
+                        &berth_model::StopReason::ByUser.into(),
+                    ))
+                    .await?;
+                engine
+                    .database
                     .run(sql!("DELETE FROM chats WHERE id = $1", chat))
                     .await?;
-                engine.discard_chats(bot, &[chat]).await
+                engine.discard_chats(bot, &[chat]).await?;
+                // Its worktree stays, until someone deletes that.
+                let _ = engine.forget_snapshots(bot, chat, directory).await;
+                Ok(())
             })
             .await
     }
@@ -263,20 +401,21 @@ impl Engine {
         Ok(rows.into_iter().map(|(Id(chat),)| chat).collect())
     }
 
-    async fn require_offered(&self, bot: BotId, agent: &AgentId, access: Access) -> Result<()> {
-        let catalog = self.catalog(bot, agent).await?;
-        let is_known = catalog != berth_model::Catalog::default();
-        if access == Access::Plan && is_known && !catalog.can_plan {
-            Err(Problem::PlanUnsupported)
-        } else {
-            Ok(())
+    /// Stops the one-to-one chats of a user who has lost the right to them.
+    pub(crate) async fn stop_chats_of(&self, user: UserId, bot: Option<BotId>) -> Result<()> {
+        let query = "SELECT id FROM chats WHERE owner_id = $1 AND bot_id = COALESCE($2, bot_id) AND unfinished = 1 AND kind <> 'discuss'";
+        for (Id(chat),) in self.database.all(sql!(query, user, bot)).await? {
+            self.command(chat, Command::Stop).await?;
         }
+        Ok(())
     }
 
     /// Ends the agents and removes the files of chats whose rows are gone.
     pub(crate) async fn discard_chats(&self, bot: BotId, chats: &[ChatId]) -> Result<()> {
         self.changes.announce(Topic::Chats(bot));
+        self.changes.announce(Topic::Waiting);
         self.changes.announce_rights();
+        self.schedules_moved(bot);
         futures::future::join_all(chats.iter().map(|chat| self.actors.retire(*chat))).await;
         for chat in chats {
             self.remove_attachments(bot, Some(*chat)).await?;
@@ -298,7 +437,7 @@ impl Engine {
     }
 }
 
-fn clean_text(text: &str) -> Result<String> {
+pub fn clean_text(text: &str) -> Result<String> {
     pasted::within(text, limits::MESSAGE_CHARS, Field::Message)?;
     // The first line keeps its indentation, which matters in pasted code.
     Ok(text

@@ -1,15 +1,21 @@
-//! Connections, and the conversions between our types and the two column types in use.
+//! Statements, and the conversions between our types and the two column types in use.
 
-use std::{path::Path, str::FromStr, sync::Arc};
+mod connect;
 
-use anyhow::Context;
-use berth_model::{
-    AgentId, AttachmentId, BotId, ChatId, MessageId, Problem, ProjectId, RoleId, RuleId, UserId,
+use std::{
+    str::FromStr,
+    sync::{Arc, atomic::AtomicBool},
 };
+
+use berth_model::{
+    AgentId, AttachmentId, BotId, ChatId, McpServerId, MessageId, ModelId, Problem, ProjectId,
+    RoleId, RuleId, ScheduleId, TokenId, UserId,
+};
+pub use connect::Part;
 use serde::{Serialize, de::DeserializeOwned};
 use sqlx::{
     Any, AnyPool, Arguments, Decode, FromRow, Type,
-    any::{AnyArguments, AnyPoolOptions, AnyRow, AnyTypeInfo, AnyValueRef},
+    any::{AnyArguments, AnyRow, AnyTypeInfo, AnyValueRef},
     error::BoxDynError,
 };
 use tokio::sync::{Mutex, OwnedMutexGuard};
@@ -30,6 +36,9 @@ pub struct Database {
     streaming_writer: AnyPool,
     /// SQLite has one writer at a time and makes the others poll. This queues them instead.
     write_turn: Arc<Mutex<()>>,
+    /// Other servers may be waiting for it.
+    is_shared: bool,
+    lead_lost: Arc<AtomicBool>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -46,39 +55,6 @@ pub struct Transaction {
 }
 
 impl Database {
-    pub async fn open(data_dir: &Path) -> anyhow::Result<Self> {
-        sqlx::any::install_default_drivers();
-        let file = std::path::absolute(data_dir.join("berth.db"))?;
-        let file = url::Url::from_file_path(file)
-            .ok()
-            .context("the data folder has no absolute path")?;
-        let url = format!("sqlite://{}?mode=rwc", file.path());
-
-        let writer = pool(
-            &url,
-            1,
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL",
-        )
-        .await?;
-        sqlx::migrate!("../../migrations")
-            .run(&writer)
-            .await
-            .map_err(|error| match error {
-                sqlx::migrate::MigrateError::VersionMissing(_) => {
-                    anyhow::anyhow!(
-                        "the database was written by a newer Berth; run that version or a later one"
-                    )
-                }
-                error => error.into(),
-            })?;
-        Ok(Self {
-            readers: pool(&url, 4, "PRAGMA query_only = ON").await?,
-            streaming_writer: pool(&url, 1, "PRAGMA synchronous = NORMAL").await?,
-            writer,
-            write_turn: Arc::default(),
-        })
-    }
-
     pub async fn close(&self) {
         for pool in [&self.readers, &self.streaming_writer, &self.writer] {
             pool.close().await;
@@ -121,17 +97,6 @@ impl Database {
             _turn: turn,
         })
     }
-}
-
-async fn pool(url: &str, size: u32, pragmas: &'static str) -> sqlx::Result<AnyPool> {
-    AnyPoolOptions::new()
-        .max_connections(size)
-        .test_before_acquire(false)
-        .after_connect(move |connection, _| {
-            Box::pin(async move { sqlx::Executor::execute(connection, pragmas).await.map(drop) })
-        })
-        .connect(url)
-        .await
 }
 
 impl Transaction {
@@ -227,10 +192,14 @@ bind_as_text!(
     AttachmentId,
     BotId,
     ChatId,
+    McpServerId,
     MessageId,
+    ModelId,
     ProjectId,
     RoleId,
     RuleId,
+    ScheduleId,
+    TokenId,
     UserId
 );
 

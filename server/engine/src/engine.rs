@@ -1,16 +1,11 @@
-use std::{
-    fs::{self, File, Permissions, TryLockError},
-    ops::Deref,
-    os::unix::fs::PermissionsExt,
-    path::{Path, PathBuf},
-    sync::Arc,
-    time::Duration,
-};
+use std::{ops::Deref, path::PathBuf, sync::Arc, time::Duration};
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 use berth_gateway::Gateway;
 use berth_model::Problem;
-use berth_workspace::{Backend, Bubblewrap, Launch, Output};
+use berth_workspace::{
+    Backend, BackendSettings, DockerSettings, KubernetesSettings, Launch, Output,
+};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use url::Url;
 
@@ -18,9 +13,11 @@ use crate::{
     Result,
     accounts::Throttle,
     agents::{Adapters, ChatGpt},
+    alerts::{Presence, Wording},
     changes::Changes,
-    chats::Actors,
-    database::Database,
+    chats::{Actors, Slots},
+    data_folder::{FolderLock, create_data_dir},
+    database::{Database, Part},
     failure::internal,
     projects::Clones,
     terminal::Terminals,
@@ -32,9 +29,27 @@ const COMMAND_TIME_LIMIT: Duration = Duration::from_secs(120);
 const COMMAND_OUTPUT_LIMIT: usize = 32 * 1024 * 1024;
 
 #[derive(Clone, Debug)]
+pub enum BackendChoice {
+    Bubblewrap,
+    Docker {
+        host: Option<String>,
+        image: String,
+    },
+    Kubernetes {
+        image: String,
+        namespace: Option<String>,
+        storage_class: Option<String>,
+        volume_size: String,
+    },
+}
+
+#[derive(Clone)]
 pub struct Settings {
     pub data_dir: PathBuf,
     pub packages_dir: PathBuf,
+    /// PostgreSQL. Without it, SQLite in the data folder.
+    pub database_url: Option<String>,
+    pub backend: BackendChoice,
     pub openai_issuer: Url,
     pub openai_url: Url,
     pub chatgpt_url: Url,
@@ -43,6 +58,10 @@ pub struct Settings {
     pub agent_start_limit: Duration,
     /// How long an agent with nothing to do is kept running.
     pub agent_idle_limit: Duration,
+    /// How many external agents may run at once. Further turns wait.
+    pub max_live_agents: usize,
+    /// Words a push notification in a subscriber's language.
+    pub wording: Wording,
 }
 
 #[derive(Clone)]
@@ -58,6 +77,11 @@ pub struct Parts {
     pub(crate) adapters: Adapters,
     pub(crate) chatgpt: ChatGpt,
     pub(crate) actors: Actors,
+    pub(crate) slots: Slots,
+    pub(crate) snapshots: crate::review::Snapshots,
+    pub(crate) presence: Presence,
+    /// Wakes the scheduler when a schedule changes or a run ends.
+    pub(crate) schedules_changed: tokio::sync::Notify,
     pub(crate) clones: Clones,
     pub(crate) terminals: Terminals,
     /// Held while a setup or a bot's settings are read, changed and written back.
@@ -65,7 +89,7 @@ pub struct Parts {
     pub(crate) closing: CancellationToken,
     pub(crate) tasks: TaskTracker,
     backend: Result<Arc<dyn Backend>>,
-    folder_lock: File,
+    folder_lock: FolderLock,
 }
 
 impl Deref for Engine {
@@ -80,28 +104,44 @@ impl Engine {
     pub async fn start(mut settings: Settings) -> anyhow::Result<Self> {
         settings.data_dir = create_data_dir(&settings.data_dir)?;
         settings.packages_dir = std::path::absolute(&settings.packages_dir)?;
-        let folder_lock = lock(&settings.data_dir)?;
-        let (database, backend) = tokio::join!(
-            Database::open(&settings.data_dir),
-            Bubblewrap::new(settings.data_dir.join("bots"))
-        );
-        let database = database?;
-        let backend = match backend {
-            Ok(backend) => Ok(Arc::new(backend) as Arc<dyn Backend>),
-            Err(fault) => Err(Problem::SandboxUnavailable {
-                reason: fault.to_string(),
-                remedy: fault.remedy().to_owned(),
-            }),
+        // A standby may share the folder, so it waits for the database first.
+        let lock_first = settings
+            .database_url
+            .is_none()
+            .then(|| FolderLock::take(&settings.data_dir))
+            .transpose()?;
+        let database = Database::open(
+            &settings.data_dir,
+            settings.database_url.as_deref(),
+            Part::Server,
+        )
+        .await?;
+        let folder_lock = match lock_first {
+            Some(lock) => lock,
+            None => FolderLock::take_when_free(&settings.data_dir).await?,
         };
+        let vault = Vault::open(&settings.data_dir, &database).await?;
+        let backend =
+            match berth_workspace::connect(backend_settings(&settings, &database).await?).await {
+                Ok(backend) => Ok(backend),
+                Err(fault) => Err(Problem::SandboxUnavailable {
+                    reason: fault.to_string(),
+                    remedy: fault.remedy().to_owned(),
+                }),
+            };
 
         let engine = Self(Arc::new(Parts {
-            vault: Vault::open(&settings.data_dir, &database).await?,
+            vault,
             gateway: Gateway::new()?,
             changes: Changes::default(),
             throttle: Throttle::default(),
             adapters: Adapters::new(settings.packages_dir.clone()),
             chatgpt: ChatGpt::new(settings.openai_issuer.clone())?,
             actors: Actors::default(),
+            slots: Slots::new(settings.max_live_agents),
+            presence: Presence::default(),
+            snapshots: Default::default(),
+            schedules_changed: tokio::sync::Notify::new(),
             clones: Clones::default(),
             terminals: Terminals::default(),
             editing: tokio::sync::Mutex::default(),
@@ -114,6 +154,7 @@ impl Engine {
         }));
         engine.resume_clones().await?;
         engine.recover_chats().await?;
+        engine.spawn(engine.clone().run_schedules());
         engine.spawn(engine.clone().tidy());
         Ok(engine)
     }
@@ -123,9 +164,12 @@ impl Engine {
         self.tasks.close();
         self.tasks.wait().await;
         self.database.close().await;
-        if let Err(error) = self.folder_lock.unlock() {
-            tracing::warn!(%error, "could not unlock the data folder");
-        }
+        self.folder_lock.release();
+    }
+
+    /// Ends if another server may have taken over. This one must then shut down.
+    pub async fn deposed(&self) {
+        self.database.deposed().await;
     }
 
     pub async fn healthy(&self) -> bool {
@@ -147,7 +191,7 @@ impl Engine {
     pub(crate) async fn run_inside(&self, launch: Launch) -> Result<Output> {
         berth_workspace::run(
             self.backend()?,
-            launch,
+            self.with_limits(launch).await?,
             COMMAND_TIME_LIMIT,
             COMMAND_OUTPUT_LIMIT,
         )
@@ -173,6 +217,7 @@ impl Engine {
         loop {
             // Each failure is logged where it arises, and the next round tries again.
             let _ = self.prune_tokens().await;
+            let _ = self.prune_audit().await;
             let _ = self.prune_uploads().await;
             let _ = self.prune_adapters().await;
             tokio::time::sleep(TIDY_EVERY).await;
@@ -180,25 +225,44 @@ impl Engine {
     }
 }
 
-/// Closes it to other users, since it holds chats and files. Returns its real path.
-pub(crate) fn create_data_dir(path: &Path) -> anyhow::Result<PathBuf> {
-    let created = fs::create_dir_all(path)
-        .and_then(|()| fs::set_permissions(path, Permissions::from_mode(0o700)));
-    created
-        .and_then(|()| path.canonicalize())
-        .with_context(|| format!("cannot use {} as the data folder", path.display()))
-}
-
-fn lock(data_dir: &Path) -> anyhow::Result<File> {
-    let file = File::create(data_dir.join("server.lock"))?;
-    match file.try_lock() {
-        Ok(()) => Ok(file),
-        Err(TryLockError::WouldBlock) => {
-            bail!(
-                "another Berth server is using {}; stop it, or choose another --data-dir",
-                data_dir.display()
-            )
-        }
-        Err(TryLockError::Error(error)) => Err(error.into()),
+async fn backend_settings(
+    settings: &Settings,
+    database: &Database,
+) -> anyhow::Result<BackendSettings> {
+    const FACT: &str = "installation";
+    let read =
+        || database.optional::<(String,)>(sql!("SELECT value FROM facts WHERE name = $1", FACT));
+    if read().await?.is_none() {
+        let id = uuid::Uuid::new_v4().simple().to_string()[..12].to_owned();
+        database
+            .run(sql!(
+                "INSERT INTO facts (name, value) VALUES ($1, $2)",
+                FACT,
+                id
+            ))
+            .await?;
     }
+    let (installation,) = read().await?.context("the installation has no id")?;
+    Ok(match settings.backend.clone() {
+        BackendChoice::Bubblewrap => BackendSettings::Bubblewrap {
+            bots_dir: settings.data_dir.join("bots"),
+        },
+        BackendChoice::Docker { host, image } => BackendSettings::Docker(DockerSettings {
+            installation,
+            host,
+            image,
+        }),
+        BackendChoice::Kubernetes {
+            image,
+            namespace,
+            storage_class,
+            volume_size,
+        } => BackendSettings::Kubernetes(KubernetesSettings {
+            installation,
+            image,
+            namespace,
+            storage_class,
+            volume_size,
+        }),
+    })
 }

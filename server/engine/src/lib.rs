@@ -8,26 +8,40 @@ mod database;
 
 mod accounts;
 mod agents;
+mod alerts;
 mod attachments;
+mod audit;
 mod bots;
 mod caller;
 mod changes;
 mod chats;
+mod data_folder;
+mod deflated;
 mod engine;
+mod exec;
 mod failure;
+mod mcp;
+mod members;
+mod models;
 mod network;
 pub mod offline;
 mod projects;
+mod review;
 mod roles;
 mod rules;
+mod schedules;
 mod terminal;
 mod vault;
 mod watch;
+mod workspace;
 
 pub use accounts::LOGIN_LIFETIME;
+pub use alerts::Wording;
 pub use berth_acp::presets as agent_presets;
+
 pub use caller::Caller;
-pub use engine::{Engine, Settings};
+pub use engine::{BackendChoice, Engine, Settings};
+pub use exec::ExecOutput;
 pub use terminal::TerminalInput;
 
 pub(crate) type Result<T, E = berth_model::Problem> = std::result::Result<T, E>;

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use berth_gateway::{Admission, Door, Policy, Route};
-use berth_model::{BotId, Field, Network, Problem, limits, pasted};
+use berth_model::{BotId, Deed, Field, Network, Problem, limits, pasted};
 use berth_workspace::Launch;
-use url::Url;
+use url::{Host, Url};
 
-use crate::{Engine, Result, chats::Inbox, failure::internal};
+use crate::{Engine, Result, chats::Inbox, failure::internal, review::Pushing};
 
 const TRUST_BUNDLE: &str = "/run/berth/certificates.pem";
 const TRUST_VARIABLES: [&str; 6] = [
@@ -27,11 +27,35 @@ pub struct Fence {
     pub vendor_hosts: Vec<&'static str>,
     /// The chat in which to ask about an unlisted host.
     pub chat: Option<Inbox>,
+    pub pushing: Pushing,
 }
 
 impl Fence {
+    pub fn new(engine: &Engine, bot: BotId) -> Self {
+        Self {
+            engine: engine.clone(),
+            bot,
+            vendor_hosts: Vec::new(),
+            chat: None,
+            pushing: Pushing::Refused,
+        }
+    }
+
+    pub fn asking_in(self, chat: Option<Inbox>) -> Self {
+        Self {
+            pushing: chat.clone().map_or(Pushing::Refused, Pushing::AskIn),
+            chat,
+            ..self
+        }
+    }
+
     /// Gives the launch a way out through the gateway, for as long as the door is kept.
-    pub fn open(self, routes: Vec<Route>, launch: &mut Launch) -> Result<Door> {
+    pub async fn open(self, mut routes: Vec<Route>, launch: &mut Launch) -> Result<Door> {
+        launch.env.extend(
+            self.engine
+                .route_git(self.bot, &self.pushing, &mut routes)
+                .await?,
+        );
         let gateway = self.engine.gateway.clone();
         let door = gateway.open(routes, Arc::new(self)).map_err(internal)?;
         launch.gateway = Some(door.folder().to_owned());
@@ -62,6 +86,12 @@ impl Policy for Fence {
                 None => false,
             },
         };
+        // A person's answer is recorded where it is given.
+        if !admitted && (settings.network != Network::Listed || self.chat.is_none()) {
+            self.engine
+                .audit_once(self.bot, Deed::HostRefused, &format!("{host}:{port}"))
+                .await;
+        }
         if admitted {
             Admission::Public
         } else {
@@ -130,6 +160,37 @@ pub fn listing(host: &str, port: u16) -> Option<String> {
         format!("{host}:{port}")
     };
     clean_host(&listing).filter(|listing| !listing.starts_with('*'))
+}
+
+/// Whether the address itself says that it is this machine or a private network.
+pub fn is_plainly_private(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(address)) => !berth_gateway::is_public(address.into()),
+        Some(Host::Ipv6(address)) => !berth_gateway::is_public(address.into()),
+        _ => url.host_str() == Some("localhost"),
+    }
+}
+
+/// The address that an endpoint such as `/responses` is added to, however much of it was given.
+pub fn api_root(mut url: Url) -> Url {
+    const ENDPOINTS: [&str; 4] = ["/messages", "/responses", "/chat/completions", "/models"];
+    let path = url.path().trim_end_matches('/');
+    let path = ENDPOINTS
+        .iter()
+        .find_map(|endpoint| path.strip_suffix(endpoint))
+        .unwrap_or(path);
+    let is_version = |part: &str| {
+        part.strip_prefix(['v', 'V'])
+            .is_some_and(|rest| rest.starts_with(|first: char| first.is_ascii_digit()))
+    };
+    let path = match path.rsplit_once('/') {
+        Some((root, last)) if is_version(last) => format!("{root}/{}", last.to_lowercase()),
+        // Google's is /v1beta/openai.
+        Some((root, "openai")) if root.ends_with("/v1beta") => path.to_owned(),
+        _ => format!("{path}/v1"),
+    };
+    url.set_path(&path);
+    url
 }
 
 /// An HTTP address as pasted. Without a scheme it is HTTPS, or HTTP for this machine.

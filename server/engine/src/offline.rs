@@ -8,8 +8,8 @@ use berth_model::{Problem, UserId, limits, pasted};
 
 use crate::{
     accounts, agents,
-    database::{Database, Id},
-    engine::create_data_dir,
+    data_folder::create_data_dir,
+    database::{Database, Id, Part},
 };
 
 pub struct Finding {
@@ -20,6 +20,7 @@ pub struct Finding {
 
 pub async fn add_user(
     data_dir: &Path,
+    database_url: Option<&str>,
     name: &str,
     password: &str,
     admin: bool,
@@ -35,14 +36,18 @@ pub async fn add_user(
     let (_, insert) = accounts::new_user(name, password, admin)
         .await
         .map_err(explain)?;
-    let database = Database::open(&create_data_dir(data_dir)?).await?;
+    let database = Database::open(&create_data_dir(data_dir)?, database_url, Part::Visitor).await?;
     database.run(insert).await.map_err(explain)?;
     database.close().await;
     Ok(())
 }
 
-pub async fn create_token(data_dir: &Path, user: &str) -> anyhow::Result<String> {
-    let database = Database::open(data_dir)
+pub async fn create_token(
+    data_dir: &Path,
+    database_url: Option<&str>,
+    user: &str,
+) -> anyhow::Result<String> {
+    let database = Database::open(data_dir, database_url, Part::Visitor)
         .await
         .with_context(|| format!("cannot open the data in {}", data_dir.display()))?;
     let found: Option<(Id<UserId>,)> = database
@@ -52,7 +57,7 @@ pub async fn create_token(data_dir: &Path, user: &str) -> anyhow::Result<String>
         ))
         .await?;
     let (Id(user),) = found.with_context(|| format!("there is no user named {user}"))?;
-    let token = accounts::issue_token(&database, user, None).await?;
+    let token = accounts::issue_token(&database, user, Some("berth token create".into())).await?;
     database.close().await;
     Ok(token)
 }

@@ -8,7 +8,7 @@ use berth_model::{
     Topic, pasted,
 };
 use berth_workspace::{AttachFault, Launch, Mount};
-pub use clone::Clones;
+pub use clone::{Clones, clean_git_url};
 
 use crate::{
     Caller, Engine, Result,
@@ -196,6 +196,19 @@ impl Engine {
         self.backend()?;
         let chats = self.chats_of(bot, Some(project.id)).await?;
         self.clones.cancel(project.id);
+        let folders = self
+            .database
+            .all::<(Id<berth_model::ChatId>, Option<String>)>(sql!(
+                "SELECT id, worktree FROM chats WHERE project_id = $1",
+                project.id
+            ))
+            .await?;
+        let worktrees = self
+            .folder(bot, &project.id.into())
+            .await?
+            .worktrees()
+            .await
+            .unwrap_or_default();
         self.database
             .run(sql!("DELETE FROM projects WHERE id = $1", project.id))
             .await?;
@@ -207,12 +220,32 @@ impl Engine {
             .await?;
         self.changes.announce(Topic::Projects(bot));
         self.discard_chats(bot, &chats).await?;
+        for (Id(chat), worktree) in folders {
+            let _ = self
+                .forget_snapshots(bot, chat, worktree.unwrap_or_else(|| project.directory()))
+                .await;
+        }
         match (&project.source, &project.state) {
             (ProjectSource::Host { .. }, _) => self.terminals.close(bot),
             (_, ProjectState::Ready) => {
                 let remove = r#"[ -L "$1" ] || chmod -Rf u+rwX -- "$1"; rm -rf -- "$1""#;
-                self.run_checked(bot, &["sh", "-c", remove, "sh", &project.directory()])
-                    .await?;
+                // Only worktrees that Berth made: the repository may name any folder as one.
+                let is_ours = |directory: &String| {
+                    directory
+                        .rsplit('/')
+                        .next()
+                        .and_then(|id| id.parse().ok())
+                        .is_some_and(|id| *directory == berth_review::worktree_directory(id))
+                };
+                for directory in worktrees
+                    .into_iter()
+                    .map(|worktree| worktree.directory)
+                    .filter(is_ours)
+                    .chain([project.directory()])
+                {
+                    self.run_checked(bot, &["sh", "-c", remove, "sh", &directory])
+                        .await?;
+                }
             }
             // The clone never arrived, so a folder of that name is something else.
             _ => {

@@ -57,11 +57,15 @@ struct Scrollback {
 
 impl Terminals {
     pub fn close(&self, bot: BotId) {
+        self.close_for(|owner, _| owner == bot);
+    }
+
+    pub fn close_for(&self, which: impl Fn(BotId, UserId) -> bool) {
         for (_, shell) in self
             .shells
             .lock()
             .unwrap()
-            .extract_if(|(owner, _), _| *owner == bot)
+            .extract_if(|(bot, user), _| which(*bot, *user))
         {
             shell.ended.cancel();
         }
@@ -87,13 +91,13 @@ impl Caller {
         Ok(futures::stream::poll_fn(move |context| printed.poll_recv(context)).boxed())
     }
 
-    async fn until_barred(&self, bot: BotId) {
+    pub(crate) async fn until_barred(&self, bot: BotId) {
         let mut changes = self.engine.changes.subscribe();
         while async { self.again().await?.manage(bot).await }
             .await
             .is_ok()
         {
-            while let Ok(Change::Topic(_)) = changes.recv().await {}
+            while let Ok(Change::Topic(_) | Change::Alert(..)) = changes.recv().await {}
         }
     }
 }
@@ -145,19 +149,8 @@ impl Engine {
         if let Some(shell) = open() {
             return Ok(shell);
         }
-        let vendor_hosts = VENDORS
-            .iter()
-            .flat_map(|profile| profile.vendor_hosts)
-            .copied()
-            .collect();
-        let door = Fence {
-            engine: self.clone(),
-            bot,
-            vendor_hosts,
-            chat: None,
-        }
-        .open(Vec::new(), &mut launch)?;
-        let container = self.backend()?.start(launch).await.map_err(internal)?;
+        let door = self.open_terminal_door(bot, &mut launch).await?;
+        let container = self.start_container(launch).await.map_err(internal)?;
 
         let ((input, typed), (printed, screen)) =
             (mpsc::channel(64), watch::channel(Scrollback::default()));
@@ -189,7 +182,26 @@ impl Engine {
         Ok(shell)
     }
 
-    async fn terminal_launch(&self, bot: BotId) -> Result<Launch> {
+    pub(crate) async fn open_terminal_door(
+        &self,
+        bot: BotId,
+        launch: &mut Launch,
+    ) -> Result<berth_gateway::Door> {
+        let vendor_hosts = VENDORS
+            .iter()
+            .flat_map(|profile| profile.vendor_hosts)
+            .copied()
+            .collect();
+        // An agent can write the shell's profile, so the git token does not push from here.
+        Fence {
+            vendor_hosts,
+            ..Fence::new(self, bot)
+        }
+        .open(Vec::new(), launch)
+        .await
+    }
+
+    pub(crate) async fn terminal_launch(&self, bot: BotId) -> Result<Launch> {
         let mut launch = Launch {
             attached: self
                 .projects_of(bot)
@@ -209,7 +221,7 @@ impl Engine {
             .setups(bot)
             .await?
             .iter()
-            .filter(|setup| setup.stored.custom.is_none())
+            .filter(|setup| setup.is_vendor())
         {
             let package = match self.installed_adapter(setup) {
                 None if setup.stored.enabled => self.adapter(setup, |_| ()).await.ok().flatten(),

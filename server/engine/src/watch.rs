@@ -9,7 +9,7 @@ use tokio::{
     time::{Instant, MissedTickBehavior},
 };
 
-use crate::{Caller, Result, changes::Change};
+use crate::{Caller, Result, alerts::Viewing, changes::Change};
 
 const HEARTBEAT: Duration = Duration::from_secs(ServerFrame::HEARTBEAT_SECONDS);
 const SILENCE_LIMIT: Duration = Duration::from_secs(9 * ServerFrame::HEARTBEAT_SECONDS);
@@ -17,6 +17,9 @@ const SILENCE_LIMIT: Duration = Duration::from_secs(9 * ServerFrame::HEARTBEAT_S
 struct Page {
     caller: Caller,
     watched: Option<Watched>,
+    visible: bool,
+    /// Held while a visible page shows the watched chat.
+    viewing: Option<Viewing>,
 }
 
 struct Watched {
@@ -35,6 +38,8 @@ impl Caller {
             Page {
                 caller: self.clone(),
                 watched: None,
+                visible: true,
+                viewing: None,
             }
             .serve(incoming, outgoing),
         );
@@ -63,10 +68,16 @@ impl Page {
                 frame = incoming.next() => {
                     heard_at = Instant::now();
                     let Some(frame) = frame else { return };
-                    self.obey(frame).await
+                    let reply = self.obey(frame).await;
+                    let in_view = self.watched.as_ref().filter(|_| self.visible);
+                    self.viewing = in_view.map(|watched| self.caller.engine.presence.enter(self.caller.user.id, watched.chat));
+                    reply
                 }
                 change = changes.recv() => match change {
                     Ok(Change::Topic(topic)) => self.may_know(topic).await.then_some(ServerFrame::Changed(topic)),
+                    Ok(Change::Alert(user, alert)) => (user == self.caller.user.id).then_some(ServerFrame::Alert(alert)),
+                    Ok(Change::Disconnect(user)) if user == self.caller.user.id => return,
+                    Ok(Change::Disconnect(_)) => None,
                     Ok(Change::Rights) => self.check_rights().await,
                     Err(RecvError::Lagged(_)) => self.check_rights().await.or(Some(ServerFrame::Changed(Topic::Everything))),
                     Err(RecvError::Closed) => return,
@@ -95,6 +106,7 @@ impl Page {
                 return self.check_rights().await;
             }
             ClientFrame::Unwatch => self.watched = None,
+            ClientFrame::Visible(visible) => self.visible = visible,
             ClientFrame::Heartbeat => {}
         }
         None
@@ -114,10 +126,16 @@ impl Page {
 
     async fn may_know(&self, topic: Topic) -> bool {
         match topic {
-            Topic::Everything | Topic::Bots | Topic::Preferences => true,
-            Topic::Chats(bot) | Topic::Agents(bot) | Topic::Projects(bot) => {
-                self.caller.visit(bot).await.is_ok()
-            }
+            Topic::Everything
+            | Topic::Bots
+            | Topic::People
+            | Topic::Preferences
+            | Topic::Waiting => true,
+            Topic::Chats(bot)
+            | Topic::Agents(bot)
+            | Topic::Projects(bot)
+            | Topic::Schedules(bot)
+            | Topic::Files(bot) => self.caller.visit(bot).await.is_ok(),
         }
     }
 

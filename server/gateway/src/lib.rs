@@ -26,7 +26,7 @@ use bytes::Bytes;
 pub use crate::address::is_public;
 pub use crate::door::{CONNECTION_LIMIT, Door, PROXY_PORT, SOCKET_NAME};
 pub use crate::policy::{Admission, Policy};
-pub use crate::route::{Answer, Credential, Route};
+pub use crate::route::{Answer, Credential, Preview, Route};
 pub use crate::routed::BODY_LIMIT;
 
 use crate::address::Reach;
@@ -81,6 +81,18 @@ impl Gateway {
         let routes = Routes::new(routes, &self.authority)?;
         let rules = Rules::new(routes, policy, self.upstream.clone());
         Door::open(self.folders.clone(), rules)
+    }
+
+    /// A client for Berth's own requests to `url`, under a route's address rules. `None` if the
+    /// address itself breaks them; a name is checked each time that it is resolved.
+    pub fn client(&self, url: &url::Url, private: bool) -> Option<reqwest::Client> {
+        let reach = Reach::of_route(private);
+        let allowed = match url.host()? {
+            url::Host::Ipv4(address) => reach.allows(address.into()),
+            url::Host::Ipv6(address) => reach.allows(address.into()),
+            url::Host::Domain(_) => true,
+        };
+        allowed.then(|| self.upstream.client(reach).clone())
     }
 
     /// Sends one request under a route's address rules. Gives the status and the start of the

@@ -20,6 +20,8 @@ pub enum Refusal {
     ClimbingPath,
     #[error("Berth does not forward this method.")]
     Method,
+    #[error("{0}")]
+    NotPermitted(&'static str),
     #[error(
         "Berth has no route of this name; use this address as an HTTP proxy to reach other hosts."
     )]
@@ -64,9 +66,11 @@ impl Refusal {
 
     fn status(&self) -> StatusCode {
         match self {
-            Self::NotAdmitted(_) | Self::NotPublic(_) | Self::ClimbingPath | Self::Method => {
-                StatusCode::FORBIDDEN
-            }
+            Self::NotAdmitted(_)
+            | Self::NotPermitted(_)
+            | Self::NotPublic(_)
+            | Self::ClimbingPath
+            | Self::Method => StatusCode::FORBIDDEN,
             Self::NoRoute => StatusCode::NOT_FOUND,
             Self::Malformed | Self::IncompleteBody => StatusCode::BAD_REQUEST,
             Self::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,

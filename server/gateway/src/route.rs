@@ -43,6 +43,30 @@ pub trait Credential: Send + Sync {
     /// The outcome of a request that held the placeholder, as soon as its final status is known.
     /// One without the placeholder says nothing about the credential, and is not reported.
     fn answered(&self, answer: Answer);
+
+    /// Other paths of an intercepted host go without the credential, as the policy admits.
+    fn covers(&self, _path: &str) -> bool {
+        true
+    }
+
+    /// Whether bodies pass as they come, at any size. They cannot be sent a second time then.
+    fn streams(&self) -> bool {
+        false
+    }
+
+    /// Asked before anything is sent. It may wait for a person; an error is the sentence of a 403.
+    async fn permit(&self, _request: Preview<'_>) -> Result<(), &'static str> {
+        Ok(())
+    }
+}
+
+pub struct Preview<'a> {
+    pub method: &'a http::Method,
+    pub url: &'a Url,
+    pub headers: &'a http::HeaderMap,
+    /// At least the first 64 KiB.
+    pub body_start: &'a [u8],
+    pub is_whole: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -131,6 +155,7 @@ impl Routes {
     pub fn intercepting<'a>(&self, origin: &Origin, path: &'a str) -> Option<(&Route, &'a str)> {
         self.at(origin)
             .filter_map(|entry| Some((&entry.route, below(entry.route.base_path(), path)?)))
+            .filter(|(route, _)| route.credential.covers(path))
             .min_by_key(|(_, rest)| rest.len())
     }
 

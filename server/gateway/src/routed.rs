@@ -1,6 +1,9 @@
 //! A request on a route: the secret goes in, and never comes back out.
 
+use std::sync::Mutex;
+
 use bytes::Bytes;
+use futures::{StreamExt, stream};
 use http::header::CONTENT_LENGTH;
 use http::{HeaderMap, Method, Request, Response, StatusCode};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
@@ -13,7 +16,7 @@ use url::Url;
 use crate::address::Reach;
 use crate::headers;
 use crate::refusal::Refusal;
-use crate::route::{Answer, Route};
+use crate::route::{Answer, Preview, Route};
 use crate::scrub::Scrubber;
 use crate::upstream::Upstream;
 
@@ -21,6 +24,7 @@ use crate::upstream::Upstream;
 pub const BODY_LIMIT: usize = 64 << 20;
 /// Bytes of request bodies that one door holds at a time; further requests wait.
 pub const BODY_BUDGET: usize = 4 * BODY_LIMIT;
+const PREVIEW_BYTES: usize = 64 << 10;
 
 pub async fn forward(
     route: &Route,
@@ -33,17 +37,33 @@ pub async fn forward(
     let url = route.url(rest, head.uri.query())?;
     headers::prepare_for_route(&mut head.headers);
 
-    let size = body.size_hint().exact().unwrap_or(BODY_LIMIT as u64);
+    let streams = route.credential.streams();
+    let size = match streams {
+        true => PREVIEW_BYTES as u64,
+        false => body.size_hint().exact().unwrap_or(BODY_LIMIT as u64),
+    };
     if size > BODY_LIMIT as u64 {
         return Err(Refusal::TooLarge);
     }
     let _share = budget.acquire_many(size as u32).await;
-    let body = match Limited::new(body, BODY_LIMIT).collect().await {
-        Ok(body) => body.to_bytes(),
-        Err(error) if error.is::<LengthLimitError>() => return Err(Refusal::TooLarge),
-        Err(_) => return Err(Refusal::IncompleteBody),
+    let (body, rest) = if streams {
+        read_start(body).await?
+    } else {
+        (read_whole(body).await?, None)
     };
 
+    let preview = Preview {
+        method: &head.method,
+        url: &url,
+        headers: &head.headers,
+        body_start: &body,
+        is_whole: rest.is_none(),
+    };
+    route
+        .credential
+        .permit(preview)
+        .await
+        .map_err(Refusal::NotPermitted)?;
     let exchange = Exchange {
         route,
         upstream,
@@ -51,10 +71,36 @@ pub async fn forward(
         url,
         headers: head.headers,
         body,
+        rest: Mutex::new(rest),
     };
     let outcome = exchange.run().await;
     exchange.report(&outcome);
     outcome
+}
+
+async fn read_whole(body: Incoming) -> Result<Bytes, Refusal> {
+    match Limited::new(body, BODY_LIMIT).collect().await {
+        Ok(body) => Ok(body.to_bytes()),
+        Err(error) if error.is::<LengthLimitError>() => Err(Refusal::TooLarge),
+        Err(_) => Err(Refusal::IncompleteBody),
+    }
+}
+
+/// Also gives what has not been read, if anything is left.
+async fn read_start(mut body: Incoming) -> Result<(Bytes, Option<Incoming>), Refusal> {
+    let mut start = Vec::new();
+    while start.len() < PREVIEW_BYTES {
+        let Some(frame) = body.frame().await else {
+            return Ok((start.into(), None));
+        };
+        start.extend(
+            frame
+                .map_err(|_| Refusal::IncompleteBody)?
+                .into_data()
+                .unwrap_or_default(),
+        );
+    }
+    Ok((start.into(), Some(body)))
 }
 
 struct Exchange<'a> {
@@ -64,6 +110,8 @@ struct Exchange<'a> {
     url: Url,
     headers: HeaderMap,
     body: Bytes,
+    /// What follows `body` on a route that streams.
+    rest: Mutex<Option<Incoming>>,
 }
 
 impl Exchange<'_> {
@@ -74,7 +122,10 @@ impl Exchange<'_> {
             .ok_or(Refusal::NoCredential)?;
         let response = self.send(&secret).await?;
 
-        if response.status() == StatusCode::UNAUTHORIZED && self.holds_placeholder() {
+        if response.status() == StatusCode::UNAUTHORIZED
+            && self.holds_placeholder()
+            && !self.route.credential.streams()
+        {
             let (credential, rejected) = (self.route.credential.clone(), secret.clone());
             let renewal = to_completion(async move { credential.renew(&rejected).await });
             if let Some(renewed) = renewal.await {
@@ -93,7 +144,12 @@ impl Exchange<'_> {
         let mut request = reqwest::Request::new(self.method.clone(), self.url.clone());
         *request.headers_mut() =
             headers::with_secret(&self.headers, &self.route.placeholder, secret)?;
-        *request.body_mut() = Some(self.body.clone().into());
+        *request.body_mut() = Some(match self.rest.lock().unwrap().take() {
+            Some(rest) => Body::wrap_stream(
+                stream::iter([Ok(self.body.clone())]).chain(rest.into_data_stream()),
+            ),
+            None => self.body.clone().into(),
+        });
         self.upstream
             .send(request, Reach::of_route(self.route.private))
             .await

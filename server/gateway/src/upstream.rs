@@ -59,17 +59,20 @@ impl Upstream {
         })
     }
 
+    pub fn client(&self, reach: Reach) -> &Client {
+        match reach {
+            Reach::Public => &self.public,
+            Reach::Anywhere => &self.anywhere,
+        }
+    }
+
     pub async fn send(&self, request: Request, reach: Reach) -> Result<Response, Refusal> {
         let host = request.url().host().ok_or(Refusal::Malformed)?.to_owned();
         // The client asks its resolver about names only.
         if !matches!(host, Host::Domain(_)) {
             resolve(&host, 0, reach).await?;
         }
-        let client = match reach {
-            Reach::Public => &self.public,
-            Reach::Anywhere => &self.anywhere,
-        };
-        client
+        self.client(reach)
             .execute(request)
             .await
             .map_err(|error| explain(&host, error))

@@ -17,6 +17,7 @@ mod gateway;
 mod kubernetes;
 mod launch;
 mod remote;
+mod observer;
 mod roster;
 mod run;
 mod settings;
@@ -30,6 +31,7 @@ pub use container::{Container, Exit, Process};
 pub use description::{BackendKind, Description, Enforced};
 pub use fault::{AttachFault, Check, HostFault};
 pub use launch::{Launch, Limits, Mount, TerminalSize};
+pub use observer::Observer;
 pub use run::{Output, TimedOut, run};
 pub use settings::{
     BackendSettings, DockerSettings, KubernetesSettings, connect, diagnose_backend,

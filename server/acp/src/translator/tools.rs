@@ -5,7 +5,7 @@ use berth_model::{Action, Event, Subject, ToolKind};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Translator, claude_parent};
+use super::{Translator, named_parent};
 use crate::calls::Key;
 use crate::requests::Offer;
 
@@ -64,7 +64,7 @@ impl Translator {
         let session = params["sessionId"].as_str().unwrap_or_default();
         let key = key_of(session, &update);
         let parent =
-            claude_parent(session, &params["toolCall"]).unwrap_or(Key::Session(session.into()));
+            named_parent(session, &params["toolCall"]).unwrap_or(Key::Session(session.into()));
         // The request may leave out what the call said earlier, such as its diff.
         let merged = &mut self.calls.merge(&key, Some(&parent), update, true).merged;
 

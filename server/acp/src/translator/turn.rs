@@ -161,6 +161,23 @@ impl Translator {
         }
     }
 
+    /// What the built-in agent has to say that ACP has no update for.
+    pub(super) fn own_status(&mut self, status: &Value) {
+        if let Some(detail) = status["retry"].as_str() {
+            self.emit(Event::Phase(Phase::Retrying {
+                detail: detail.into(),
+            }));
+        }
+        if let Some(detail) = status["warning"].as_str() {
+            self.end_prose();
+            self.warn(detail.into());
+        }
+        if status["compacted"] == true {
+            self.end_prose();
+            self.emit(Event::Notice(berth_model::Notice::Compacted));
+        }
+    }
+
     fn retry(&mut self, detail: String) {
         self.release_aside();
         self.turn.answer.retry();

@@ -28,6 +28,8 @@ pub struct Reports(pub mpsc::Receiver<Report>);
 
 pub fn context() -> Context {
     Context {
+        mcp_servers: Vec::new(),
+        nested_sandbox: true,
         login: Login::Own,
         directory: "/workspace/app".into(),
         read_only: false,

@@ -37,6 +37,7 @@ struct Wish {
 impl Setup {
     fn wish(&self) -> Option<Wish> {
         let (package, version) = match self.stored.custom.as_ref().map(|custom| &custom.program) {
+            None if self.id.is_built_in() => return None,
             None => (self.profile().package.to_owned(), None),
             Some(Program::Npm(spec)) => berth_adapters::parse_spec(spec)?,
             Some(Program::Command(_)) => return None,

@@ -2,18 +2,19 @@
 
 use berth_acp::Agent;
 use berth_model::{
-    AgentId, BotId, Catalog, Command, Field, ModelNote, Problem, ProjectId, Topic, limits, pasted,
+    AgentId, BotId, Catalog, Command, Field, ModelNote, Problem, ProjectId, Topic, UserId, limits,
+    pasted,
 };
 
 use super::LiveAgent;
 use crate::{Caller, Engine, Result, database::Json};
 
-const MULTIPLIERS: std::ops::RangeInclusive<f64> = 0.0..=10_000.0;
+pub const MULTIPLIERS: std::ops::RangeInclusive<f64> = 0.0..=10_000.0;
 
 impl Caller {
     pub async fn catalog(&self, bot: BotId, agent: AgentId) -> Result<Catalog> {
         self.visit(bot).await?;
-        let mut catalog = self.engine.catalog(bot, &agent).await?;
+        let mut catalog = self.engine.catalog(bot, &agent, self.user.id).await?;
         let query = sql!(
             "SELECT model, effort FROM remembered_efforts WHERE user_id = $1 AND agent = $2",
             self.user.id,
@@ -70,8 +71,18 @@ impl Caller {
     pub async fn model_notes(&self) -> Result<Vec<ModelNote>> {
         let mut notes: Vec<ModelNote> = Vec::new();
         for bot in self.bots().await? {
-            for setup in self.engine.setups(bot.id).await? {
-                let mut models = self.engine.catalog(bot.id, &setup.id).await?.models;
+            for setup in self
+                .engine
+                .setups(bot.id)
+                .await?
+                .iter()
+                .filter(|setup| !setup.id.is_built_in())
+            {
+                let mut models = self
+                    .engine
+                    .catalog(bot.id, &setup.id, self.user.id)
+                    .await?
+                    .models;
                 models.retain(|model| {
                     !notes
                         .iter()
@@ -111,7 +122,15 @@ impl Caller {
 
 impl Engine {
     /// With the notes of Settings → Models.
-    pub(crate) async fn catalog(&self, bot: BotId, agent: &AgentId) -> Result<Catalog> {
+    pub(crate) async fn catalog(
+        &self,
+        bot: BotId,
+        agent: &AgentId,
+        user: UserId,
+    ) -> Result<Catalog> {
+        if agent.is_built_in() {
+            return self.built_in_catalog(user).await;
+        }
         let (mut catalog, _) = self.stored_catalog(bot, agent).await?;
         for (Json(note),) in self
             .database
@@ -168,6 +187,7 @@ impl Engine {
     /// Surveys a fresh session if the adapter or the setup has changed since the last survey.
     pub(crate) async fn survey_if_due(&self, live: &LiveAgent) -> Result<()> {
         if live.opened.resumed
+            || live.setup.id.is_built_in()
             || self.stored_catalog(live.setup.bot, &live.setup.id).await?.1 == survey_basis(live)
         {
             return Ok(());
@@ -186,6 +206,9 @@ impl Engine {
         id: &AgentId,
         agent: &Agent,
     ) -> Result<()> {
+        if id.is_built_in() {
+            return Ok(());
+        }
         let (stored, surveyed_with) = self.stored_catalog(bot, id).await?;
         let (mut catalog, current) = (agent.offer(), agent.current_model());
         for model in &mut catalog.models {

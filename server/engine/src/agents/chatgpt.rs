@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Mutex};
 
 use berth_chatgpt::{Failure, Issuer, Tokens};
-use berth_model::{AgentId, BotId, DeviceLogin, Problem, SetupMode, Topic};
+use berth_model::{AgentId, BotId, Deed, DeviceLogin, Problem, SetupMode, Topic, UserId};
 use secrecy::{ExposeSecret, SecretString};
 use tokio_util::sync::{CancellationToken, DropGuard};
 use url::Url;
@@ -40,7 +40,7 @@ impl ChatGpt {
 impl Caller {
     pub async fn begin_device_login(&self, bot: BotId) -> Result<()> {
         self.manage(bot).await?;
-        let engine = self.engine.clone();
+        let (engine, user) = (self.engine.clone(), self.user.id);
         let code = engine
             .chatgpt
             .issuer
@@ -72,13 +72,15 @@ impl Caller {
                 .await
             {
                 None => return,
-                Some(Ok(tokens)) => engine
-                    .sign_in_codex(bot, tokens)
-                    .await
-                    .err()
-                    .map(|problem| DeviceLogin::Failed {
-                        detail: problem.to_string(),
-                    }),
+                Some(Ok(tokens)) => {
+                    engine
+                        .sign_in_codex(user, bot, tokens)
+                        .await
+                        .err()
+                        .map(|problem| DeviceLogin::Failed {
+                            detail: problem.to_string(),
+                        })
+                }
                 Some(Err(Failure::Denied)) => Some(DeviceLogin::Denied),
                 Some(Err(Failure::Expired)) => Some(DeviceLogin::Expired),
                 Some(Err(failure)) => Some(DeviceLogin::Failed {
@@ -104,7 +106,7 @@ impl Caller {
 }
 
 impl Engine {
-    async fn sign_in_codex(&self, bot: BotId, tokens: Tokens) -> Result<()> {
+    async fn sign_in_codex(&self, user: UserId, bot: BotId, tokens: Tokens) -> Result<()> {
         let codex = AgentId::from(AgentId::CODEX);
         let sign_in = |setup: &mut Setup| {
             (
@@ -116,6 +118,8 @@ impl Engine {
             Ok(())
         };
         self.edit_setup(bot, &codex, sign_in).await?;
+        self.audit(Some(user), Some(bot), Deed::CredentialSaved, codex.as_str())
+            .await;
         self.renew_agent(bot, &codex, Renewal::NextTurn).await?;
         self.prepare_agent(bot, &codex).await
     }

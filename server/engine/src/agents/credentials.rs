@@ -11,7 +11,7 @@ use secrecy::SecretString;
 use url::Url;
 
 use super::Setup;
-use crate::Engine;
+use crate::{Engine, network::api_root};
 
 /// Shaped like the real ones, which the agents look at.
 const KEY_PLACEHOLDER: &str = "sk-berth-placeholder-for-the-gateway";
@@ -199,23 +199,20 @@ impl Engine {
     }
 }
 
-/// The address that `/messages` or `/responses` is added to, however much of it was given.
-fn api_root(mut url: Url) -> Url {
-    let path = url.path().trim_end_matches('/');
-    let path = MODEL_PATHS[..3]
-        .iter()
-        .find_map(|endpoint| path.strip_suffix(endpoint))
-        .unwrap_or(path);
-    let is_version = |part: &str| {
-        part.strip_prefix(['v', 'V'])
-            .is_some_and(|rest| rest.starts_with(|first: char| first.is_ascii_digit()))
-    };
-    let path = match path.rsplit_once('/') {
-        Some((root, last)) if is_version(last) => format!("{root}/{}", last.to_lowercase()),
-        _ => format!("{path}/v1"),
-    };
-    url.set_path(&path);
-    url
+/// A route for a secret that has nothing to do with a model.
+pub fn fixed_route(name: String, upstream: Url, private: bool, secret: &str) -> Route {
+    let credential = Arc::new(Held {
+        source: Source::Fixed(secret.into()),
+        on_failure: Arc::new(drop),
+    });
+    Route {
+        placeholder: format!("{KEY_PLACEHOLDER}-{name}"),
+        name,
+        upstream,
+        intercept: None,
+        private,
+        credential,
+    }
 }
 
 impl Held {

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, HashSet};
 
 use berth_model::{
-    AgentId, BotId, CustomAgent, CustomCredential, Field, Problem, Program, Topic, limits, pasted,
+    AgentId, BotId, CustomAgent, CustomCredential, Deed, Field, Problem, Program, Topic, limits,
+    pasted,
 };
 
 use super::{Address, Setup};
@@ -35,6 +36,8 @@ impl Caller {
         }
         self.engine.store_setup(&setup).await?;
         drop(editing);
+        self.audit(Some(bot), Deed::CredentialSaved, setup.name())
+            .await;
 
         self.engine
             .renew_agent(bot, &setup.id, Renewal::NextTurn)
@@ -82,17 +85,7 @@ fn apply(setup: &mut Setup, mut custom: CustomAgent, by_admin: bool) -> Result<(
     words(&custom.arguments)?;
 
     let mut names = HashSet::new();
-    custom
-        .variables
-        .retain(|(name, value)| !name.trim().is_empty() || !value.trim().is_empty());
-    for (name, value) in &mut custom.variables {
-        *name = variable(name, &mut names)?;
-        *value = value.trim().to_owned();
-        pasted::within(value, limits::VALUE_CHARS, Field::Variable)?;
-        if value.contains('\0') {
-            return Err(Problem::Malformed(Field::Variable));
-        }
-    }
+    clean_variables(&mut custom.variables, &mut names)?;
 
     let mut secrets = BTreeMap::new();
     custom
@@ -166,6 +159,22 @@ pub fn words(text: &str) -> Result<Vec<String>> {
     shlex::split(&text.replace("\r\n", "\n"))
         .filter(|_| !text.contains('\0'))
         .ok_or(Problem::Malformed(Field::Command))
+}
+
+pub fn clean_variables(
+    variables: &mut Vec<(String, String)>,
+    taken: &mut HashSet<String>,
+) -> Result<()> {
+    variables.retain(|(name, value)| !name.trim().is_empty() || !value.trim().is_empty());
+    for (name, value) in variables {
+        *name = variable(name, taken)?;
+        *value = value.trim().to_owned();
+        pasted::within(value, limits::VALUE_CHARS, Field::Variable)?;
+        if value.contains('\0') {
+            return Err(Problem::Malformed(Field::Variable));
+        }
+    }
+    Ok(())
 }
 
 fn variable(name: &str, taken: &mut HashSet<String>) -> Result<String> {

@@ -5,16 +5,20 @@ use std::time::Duration;
 use berth_acp::{Agent, Context, Opened, Report, Stdio};
 use berth_adapters::Installed;
 use berth_gateway::Door;
-use berth_model::{Program, SetupMode, Stop, StopReason};
+use berth_model::{ChatId, Program, SetupMode, Stop, StopReason, UserId};
 use berth_workspace::{Launch, Mount, Process};
 use tokio::{sync::mpsc, time::timeout};
 
-use super::{Setup, credentials::OnFailure, custom, package_folder};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{Containers, Setup, credentials::OnFailure, custom, package_folder};
 use crate::{Engine, chats::Inbox, network::Fence};
 
 /// How long an agent gets to save its session before it is killed.
 const GRACE: Duration = Duration::from_millis(500);
-const REPORT_BACKLOG: usize = 256;
+/// What the built-in agent's shell in the workspace calls itself.
+const SUPERVISOR: &str = "berth-supervisor";
+pub const REPORT_BACKLOG: usize = 256;
 
 pub struct Order {
     pub setup: Setup,
@@ -26,7 +30,22 @@ pub struct Order {
     pub instructions: Option<String>,
     pub resume: Option<String>,
     pub chat: Option<Inbox>,
+    /// `None` outside a chat, where an agent gets no MCP servers either.
+    pub conversation: Option<Conversation>,
     pub on_failure: OnFailure,
+}
+
+#[derive(Clone, Copy)]
+pub struct Conversation {
+    pub chat: ChatId,
+    pub owner: UserId,
+    pub group: bool,
+}
+
+pub(super) enum Runtime {
+    Container(Process),
+    /// The built-in agent, which owns the containers that it starts.
+    InProcess(AbortOnDropHandle<()>),
 }
 
 /// Dropping it kills the container.
@@ -35,10 +54,11 @@ pub struct LiveAgent {
     pub reports: mpsc::Receiver<Report>,
     pub opened: Opened,
     pub setup: Setup,
-    process: Process,
-    door: Door,
+    pub containers: Containers,
+    pub(super) runtime: Runtime,
+    pub(super) door: Door,
     /// Also keeps the package from being pruned.
-    package: Option<Installed>,
+    pub(super) package: Option<Installed>,
 }
 
 impl LiveAgent {
@@ -50,12 +70,38 @@ impl LiveAgent {
             .unwrap_or_default()
     }
 
+    /// The command lines of what it runs, apart from its own programs.
+    pub fn commands(&self) -> impl Future<Output = Vec<String>> + use<> {
+        let (containers, own) = (
+            self.containers.clone(),
+            self.package.as_ref().map(package_folder),
+        );
+        let is_built_in = matches!(self.runtime, Runtime::InProcess(_));
+        async move {
+            let mut lists = containers.command_lines().await;
+            if is_built_in {
+                // Its other containers hold MCP servers.
+                lists.retain(|lines| lines.iter().any(|line| line.starts_with(SUPERVISOR)));
+            }
+            let lines = lists
+                .into_iter()
+                .flatten()
+                .filter(|line| !line.starts_with(SUPERVISOR));
+            lines
+                .filter(|line| own.as_ref().is_none_or(|folder| !line.contains(folder)))
+                .collect()
+        }
+    }
+
     /// Returns once no process of it is left.
     pub async fn end(self) {
         // Closing stdin asks it to exit.
         drop((self.agent, self.reports, self.door));
-        let _ = timeout(GRACE, self.process.exited()).await;
-        self.process.end().await;
+        match self.runtime {
+            Runtime::Container(process) => drop(timeout(GRACE, process.exited()).await),
+            Runtime::InProcess(task) => drop(timeout(GRACE, task).await),
+        }
+        self.containers.end().await;
     }
 }
 
@@ -66,6 +112,9 @@ impl Engine {
         installing: impl Fn(u32),
     ) -> Result<LiveAgent, Stop> {
         let setup = &order.setup;
+        if let Some(conversation) = order.conversation.filter(|_| setup.id.is_built_in()) {
+            return self.launch_built_in(&order, conversation).await;
+        }
         let package = self
             .adapter(setup, installing)
             .await
@@ -111,16 +160,15 @@ impl Engine {
         order: &Order,
         package: Option<Installed>,
     ) -> Result<LiveAgent, Stop> {
-        let not_started =
-            |error: anyhow::Error| StopReason::NotStarted.because(format!("{error:#}"));
         let (launch, context, door) = self
             .describe(order, package.as_ref())
+            .await
             .map_err(not_started)?;
-        let backend = self
-            .backend()
-            .map_err(|problem| not_started(problem.into()))?;
-        let container = backend.start(launch).await.map_err(not_started)?;
 
+        let container = self.start_container(launch).await.map_err(not_started)?;
+
+        let containers = Containers::default();
+        containers.add(&container.process);
         let stdio = Stdio {
             stdin: container.stdin,
             stdout: container.stdout,
@@ -141,21 +189,30 @@ impl Engine {
             reports,
             opened,
             setup: order.setup.clone(),
-            process: container.process,
+            containers,
+            runtime: Runtime::Container(container.process),
             door,
             package,
         })
     }
 
-    fn describe(
+    async fn describe(
         &self,
         order: &Order,
         package: Option<&Installed>,
     ) -> anyhow::Result<(Launch, Context, Door)> {
         let (setup, mut launch) = (&order.setup, order.place.clone());
-        let wiring = self.wiring(setup, &order.on_failure)?;
+        let mut wiring = self.wiring(setup, &order.on_failure)?;
+        let mcp_servers = self
+            .mcp_servers_for(order)
+            .await?
+            .iter()
+            .map(|server| server.for_external_agent(&mut wiring.routes))
+            .collect::<anyhow::Result<_>>()?;
         let context = Context {
             login: wiring.login,
+            mcp_servers,
+            nested_sandbox: self.backend()?.describe().nested_namespaces,
             directory: launch.directory.clone(),
             read_only: order.read_only,
             trusted: order.trusted,
@@ -191,12 +248,15 @@ impl Engine {
             &[]
         };
         let fence = Fence {
-            engine: self.clone(),
-            bot: setup.bot,
             vendor_hosts: vendor_hosts.to_vec(),
-            chat: order.chat.clone(),
-        };
-        let door = fence.open(wiring.routes, &mut launch)?;
+            ..Fence::new(self, setup.bot)
+        }
+        .asking_in(order.chat.clone());
+        let door = fence.open(wiring.routes, &mut launch).await?;
         Ok((launch, context, door))
     }
+}
+
+pub fn not_started(error: anyhow::Error) -> Stop {
+    StopReason::NotStarted.because(format!("{error:#}"))
 }

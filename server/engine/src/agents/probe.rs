@@ -30,7 +30,7 @@ impl Caller {
             .check_own_configuration(&engine.setup(bot, &agent).await?)
             .await?;
         let setup = engine.setup(bot, &agent).await?;
-        if setup.row().missing().is_some() && !setup.row().rejected {
+        if agent.is_built_in() || (setup.row().missing().is_some() && !setup.row().rejected) {
             return Err(Problem::AgentFailed(StopReason::NeedsSetup.into()));
         }
 
@@ -65,9 +65,12 @@ impl Caller {
 
     pub async fn refresh_catalog(&self, bot: BotId, agent: AgentId) -> Result<Catalog> {
         self.visit(bot).await?;
+        if agent.is_built_in() {
+            return self.catalog(bot, agent).await;
+        }
         let mut live = self
             .engine
-            .probe(&self.engine.require_ready(bot, &agent).await?)
+            .probe(&self.engine.require_ready(bot, &agent, self.user.id).await?)
             .await?
             .live;
         while let Ok(report) = live.reports.try_recv() {
@@ -100,6 +103,7 @@ impl Engine {
             instructions: None,
             resume: None,
             chat: None,
+            conversation: None,
             on_failure: Arc::new(move |failure| drop(sender.try_send(failure))),
         };
         let live = self

@@ -75,17 +75,23 @@ impl Setup {
     pub fn blank(bot: BotId, id: AgentId) -> Self {
         Self {
             bot,
+            stored: Stored {
+                enabled: id.is_built_in(),
+                ..Stored::default()
+            },
             id,
-            stored: Stored::default(),
             secrets: Secrets::default(),
         }
     }
 
     pub fn profile(&self) -> &'static Profile {
-        VENDORS
-            .into_iter()
+        standard_profiles()
             .find(|profile| profile.id == self.id.as_str())
             .unwrap_or(&berth_acp::CUSTOM)
+    }
+
+    pub fn is_vendor(&self) -> bool {
+        VENDORS.iter().any(|profile| profile.id == self.id.as_str())
     }
 
     pub fn is_codex(&self) -> bool {
@@ -119,6 +125,7 @@ impl Setup {
                 .as_ref()
                 .map(|address| address.url.trim_end_matches('/').to_owned()),
             has_api_key: secrets.api_key.is_some(),
+            has_model: false,
             has_oauth: secrets.token.is_some() || secrets.chatgpt.is_some(),
             account: secrets.chatgpt.as_ref().map(Tokens::account),
             has_own_configuration: stored.own_configuration.is_some(),
@@ -136,10 +143,16 @@ impl Setup {
     }
 }
 
+fn standard_profiles() -> impl Iterator<Item = &'static Profile> {
+    [&berth_acp::BUILT_IN].into_iter().chain(VENDORS)
+}
+
 impl Engine {
-    /// The vendors' agents, saved or not, and then the custom ones.
+    /// The standard agents, saved or not, and then the custom ones.
     pub(crate) async fn setups(&self, bot: BotId) -> Result<Vec<Setup>> {
-        let mut setups = Vec::from(VENDORS.map(|profile| Setup::blank(bot, profile.id.into())));
+        let mut setups: Vec<_> = standard_profiles()
+            .map(|profile| Setup::blank(bot, profile.id.into()))
+            .collect();
         let query = sql!(
             "SELECT agent, setup, sealed_secrets FROM agent_setups WHERE bot_id = $1 ORDER BY created_at",
             bot
@@ -205,7 +218,8 @@ impl Engine {
     /// Records what the provider made of the credential that `used` had.
     pub(crate) async fn mark_credential(&self, used: &Setup, accepted: bool) -> Result<()> {
         let mark = |setup: &mut Setup| {
-            if setup.stored.revision == used.stored.revision {
+            // The built-in agent's keys belong to its models, of which others may still work.
+            if setup.stored.revision == used.stored.revision && !setup.id.is_built_in() {
                 setup
                     .stored
                     .rejected

@@ -7,16 +7,23 @@ mod approvals;
 mod choices;
 mod hosts;
 mod process;
+mod pushes;
 mod queue;
+mod rewinds;
 mod turn;
 
 use std::{collections::HashMap, future::pending, time::Duration};
 
 use berth_acp::{Report, Responder};
 use berth_model::{
-    ApprovalId, ChatId, ChatSummary, MessageId, Problem, Stop, StopReason, Subject, Watchdog,
+    ApprovalId, ChatId, ChatSummary, MessageId, Problem, Stop, StopReason, Subject, UserId,
+    Watchdog,
 };
-use tokio::{sync::mpsc, task::JoinSet, time::Instant};
+use tokio::{
+    sync::{OwnedSemaphorePermit, mpsc},
+    task::JoinSet,
+    time::Instant,
+};
 
 use super::{
     inbox::{Command, Input, Signal},
@@ -32,6 +39,7 @@ const STORAGE_RETRY: Duration = Duration::from_secs(2);
 struct Actor {
     engine: Engine,
     chat: ChatSummary,
+    owner: UserId,
     instructions: Option<String>,
     log: Log,
     process: Process,
@@ -55,6 +63,15 @@ struct Process {
     /// Its setup has changed, so the next turn needs another.
     outdated: bool,
     prompt: Prompting,
+    pushes: HashMap<ApprovalId, tokio::sync::oneshot::Sender<bool>>,
+    /// What it ran before its first prompt. Anything else is work of the agent's.
+    own_commands: Option<Vec<String>>,
+    /// It was found to have background work, and has not been heard of since.
+    busy: bool,
+    /// The last post that the running prompt holds.
+    told_through: berth_model::Seq,
+    /// Its place among the agents that the server may run.
+    slot: Option<OwnedSemaphorePermit>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -80,8 +97,12 @@ struct Progress {
 
 /// The result of a job.
 enum Done {
-    Launched(Result<Box<LiveAgent>, Stop>),
-    Prepared(Result<Prompt, Stop>, berth_model::Choices),
+    Launched(Result<Box<LiveAgent>, Stop>, Option<OwnedSemaphorePermit>),
+    Prepared(
+        Result<Prompt, Stop>,
+        berth_model::Choices,
+        Option<Vec<String>>,
+    ),
     Configured(Result<(), Stop>),
     Examined(ApprovalId, Subject),
     Steered(MessageId, Option<Vec<berth_model::Notice>>),
@@ -111,6 +132,7 @@ impl Actor {
             engine: engine.clone(),
             log: Log::open(engine, id, chat.summary.bot).await?,
             chat: chat.summary,
+            owner: chat.owner,
             instructions: chat.instructions,
             process: Process::default(),
             progress: Progress::default(),
@@ -127,6 +149,8 @@ impl Actor {
     async fn run(mut self, inputs: &mut mpsc::UnboundedReceiver<Input>) {
         loop {
             let wake_at = self.storage_retry.or(self.idle_deadline());
+            let can_yield =
+                self.process.slot.is_some() && !self.process.busy && self.idle_deadline().is_some();
             let Process {
                 live,
                 signals,
@@ -145,6 +169,12 @@ impl Actor {
                         self.renew(renewal).await;
                     }
                     Some(Input::Renew(..)) => {}
+                    Some(Input::Pause(ending, resume)) => {
+                        self.end_process().await;
+                        drop(ending);
+                        resume.cancelled().await;
+                        self.go_on_restarted().await;
+                    }
                     Some(Input::Retire) | None => break,
                 },
                 Some(done) = jobs.join_next() => match done {
@@ -153,6 +183,7 @@ impl Actor {
                 },
                 Some(signal) = or_never(signals.as_mut().map(|signals| signals.recv())) => self.take_signal(signal).await,
                 report = or_never(live.as_mut().map(|live| live.reports.recv())) => self.take_reports(report).await,
+                () = self.engine.slots.wanted(), if can_yield => self.end_if_idle().await,
                 () = or_never(wake_at.map(tokio::time::sleep_until)) => self.wake().await,
             }
             let _ = self.commit(Durability::Streamed).await;
@@ -172,11 +203,14 @@ impl Actor {
         match command {
             Command::Wake => {}
             Command::Send(message) => self.send(message).await?,
-            Command::EditQueued(id, text) => self.edit_queued(id, text)?,
-            Command::RemoveQueued(id) => self.remove_queued(id)?,
+            Command::Begin(message) => self.begin(message).await?,
+            Command::Post(message) => self.post(message).await?,
+            Command::EditQueued(user, id, text) => self.edit_queued(user, id, text)?,
+            Command::RemoveQueued(user, id) => self.remove_queued(user, id)?,
             Command::SendNow(id) => self.send_now(id).await?,
             Command::Stop => self.stop().await,
-            Command::Answer(id, answer) => self.answer(id, answer).await?,
+            Command::Answer(user, id, answer) => self.answer(user, id, answer).await?,
+            Command::Rewind(scope, chosen) => self.rewind(scope, &chosen).await?,
             Command::SetAccess(access) => self.set_access(access).await,
             Command::SetModel(model) => self.set_model(model).await,
             Command::SetEffort(effort) => self.set_effort(effort).await,
@@ -186,7 +220,7 @@ impl Actor {
 
     /// Takes what arrived during the last commit too, so that it all shares the next one.
     async fn take_reports(&mut self, first: Option<Report>) {
-        self.active_at = Instant::now();
+        (self.active_at, self.process.busy) = (Instant::now(), false);
         self.take_report(first.unwrap_or(Report::Failed(StopReason::Crashed.into())))
             .await;
         for _ in 1..BATCH {
@@ -204,8 +238,14 @@ impl Actor {
 
     async fn take_result(&mut self, done: Done) {
         match done {
-            Done::Launched(launched) => self.launched(launched).await,
-            Done::Prepared(prompt, choices) => self.prepared(prompt, choices).await,
+            Done::Launched(launched, slot) => {
+                self.process.slot = slot;
+                self.launched(launched).await;
+            }
+            Done::Prepared(prompt, choices, own_commands) => {
+                self.process.own_commands = self.process.own_commands.take().or(own_commands);
+                self.prepared(prompt, choices).await;
+            }
             Done::Configured(configured) => self.configured(configured).await,
             Done::Examined(id, subject) => self.decide(id, subject).await,
             Done::Steered(id, notices) => self.steered(id, notices).await,
@@ -218,7 +258,11 @@ impl Actor {
 
     /// An agent must not work unrecorded, so a failed commit ends it.
     async fn commit(&mut self, durability: Durability) -> Result<()> {
+        let ends_a_turn = self.log.ends_a_turn();
         let committed = self.log.commit(&self.engine, durability).await;
+        if ends_a_turn && committed.is_ok() {
+            self.engine.pack_later(self.chat.id);
+        }
         if committed.is_err() {
             self.kill_process().await;
             // A deleted chat has nothing left to put right.
@@ -237,7 +281,7 @@ impl Actor {
     async fn wake(&mut self) {
         match self.storage_retry {
             Some(_) => self.close_unstored_turn().await,
-            None => self.end_process().await,
+            None => self.end_if_idle().await,
         }
     }
 }

@@ -1,6 +1,10 @@
 //! What a person can tell a chat. Each returns once its events are stored.
 
-use berth_model::{Access, Answer, ApprovalId, ChatId, Draft, Field, MessageId, limits, pasted};
+use berth_model::{
+    Access, Answer, ApprovalId, ChatId, ChatKind, ChatSummary, Draft, Event, Field, Message,
+    MessageId, discuss, limits, pasted,
+    review::{RewindFile, RewindScope},
+};
 
 use super::{clean_text, inbox::Command};
 use crate::{Caller, Result};
@@ -12,19 +16,44 @@ impl Caller {
     }
 
     pub async fn send(&self, chat: ChatId, draft: Draft) -> Result<()> {
-        let bot = self.chat_summary(chat).await?.bot;
+        let summary = self.chat_summary(chat).await?;
+        let message = self.check_draft(summary.bot, summary.kind, draft).await?;
+        let is_for_agent =
+            summary.kind != ChatKind::Discuss || self.addresses_agent(&summary, &message).await?;
         self.engine
-            .command(chat, Command::Send(self.check_draft(bot, draft).await?))
+            .command(
+                chat,
+                if is_for_agent {
+                    Command::Send(message)
+                } else {
+                    Command::Post(message)
+                },
+            )
             .await
+    }
+
+    async fn addresses_agent(&self, chat: &ChatSummary, message: &Message) -> Result<bool> {
+        if discuss::mentions_agent(&message.text, &self.visit(chat.bot).await?.name) {
+            return Ok(true);
+        }
+        let Some(quote) = &message.quote else {
+            return Ok(false);
+        };
+        let quoted = self.engine.event(chat.id, quote.entry).await?;
+        Ok(matches!(quoted, Some(Event::Text(_) | Event::Requested(_))))
     }
 
     pub async fn edit_queued(&self, chat: ChatId, message: MessageId, text: String) -> Result<()> {
-        self.command(chat, Command::EditQueued(message, clean_text(&text)?))
-            .await
+        self.command(
+            chat,
+            Command::EditQueued(self.user.id, message, clean_text(&text)?),
+        )
+        .await
     }
 
     pub async fn remove_queued(&self, chat: ChatId, message: MessageId) -> Result<()> {
-        self.command(chat, Command::RemoveQueued(message)).await
+        self.command(chat, Command::RemoveQueued(self.user.id, message))
+            .await
     }
 
     pub async fn send_now(&self, chat: ChatId, message: MessageId) -> Result<()> {
@@ -44,13 +73,29 @@ impl Caller {
         if let Answer::Deny { comment } = &mut answer {
             *comment = clean_text(comment)?;
         }
-        self.command(chat, Command::Answer(approval, answer)).await
+        let bot = self.chat_summary(chat).await?.bot;
+        // A rule or a listed host holds for everyone's chats.
+        if answer == Answer::AllowAlways {
+            self.manage(bot).await?;
+        }
+        self.engine
+            .command(chat, Command::Answer(self.user.id, approval, answer))
+            .await
+    }
+
+    /// `chosen` are files of the preview. None is written if any has changed since.
+    pub async fn rewind(
+        &self,
+        chat: ChatId,
+        scope: RewindScope,
+        chosen: Vec<RewindFile>,
+    ) -> Result<()> {
+        self.command(chat, Command::Rewind(scope, chosen)).await
     }
 
     pub async fn set_access(&self, chat: ChatId, access: Access) -> Result<()> {
         let summary = self.chat_summary(chat).await?;
-        self.engine
-            .require_offered(summary.bot, &summary.agent, access)
+        self.require_offered(summary.bot, &summary.agent, access)
             .await?;
         self.engine.command(chat, Command::SetAccess(access)).await
     }
@@ -69,7 +114,7 @@ impl Caller {
         let chosen = self.engine.stored_state(chat).await?.0.choices.model;
         match chosen.or(self
             .engine
-            .catalog(summary.bot, &summary.agent)
+            .catalog(summary.bot, &summary.agent, self.user.id)
             .await?
             .default_model)
         {

@@ -1,12 +1,11 @@
 //! Reads a chat's log. Readers never go through the actor.
 
-use berth_model::{ChatId, ChatPage, ChatState, Event, Feed, Logged, Problem, Seq};
+use berth_model::{ChatId, ChatPage, ChatState, Event, Excerpt, Feed, Logged, Problem, Seq};
 use futures::{StreamExt, TryStreamExt, stream::BoxStream};
 
 use crate::{Caller, Engine, Result, database::Json};
 
 const TURNS_PER_PAGE: i64 = 10;
-const EVENTS_PER_READ: i64 = 500;
 
 impl Caller {
     pub async fn chat_page(&self, chat: ChatId) -> Result<ChatPage> {
@@ -36,15 +35,27 @@ impl Caller {
     pub async fn older_turns(&self, chat: ChatId, before: Seq) -> Result<Feed> {
         self.chat_summary(chat).await?;
         let (first, older_before) = self.engine.page_start(chat, before).await?;
-        let mut feed = self.engine.feed(chat, first, before).await?;
+        let mut feed = self.engine.past_feed(chat, first, before).await?;
         feed.older_before = older_before;
-        // What was still open then has been settled in later turns, which are not read here.
-        feed.apply(&Logged {
-            seq: before,
-            at: 0,
-            event: Event::AgentEnded,
-        });
         Ok(feed)
+    }
+
+    /// A page of turns that begins with the one that holds `entry`.
+    pub async fn turns_from(&self, chat: ChatId, entry: Seq) -> Result<Excerpt> {
+        self.chat_summary(chat).await?;
+        let (first, newer_from) = self.engine.turn_bounds(chat, entry, TURNS_PER_PAGE).await?;
+        let mut feed = self
+            .engine
+            .past_feed(chat, first, newer_from.unwrap_or(Seq::MAX))
+            .await?;
+        let has_older = self
+            .engine
+            .turn_bounds(chat, 0, 1)
+            .await?
+            .1
+            .is_some_and(|oldest| oldest < first);
+        feed.older_before = has_older.then_some(first);
+        Ok(Excerpt { feed, newer_from })
     }
 
     /// The whole output of the tool call that began at `entry`.
@@ -101,43 +112,55 @@ impl Engine {
         )
     }
 
-    /// The next events that lie between the two, as many as one read holds.
-    pub(crate) async fn events(
+    /// The first event of the turn that holds `seq`, and that of the turn `count` later.
+    pub(super) async fn turn_bounds(
+        &self,
+        chat: ChatId,
+        seq: Seq,
+        count: i64,
+    ) -> Result<(Seq, Option<Seq>)> {
+        let query = "SELECT (SELECT MAX(seq) FROM turns WHERE chat_id = $1 AND seq <= $2),
+                            (SELECT seq FROM turns WHERE chat_id = $1 AND seq > $2 ORDER BY seq LIMIT 1 OFFSET $3)";
+        let (first, next): (Option<Seq>, _) =
+            self.database.one(sql!(query, chat, seq, count - 1)).await?;
+        Ok((first.unwrap_or(1), next))
+    }
+
+    pub(super) async fn event(&self, chat: ChatId, seq: Seq) -> Result<Option<Event>> {
+        Ok(self
+            .replay(chat, seq.saturating_sub(1), seq.saturating_add(1))
+            .try_next()
+            .await?
+            .map(|logged| logged.event))
+    }
+
+    /// The events that lie between the two.
+    pub(super) fn replay(
         &self,
         chat: ChatId,
         after: Seq,
         before: Seq,
-    ) -> Result<Vec<Logged>> {
-        let query = "SELECT seq, at, event FROM events WHERE chat_id = $1 AND seq > $2 AND seq < $3 ORDER BY seq LIMIT $4";
-        let rows = self
-            .database
-            .all(sql!(query, chat, after, before, EVENTS_PER_READ))
-            .await?;
-        Ok(rows
-            .into_iter()
-            .map(|(seq, at, Json(event))| Logged { seq, at, event })
-            .collect())
+    ) -> BoxStream<'static, Result<Logged>> {
+        let reads =
+            futures::stream::try_unfold((self.clone(), after), move |(engine, after)| async move {
+                let events = engine.events(chat, after, before).await?;
+                let last = events.last().map(|last| last.seq);
+                Ok::<_, Problem>(
+                    last.map(|last| (futures::stream::iter(events).map(Ok), (engine, last))),
+                )
+            });
+        reads.try_flatten().boxed()
     }
 
-    fn replay(&self, chat: ChatId, after: Seq, before: Seq) -> BoxStream<'static, Result<Logged>> {
-        let reads = futures::stream::try_unfold(
-            (self.clone(), Some(after)),
-            move |(engine, after)| async move {
-                let Some(after) = after else {
-                    return Ok::<_, Problem>(None);
-                };
-                let events = engine.events(chat, after, before).await?;
-                let next = events
-                    .last()
-                    .map(|last| last.seq)
-                    .filter(|_| events.len() as i64 == EVENTS_PER_READ);
-                Ok(Some((
-                    futures::stream::iter(events).map(Ok),
-                    (engine, next),
-                )))
-            },
-        );
-        reads.try_flatten().boxed()
+    async fn past_feed(&self, chat: ChatId, first: Seq, before: Seq) -> Result<Feed> {
+        let mut feed = self.feed(chat, first, before).await?;
+        // What was still open then has been settled in later turns, which are not read here.
+        feed.apply(&Logged {
+            seq: before,
+            at: 0,
+            event: Event::AgentEnded,
+        });
+        Ok(feed)
     }
 
     pub(super) async fn feed(&self, chat: ChatId, first: Seq, before: Seq) -> Result<Feed> {

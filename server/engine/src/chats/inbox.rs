@@ -2,8 +2,14 @@
 
 use std::{collections::HashMap, sync::Mutex};
 
-use berth_model::{Access, AgentId, Answer, ApprovalId, ChatId, Message, MessageId, Problem};
+use berth_model::{
+    Access, AgentId, Answer, ApprovalId, ChatId, Message, MessageId, Phase, Problem, RefUpdate,
+    Subject, UserId,
+    review::{RewindFile, RewindScope},
+};
 use tokio::sync::{mpsc, oneshot};
+
+use tokio_util::sync::CancellationToken;
 
 use super::actor;
 use crate::{Engine, Result, agents::ModelFailure};
@@ -12,7 +18,9 @@ pub enum Input {
     Command(Command, oneshot::Sender<Result<()>>),
     /// What the agent's process was started with has changed. `None` means any agent.
     Renew(Option<AgentId>, Renewal),
-    /// The chat is deleted.
+    /// Ends the process, drops the sender, and goes on once the token is cancelled.
+    Pause(mpsc::Sender<()>, CancellationToken),
+    /// The chat is deleted, or has to be loaded again.
     Retire,
 }
 
@@ -20,11 +28,15 @@ pub enum Command {
     /// Only brings the actor to life.
     Wake,
     Send(Message),
-    EditQueued(MessageId, String),
-    RemoveQueued(MessageId),
+    /// Like `Send`, but also to an agent that is not ready.
+    Begin(Message),
+    Post(Message),
+    EditQueued(UserId, MessageId, String),
+    RemoveQueued(UserId, MessageId),
     SendNow(MessageId),
     Stop,
-    Answer(ApprovalId, Answer),
+    Answer(UserId, ApprovalId, Answer),
+    Rewind(RewindScope, Vec<RewindFile>),
     SetAccess(Access),
     SetModel(String),
     SetEffort(String),
@@ -39,10 +51,10 @@ pub enum Renewal {
 
 /// News about one process of the agent from outside its connection.
 pub enum Signal {
-    Installing {
-        fetched: u32,
-    },
+    Phase(Phase),
+
     ModelFailed(ModelFailure),
+    Pushing(Subject, oneshot::Sender<bool>),
     Connecting {
         host: String,
         port: u16,
@@ -55,6 +67,21 @@ pub enum Signal {
 pub struct Inbox(pub mpsc::Sender<Signal>);
 
 impl Inbox {
+    pub async fn ask_about_push(&self, repository: String, updates: Vec<RefUpdate>) -> bool {
+        let (allowed, answer) = oneshot::channel();
+        let _ = self
+            .0
+            .send(Signal::Pushing(
+                Subject::Push {
+                    repository,
+                    updates,
+                },
+                allowed,
+            ))
+            .await;
+        answer.await.unwrap_or(false)
+    }
+
     pub async fn ask_about_host(&self, host: &str, port: u16) -> bool {
         let (allowed, answer) = oneshot::channel();
         let _ = self
@@ -81,7 +108,7 @@ impl Actors {
     }
 
     /// Returns once the actor and its agent are gone.
-    pub(super) async fn retire(&self, chat: ChatId) {
+    pub async fn retire(&self, chat: ChatId) {
         let actor = self.0.lock().unwrap().get(&chat).cloned();
         if let Some(actor) = actor {
             let _ = actor.send(Input::Retire);
@@ -101,6 +128,24 @@ impl Actors {
 }
 
 impl Engine {
+    /// Ends the chats' agents, runs `between`, and lets running turns go on.
+    pub(crate) async fn restart_chats<T>(
+        &self,
+        chats: &[ChatId],
+        between: impl Future<Output = T>,
+    ) -> T {
+        let ((ending, mut ended), resume) = (mpsc::channel(1), CancellationToken::new());
+        let _resume = resume.clone().drop_guard();
+        for chat in chats {
+            if let Some(actor) = self.actors.0.lock().unwrap().get(chat) {
+                let _ = actor.send(Input::Pause(ending.clone(), resume.clone()));
+            }
+        }
+        drop(ending);
+        ended.recv().await;
+        between.await
+    }
+
     pub(super) async fn command(&self, chat: ChatId, command: Command) -> Result<()> {
         let (reply, outcome) = oneshot::channel();
         {

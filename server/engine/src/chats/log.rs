@@ -1,14 +1,15 @@
 //! The writing end of a chat's log. Nobody sees an event before `commit` has stored it.
 
 use berth_model::{
-    Action, BotId, ChatId, ChatState, Event, Message, MessageId, Seq, Timestamp, Topic,
+    Action, AlertKind, BotId, ChatId, ChatState, Event, Message, MessageId, Seq, Timestamp, Topic,
 };
 use serde::{Deserialize, Serialize};
 
+use super::search;
 use crate::{
     Engine, Result,
     database::{Durability, Json, Statement},
-    now,
+    now, schedules,
 };
 
 pub struct Log {
@@ -37,6 +38,12 @@ pub struct Memory {
     pub follow_ups: Vec<String>,
     /// Approved while no process was there to ask. Each may run once without asking again.
     pub grants: Vec<Action>,
+    /// In a discussion, the posts that the agent has not been shown.
+    pub unread_posts: Vec<Seq>,
+    /// What the agent is told ahead of the next message, such as a rewind.
+    pub asides: Vec<String>,
+    /// Where the latest turn began.
+    pub turn: Seq,
 }
 
 impl Log {
@@ -75,6 +82,14 @@ impl Log {
         }
     }
 
+    pub fn ends_a_turn(&self) -> bool {
+        self.state_changed
+            && self
+                .pending
+                .iter()
+                .any(|event| matches!(event, Event::TurnEnded(_)))
+    }
+
     /// Notes that the message is taken, in the same commit as the event that holds it.
     pub fn accept(&mut self, message: &Message) {
         self.accepted.push(message.clone());
@@ -101,9 +116,7 @@ impl Log {
         if written.is_err() {
             (_, self.state, self.memory) = self.stored.clone();
         } else {
-            if self.state.status() != self.stored.1.status() || !self.accepted.is_empty() {
-                engine.changes.announce(Topic::Chats(self.bot));
-            }
+            self.announce(engine);
             self.stored.0 = self.head();
             if changed {
                 (self.stored.1, self.stored.2) = (self.state.clone(), self.memory.clone());
@@ -116,26 +129,56 @@ impl Log {
         written
     }
 
+    fn announce(&self, engine: &Engine) {
+        let (before, after) = (&self.stored.1, &self.state);
+        if before.status() != after.status() || !self.accepted.is_empty() {
+            engine.changes.announce(Topic::Chats(self.bot));
+        }
+        if !self.state_changed {
+            return;
+        }
+        if before.approvals != after.approvals {
+            engine.changes.announce(Topic::Waiting);
+        }
+        if let Some(kind) = AlertKind::of(&self.pending, before, after) {
+            engine.alert(self.chat, kind);
+        }
+    }
+
     async fn write(&self, engine: &Engine, durability: Durability, changed: bool) -> Result<()> {
-        let (chat, at) = (self.chat, now());
+        let (chat, at, mut ended_run) = (self.chat, now(), false);
         let mut transaction = engine.database.begin(durability).await?;
         for (seq, event) in (self.stored.0 + 1..).zip(&self.pending) {
             transaction.run(insert_event(chat, seq, at, event)).await?;
-            if let Event::TurnStarted(_) = event {
+            if let Event::TurnStarted(message) | Event::Steered(message) | Event::Posted(message) =
+                event
+            {
                 transaction
                     .run(sql!(
-                        "INSERT INTO turns (chat_id, seq) VALUES ($1, $2)",
-                        chat,
-                        seq
-                    ))
-                    .await?;
-                transaction
-                    .run(sql!(
-                        "UPDATE chats SET active_at = $2 WHERE id = $1",
+                        "UPDATE chats SET active_at = $2, archived = 0 WHERE id = $1",
                         chat,
                         at
                     ))
                     .await?;
+                transaction
+                    .run(search::index(chat, seq, &message.text))
+                    .await?;
+            }
+            match event {
+                Event::Posted(_) if self.state.turn.is_some() => {}
+                Event::TurnStarted(_) | Event::Posted(_) => {
+                    transaction
+                        .run(sql!(
+                            "INSERT INTO turns (chat_id, seq) VALUES ($1, $2)",
+                            chat,
+                            seq
+                        ))
+                        .await?;
+                }
+                Event::TurnEnded(stop) => {
+                    ended_run |= transaction.run(schedules::end_run(chat, stop)).await? > 0
+                }
+                _ => {}
             }
         }
         for message in &self.accepted {
@@ -173,7 +216,11 @@ impl Log {
                 ))
                 .await?;
         }
-        transaction.commit().await
+        transaction.commit().await?;
+        if ended_run {
+            engine.schedules_moved(self.bot);
+        }
+        Ok(())
     }
 }
 

@@ -2,10 +2,10 @@
 
 use berth_acp::{Agent, Part};
 use berth_model::{
-    BotId, ChatId, ChatSummary, Choices, Delivery, Message, Notice, Seq, Stop, StopReason,
+    BotId, ChatId, ChatSummary, Choices, Delivery, Event, Message, Notice, Seq, Stop, StopReason,
 };
 
-use crate::{Engine, Result};
+use crate::{Engine, Result, agents::Containers};
 
 pub const HISTORY_OPENING: &str = "This part of the conversation";
 const TRANSCRIPT_BYTES: usize = 120_000;
@@ -23,18 +23,27 @@ impl Engine {
     pub(super) async fn word_for(
         &self,
         agent: &Agent,
+        containers: &Containers,
         chat: &ChatSummary,
         choices: &Choices,
         message: &Message,
     ) -> Result<Prompt, Stop> {
         let catalog = self
-            .catalog(chat.bot, &chat.agent)
+            .catalog(
+                chat.bot,
+                &chat.agent,
+                self.chat(chat.id)
+                    .await
+                    .map_err(|_| StopReason::Storage)?
+                    .owner,
+            )
             .await
             .map_err(|_| StopReason::Storage)?;
         let model_is_blind = catalog
             .model(choices.model.as_deref())
             .is_some_and(|model| model.takes_images == Some(false));
         self.word_message(
+            containers,
             chat.bot,
             chat.id,
             message,
@@ -45,6 +54,7 @@ impl Engine {
 
     async fn word_message(
         &self,
+        containers: &Containers,
         bot: BotId,
         chat: ChatId,
         message: &Message,
@@ -61,6 +71,10 @@ impl Engine {
             message.text.clone()
         } else {
             format!("{quoted}\n{}", message.text)
+        };
+        let text = match &message.author {
+            Some(author) => format!("{}: {text}", author.name),
+            None => text,
         };
         prompt
             .parts
@@ -105,6 +119,9 @@ impl Engine {
             }
         }
         if !paths.is_empty() {
+            containers.refresh_mounts().await.map_err(|error| {
+                StopReason::AttachmentUndeliverable.because(format!("{error:#}"))
+            })?;
             prompt
                 .parts
                 .push(Part::Text(format!("Attached files:{paths}")));
@@ -125,6 +142,38 @@ impl Engine {
                 uri: link.into(),
             }));
         Ok(prompt)
+    }
+
+    /// What was said in a discussion since the agent last spoke. Images go as files.
+    pub(super) async fn word_posts(
+        &self,
+        containers: &Containers,
+        chat: &ChatSummary,
+        posts: &[Seq],
+    ) -> Result<Vec<Part>, Stop> {
+        let mut parts = Vec::new();
+        for post in posts {
+            if let Some(Event::Posted(message)) = self
+                .event(chat.id, *post)
+                .await
+                .map_err(|_| StopReason::Storage)?
+            {
+                parts.extend(
+                    match self
+                        .word_message(containers, chat.bot, chat.id, &message, false)
+                        .await
+                    {
+                        Ok(prompt) => prompt.parts,
+                        // A lost file of an old post must not block every later turn.
+                        Err(stop) => vec![Part::Text(format!(
+                            "{}\n(The attachment {} is missing.)",
+                            message.text, stop.detail
+                        ))],
+                    },
+                );
+            }
+        }
+        Ok(parts)
     }
 
     /// The chat from `first` up to `before`, or as much of its end as fits.

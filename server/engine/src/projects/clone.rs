@@ -14,7 +14,7 @@ use tokio_util::{
     codec::{AnyDelimiterCodec, FramedRead},
     sync::{CancellationToken, DropGuard},
 };
-use url::{Host, Url};
+use url::Url;
 
 use crate::{
     Caller, Engine, Result,
@@ -62,11 +62,7 @@ impl Caller {
             return Ok(());
         };
         let url = clean_git_url(url)?;
-        let is_private = match url.host() {
-            Some(Host::Ipv4(address)) => !berth_gateway::is_public(address.into()),
-            Some(Host::Ipv6(address)) => !berth_gateway::is_public(address.into()),
-            _ => url.host_str() == Some("localhost"),
-        };
+        let is_private = network::is_plainly_private(&url);
         let (host, port) = (
             url.host_str().unwrap_or_default(),
             url.port_or_known_default().unwrap_or_default(),
@@ -142,14 +138,8 @@ impl Engine {
                 &project.directory(),
             ],
         );
-        let _door = Fence {
-            engine: self.clone(),
-            bot,
-            vendor_hosts: Vec::new(),
-            chat: None,
-        }
-        .open(Vec::new(), &mut launch)?;
-        let container = self.backend()?.start(launch).await?;
+        let _door = Fence::new(self, bot).open(Vec::new(), &mut launch).await?;
+        let container = self.start_container(launch).await?;
 
         // git redraws its progress line with carriage returns.
         let mut lines = FramedRead::new(

@@ -1,6 +1,6 @@
 //! Looks at a project's paths from inside the workspace, where its symbolic links mean something.
 
-use berth_model::{Access, BotId, Field, ProjectId, limits, pasted};
+use berth_model::{Access, BotId, Field, ProjectId, limits, pasted, review::Place};
 use berth_workspace::Launch;
 
 use super::launch_in;
@@ -65,24 +65,22 @@ impl Engine {
     pub(crate) async fn are_ordinary_paths(
         &self,
         bot: BotId,
-        project: ProjectId,
+        place: &Place,
         paths: &[String],
     ) -> Result<bool> {
         if paths.is_empty() || !paths.iter().all(|path| Access::is_ordinary_path(path)) {
             return Ok(false);
         }
-        let project = self.project(bot, project).await?;
-        let mut launch = launch_in(
-            bot,
-            &project,
-            &[
-                "realpath",
-                "--canonicalize-missing",
-                "--zero",
-                "--relative-base=.",
-                "--",
-            ],
-        );
+        let mut launch = self.launch_at(bot, place).await?;
+        launch.command = [
+            "realpath",
+            "--canonicalize-missing",
+            "--zero",
+            "--relative-base=.",
+            "--",
+        ]
+        .map(String::from)
+        .into();
         launch.command.extend_from_slice(paths);
         let resolved = self.look(launch).await?;
         Ok(resolved

@@ -3,14 +3,14 @@
 use berth_acp::Responder;
 use berth_model::{
     Access, Action, Answer, Approval, ApprovalId, Event, Field, Outcome, Problem, Subject,
-    ToolKind, Verdict,
+    ToolKind, UserId, Verdict,
 };
 
 use super::{Actor, Done};
 use crate::{Result, attachments};
 
 /// An agent that asks more than this at once is refused the rest.
-const MOST_PENDING: usize = 100;
+pub const MOST_PENDING: usize = 100;
 
 impl Actor {
     pub(super) async fn requested(
@@ -23,22 +23,23 @@ impl Actor {
             return responder.deny();
         }
         self.responders.insert(id, responder);
-        match subject {
-            Subject::Action(mut action)
-                if action.call.kind.changes_files() && action.call.command.is_none() =>
-            {
-                let (engine, bot, project) =
-                    (self.engine.clone(), self.chat.bot, self.chat.project);
-                self.add_job(async move {
-                    action.ordinary_edit = engine
-                        .are_ordinary_paths(bot, project, &action.call.paths)
+        let Subject::Action(mut action) = subject else {
+            return self.decide(id, subject).await;
+        };
+        let (engine, chat, snapshot) = (self.engine.clone(), self.chat.clone(), self.snapshot());
+        self.add_job(async move {
+            let (call, place) = (&action.call, chat.place());
+            let is_edit = call.kind.changes_files() && call.command.is_none();
+            let examining = async {
+                is_edit
+                    && engine
+                        .are_ordinary_paths(chat.bot, &place, &call.paths)
                         .await
-                        .unwrap_or(false);
-                    Done::Examined(id, Subject::Action(action))
-                });
-            }
-            subject => self.decide(id, subject).await,
-        }
+                        == Ok(true)
+            };
+            action.ordinary_edit = tokio::join!(examining, snapshot).0;
+            Done::Examined(id, Subject::Action(action))
+        });
     }
 
     pub(super) async fn decide(&mut self, id: ApprovalId, subject: Subject) {
@@ -85,7 +86,12 @@ impl Actor {
             .is_some()
     }
 
-    pub(super) async fn answer(&mut self, id: ApprovalId, answer: Answer) -> Result<()> {
+    pub(super) async fn answer(
+        &mut self,
+        user: UserId,
+        id: ApprovalId,
+        answer: Answer,
+    ) -> Result<()> {
         let approval = self
             .log
             .state()
@@ -110,6 +116,9 @@ impl Actor {
             }
             _ => {}
         }
+        self.engine
+            .audit_answer(user, self.chat.bot, &approval.subject, &answer)
+            .await;
         let state = self.log.state();
         let ends_planning = matches!(
             (&approval.subject, &answer),
@@ -161,6 +170,7 @@ impl Actor {
             (_, Subject::Host { host, port }, _) => {
                 self.answer_host(host, *port, !outcome.is_denial())
             }
+            (_, Subject::Push { .. }, _) => self.answer_push(id, !outcome.is_denial()),
             (None, ..) => self.tell_later(subject, &outcome),
             (Some(responder), _, Outcome::Answered(Answer::Reply(replies))) => {
                 responder.reply(replies.clone())
@@ -228,6 +238,7 @@ impl Actor {
     }
 
     pub(super) fn withdrawn(&mut self, id: ApprovalId) {
+        self.process.pushes.remove(&id);
         self.responders.remove(&id);
         if self
             .log

@@ -4,7 +4,7 @@
 use std::{sync::Arc, time::Duration};
 
 use berth_acp::Report;
-use berth_model::{Access, Event, Notice, Phase, Problem, Stop, StopReason, Subject};
+use berth_model::{Access, ChatKind, Event, Notice, Phase, Problem, Stop, StopReason, Subject};
 use berth_workspace::Launch;
 use tokio::{
     sync::mpsc,
@@ -14,9 +14,8 @@ use tokio::{
 use super::{Actor, Done, Prompting};
 use crate::{
     Result,
-    agents::{LiveAgent, ModelFailure, Order},
+    agents::{Conversation, LiveAgent, ModelFailure, Order},
     chats::inbox::{Inbox, Renewal, Signal},
-    projects,
 };
 
 /// How long a cancelled turn gets to end by itself.
@@ -38,17 +37,25 @@ impl Actor {
         self.process.signals = Some(signals);
         self.log.push(Event::AgentStarted);
         let engine = self.engine.clone();
+        if !self.chat.agent.is_built_in() {
+            // While the agent starts. The prompt waits for it.
+            engine.spawn(self.snapshot());
+        }
         self.add_job(async move {
+            let show = move |phase| drop(sender.try_send(Signal::Phase(phase)));
+            // The built-in agent costs next to no memory.
+            let slot = match order.setup.id.is_built_in() {
+                true => None,
+                false => engine.slots.take(&show).await,
+            };
             let launched = engine
-                .launch(order, move |fetched| {
-                    drop(sender.try_send(Signal::Installing { fetched }))
-                })
+                .launch(order, |fetched| show(Phase::Installing { fetched }))
                 .await;
             if let Ok(live) = &launched {
                 // Without it, the menus show what this one session offers.
                 let _ = engine.survey_if_due(live).await;
             }
-            Done::Launched(launched.map(Box::new))
+            Done::Launched(launched.map(Box::new), slot)
         });
         Ok(())
     }
@@ -63,17 +70,24 @@ impl Actor {
             .map_err(crate::failure::internal)?;
         let failures = inbox.0.clone();
         Ok(Order {
-            setup: engine.require_ready(chat.bot, &chat.agent).await?,
+            setup: engine
+                .require_ready(chat.bot, &chat.agent, self.owner)
+                .await?,
             place: Launch {
                 read_only,
                 mounts: vec![attachments],
-                ..projects::launch_in(chat.bot, &project, &[])
+                ..engine.launch_at(chat.bot, &chat.place()).await?
             },
             read_only,
             trusted: project.trusted,
             instructions: self.instructions.clone(),
             resume: self.log.memory.session.clone(),
             chat: Some(inbox),
+            conversation: Some(Conversation {
+                chat: chat.id,
+                owner: self.owner,
+                group: chat.kind == ChatKind::Discuss,
+            }),
             on_failure: Arc::new(move |failure| {
                 drop(failures.try_send(Signal::ModelFailed(failure)))
             }),
@@ -112,7 +126,7 @@ impl Actor {
             self.process.live = Some(live);
         }
         self.kill_process().await;
-        self.withdraw(|subject| matches!(subject, Subject::Host { .. }));
+        self.withdraw(Subject::is_connection);
         if self.log.state().turn.is_none() {
             self.withdraw(|_| true);
         }
@@ -123,12 +137,13 @@ impl Actor {
 
     pub(super) async fn kill_process(&mut self) {
         self.process.jobs.shutdown().await;
-        let live = std::mem::take(&mut self.process).live;
+        let super::Process { live, slot, .. } = std::mem::take(&mut self.process);
         self.hosts = Default::default();
         self.progress.steering.clear();
         if let Some(live) = live {
             live.end().await;
         }
+        drop(slot);
         // Only now, or the agent would take the dropped requests for denials.
         self.responders.clear();
     }
@@ -178,21 +193,41 @@ impl Actor {
         let awaited = state
             .approvals
             .iter()
-            .filter(|approval| !matches!(approval.subject, Subject::Host { .. }))
+            .filter(|approval| !approval.subject.is_connection())
             .count();
         let is_idle = (state.turn.is_none() || awaited > 0) && state.running_calls.len() <= awaited;
         (self.process.live.is_some() && is_idle)
             .then(|| self.active_at + self.engine.settings.agent_idle_limit)
     }
 
+    pub(super) async fn end_if_idle(&mut self) {
+        let Some(live) = &self.process.live else {
+            return;
+        };
+        let own = self.process.own_commands.as_ref();
+        self.process.busy = live
+            .commands()
+            .await
+            .iter()
+            .any(|command| own.is_some_and(|own| !own.contains(command)));
+        self.active_at = Instant::now();
+        if !self.process.busy {
+            self.end_process().await;
+        }
+    }
+
     pub(super) async fn take_signal(&mut self, signal: Signal) {
         match signal {
-            Signal::Installing { fetched } => self.show_phase(Phase::Installing { fetched }),
+            Signal::Phase(phase) if self.process.prompt == Prompting::Preparing => {
+                self.show_phase(phase)
+            }
+            Signal::Phase(_) => {}
             Signal::Connecting {
                 host,
                 port,
                 allowed,
             } => self.connecting(host, port, allowed),
+            Signal::Pushing(subject, allowed) => self.pushing(subject, allowed),
             Signal::ModelFailed(ModelFailure::Other { detail }) => {
                 self.show_phase(Phase::Retrying { detail })
             }

@@ -1,18 +1,27 @@
 //! Messages on their way in: at once, after the running turn, or into it.
 
-use berth_model::{Event, Field, Message, MessageId, Notice, Problem, StopReason, limits};
+use berth_model::{Event, Field, Message, MessageId, Notice, Problem, StopReason, UserId, limits};
 
 use super::{Actor, Done, Prompting};
 use crate::Result;
 
+/// More than any context holds.
+const MOST_UNREAD_POSTS: usize = 2000;
+
 impl Actor {
     pub(super) async fn send(&mut self, message: Message) -> Result<()> {
+        if !self.log.has_accepted(&self.engine, message.id).await? {
+            self.engine
+                .require_ready(self.chat.bot, &self.chat.agent, self.owner)
+                .await?;
+        }
+        self.begin(message).await
+    }
+
+    pub(super) async fn begin(&mut self, message: Message) -> Result<()> {
         if self.log.has_accepted(&self.engine, message.id).await? {
             return Ok(());
         }
-        self.engine
-            .require_ready(self.chat.bot, &self.chat.agent)
-            .await?;
         let state = self.log.state();
         match state.turn {
             Some(_) if state.queue.len() >= limits::QUEUED_MESSAGES => {
@@ -23,6 +32,30 @@ impl Actor {
         }
         self.log.accept(&message);
         Ok(())
+    }
+
+    pub(super) async fn post(&mut self, message: Message) -> Result<()> {
+        if !self.log.has_accepted(&self.engine, message.id).await? {
+            self.log.accept(&message);
+            self.log.push(Event::Posted(message));
+            let place = self.log.head();
+            let unread = &mut self.log.memory.unread_posts;
+            unread.push(place);
+            unread.drain(..unread.len().saturating_sub(MOST_UNREAD_POSTS));
+        }
+        Ok(())
+    }
+
+    fn queued_by(&self, user: UserId, id: MessageId) -> Result<Message> {
+        let is_theirs = |message: &Message| {
+            message
+                .author
+                .as_ref()
+                .is_none_or(|author| author.id == user)
+        };
+        Some(self.queued(id)?)
+            .filter(is_theirs)
+            .ok_or(Problem::NotFound)
     }
 
     fn queued(&self, id: MessageId) -> Result<Message> {
@@ -38,10 +71,10 @@ impl Actor {
             .ok_or(Problem::NoLongerQueued)
     }
 
-    pub(super) fn edit_queued(&mut self, id: MessageId, text: String) -> Result<()> {
+    pub(super) fn edit_queued(&mut self, user: UserId, id: MessageId, text: String) -> Result<()> {
         let message = Message {
             text,
-            ..self.queued(id)?
+            ..self.queued_by(user, id)?
         };
         if message.is_empty() {
             return Err(Problem::Empty(Field::Message));
@@ -50,8 +83,8 @@ impl Actor {
         Ok(())
     }
 
-    pub(super) fn remove_queued(&mut self, id: MessageId) -> Result<()> {
-        self.queued(id)?;
+    pub(super) fn remove_queued(&mut self, user: UserId, id: MessageId) -> Result<()> {
+        self.queued_by(user, id)?;
         self.log.push(Event::Unqueued(id));
         Ok(())
     }
@@ -59,7 +92,7 @@ impl Actor {
     pub(super) async fn send_now(&mut self, id: MessageId) -> Result<()> {
         let message = self.queued(id)?;
         self.engine
-            .require_ready(self.chat.bot, &self.chat.agent)
+            .require_ready(self.chat.bot, &self.chat.agent, self.owner)
             .await?;
         match (
             &self.log.state().turn,
@@ -70,10 +103,14 @@ impl Actor {
             (Some(_), Some(live), Prompting::Sent) => {
                 let (engine, agent, chat) =
                     (self.engine.clone(), live.agent.clone(), self.chat.clone());
-                let choices = self.log.state().choices.clone();
+                let (choices, containers) =
+                    (self.log.state().choices.clone(), live.containers.clone());
                 self.progress.steering.push(id);
                 self.add_job(async move {
-                    let notices = match engine.word_for(&agent, &chat, &choices, &message).await {
+                    let notices = match engine
+                        .word_for(&agent, &containers, &chat, &choices, &message)
+                        .await
+                    {
                         Ok(prompt) => agent.steer(prompt.parts).await.then_some(prompt.notices),
                         Err(_) => None,
                     };

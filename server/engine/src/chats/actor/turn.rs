@@ -2,8 +2,10 @@
 
 use berth_acp::{Part, Report};
 use berth_model::{
-    Choices, Event, Message, Notice, Phase, Stop, StopReason, Subject, Topic, Watchdog, pasted,
+    Choices, Event, Message, Notice, Phase, Stop, StopReason, ToolStatus, Topic, Watchdog, pasted,
 };
+
+use futures::future::OptionFuture;
 
 use super::{Actor, Done, Progress, Prompting};
 use crate::{chats::prompt::Prompt, database::Durability};
@@ -18,6 +20,7 @@ impl Actor {
         }
         self.log.push(Event::TurnStarted(message.clone()));
         let place = self.log.head();
+        self.log.memory.turn = place;
         self.log.memory.untold_from.get_or_insert(place);
         self.log.memory.unheard = Some((place, message));
         self.drive().await;
@@ -59,13 +62,32 @@ impl Actor {
             self.log.memory.clone(),
             self.log.head(),
         );
+        let containers = live.containers.clone();
+        let own_commands =
+            OptionFuture::from(self.process.own_commands.is_none().then(|| live.commands()));
+        self.process.told_through = head;
+        // The built-in agent asks before every change, so its snapshot can wait for that.
+        let snapshot = OptionFuture::from((!chat.agent.is_built_in()).then(|| self.snapshot()));
         self.add_job(async move {
             let prepared = async {
-                configuring.await?;
+                tokio::join!(configuring, snapshot).0?;
                 let mut prompt = match &memory.unheard {
-                    Some((_, message)) => engine.word_for(&agent, &chat, &choices, message).await?,
+                    Some((_, message)) => {
+                        engine
+                            .word_for(&agent, &containers, &chat, &choices, message)
+                            .await?
+                    }
                     None => Prompt::default(),
                 };
+                prompt
+                    .parts
+                    .splice(..0, memory.asides.into_iter().map(Part::Text));
+                prompt.parts.splice(
+                    ..0,
+                    engine
+                        .word_posts(&containers, &chat, &memory.unread_posts)
+                        .await?,
+                );
                 if let Some(first) = memory.untold_from {
                     let before = memory.unheard.map_or(head + 1, |(place, _)| place);
                     let history = engine.word_history(chat.id, first, before).await;
@@ -75,7 +97,8 @@ impl Actor {
                 }
                 Ok(prompt)
             };
-            Done::Prepared(prepared.await, choices)
+            let prompt = prepared.await;
+            Done::Prepared(prompt, choices, own_commands.await)
         });
     }
 
@@ -136,6 +159,7 @@ impl Actor {
                 if matches!(event, Event::Text(_) | Event::ToolStarted(_)) {
                     self.progress.denied = false;
                 }
+                self.explain_failed_call(&event).await;
                 let alarm = self
                     .progress
                     .watchdog
@@ -173,6 +197,15 @@ impl Actor {
         }
     }
 
+    async fn explain_failed_call(&mut self, event: &Event) {
+        if let (Event::ToolUpdated(call), Some(live)) = (event, &self.process.live)
+            && call.status == ToolStatus::Failed
+            && live.containers.ran_out_of_memory().await
+        {
+            self.log.push(Event::Notice(Notice::OutOfMemory));
+        }
+    }
+
     /// The agent works on the prompt, so its session now holds all that the prompt told it.
     fn heard(&mut self) {
         if let (Some(live), Prompting::Sent) = (&self.process.live, self.process.prompt) {
@@ -181,6 +214,10 @@ impl Actor {
                 .session
                 .get_or_insert_with(|| live.opened.session.clone());
             (memory.unheard, memory.untold_from) = (None, None);
+            memory.asides.clear();
+            memory
+                .unread_posts
+                .retain(|post| *post > self.process.told_through);
         }
     }
 
@@ -211,11 +248,11 @@ impl Actor {
         }
         self.process.prompt = Prompting::No;
         match stop.reason {
-            StopReason::CredentialRejected => return self.fail(stop).await,
+            StopReason::CredentialRejected | StopReason::Crashed => return self.fail(stop).await,
             StopReason::Completed | StopReason::ByUser
                 if !self.log.memory.follow_ups.is_empty() =>
             {
-                self.withdraw(|subject| !matches!(subject, Subject::Host { .. }));
+                self.withdraw(|subject| !subject.is_connection());
                 return self.drive().await;
             }
             StopReason::ByUser if self.progress.next.is_some() => {}
@@ -246,7 +283,12 @@ impl Actor {
     }
 
     /// Ends the process because something went wrong, in a turn or between turns.
-    pub(super) async fn fail(&mut self, stop: Stop) {
+    pub(super) async fn fail(&mut self, mut stop: Stop) {
+        if let (StopReason::Crashed, Some(live)) = (stop.reason, &self.process.live)
+            && live.containers.ran_out_of_memory().await
+        {
+            stop.reason = StopReason::OutOfMemory;
+        }
         if stop.reason == StopReason::CredentialRejected {
             let used = match &self.process.live {
                 Some(live) => Ok(live.setup.clone()),
@@ -278,12 +320,15 @@ impl Actor {
         memory.follow_ups.clear();
         memory.grants.clear();
         // What failed before the agent took it up can be sent again as it is.
-        if let Some((_, message)) =
+        if let Some((place, message)) =
             unheard.filter(|_| stop.reason.is_warning() && stop.reason != StopReason::Refusal)
         {
+            self.log.memory.untold_from.take_if(|first| *first == place);
             self.log.push(Event::Returned(message));
         }
+        self.engine.snapshot_after(&self.chat, self.log.memory.turn);
         self.forget_host_answers();
+        self.forget_abandoned_pushes();
         self.progress = Progress {
             steering: std::mem::take(&mut self.progress.steering),
             ..Progress::default()

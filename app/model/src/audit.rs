@@ -1,0 +1,62 @@
+use serde::{Deserialize, Serialize};
+
+use crate::Timestamp;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AuditRecord {
+    pub at: Timestamp,
+    /// Names as they were at the time. No user means that Berth decided.
+    pub user: Option<String>,
+    pub bot: Option<String>,
+    pub deed: Deed,
+    /// The address, agent, command or host concerned. Never a secret.
+    pub subject: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Deed {
+    SignedIn,
+    SignInFailed,
+    SignedOut,
+    PasswordChanged,
+    UserJoined,
+    UserDisabled,
+    UserEnabled,
+    LinkIssued,
+    MemberAdded,
+    MemberRemoved,
+    TokenCreated,
+    TokenRevoked,
+    CredentialSaved,
+    CredentialRemoved,
+    Approved,
+    Denied,
+    NetworkChanged,
+    HostAllowed,
+    HostRefused,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AuditArea {
+    SignIns,
+    Credentials,
+    Approvals,
+    Network,
+}
+
+impl Deed {
+    pub fn area(self) -> AuditArea {
+        use Deed::*;
+        match self {
+            SignedIn | SignInFailed | SignedOut | UserJoined | UserDisabled | UserEnabled
+            | LinkIssued | MemberAdded | MemberRemoved => AuditArea::SignIns,
+            PasswordChanged | TokenCreated | TokenRevoked | CredentialSaved | CredentialRemoved => {
+                AuditArea::Credentials
+            }
+            Approved | Denied => AuditArea::Approvals,
+            NetworkChanged | HostAllowed | HostRefused => AuditArea::Network,
+        }
+    }
+}

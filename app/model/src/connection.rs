@@ -1,0 +1,86 @@
+use serde::{Deserialize, Serialize};
+
+use crate::{McpServerId, ModelId};
+
+/// An OpenAI-compatible model for the built-in agent. An administrator's are everyone's to use.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct ConnectedModel {
+    /// Made by the client.
+    pub id: ModelId,
+    pub name: String,
+    pub base_url: String,
+    /// Travels to the server only. `None` keeps the saved key, and an empty one removes it.
+    #[serde(default)]
+    pub api_key: Option<String>,
+    #[serde(default)]
+    pub has_api_key: bool,
+    /// The service's own id for it.
+    pub model: String,
+    pub context_size: u64,
+    #[serde(default)]
+    pub takes_images: bool,
+    /// From least to most, as the service names them.
+    #[serde(default)]
+    pub efforts: Vec<String>,
+    #[serde(default)]
+    pub default_effort: Option<String>,
+    #[serde(default)]
+    pub multiplier: Option<f64>,
+    /// The caller may change it.
+    #[serde(default)]
+    pub editable: bool,
+}
+
+/// A model that a service lists.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ListedModel {
+    pub id: String,
+    pub context_size: Option<u64>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct McpServer {
+    /// Made by the client.
+    pub id: McpServerId,
+    /// Letters, digits, `-` and `_`, since agents build tool names from it.
+    pub name: String,
+    pub enabled: bool,
+    pub transport: McpTransport,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum McpTransport {
+    /// Runs in the workspace, where agents can read its variables.
+    Stdio {
+        /// Split as a shell would, with no expansion.
+        command: String,
+        variables: Vec<(String, String)>,
+    },
+    Http {
+        url: String,
+        header: SecretHeader,
+        /// Travels to the server only. `None` keeps the saved one, and an empty one removes it.
+        #[serde(default)]
+        secret: Option<String>,
+        #[serde(default)]
+        has_secret: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SecretHeader {
+    Bearer,
+    XApiKey,
+}
+
+impl SecretHeader {
+    /// The header's name and value.
+    pub fn carrying(self, secret: &str) -> (String, String) {
+        match self {
+            Self::Bearer => ("Authorization".into(), format!("Bearer {secret}")),
+            Self::XApiKey => ("X-API-Key".into(), secret.into()),
+        }
+    }
+}

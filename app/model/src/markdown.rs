@@ -1,0 +1,126 @@
+//! A feed as Markdown: for an export, the command line, and an agent that has lost its session.
+
+use crate::{Approval, EntryKind, Feed, LineKind, StopReason, Subject, ToolCall, ToolStatus};
+
+impl Feed {
+    pub fn to_markdown(&self) -> String {
+        let mut parts = Vec::new();
+        let mut agent_has_floor = false;
+        for entry in &self.entries {
+            let Some(part) = entry.kind.to_markdown() else {
+                continue;
+            };
+            let is_agents = !matches!(entry.kind, EntryKind::User { .. });
+            if is_agents && !agent_has_floor {
+                parts.push("## Agent".to_owned());
+            }
+            agent_has_floor = is_agents;
+            parts.push(part);
+        }
+        parts.join("\n\n")
+    }
+}
+
+impl EntryKind {
+    fn to_markdown(&self) -> Option<String> {
+        Some(match self {
+            Self::User {
+                message,
+                returned: false,
+            } => {
+                let author = message
+                    .author
+                    .as_ref()
+                    .map_or("User", |author| &author.name);
+                let quote = message
+                    .quote
+                    .iter()
+                    .flat_map(|quote| quote.text.lines())
+                    .map(|line| format!("> {line}\n"));
+                let files = message
+                    .attachments
+                    .iter()
+                    .map(|file| format!("\n- Attached: {}", plain(&file.name)));
+                let body = [
+                    quote.collect::<String>(),
+                    message.text.clone(),
+                    files.collect(),
+                ]
+                .join("\n");
+                format!("## {}\n\n{}", plain(author), body.trim_matches('\n'))
+            }
+            Self::Text(text) => text.trim().to_owned(),
+            Self::Tool { call, .. } => tool_call(call),
+            Self::Request {
+                approval:
+                    Approval {
+                        subject: Subject::Plan { markdown },
+                        ..
+                    },
+                ..
+            } => format!("**Proposed plan**\n\n{markdown}"),
+            Self::Stop(stop) if stop.reason != StopReason::Completed => {
+                format!("*Stopped: {:?}*", stop.reason)
+            }
+            _ => return None,
+        })
+    }
+}
+
+fn tool_call(call: &ToolCall) -> String {
+    let status = if call.status == ToolStatus::Done {
+        String::new()
+    } else {
+        format!(" ({:?})", call.status).to_lowercase()
+    };
+    let mut text = match &call.command {
+        Some(command) => format!("**Run**{status}\n\n{}", fenced("sh", command)),
+        None => format!("**{}**{status}", plain(&call.title)),
+    };
+    for diff in &call.diffs {
+        let lines = diff
+            .hunks
+            .iter()
+            .flat_map(|hunk| &hunk.lines)
+            .map(|line| match line.0 {
+                LineKind::Same => format!("\n {}", line.1),
+                LineKind::Added => format!("\n+{}", line.1),
+                LineKind::Removed => format!("\n-{}", line.1),
+            });
+        text += &format!(
+            "\n\n{}",
+            fenced(
+                "diff",
+                &format!("+++ {}{}", diff.path, lines.collect::<String>())
+            )
+        );
+    }
+    text
+}
+
+/// With a fence that nothing in the code can close.
+fn fenced(language: &str, code: &str) -> String {
+    let longest = code
+        .split(|character| character != '`')
+        .map(str::len)
+        .max()
+        .unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}{language}\n{code}\n{fence}")
+}
+
+/// One line of text that stays text.
+pub fn plain(text: &str) -> String {
+    let mut escaped = String::new();
+    for character in text.chars() {
+        if "\\`*_[]<>&~|#".contains(character) {
+            escaped.push('\\');
+        }
+        escaped.push(if character.is_control() {
+            ' '
+        } else {
+            character
+        });
+    }
+    escaped
+}

@@ -1,0 +1,51 @@
+use std::sync::{Arc, Mutex};
+
+use berth_workspace::{Observer, Process};
+use futures::future::join_all;
+
+/// Those of one agent: an external agent's one, or all that the built-in agent has started.
+#[derive(Clone, Default)]
+pub struct Containers(Arc<Mutex<Vec<Observer>>>);
+
+impl Containers {
+    pub fn add(&self, process: &Process) {
+        let mut containers = self.0.lock().unwrap();
+        containers.retain(Observer::is_running);
+        containers.push(process.observer());
+    }
+
+    fn all(&self) -> Vec<Observer> {
+        self.0.lock().unwrap().clone()
+    }
+
+    /// Whether the kernel has killed one of their processes since the last call.
+    pub async fn ran_out_of_memory(&self) -> bool {
+        join_all(self.all().iter().map(Observer::out_of_memory))
+            .await
+            .contains(&true)
+    }
+
+    pub async fn command_lines(&self) -> Vec<Vec<String>> {
+        join_all(self.all().iter().map(Observer::processes))
+            .await
+            .into_iter()
+            .flatten()
+            .collect()
+    }
+
+    pub async fn refresh_mounts(&self) -> anyhow::Result<()> {
+        join_all(
+            self.all()
+                .iter()
+                .filter(|container| container.is_running())
+                .map(Observer::refresh_mounts),
+        )
+        .await
+        .into_iter()
+        .collect()
+    }
+
+    pub async fn end(&self) {
+        join_all(self.all().iter().map(Observer::end)).await;
+    }
+}

@@ -1,0 +1,187 @@
+//! Packs the events of ended turns into few rows. A streamed word would otherwise cost twenty
+//! times its size. Readers get the very same events, with the same numbers, from either form.
+
+use berth_model::{ChatId, EntryKind, Event, Feed, Logged, Seq, Timestamp};
+use futures::TryStreamExt;
+use serde::{Deserialize, Serialize};
+use tokio::sync::Mutex;
+
+use super::search;
+use crate::{Engine, Result, database::Durability, deflated, failure::internal};
+
+const PACK_BYTES: usize = 256 * 1024;
+/// A first look reads few rows, since each may be a pack. Only loose events follow a loose one.
+const ROWS_PER_READ: [i64; 2] = [12, 500];
+
+/// Packing is not urgent, and two packers of one chat would collide.
+static PACKING: Mutex<()> = Mutex::const_new(());
+
+/// Stored as a JSON array. Its events end at the row's `seq`, and all bear the row's time.
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum Packed {
+    /// Chunks of text in a row, joined: the text and the length of each.
+    Text(String, Vec<usize>),
+    Event(Box<Event>),
+}
+
+impl Engine {
+    /// The next events that lie between the two, as many as one read holds.
+    pub(crate) async fn events(
+        &self,
+        chat: ChatId,
+        after: Seq,
+        before: Seq,
+    ) -> Result<Vec<Logged>> {
+        let mut events: Vec<Logged> = Vec::new();
+        for limit in ROWS_PER_READ {
+            let from = events.last().map_or(after, |last| last.seq);
+            let query = "SELECT seq, at, event FROM events WHERE chat_id = $1 AND seq > $2 ORDER BY seq LIMIT $3";
+            let limit = limit
+                .min(before.saturating_sub(from).saturating_sub(1))
+                .max(0);
+            let rows: Vec<(Seq, Timestamp, String)> =
+                self.database.all(sql!(query, chat, from, limit)).await?;
+            let more_are_loose =
+                rows.len() as i64 == limit && rows.last().is_some_and(|(_, _, row)| !is_pack(row));
+            for (last, at, row) in rows {
+                let unpacked = unpack(row).map_err(internal)?;
+                let first = last + 1 - unpacked.len() as Seq;
+                events.extend(
+                    (first..before)
+                        .zip(unpacked)
+                        .filter(|(seq, _)| *seq > from)
+                        .map(|(seq, event)| Logged { seq, at, event }),
+                );
+                if last >= before {
+                    return Ok(events);
+                }
+            }
+            if !more_are_loose {
+                break;
+            }
+        }
+        Ok(events)
+    }
+
+    pub(super) fn pack_later(&self, chat: ChatId) {
+        let engine = self.clone();
+        self.spawn(async move {
+            let _packing = PACKING.lock().await;
+            // What is left loose is packed after the next turn.
+            let _ = engine.pack(chat).await;
+        });
+    }
+
+    /// Packs up to the end of the last turn that has ended, and indexes the agent's words on the way.
+    async fn pack(&self, chat: ChatId) -> Result<()> {
+        let (packed,): (Seq,) = self
+            .database
+            .one(sql!("SELECT packed_seq FROM chats WHERE id = $1", chat))
+            .await?;
+        let (mut events, mut feed) = (self.replay(chat, packed, Seq::MAX), Feed::default());
+        let (mut rows, mut open, mut open_bytes) = (Vec::new(), Vec::new(), 0);
+        let mut first = packed + 1;
+        while let Some(logged) = events.try_next().await? {
+            feed.apply(&logged);
+            let ends_turn = matches!(logged.event, Event::TurnEnded(_));
+            open_bytes += add(&mut open, logged.event);
+            if ends_turn || open_bytes >= PACK_BYTES {
+                let pack = std::mem::take(&mut open);
+                let shrinking = tokio::task::spawn_blocking(move || {
+                    deflated::shrink(serde_json::to_string(&pack)?)
+                });
+                rows.push((
+                    logged.seq,
+                    logged.at,
+                    shrinking.await.map_err(internal)?.map_err(internal)?,
+                ));
+                open_bytes = 0;
+            }
+            if !ends_turn {
+                continue;
+            }
+            let mut transaction = self.database.begin(Durability::Streamed).await?;
+            transaction
+                .run(sql!(
+                    "DELETE FROM events WHERE chat_id = $1 AND seq >= $2 AND seq <= $3",
+                    chat,
+                    first,
+                    logged.seq
+                ))
+                .await?;
+            for (seq, at, row) in rows.drain(..) {
+                transaction
+                    .run(sql!(
+                        "INSERT INTO events (chat_id, seq, at, event) VALUES ($1, $2, $3, $4)",
+                        chat,
+                        seq,
+                        at,
+                        row
+                    ))
+                    .await?;
+            }
+            for entry in std::mem::take(&mut feed).entries {
+                if let EntryKind::Text(text) = &entry.kind {
+                    transaction
+                        .run(search::index(chat, entry.key, text))
+                        .await?;
+                }
+            }
+            transaction
+                .run(sql!(
+                    "UPDATE chats SET packed_seq = $2 WHERE id = $1",
+                    chat,
+                    logged.seq
+                ))
+                .await?;
+            transaction.commit().await?;
+            first = logged.seq + 1;
+        }
+        Ok(())
+    }
+}
+
+/// Returns roughly how many bytes it adds.
+fn add(pack: &mut Vec<Packed>, event: Event) -> usize {
+    let bytes = match &event {
+        Event::Text(text) | Event::Thought(text) | Event::ToolOutput { text, .. } => text.len(),
+        event => serde_json::to_vec(event).map_or(0, |json| json.len()),
+    };
+    match (pack.last_mut(), event) {
+        (Some(Packed::Text(text, lengths)), Event::Text(chunk)) => {
+            text.push_str(&chunk);
+            lengths.push(chunk.len());
+        }
+        (_, Event::Text(chunk)) => pack.push(Packed::Text(chunk, vec![bytes])),
+        (_, event) => pack.push(Packed::Event(Box::new(event))),
+    }
+    bytes
+}
+
+fn is_pack(row: &str) -> bool {
+    deflated::is_deflated(row) || row.starts_with('[')
+}
+
+fn unpack(row: String) -> anyhow::Result<Vec<Event>> {
+    if !is_pack(&row) {
+        return Ok(vec![serde_json::from_str(&row)?]);
+    }
+    let mut events = Vec::new();
+    for packed in serde_json::from_str::<Vec<Packed>>(&deflated::restore(row)?)? {
+        match packed {
+            Packed::Event(event) => events.push(*event),
+            Packed::Text(text, lengths) => {
+                let mut rest = text.as_str();
+                for length in lengths {
+                    let (chunk, after) = rest
+                        .split_at_checked(length)
+                        .ok_or_else(|| anyhow::anyhow!("a pack of events is damaged"))?;
+                    events.push(Event::Text(chunk.to_owned()));
+                    rest = after;
+                }
+            }
+        }
+    }
+    Ok(events)
+}

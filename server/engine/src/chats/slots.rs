@@ -1,0 +1,56 @@
+//! Caps how many agents run at once. A turn that finds no room has the longest-idle agent make way.
+
+use std::sync::Arc;
+
+use berth_model::Phase;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+pub struct Slots {
+    free: Arc<Semaphore>,
+    /// A permit for each waiting turn that no agent has made way for yet.
+    wanted: Semaphore,
+}
+
+/// Takes the wish back when the wait is over, however it ends.
+struct Wish<'a>(&'a Semaphore);
+
+impl Slots {
+    pub fn new(count: usize) -> Self {
+        Self {
+            free: Arc::new(Semaphore::new(count.clamp(1, Semaphore::MAX_PERMITS))),
+            wanted: Semaphore::new(0),
+        }
+    }
+
+    pub(super) async fn take(&self, show: impl Fn(Phase)) -> Option<OwnedSemaphorePermit> {
+        if let Ok(slot) = self.free.clone().try_acquire_owned() {
+            return Some(slot);
+        }
+        show(Phase::WaitingForSlot);
+        let mut waiting = std::pin::pin!(self.free.clone().acquire_owned());
+        loop {
+            self.wanted.add_permits(1);
+            let _wish = Wish(&self.wanted);
+            // Renewed now and then: a turn that ends its wait may take back another's wish.
+            if let Ok(slot) =
+                tokio::time::timeout(std::time::Duration::from_secs(3), &mut waiting).await
+            {
+                show(Phase::Starting);
+                return slot.ok();
+            }
+        }
+    }
+
+    /// Ends for one idle agent each time that a turn waits.
+    pub(super) async fn wanted(&self) {
+        if let Ok(wish) = self.wanted.acquire().await {
+            wish.forget();
+        }
+    }
+}
+
+impl Drop for Wish<'_> {
+    fn drop(&mut self) {
+        self.0.forget_permits(1);
+    }
+}

@@ -1,0 +1,271 @@
+use berth_gateway::Door;
+use berth_model::{
+    BotId, ChatId, Field, Problem, ProjectId, ProjectSource, ProjectState, Topic, pasted,
+    review::{Branch, FilePath, GitStatus, Identity, Place, Pulled, UnsavedWork, Worktree},
+};
+use berth_review::Folder;
+
+use super::Pushing;
+use crate::{Caller, Engine, Result, database::Json, network::Fence};
+
+impl Caller {
+    pub async fn git_status(&self, bot: BotId, place: Place) -> Result<GitStatus> {
+        Ok(self.folder(bot, &place).await?.status().await?)
+    }
+
+    pub async fn branches(&self, bot: BotId, place: Place) -> Result<Vec<Branch>> {
+        Ok(self.folder(bot, &place).await?.branches().await?)
+    }
+
+    pub async fn switch_branch(
+        &self,
+        bot: BotId,
+        place: Place,
+        name: String,
+        create: bool,
+    ) -> Result<()> {
+        let name = pasted::value(&name, Field::Name)?.to_owned();
+        self.change(bot, async move |engine| {
+            let folder = engine.folder(bot, &place).await?;
+            Ok(if create {
+                folder.create_branch(&name).await?
+            } else {
+                folder.switch_branch(&name).await?
+            })
+        })
+        .await
+    }
+
+    pub async fn worktrees(&self, bot: BotId, project: ProjectId) -> Result<Vec<Worktree>> {
+        Ok(self.folder(bot, &project.into()).await?.worktrees().await?)
+    }
+
+    /// Without `force`, it refuses and names the work that would be lost. Its chats go on in the project.
+    pub async fn remove_worktree(
+        &self,
+        bot: BotId,
+        project: ProjectId,
+        directory: String,
+        force: bool,
+    ) -> Result<()> {
+        self.change(bot, async move |engine| {
+            let query = "SELECT id, status FROM chats WHERE project_id = $1 AND worktree = $2";
+            let chats: Vec<(crate::database::Id<ChatId>, Json<berth_model::ChatStatus>)> =
+                engine.database.all(sql!(query, project, directory)).await?;
+            if chats.iter().any(|(_, status)| {
+                matches!(
+                    status.0,
+                    berth_model::ChatStatus::Working | berth_model::ChatStatus::NeedsYou
+                )
+            }) {
+                return Err(Problem::StillRunning);
+            }
+            engine
+                .folder(bot, &project.into())
+                .await?
+                .remove_worktree(&directory, force)
+                .await?;
+            for (chat, _) in chats {
+                engine
+                    .database
+                    .run(sql!(
+                        "UPDATE chats SET worktree = NULL WHERE id = $1",
+                        chat.0
+                    ))
+                    .await?;
+                engine
+                    .database
+                    .run(sql!("DELETE FROM snapshots WHERE chat_id = $1", chat.0))
+                    .await?;
+                engine.actors.retire(chat.0).await;
+            }
+            engine.changes.announce(Topic::Chats(bot));
+            Ok(())
+        })
+        .await
+    }
+
+    /// What deleting the project, or else the whole bot, would lose. An attached folder loses nothing.
+    pub async fn unsaved_work(
+        &self,
+        bot: BotId,
+        project: Option<ProjectId>,
+    ) -> Result<Vec<UnsavedWork>> {
+        let mut work = Vec::new();
+        for each in self.projects(bot).await? {
+            if project.is_some_and(|project| project != each.id)
+                || each.state != ProjectState::Ready
+            {
+                continue;
+            }
+            let is_attached = matches!(each.source, ProjectSource::Host { .. });
+            match self
+                .engine
+                .folder(bot, &each.id.into())
+                .await?
+                .unsaved_work()
+                .await
+            {
+                // Its worktrees are in the workspace, which goes with the bot.
+                Ok(found) if is_attached => {
+                    let is_inside = |found: &UnsavedWork| {
+                        std::path::Path::new(&found.directory).starts_with(each.directory())
+                    };
+                    work.extend(
+                        found
+                            .into_iter()
+                            .filter(|found| project.is_none() && !is_inside(found)),
+                    );
+                }
+                Ok(found) => work.extend(found),
+                Err(berth_model::review::ReviewProblem::NotFound) => {}
+                Err(_) if is_attached => {}
+                Err(problem) => return Err(problem.into()),
+            }
+        }
+        Ok(work)
+    }
+
+    pub async fn git_identity(&self) -> Result<Option<Identity>> {
+        let (identity,): (Option<Json<Identity>>,) = self
+            .engine
+            .database
+            .one(sql!(
+                "SELECT git_identity FROM users WHERE id = $1",
+                self.user.id
+            ))
+            .await?;
+        Ok(identity.map(|identity| identity.0))
+    }
+
+    pub async fn save_git_identity(&self, identity: Identity) -> Result<()> {
+        let email = pasted::value(&identity.email, Field::Email)?
+            .trim_matches(['<', '>'])
+            .to_owned();
+        if !email.contains('@')
+            || email.contains(|each: char| {
+                each.is_whitespace() || each.is_control() || "<>".contains(each)
+            })
+        {
+            return Err(if email.is_empty() {
+                Problem::Empty(Field::Email)
+            } else {
+                Problem::Malformed(Field::Email)
+            });
+        }
+        let identity = Identity {
+            name: pasted::name(&identity.name)?,
+            email,
+        };
+        self.engine
+            .database
+            .run(sql!(
+                "UPDATE users SET git_identity = $2 WHERE id = $1",
+                self.user.id,
+                Json(identity)
+            ))
+            .await?;
+        self.engine.changes.announce(Topic::Preferences);
+        Ok(())
+    }
+
+    /// Returns the commit's id. Give both names of a rename.
+    pub async fn commit(
+        &self,
+        bot: BotId,
+        place: Place,
+        paths: Vec<FilePath>,
+        message: String,
+    ) -> Result<String> {
+        self.visit(bot).await?;
+        let identity = self
+            .git_identity()
+            .await?
+            .ok_or(Problem::Empty(Field::Email))?;
+        self.change(bot, async move |engine| {
+            Ok(engine
+                .folder(bot, &place)
+                .await?
+                .commit(&paths, &message, &identity)
+                .await?)
+        })
+        .await
+    }
+
+    pub async fn pull(&self, bot: BotId, place: Place) -> Result<Pulled> {
+        self.visit(bot).await?;
+        let identity = self
+            .git_identity()
+            .await?
+            .ok_or(Problem::Empty(Field::Email))?;
+        self.change(bot, async move |engine| {
+            let (folder, _door) = engine.online_folder(bot, &place, Pushing::Refused).await?;
+            Ok(folder.pull(&identity).await?)
+        })
+        .await
+    }
+
+    /// Where a push would go. An agent can change it, so show it first.
+    pub async fn push_address(&self, bot: BotId, place: Place) -> Result<String> {
+        Ok(self.folder(bot, &place).await?.remote_url(true).await?)
+    }
+
+    pub async fn push(&self, bot: BotId, place: Place) -> Result<()> {
+        self.change(bot, async move |engine| {
+            let (folder, _door) = engine.online_folder(bot, &place, Pushing::Allowed).await?;
+            Ok(folder.push().await?)
+        })
+        .await
+    }
+}
+
+impl Engine {
+    async fn online_folder(
+        &self,
+        bot: BotId,
+        place: &Place,
+        pushing: Pushing,
+    ) -> Result<(Folder<'_>, Door)> {
+        if self.bot_settings(bot).await?.network == berth_model::Network::None {
+            return Err(Problem::NetworkOff);
+        }
+        let mut launch = self.launch_at(bot, place).await?;
+        let door = Fence {
+            pushing,
+            ..Fence::new(self, bot)
+        }
+        .open(Vec::new(), &mut launch)
+        .await?;
+        // In a remote's address, loopback means the server's and not the container's.
+        launch
+            .env
+            .extend(["no_proxy", "NO_PROXY"].map(|name| (name.into(), String::new())));
+        Ok((Folder::new(self.backend()?, launch), door))
+    }
+
+    /// Makes the chat's worktree, unless an earlier try has. Returns its directory.
+    pub(crate) async fn add_worktree(
+        &self,
+        bot: BotId,
+        project: ProjectId,
+        chat: ChatId,
+        branch: &str,
+    ) -> Result<String> {
+        let (folder, directory) = (
+            self.folder(bot, &project.into()).await?,
+            berth_review::worktree_directory(chat),
+        );
+        if !folder
+            .worktrees()
+            .await?
+            .iter()
+            .any(|worktree| worktree.directory == directory)
+        {
+            folder
+                .add_worktree(chat, pasted::value(branch, Field::Name)?)
+                .await?;
+            self.changes.announce(Topic::Files(bot));
+        }
+        Ok(directory)
+    }
+}

@@ -1,0 +1,81 @@
+//! When a schedule runs. Where the clocks change, a time that is skipped runs right after the gap
+//! and a time that occurs twice runs once.
+
+use berth_model::{Field, Problem, Repeat, Timestamp, Timing, pasted};
+use croner::Cron;
+use jiff::{civil::DateTime, tz::TimeZone};
+
+use crate::Result;
+
+const CRON_FIELDS: usize = 5;
+
+pub struct Parsed {
+    zone: TimeZone,
+    rule: Rule,
+}
+
+enum Rule {
+    Once(Timestamp),
+    Cron(Box<Cron>),
+}
+
+impl Parsed {
+    pub fn new(timing: &Timing) -> Result<Self> {
+        let zone = pasted::value(&timing.time_zone, Field::TimeZone)?.replace(' ', "_");
+        let zone = TimeZone::get(&zone).map_err(|_| Problem::Malformed(Field::TimeZone))?;
+        let rule = match &timing.repeat {
+            Repeat::Once(time) => {
+                let time = pasted::value(time, Field::Time)?
+                    .parse::<DateTime>()
+                    .and_then(|time| zone.to_timestamp(time));
+                Rule::Once(
+                    time.map_err(|_| Problem::Malformed(Field::Time))?
+                        .as_millisecond(),
+                )
+            }
+            Repeat::Cron(pattern) => {
+                let fields: Vec<_> = pasted::value(pattern, Field::Cron)?
+                    .split_whitespace()
+                    .collect();
+                // A sixth field would be taken for seconds.
+                let cron = fields
+                    .join(" ")
+                    .parse()
+                    .ok()
+                    .filter(|_| fields.len() <= CRON_FIELDS);
+                Rule::Cron(Box::new(cron.ok_or(Problem::Malformed(Field::Cron))?))
+            }
+        };
+        Ok(Self { zone, rule })
+    }
+
+    pub fn next_after(&self, after: Timestamp) -> Option<Timestamp> {
+        match &self.rule {
+            Rule::Once(at) => (*at > after).then_some(*at),
+            Rule::Cron(cron) => {
+                let after = jiff::Timestamp::from_second(after / 1000)
+                    .ok()?
+                    .to_zoned_datetime(self.zone.clone());
+                Some(
+                    cron.find_next_occurrence(&after, false)
+                        .ok()?
+                        .timestamp()
+                        .as_millisecond(),
+                )
+            }
+        }
+    }
+
+    pub fn in_zone(&self, at: Timestamp) -> String {
+        let at = jiff::Timestamp::from_millisecond(at).unwrap_or_default();
+        at.display_with_offset(self.zone.to_offset(at)).to_string()
+    }
+
+    /// Why it has no next run.
+    pub fn never(&self) -> Problem {
+        match self.rule {
+            Rule::Once(_) => Problem::TimeHasPassed,
+            Rule::Cron(_) => Problem::Malformed(Field::Cron),
+        }
+    }
+}

@@ -1,0 +1,168 @@
+use berth_model::{review::GitToken, *};
+
+use crate::harness::*;
+
+#[tokio::test]
+async fn pasted_hosts_are_tidied() {
+    let world = World::new().await;
+    let hosts = vec!["\u{feff}HTTPS://Docs.Example/a/b\r\n*.cdn.example, пример.рф;docs.example.  git.example:8443".into()];
+    world
+        .admin
+        .save_bot_settings(
+            world.bot,
+            BotSettings {
+                hosts,
+                ..BotSettings::default()
+            },
+        )
+        .await
+        .unwrap();
+    let saved = world.admin.bots().await.unwrap().remove(0).settings.hosts;
+    assert_eq!(
+        saved,
+        [
+            "docs.example",
+            "*.cdn.example",
+            "xn--e1afmkfd.xn--p1ai",
+            "git.example:8443"
+        ]
+    );
+
+    let settings = BotSettings {
+        hosts: vec!["*".into()],
+        ..BotSettings::default()
+    };
+    assert_eq!(
+        world.admin.save_bot_settings(world.bot, settings).await,
+        Err(Problem::Malformed(Field::Host))
+    );
+}
+
+#[tokio::test]
+async fn a_base_url_works_however_much_of_it_is_given() {
+    let world = World::new().await;
+    for ending in ["", "/", "/v1", "/V1/", "/v1/chat/completions"] {
+        let model = connected_model(&format!(" \"{}{ending}\"\n", world.model_url));
+        assert_eq!(
+            world.admin.test_connected_model(model).await,
+            Ok(()),
+            "{ending}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_saved_key_never_follows_an_address_and_private_ones_are_for_administrators() {
+    let world = World::new().await;
+    let saved = world.admin.connected_models().await.unwrap().remove(0);
+    assert_eq!((&saved.api_key, saved.has_api_key), (&None, true));
+    let moved = ConnectedModel {
+        base_url: "https://elsewhere.example".into(),
+        ..saved.clone()
+    };
+    assert_eq!(
+        world.admin.save_connected_model(moved).await,
+        Err(Problem::SecretNeededForNewAddress)
+    );
+
+    let member = world.user("member").await;
+    assert_eq!(
+        member.test_connected_model(saved).await,
+        Err(Problem::AdminOnly)
+    );
+    assert_eq!(
+        member
+            .save_connected_model(connected_model(&world.model_url))
+            .await,
+        Err(Problem::PrivateAddress)
+    );
+}
+
+#[tokio::test]
+async fn no_secret_is_stored_in_the_clear_and_a_deleted_bot_leaves_nothing() {
+    let world = World::new().await;
+    let (admin, bot) = (&world.admin, world.bot);
+    admin
+        .save_git_token(
+            bot,
+            GitToken {
+                host: "git@forge.example:team/app.git".into(),
+                user: String::new(),
+                token: "dummy-git-token".into(),
+            },
+        )
+        .await
+        .unwrap();
+    assert_eq!(
+        admin.git_tokens(bot).await.unwrap()[0].host,
+        "https://forge.example"
+    );
+    let transport = McpTransport::Http {
+        url: "https://mcp.example/mcp".into(),
+        header: SecretHeader::Bearer,
+        secret: Some("dummy-mcp-secret".into()),
+        has_secret: false,
+    };
+    admin
+        .save_mcp_server(
+            bot,
+            McpServer {
+                id: McpServerId::random(),
+                name: "docs".into(),
+                enabled: false,
+                transport,
+            },
+        )
+        .await
+        .unwrap();
+    let credential = CustomCredential {
+        variable: "KEY".into(),
+        address: "api.example".into(),
+        secret: "dummy-agent-key".into(),
+        ..CustomCredential::default()
+    };
+    let custom = CustomAgent {
+        name: "Own".into(),
+        program: Program::Command("own".into()),
+        arguments: String::new(),
+        variables: Vec::new(),
+        credentials: vec![credential],
+    };
+    admin.save_custom_agent(bot, None, custom).await.unwrap();
+
+    let shown = serde_json::to_string(&(
+        admin.git_tokens(bot).await,
+        admin.mcp_servers(bot).await,
+        admin.agents(bot).await,
+    ))
+    .unwrap();
+    let files = std::fs::read_dir(&world.settings.data_dir)
+        .unwrap()
+        .filter_map(|file| std::fs::read(file.unwrap().path()).ok());
+    for text in files
+        .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+        .chain([shown])
+    {
+        assert!(!text.contains("dummy-") && !text.contains(PASSWORD));
+    }
+
+    world
+        .settled(
+            world
+                .chat(Access::Ask, serde_json::json!([{"read": "missing"}]))
+                .await,
+        )
+        .await;
+    admin.delete_bot(bot).await.unwrap();
+    for folder in ["bots", "attachments"] {
+        assert!(
+            !world
+                .settings
+                .data_dir
+                .join(folder)
+                .join(bot.to_string())
+                .exists(),
+            "{folder}"
+        );
+    }
+}
