@@ -16,4 +16,5 @@ for adapter in "$@"; do
     cd /
     mv "$folder" "$packages/$(echo "$name" | tr / +)@$version"
 done
-rm -rf /tmp/npm-cache
+# Podman copies what an image has in /tmp into every container.
+rm -rf /tmp/npm-cache /tmp/node-compile-cache

@@ -55,8 +55,8 @@ impl Process {
         self.reported_kills.fetch_max(kills, Ordering::Relaxed) < kills
     }
 
-    /// The command lines of the command and all it started, with spaces between the words.
-    /// Empty after the exit.
+    /// The command lines of the command and all it started, in the order of their process ids and
+    /// with spaces between the words. Empty after the exit.
     pub async fn processes(&self) -> anyhow::Result<Vec<String>> {
         self.control.processes().await
     }

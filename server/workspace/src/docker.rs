@@ -19,7 +19,9 @@ use futures::{TryStreamExt, future};
 use tokio_util::io::StreamReader;
 
 use crate::launch::CPU_PERIOD;
-use crate::remote::runtime::{INIT, Naming, Pipes, Runtime, Spec, USER, VolumeMount};
+use crate::remote::runtime::{
+    INIT, Naming, OUT_OF_MEMORY, Pipes, Runtime, Spec, USER, VolumeMount,
+};
 use crate::{BackendKind, DockerSettings, HostFault, environment};
 
 const SCRATCH: &str = "rw,exec,nosuid,nodev,size=2g,mode=1777";
@@ -222,7 +224,9 @@ impl Runtime for Docker {
             .await?
             .state
             .unwrap_or_default();
-        Ok((state.running != Some(true)).then_some(state.oom_killed == Some(true)))
+        let out_of_memory =
+            state.oom_killed == Some(true) || state.exit_code == Some(OUT_OF_MEMORY);
+        Ok((state.running != Some(true)).then_some(out_of_memory))
     }
 
     async fn remove(&self, name: &str) -> anyhow::Result<()> {

@@ -120,10 +120,16 @@ impl Runtime for Kubernetes {
     }
 
     async fn prepare(&self, spec: &Spec) -> anyhow::Result<()> {
-        let name = self.naming.volume(&spec.bot);
-        // A quota may refuse even a claim that exists, so it is looked for first.
-        if spec.mounts.is_empty() || self.claims.get_opt(&name).await.map_err(brief)?.is_some() {
+        if spec.mounts.is_empty() {
             return Ok(());
+        }
+        let (name, began) = (self.naming.volume(&spec.bot), Instant::now());
+        // A quota may refuse even a claim that exists, so it is looked for first.
+        while let Some(claim) = found(self.claims.get(&name).await)? {
+            if claim.metadata.deletion_timestamp.is_none() {
+                return Ok(());
+            }
+            pause(began).await;
         }
         match self
             .claims

@@ -4,23 +4,24 @@
 //! direction of a channel has a window, so a stream that nobody reads holds up no other. A far
 //! end that ignores the windows stalls its own link and nothing else.
 
+mod channel;
+
 use std::collections::HashMap;
-use std::pin::Pin;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
-use std::task::{Context, Poll, ready};
 
 use anyhow::{anyhow, bail};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::io::{
-    self, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader, DuplexStream, ReadBuf,
+    self, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader, DuplexStream,
 };
 use tokio::sync::{Semaphore, mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
 use super::messages::{Event, Message, Request};
 use super::runtime::Pipes;
+pub use channel::{Incoming, Outgoing};
 
 const MESSAGE: u8 = 0;
 const DATA: u8 = 1;
@@ -30,8 +31,6 @@ const CREDIT: u8 = 3;
 const REFUSAL: u8 = 4;
 
 const WINDOW: usize = 256 << 10;
-/// Also holds what a command left in its pipe when it exited.
-const BACKLOG: usize = 4 * WINDOW;
 const CHUNK: usize = 32 << 10;
 const FRAME_LIMIT: u32 = 16 << 20;
 /// Twice the connections that the supervisor opens.
@@ -56,14 +55,6 @@ struct State {
     outboxes: HashMap<u32, (Arc<Semaphore>, CancellationToken)>,
     replies: HashMap<u32, oneshot::Sender<Reply>>,
     events: Option<mpsc::Sender<Event>>,
-}
-
-/// What arrives on a channel.
-pub struct Incoming {
-    link: Arc<Link>,
-    channel: u32,
-    backlog: DuplexStream,
-    ended: bool,
 }
 
 impl Link {
@@ -232,115 +223,6 @@ impl Link {
 
     fn signal(&self, kind: u8, channel: u32, payload: &[u8]) {
         let _ = self.urgent.send(frame(kind, channel, payload));
-    }
-
-    pub fn incoming(self: &Arc<Self>, channel: u32) -> Incoming {
-        let (inbox, backlog) = io::duplex(BACKLOG);
-        self.state
-            .lock()
-            .unwrap()
-            .inboxes
-            .insert(channel, Arc::new(inbox.into()));
-        Incoming {
-            link: self.clone(),
-            channel,
-            backlog,
-            ended: false,
-        }
-    }
-
-    pub fn outgoing(self: &Arc<Self>, channel: u32) -> Outgoing {
-        let (credit, refused) = (Arc::new(Semaphore::new(WINDOW)), self.closed.child_token());
-        let outbox = (credit.clone(), refused.clone());
-        self.state.lock().unwrap().outboxes.insert(channel, outbox);
-        Outgoing {
-            link: self.clone(),
-            channel,
-            credit,
-            refused,
-            ended: false,
-        }
-    }
-}
-
-/// The sending side of a channel.
-pub struct Outgoing {
-    link: Arc<Link>,
-    channel: u32,
-    credit: Arc<Semaphore>,
-    refused: CancellationToken,
-    ended: bool,
-}
-
-impl Outgoing {
-    /// Sends the source to its end, or until the far end wants no more.
-    pub async fn send(mut self, mut source: impl AsyncRead + Unpin) {
-        let copy = async {
-            let mut chunk = vec![0; CHUNK];
-            while let Ok(length @ 1..) = source.read(&mut chunk).await {
-                self.credit.acquire_many(length as u32).await.ok()?.forget();
-                self.link
-                    .bulk
-                    .send(frame(DATA, self.channel, &chunk[..length]))
-                    .await
-                    .ok()?;
-            }
-            self.link
-                .bulk
-                .send(frame(END, self.channel, &[]))
-                .await
-                .ok()
-        };
-        self.ended = self
-            .refused
-            .run_until_cancelled(copy)
-            .await
-            .flatten()
-            .is_some();
-    }
-}
-
-impl Drop for Outgoing {
-    fn drop(&mut self) {
-        self.link
-            .state
-            .lock()
-            .unwrap()
-            .outboxes
-            .remove(&self.channel);
-        if !self.ended {
-            self.link.signal(END, self.channel, &[]);
-        }
-    }
-}
-
-impl AsyncRead for Incoming {
-    fn poll_read(
-        mut self: Pin<&mut Self>,
-        context: &mut Context<'_>,
-        buffer: &mut ReadBuf<'_>,
-    ) -> Poll<io::Result<()>> {
-        let room = buffer.remaining();
-        ready!(Pin::new(&mut self.backlog).poll_read(context, buffer))?;
-        match (room - buffer.remaining()) as u32 {
-            0 => self.ended |= room > 0,
-            taken => self.link.signal(CREDIT, self.channel, &taken.to_be_bytes()),
-        }
-        Poll::Ready(Ok(()))
-    }
-}
-
-impl Drop for Incoming {
-    fn drop(&mut self) {
-        self.link
-            .state
-            .lock()
-            .unwrap()
-            .inboxes
-            .remove(&self.channel);
-        if !self.ended {
-            self.link.signal(REFUSAL, self.channel, &[]);
-        }
     }
 }
 

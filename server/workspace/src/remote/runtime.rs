@@ -19,8 +19,11 @@ pub const INIT: [&str; 3] = [
     "bash",
     "-c",
     "trap exit TERM; cd /dev/shm; mkfifo .lifeline; exec 3<>.lifeline; read -t 120 -u 3 || exit; \
-     exec 4<.lifeline 3<&-; while read -t 75 -u 4; do :; done",
+     exec 4<.lifeline 3<&-; while read -t 75 -u 4; do :; done; cd /sys/fs/cgroup; \
+     if grep -qs '^oom_kill [1-9]' memory.events memory/memory.oom_control; then exit 12; fi",
 ];
+/// How [`INIT`] exits after an out-of-memory kill, which Podman does not always notice.
+pub const OUT_OF_MEMORY: i64 = 12;
 
 #[async_trait]
 pub trait Runtime: Send + Sync {

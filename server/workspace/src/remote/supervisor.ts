@@ -146,6 +146,7 @@ function processes(): string[] {
   return fs
     .readdirSync("/proc")
     .filter((name) => /^\d+$/.test(name) && !own.includes(Number(name)))
+    .sort((one, other) => Number(one) - Number(other))
     .map((pid) => read(`/proc/${pid}/cmdline`).slice(0, 4096).replaceAll("\0", " ").trimEnd())
     .filter((line) => line !== "");
 }
