@@ -169,7 +169,6 @@ impl Connection {
         let conversation = match resumed {
             Some(_) => {
                 let messages = Journal::load(&*host).await;
-                let unreadable = |error| Error::internal_error().data(format!("{error:#}"));
                 Conversation::resume(journal, messages.map_err(unreadable)?)
             }
             None => Conversation::new(journal),
@@ -280,6 +279,16 @@ fn response(ended: Result<(), Stop>) -> Result<Value, Error> {
         },
     };
     Ok(json!({"stopReason": reason}))
+}
+
+/// Records that cannot be read are a lost session, which the client can replace. A database that
+/// fails now may work later.
+fn unreadable(error: anyhow::Error) -> Error {
+    tracing::error!("could not load the built-in agent's history: {error:#}");
+    if error.is::<serde_json::Error>() {
+        return Error::new(-32002, "Session not found");
+    }
+    failure(StopReason::Storage.into())
 }
 
 fn failure(stop: Stop) -> Error {

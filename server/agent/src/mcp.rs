@@ -1,41 +1,21 @@
 //! The bot's MCP servers. They start when their tools are first offered.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex},
-    time::Duration,
-};
+mod connection;
 
-use berth_workspace::{Container, Process};
+use std::{sync::Arc, time::Duration};
+
+use connection::{Connection, conceal, explain};
 use futures::future::join_all;
-use reqwest::header::{HeaderName, HeaderValue};
 use rmcp::{
-    Peer, RoleClient, ServiceExt,
+    Peer, RoleClient,
     model::{CallToolRequestParams, Tool},
-    service::RunningService,
-    transport::{
-        StreamableHttpClientTransport, async_rw::AsyncRwTransport,
-        streamable_http_client::StreamableHttpClientTransportConfig,
-    },
 };
-use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Map, Value, json};
-use tokio::{
-    io::{AsyncRead, AsyncReadExt},
-    sync::OnceCell,
-    time::timeout,
-};
-use tokio_util::task::AbortOnDropHandle;
+use tokio::{sync::OnceCell, time::timeout};
 
-use crate::{Config, Host, McpServer, client::Client, message::Input, session::locked, text};
+use crate::{Config, Host, McpServer, client::Client, message::Input, text};
 
-/// `npx` may have to download the server first.
-const START_PATIENCE: Duration = Duration::from_secs(60);
 const CALL_PATIENCE: Duration = Duration::from_secs(600);
-const CLOSE_PATIENCE: Duration = Duration::from_secs(1);
-const MESSAGE_BYTES: usize = 16 << 20;
-const STDERR_BYTES: usize = 2_000;
-const ERROR_BYTES: usize = 3_000;
 /// Chat Completions takes 64, and a number may have to be added.
 const NAME_CHARS: usize = 60;
 
@@ -52,13 +32,6 @@ pub struct McpTool {
     pub definition: String,
     server: usize,
     own_name: String,
-}
-
-struct Connection {
-    service: RunningService<RoleClient, ()>,
-    tools: Vec<Tool>,
-    process: Option<Process>,
-    _stderr: Option<AbortOnDropHandle<()>>,
 }
 
 /// Returns the names of its tools, or why it does not work.
@@ -117,7 +90,7 @@ impl Mcp {
         let result = timeout(CALL_PATIENCE, peer.call_tool(request))
             .await
             .map_err(|_| "The MCP server did not answer in ten minutes.")?
-            .map_err(|error| conceal(server, &text::with_causes(&error)))?;
+            .map_err(|error| conceal(server, &explain(&error.into())))?;
         let mut answer = read_result(&json!(result));
         answer.text = conceal(server, &answer.text);
         Ok((answer, result.is_error != Some(true)))
@@ -167,111 +140,6 @@ impl McpTool {
             own_name: tool.name.into(),
         }
     }
-}
-
-impl Connection {
-    async fn open(host: &dyn Host, server: &McpServer) -> Result<Self, String> {
-        let said = Arc::new(Mutex::new(Vec::new()));
-        let why = match timeout(START_PATIENCE, Self::start(host, server, &said)).await {
-            Ok(Ok(connection)) => return Ok(connection),
-            Ok(Err(error)) => text::with_causes(&*error),
-            Err(_) => "It did not answer in a minute.".into(),
-        };
-        let why = format!("{why}\n{}", String::from_utf8_lossy(&locked(&said)));
-        Err(text::without_middle(
-            &conceal(server, why.trim()),
-            ERROR_BYTES,
-        ))
-    }
-
-    async fn start(
-        host: &dyn Host,
-        server: &McpServer,
-        said: &Arc<Mutex<Vec<u8>>>,
-    ) -> anyhow::Result<Self> {
-        let (service, process, stderr) = match server {
-            McpServer::Stdio { command, env, .. } => {
-                let Container {
-                    stdin,
-                    stdout,
-                    stderr,
-                    process,
-                } = host.start(command.clone(), env.clone()).await?;
-                let stderr = AbortOnDropHandle::new(tokio::spawn(keep_end(stderr, said.clone())));
-                let transport = AsyncRwTransport::new_client(stdout, stdin);
-                match ().serve(transport.with_max_line_length(MESSAGE_BYTES)).await {
-                    Ok(service) => (service, Some(process), Some(stderr)),
-                    Err(error) => {
-                        let (exit, _) = tokio::join!(
-                            timeout(CLOSE_PATIENCE, process.exited()),
-                            timeout(CLOSE_PATIENCE, stderr)
-                        );
-                        match exit.ok().and_then(|exit| exit.code) {
-                            Some(code) => anyhow::bail!("It exited with code {code}."),
-                            None => return Err(error.into()),
-                        }
-                    }
-                }
-            }
-            McpServer::Http {
-                url,
-                headers,
-                client,
-                ..
-            } => {
-                let config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
-                    .custom_headers(header_map(headers)?);
-                let transport = StreamableHttpClientTransport::with_client(client.clone(), config);
-                (().serve(transport).await?, None, None)
-            }
-        };
-        Ok(Self {
-            tools: service.list_all_tools().await?,
-            service,
-            process,
-            _stderr: stderr,
-        })
-    }
-
-    async fn close(self) {
-        if let Some(process) = &self.process {
-            process.end().await;
-        }
-        let _ = timeout(CLOSE_PATIENCE, self.service.cancel()).await;
-    }
-}
-
-fn header_map(
-    headers: &[(String, SecretString)],
-) -> anyhow::Result<HashMap<HeaderName, HeaderValue>> {
-    let header = |(name, value): &(String, SecretString)| {
-        let mut value = HeaderValue::from_str(value.expose_secret().trim())?;
-        value.set_sensitive(true);
-        Ok((name.trim().parse()?, value))
-    };
-    headers.iter().map(header).collect()
-}
-
-/// Also keeps a talkative server from blocking on a full pipe.
-async fn keep_end(mut stderr: impl AsyncRead + Unpin, said: Arc<Mutex<Vec<u8>>>) {
-    let mut buffer = vec![0; 8192];
-    while let Ok(count @ 1..) = stderr.read(&mut buffer).await {
-        let mut said = locked(&said);
-        said.extend_from_slice(&buffer[..count]);
-        let excess = said.len().saturating_sub(STDERR_BYTES);
-        said.drain(..excess);
-    }
-}
-
-/// An HTTP server's credentials stay with Berth, even if it echoes them without their scheme.
-fn conceal(server: &McpServer, text: &str) -> String {
-    let McpServer::Http { headers, .. } = server else {
-        return text.into();
-    };
-    let values = headers.iter().map(|(_, value)| value.expose_secret());
-    let secrets = values.filter_map(|value| value.split_whitespace().last());
-    // A shorter value is a setting, such as `true`.
-    text::conceal(text, secrets.filter(|secret| secret.len() >= 8))
 }
 
 fn read_result(result: &Value) -> Input {

@@ -19,7 +19,7 @@ files() {
 
 matches() {
   if command -v rg >/dev/null; then
-    rg --no-config --no-messages --hidden --no-heading -Hn ${glob:+--glob "$glob"} --glob '!.git' "$@"
+    rg --no-config --engine auto --no-messages --hidden --no-heading -Hn ${glob:+--glob "$glob"} --glob '!.git' "$@"
   else
     files | xargs -0r grep -rsIHnP -D skip --exclude-dir=.git "$@" --
   fi

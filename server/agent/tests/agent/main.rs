@@ -1,1 +1,11 @@
-
+mod chat;
+mod commands;
+mod context;
+mod dialects;
+mod driven;
+mod failures;
+mod files;
+mod mcp;
+mod model;
+mod sessions;
+mod subagents;
