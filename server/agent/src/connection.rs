@@ -33,7 +33,7 @@ const FRAME_BYTES: usize = 192 << 20;
 const TITLE_CHARS: usize = 60;
 
 enum Incoming {
-    Request(UntypedMessage, Responder),
+    Request(UntypedMessage, Box<Responder>),
     Cancel,
 }
 
@@ -70,7 +70,7 @@ pub async fn serve(
         .v1()
         .on_receive_request(
             async move |request: UntypedMessage, responder, _| {
-                let _ = requests.send(Incoming::Request(request, responder));
+                let _ = requests.send(Incoming::Request(request, Box::new(responder)));
                 Ok(())
             },
             sdk::on_receive_request!(),
@@ -113,7 +113,7 @@ impl Connection {
             tokio::select! {
                 biased;
                 incoming = incoming.recv() => match incoming {
-                    Some(Incoming::Request(request, responder)) => self.obey(request, responder).await,
+                    Some(Incoming::Request(request, responder)) => self.obey(request, *responder).await,
                     Some(Incoming::Cancel) => self.cancel().await,
                     None => break,
                 },

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use berth_acp::{Agent, CUSTOM, Context, Login, Part, Report, Stdio};
+use berth_acp::{Agent, BUILT_IN, Context, Login, Part, Report, Stdio};
 use berth_model::{Access, Choices, Event, StopReason, Subject};
 use serde_json::json;
 use tokio::{io, sync::mpsc};
@@ -29,9 +29,11 @@ async fn a_planned_task_runs_through_the_client_in_place_of_an_unreadable_sessio
         trusted: false,
         instructions: None,
         package: None,
+        mcp_servers: Vec::new(),
+        nested_sandbox: false,
     };
     let (reporter, mut reports) = mpsc::channel(100);
-    let agent = Agent::connect(&CUSTOM, context, stdio, Duration::from_secs(60), reporter)
+    let agent = Agent::connect(&BUILT_IN, context, stdio, Duration::from_secs(60), reporter)
         .await
         .unwrap();
     assert!(!agent.open(Some("earlier")).await.unwrap().resumed);
@@ -77,13 +79,15 @@ async fn a_planned_task_runs_through_the_client_in_place_of_an_unreadable_sessio
                     });
                     responder.allow();
                 }
-                Report::Event(Event::Text(text)) => seen.push(text),
+                Report::Event(Event::Text(text) | Event::ToolOutput { text, .. }) => {
+                    seen.push(text)
+                }
                 Report::TurnEnded(stop) | Report::Failed(stop) => return (seen, stop.reason),
                 _ => {}
             }
         }
     };
     let ((), (seen, reason)) = tokio::join!(model, patiently(user));
-    assert_eq!(seen, ["Write it", "hi.sh +1", "sh hi.sh", "Done"]);
+    assert_eq!(seen, ["Write it", "hi.sh +1", "sh hi.sh", "hi\n", "Done"]);
     assert_eq!(reason, StopReason::Completed);
 }

@@ -9,3 +9,4 @@ mod mcp;
 mod model;
 mod sessions;
 mod subagents;
+mod wire;
