@@ -8,15 +8,16 @@ use leptos_i18n_parser::parse_locales::{
     parse_locales,
 };
 
-const NAMESPACES: [&str; 8] = [
-    "agents", "bot", "chat", "common", "problem", "settings", "shell", "stop",
-];
-
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=locales");
+    let mut namespaces = Vec::new();
+    for file in fs::read_dir("locales/en")? {
+        namespaces.extend(file?.path().file_stem().map(|name| name.to_string_lossy().into_owned()));
+    }
+    namespaces.sort();
     let config = Config::new("en")?
         .add_locale("ru")?
-        .add_namespaces(NAMESPACES)?
+        .add_namespaces(namespaces)?
         .parse_options(ParseOptions::new().interpolate_display(true));
     let locales = parse_locales(None, config)?;
 

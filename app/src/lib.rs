@@ -12,6 +12,8 @@ mod detail;
 mod language;
 mod live;
 mod login;
+pub mod paths;
+mod review;
 mod routes;
 mod settings;
 mod shell;
@@ -26,3 +28,4 @@ mod generated {
 
 use generated::i18n;
 pub use routes::App;
+pub use wording::alert_text;

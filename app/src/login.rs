@@ -102,3 +102,6 @@ fn Entrance(title: Signal<String>, children: Children) -> impl IntoView {
         </main>
     }
 }
+
+#[component]
+pub fn JoinPage() -> impl IntoView {}

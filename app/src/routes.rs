@@ -11,7 +11,7 @@ use crate::{
     detail::DetailPage,
     i18n::I18nContextProvider,
     language::apply_saved_language,
-    login::{LoginPage, SetupPage},
+    login::{JoinPage, LoginPage, SetupPage},
     settings::SettingsPage,
     shell::Shell,
     ui::{NotFound, escape_text, provide_page},
@@ -35,6 +35,7 @@ fn Pages() -> impl IntoView {
         <Router>
             <Routes fallback=|| view! { <main class="entrance"><NotFound /></main> }>
                 <Route path=path!("login") view=LoginPage />
+                <Route path=path!("join") view=JoinPage />
                 <Route path=path!("setup") view=SetupPage />
                 <ParentRoute path=path!("") view=Shell>
                     <Route path=path!("") view=HomePage />

@@ -1,11 +1,11 @@
 //! Words failures in the reader's language.
 
-use berth_model::{Field, Problem, StopReason, limits};
+use berth_model::{AlertKind, Field, Problem, StopReason, limits};
 use leptos::prelude::*;
 use leptos_i18n::I18nContext;
 
 use crate::{
-    i18n::{Locale, t_string, use_i18n},
+    i18n::{Locale, t_string, td_string, use_i18n},
     ui::Icon,
 };
 
@@ -50,7 +50,8 @@ fn note(problem: Signal<Option<Problem>>) -> AnyView {
 fn detail(problem: &Problem) -> Option<String> {
     let detail = match problem {
         Problem::AgentFailed(stop) => stop.detail.clone(),
-        Problem::IssuerUnreachable { detail } => detail.clone(),
+        Problem::Review(problem) => crate::review::problem_detail(problem),
+        Problem::IssuerUnreachable { detail } | Problem::McpFailed { detail } => detail.clone(),
         Problem::SandboxUnavailable { reason, remedy } => format!("{reason}\n{remedy}"),
         _ => return None,
     };
@@ -93,6 +94,15 @@ pub fn problem_text(i18n: I18n, problem: &Problem) -> String {
         }
         Problem::Internal { reference } => return t_string!(i18n, problem.internal, reference),
         Problem::AgentFailed(stop) => return stop_text(i18n, stop.reason),
+        Problem::OwnerOnly => t_string!(i18n, problem.owner_only),
+        Problem::UnknownUser => t_string!(i18n, problem.unknown_user),
+        Problem::OwnAccount => t_string!(i18n, problem.own_account),
+        Problem::LinkInvalid => t_string!(i18n, problem.link_invalid),
+        Problem::PrivateAddress => t_string!(i18n, problem.private_address),
+        Problem::McpFailed { .. } => t_string!(i18n, problem.mcp_failed),
+        Problem::TimeHasPassed => t_string!(i18n, problem.time_has_passed),
+        Problem::StillRunning => t_string!(i18n, problem.still_running),
+        Problem::Review(problem) => return crate::review::problem_text(i18n, problem),
         Problem::SignedOut => t_string!(i18n, problem.signed_out),
         Problem::NotFound => t_string!(i18n, problem.not_found),
         Problem::AdminOnly => t_string!(i18n, problem.admin_only),
@@ -125,37 +135,65 @@ pub fn problem_text(i18n: I18n, problem: &Problem) -> String {
 }
 
 pub fn stop_text(i18n: I18n, reason: StopReason) -> String {
-    let text = match reason {
-        StopReason::Completed => t_string!(i18n, stop.completed),
-        StopReason::ByUser => t_string!(i18n, stop.by_user),
-        StopReason::Denied => t_string!(i18n, stop.denied),
-        StopReason::Looping => t_string!(i18n, stop.looping),
-        StopReason::TooManyCalls => t_string!(i18n, stop.too_many_calls),
-        StopReason::RateLimit => t_string!(i18n, stop.rate_limit),
-        StopReason::Quota => t_string!(i18n, stop.quota),
-        StopReason::Network => t_string!(i18n, stop.network),
-        StopReason::Provider => t_string!(i18n, stop.provider),
-        StopReason::OutputLimit => t_string!(i18n, stop.output_limit),
-        StopReason::CredentialRejected => t_string!(i18n, stop.credential_rejected),
-        StopReason::Refusal => t_string!(i18n, stop.refusal),
-        StopReason::Crashed => t_string!(i18n, stop.crashed),
-        StopReason::Garbled => t_string!(i18n, stop.garbled),
-        StopReason::Unresponsive => t_string!(i18n, stop.unresponsive),
-        StopReason::NotStarted => t_string!(i18n, stop.not_started),
-        StopReason::NeedsSetup => t_string!(i18n, stop.needs_setup),
-        StopReason::EffortUnavailable => t_string!(i18n, stop.effort_unavailable),
-        StopReason::ModelUnavailable => t_string!(i18n, stop.model_unavailable),
-        StopReason::AccessUnavailable => t_string!(i18n, stop.access_unavailable),
-        StopReason::AttachmentUndeliverable => t_string!(i18n, stop.attachment_undeliverable),
-        StopReason::Interrupted => t_string!(i18n, stop.interrupted),
-        StopReason::Storage => t_string!(i18n, stop.storage),
-    };
-    text.to_owned()
+    stop_words(i18n.get_locale(), reason).to_owned()
+}
+
+fn stop_words(locale: Locale, reason: StopReason) -> &'static str {
+    match reason {
+        StopReason::Completed => td_string!(locale, stop.completed),
+        StopReason::ByUser => td_string!(locale, stop.by_user),
+        StopReason::Denied => td_string!(locale, stop.denied),
+        StopReason::Looping => td_string!(locale, stop.looping),
+        StopReason::TooManyCalls => td_string!(locale, stop.too_many_calls),
+        StopReason::RateLimit => td_string!(locale, stop.rate_limit),
+        StopReason::Quota => td_string!(locale, stop.quota),
+        StopReason::Network => td_string!(locale, stop.network),
+        StopReason::Provider => td_string!(locale, stop.provider),
+        StopReason::OutputLimit => td_string!(locale, stop.output_limit),
+        StopReason::CredentialRejected => td_string!(locale, stop.credential_rejected),
+        StopReason::Refusal => td_string!(locale, stop.refusal),
+        StopReason::Crashed => td_string!(locale, stop.crashed),
+        StopReason::Garbled => td_string!(locale, stop.garbled),
+        StopReason::Unresponsive => td_string!(locale, stop.unresponsive),
+        StopReason::NotStarted => td_string!(locale, stop.not_started),
+        StopReason::NeedsSetup => td_string!(locale, stop.needs_setup),
+        StopReason::EffortUnavailable => td_string!(locale, stop.effort_unavailable),
+        StopReason::ModelUnavailable => td_string!(locale, stop.model_unavailable),
+        StopReason::AccessUnavailable => td_string!(locale, stop.access_unavailable),
+        StopReason::AttachmentUndeliverable => td_string!(locale, stop.attachment_undeliverable),
+        StopReason::Interrupted => td_string!(locale, stop.interrupted),
+        StopReason::OutOfMemory => td_string!(locale, stop.out_of_memory),
+        StopReason::Storage => td_string!(locale, stop.storage),
+    }
+}
+
+/// For a push notification, which is worded on the server.
+pub fn alert_text(kind: AlertKind, locale: &str) -> String {
+    let locale: Locale = locale.parse().unwrap_or_default();
+    match kind {
+        AlertKind::Finished => td_string!(locale, shell.alert.finished).to_owned(),
+        AlertKind::NeedsYou => td_string!(locale, shell.alert.needs_you).to_owned(),
+        AlertKind::Stopped(reason) => format!(
+            "{}. {}",
+            td_string!(locale, shell.alert.stopped),
+            stop_words(locale, reason)
+        ),
+    }
 }
 
 fn field_name(i18n: I18n, field: Field) -> &'static str {
     match field {
         Field::Name => t_string!(i18n, problem.field.name),
+        Field::Model => t_string!(i18n, problem.field.model),
+        Field::ContextSize => t_string!(i18n, problem.field.context_size),
+        Field::Effort => t_string!(i18n, problem.field.effort),
+        Field::Cron => t_string!(i18n, problem.field.cron),
+        Field::Time => t_string!(i18n, problem.field.time),
+        Field::TimeZone => t_string!(i18n, problem.field.time_zone),
+        Field::Query => t_string!(i18n, problem.field.query),
+        Field::Email => t_string!(i18n, problem.field.email),
+        Field::Image => t_string!(i18n, problem.field.image),
+
         Field::Password => t_string!(i18n, problem.field.password),
         Field::ApiKey => t_string!(i18n, problem.field.api_key),
         Field::Token => t_string!(i18n, problem.field.token),
@@ -179,6 +217,16 @@ fn field_name(i18n: I18n, field: Field) -> &'static str {
 fn malformed_text(i18n: I18n, field: Field) -> &'static str {
     match field {
         Field::Name => t_string!(i18n, problem.malformed.name),
+        Field::Model => t_string!(i18n, problem.malformed.model),
+        Field::ContextSize => t_string!(i18n, problem.malformed.context_size),
+        Field::Effort => t_string!(i18n, problem.malformed.effort),
+        Field::Cron => t_string!(i18n, problem.malformed.cron),
+        Field::Time => t_string!(i18n, problem.malformed.time),
+        Field::TimeZone => t_string!(i18n, problem.malformed.time_zone),
+        Field::Query => t_string!(i18n, problem.malformed.query),
+        Field::Email => t_string!(i18n, problem.malformed.email),
+        Field::Image => t_string!(i18n, problem.malformed.image),
+
         Field::Password => t_string!(i18n, problem.malformed.password),
         Field::ApiKey => t_string!(i18n, problem.malformed.api_key),
         Field::Token => t_string!(i18n, problem.malformed.token),

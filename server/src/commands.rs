@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use berth_engine::offline;
 use berth_model::limits;
 
-use crate::arguments::{DataFolder, Folders};
+use crate::options::{DataFolder, Folders};
 
 pub async fn doctor() -> Result<()> {
     let findings = offline::diagnose().await;
@@ -29,13 +29,23 @@ pub async fn add_user(data: &DataFolder, name: &str, admin: bool) -> Result<()> 
         .read_line(&mut line)
         .context("could not read the password")?;
     let password = line.trim_end_matches(['\r', '\n']);
-    offline::add_user(&data.path()?, name, password, admin).await?;
+    offline::add_user(
+        &data.path()?,
+        data.database_url.as_deref(),
+        name,
+        password,
+        admin,
+    )
+    .await?;
     eprintln!("Added {name}.");
     Ok(())
 }
 
 pub async fn create_token(data: &DataFolder, user: &str) -> Result<()> {
-    println!("{}", offline::create_token(&data.path()?, user).await?);
+    println!(
+        "{}",
+        offline::create_token(&data.path()?, data.database_url.as_deref(), user).await?
+    );
     Ok(())
 }
 

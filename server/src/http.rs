@@ -5,7 +5,10 @@ mod assets;
 mod failure;
 mod files;
 mod guard;
+mod installable;
 mod pages;
+mod project_files;
+mod scripting;
 mod socket;
 mod terminal;
 
@@ -40,6 +43,9 @@ pub fn router(server: Server) -> Router {
         .route("/bots/{bot}/terminal/socket", get(terminal::open))
         .route("/bots/{bot}/attachments", post(files::upload))
         .route("/bots/{bot}/attachments/{attachment}", get(files::download))
+        .merge(installable::router())
+        .merge(project_files::router())
+        .merge(scripting::router())
         .layer(from_fn(guard::check_origin))
         .layer(from_fn(guard::protect_response))
         .with_state(server)

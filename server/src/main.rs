@@ -5,6 +5,8 @@
 mod arguments;
 mod commands;
 mod http;
+mod operate;
+mod options;
 mod serve;
 
 use std::process::ExitCode;
@@ -25,6 +27,8 @@ async fn main() -> ExitCode {
         .ok();
     let outcome = match command {
         Command::Serve(options) => serve::run(*options).await,
+        Command::Backup(options) => operate::backup(options).await,
+        Command::Restore(options) => operate::restore(options).await,
         Command::Doctor => commands::doctor().await,
         Command::User(UserCommand::Add {
             name, admin, data, ..

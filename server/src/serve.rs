@@ -17,8 +17,8 @@ use tokio_util::sync::CancellationToken;
 use tracing_subscriber::EnvFilter;
 
 use crate::{
-    arguments::{LogFormat, Serve},
     http::{self, Server},
+    options::{LogFormat, Serve},
 };
 
 /// How long requests may take to finish once the server is stopping.
@@ -60,9 +60,10 @@ pub async fn run(options: Serve) -> Result<()> {
     let serving = tokio::spawn(serving.into_future());
 
     tokio::select! {
-        _ = interrupt.recv() => {}
-        _ = terminate.recv() => {}
-    }
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+    () = engine.deposed() => tracing::error!("lost the connection to the database, so a standby may have taken over"),
+        }
     tracing::info!("stopping");
     stopping.cancel();
     let ((), served) = tokio::join!(engine.shut_down(), timeout(GRACE, serving));

@@ -180,6 +180,14 @@ fn card(chat: ChatId, approval: Approval) -> AnyView {
             };
             layout(body.into_any(), buttons.into_any(), None)
         }
+        Subject::Push { repository, .. } => {
+            let buttons = (
+                responder.denial(tr!(chat.approval.deny_hint), tr!(chat.approval.deny)),
+                once(tr!(chat.approval.once)),
+            );
+            let body = view! { <p>{tr!(chat.approval.wants_push)}</p><div class="details"><pre class="path"><code>{repository}</code></pre></div> };
+            layout(body.into_any(), buttons.into_any(), None)
+        }
         Subject::Questions { message, questions } => questions::form(message, questions, responder),
     }
 }

@@ -171,6 +171,8 @@ impl Sending {
             project: task.project_id.get().ok_or(Problem::ProjectNotReady)?,
             role: self.role.get(),
             choices: task.choices.get(),
+            discuss: false,
+            worktree_branch: None,
         })
     }
 }

@@ -175,6 +175,7 @@ fn hear(live: Live, frame: ServerFrame) -> Option<ClientFrame> {
     match frame {
         ServerFrame::Heartbeat => return Some(ClientFrame::Heartbeat),
         ServerFrame::Changed(topic) => live.bump(topic),
+        ServerFrame::Alert(_) => {}
         ServerFrame::SignedOut => go_to_login(),
         ServerFrame::Events { chat, mut events } => {
             let deliver = with_watcher(chat, |watcher| {

@@ -29,8 +29,15 @@ impl IntoResponse for Failure {
 fn status(problem: &Problem) -> StatusCode {
     match problem {
         Problem::SignedOut | Problem::WrongPassword => StatusCode::UNAUTHORIZED,
-        Problem::AdminOnly | Problem::SetupLinkInvalid => StatusCode::FORBIDDEN,
-        Problem::NotFound => StatusCode::NOT_FOUND,
+        Problem::AdminOnly
+        | Problem::OwnerOnly
+        | Problem::OwnAccount
+        | Problem::PrivateAddress
+        | Problem::LinkInvalid
+        | Problem::SetupLinkInvalid => StatusCode::FORBIDDEN,
+        Problem::NotFound | Problem::Review(berth_model::review::ReviewProblem::NotFound) => {
+            StatusCode::NOT_FOUND
+        }
         Problem::TooManyAttempts { .. } => StatusCode::TOO_MANY_REQUESTS,
         Problem::AttachmentTooLarge
         | Problem::TooLong {
@@ -44,8 +51,11 @@ fn status(problem: &Problem) -> StatusCode {
         | Problem::DeviceLoginOff
         | Problem::AlreadyAnswered
         | Problem::NoLongerQueued
+        | Problem::StillRunning
         | Problem::QueueFull => StatusCode::CONFLICT,
-        Problem::AgentFailed(_) | Problem::IssuerUnreachable { .. } => StatusCode::BAD_GATEWAY,
+        Problem::AgentFailed(_) | Problem::McpFailed { .. } | Problem::IssuerUnreachable { .. } => {
+            StatusCode::BAD_GATEWAY
+        }
         Problem::SandboxUnavailable { .. } | Problem::Offline => StatusCode::SERVICE_UNAVAILABLE,
         Problem::DiskFull => StatusCode::INSUFFICIENT_STORAGE,
         Problem::Internal { .. } => StatusCode::INTERNAL_SERVER_ERROR,

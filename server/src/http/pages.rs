@@ -76,6 +76,7 @@ async fn detour(
         (Some(_), _) => None,
         (None, "/setup") => (!engine.needs_setup().await?).then(|| "/login".to_owned()),
         (None, "/login") => engine.needs_setup().await?.then(|| "/setup".to_owned()),
+        (None, "/join") => None,
         (None, "/") => Some("/login".to_owned()),
         (None, path) => {
             let back = uri.path_and_query().map_or(path, |whole| whole.as_str());

@@ -78,3 +78,12 @@ pub struct GitToken {
     #[serde(default)]
     pub token: String,
 }
+
+impl std::fmt::Debug for GitToken {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter
+            .debug_struct("GitToken")
+            .field("host", &self.host)
+            .finish_non_exhaustive()
+    }
+}

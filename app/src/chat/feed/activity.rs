@@ -62,6 +62,7 @@ pub fn Activity(heard_at: StoredValue<f64>) -> impl IntoView {
             Doing::Turn(Phase::Installing { fetched }) => {
                 return Some(t_string!(i18n, chat.phase.installing, fetched));
             }
+            Doing::Turn(Phase::WaitingForSlot) => t_string!(i18n, chat.phase.waiting),
             Doing::Turn(Phase::Starting) => t_string!(i18n, chat.phase.starting),
             Doing::Turn(Phase::Answering) => t_string!(i18n, chat.phase.working),
             Doing::Turn(Phase::Retrying { .. }) => t_string!(i18n, chat.phase.retrying),

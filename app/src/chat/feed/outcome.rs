@@ -92,6 +92,10 @@ fn next_steps(reason: StopReason) -> AnyView {
             tr!(chat.next.limits),
             format!("/bots/{}/interaction", task.bot),
         ),
+        OutOfMemory => link(
+            tr!(chat.next.limits),
+            format!("/bots/{}/workspace", task.bot),
+        ),
         ModelUnavailable | Provider => open(tr!(chat.next.model), task.menus.model),
         AccessUnavailable => open(tr!(chat.next.access), task.menus.access),
         // The composer offers the levels for as long as the choice is missing.

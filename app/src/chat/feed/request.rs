@@ -26,6 +26,7 @@ pub fn request(store: FeedStore, index: usize) -> AnyView {
             Subject::Action(action) => denied_action(store, &action, &outcome),
             Subject::Plan { markdown } => Some(plan(&markdown, &outcome)),
             Subject::Questions { message, questions } => Some(asked(message, &questions, &outcome)),
+            Subject::Push { repository, .. } => Some(settled_line("upload", repository, &outcome)),
             Subject::Host { host, port } => {
                 Some(settled_line("globe", format!("{host}:{port}"), &outcome))
             }

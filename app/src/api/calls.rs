@@ -1,0 +1,160 @@
+//! One server function for each of the engine's use cases.
+
+use berth_model::{review::*, *};
+use leptos::{prelude::server, server_fn::codec::Json};
+
+use super::ApiError;
+#[cfg(feature = "ssr")]
+use super::caller;
+
+/// Each function has a module of its own, so that its argument type needs no name of its own.
+macro_rules! engine_calls {
+    ($($endpoint:tt $name:ident($($argument:ident: $type:ty),*) -> $output:ty;)*) => {$(
+        mod $name {
+            use super::*;
+
+            #[server(name = Arguments, endpoint = $endpoint, input = Json)]
+            pub async fn $name($($argument: $type),*) -> Result<$output, ApiError> {
+                Ok(caller().await?.$name($($argument),*).await?)
+            }
+        }
+        pub use $name::$name;
+    )*};
+}
+
+engine_calls! {
+    "bots" bots() -> Vec<Bot>;
+    "create_bot" create_bot(name: String) -> Bot;
+    "rename_bot" rename_bot(bot: BotId, name: String) -> ();
+    "delete_bot" delete_bot(bot: BotId) -> ();
+    "save_bot_settings" save_bot_settings(bot: BotId, settings: BotSettings) -> ();
+    "rules" rules(bot: BotId) -> Vec<SavedRule>;
+    "remove_rule" remove_rule(bot: BotId, rule: RuleId) -> ();
+
+    "projects" projects(bot: BotId) -> Vec<Project>;
+    "add_project" add_project(bot: BotId, project: NewProject) -> Project;
+    "retry_clone" retry_clone(bot: BotId, project: ProjectId) -> ();
+    "trust_project" trust_project(bot: BotId, project: ProjectId, trusted: bool) -> ();
+    "remove_project" remove_project(bot: BotId, project: ProjectId) -> ();
+    "find_files" find_files(bot: BotId, project: ProjectId, query: String) -> Vec<String>;
+
+    "agents" agents(bot: BotId) -> Vec<AgentSetup>;
+    "enable_agent" enable_agent(bot: BotId, agent: AgentId, enabled: bool) -> ();
+    "save_agent_setup" save_agent_setup(bot: BotId, agent: AgentId, form: SetupForm) -> ();
+    "forget_credential" forget_credential(bot: BotId, agent: AgentId, mode: SetupMode) -> ();
+    "pin_adapter" pin_adapter(bot: BotId, agent: AgentId, version: String) -> ();
+    "test_agent" test_agent(bot: BotId, agent: AgentId) -> TestReport;
+    "begin_device_login" begin_device_login(bot: BotId) -> ();
+    "cancel_device_login" cancel_device_login(bot: BotId) -> ();
+    "save_custom_agent" save_custom_agent(bot: BotId, agent: Option<AgentId>, custom: CustomAgent) -> AgentId;
+    "remove_custom_agent" remove_custom_agent(bot: BotId, agent: AgentId) -> ();
+
+    "catalog" catalog(bot: BotId, agent: AgentId) -> Catalog;
+    "refresh_catalog" refresh_catalog(bot: BotId, agent: AgentId) -> Catalog;
+    "commands" commands(bot: BotId, agent: AgentId, project: ProjectId) -> Vec<Command>;
+    "remember_effort" remember_effort(agent: AgentId, model: String, effort: String) -> ();
+    "model_notes" model_notes() -> Vec<ModelNote>;
+    "save_model_note" save_model_note(note: ModelNote) -> ();
+    "roles" roles() -> Vec<Role>;
+    "save_role" save_role(role: Role) -> ();
+    "delete_role" delete_role(role: RoleId) -> ();
+
+    "chats" chats(bot: BotId, kind: Option<ChatKind>, limit: u32) -> Vec<ChatSummary>;
+    "start_chat" start_chat(chat: NewChat, draft: Draft) -> ();
+    "chat_summary" chat_summary(chat: ChatId) -> ChatSummary;
+    "chat_page" chat_page(chat: ChatId) -> ChatPage;
+    "older_turns" older_turns(chat: ChatId, before: Seq) -> Feed;
+    "rename_chat" rename_chat(chat: ChatId, title: String) -> ();
+    "delete_chat" delete_chat(chat: ChatId) -> ();
+    "send" send(chat: ChatId, draft: Draft) -> ();
+    "edit_queued" edit_queued(chat: ChatId, message: MessageId, text: String) -> ();
+    "remove_queued" remove_queued(chat: ChatId, message: MessageId) -> ();
+    "send_now" send_now(chat: ChatId, message: MessageId) -> ();
+    "stop" stop(chat: ChatId) -> ();
+    "answer" answer(chat: ChatId, approval: ApprovalId, answer: Answer) -> ();
+    "set_access" set_access(chat: ChatId, access: Access) -> ();
+    "set_model" set_model(chat: ChatId, model: String) -> ();
+    "set_effort" set_effort(chat: ChatId, effort: String) -> ();
+
+    "api_tokens" api_tokens() -> Vec<ApiToken>;
+    "create_api_token" create_api_token(name: String) -> String;
+    "revoke_api_token" revoke_api_token(token: TokenId) -> ();
+
+    "people" people() -> Vec<Person>;
+    "invitations" invitations() -> Vec<Invitation>;
+    "invite" invite(admin: bool) -> String;
+    "reset_password" reset_password(user: UserId) -> String;
+    "withdraw_invitation" withdraw_invitation(invitation: TokenId) -> ();
+    "disable_user" disable_user(user: UserId, disabled: bool) -> ();
+    "change_password" change_password(current: String, new: String) -> ();
+
+    "push_key" push_key() -> String;
+    "subscribe_to_push" subscribe_to_push(subscription: PushSubscription) -> ();
+    "unsubscribe_from_push" unsubscribe_from_push() -> ();
+
+    "audit_log" audit_log(area: Option<AuditArea>, before: Option<Timestamp>) -> Vec<AuditRecord>;
+
+    "archived_chats" archived_chats(bot: BotId, limit: u32) -> Vec<ChatSummary>;
+    "needs_you" needs_you() -> Vec<Waiting>;
+    "archive_chat" archive_chat(chat: ChatId, archived: bool) -> ();
+
+    "rewind" rewind(chat: ChatId, scope: RewindScope, chosen: Vec<RewindFile>) -> ();
+
+    "turns_from" turns_from(chat: ChatId, entry: Seq) -> Excerpt;
+
+    "search" search(bot: BotId, query: String) -> Vec<SearchHit>;
+
+    "mcp_servers" mcp_servers(bot: BotId) -> Vec<McpServer>;
+    "save_mcp_server" save_mcp_server(bot: BotId, server: McpServer) -> ();
+    "remove_mcp_server" remove_mcp_server(bot: BotId, server: McpServerId) -> ();
+    "test_mcp_server" test_mcp_server(bot: BotId, server: McpServer) -> Vec<String>;
+
+    "members" members(bot: BotId) -> Vec<Member>;
+    "add_member" add_member(bot: BotId, name: String) -> ();
+    "remove_member" remove_member(bot: BotId, user: UserId) -> ();
+
+    "connected_models" connected_models() -> Vec<ConnectedModel>;
+    "save_connected_model" save_connected_model(model: ConnectedModel) -> ();
+    "remove_connected_model" remove_connected_model(model: ModelId) -> ();
+    "list_service_models" list_service_models(model: ConnectedModel) -> Vec<ListedModel>;
+    "test_connected_model" test_connected_model(model: ConnectedModel) -> ();
+
+    "turn_changes" turn_changes(chat: ChatId, from: Seq) -> Vec<TurnChanges>;
+    "changes" changes(chat: ChatId, scope: ReviewScope) -> Vec<Change>;
+    "diff" diff(chat: ChatId, scope: ReviewScope, path: FilePath) -> Diff;
+    "preview_rewind" preview_rewind(chat: ChatId, scope: RewindScope) -> Vec<RewindFile>;
+
+    "list_files" list_files(bot: BotId, place: Place, folder: FilePath) -> Listing;
+    "read_file" read_file(bot: BotId, place: Place, path: FilePath) -> Content;
+    "save_file" save_file(bot: BotId, place: Place, path: FilePath, text: String, version: Version) -> Version;
+    "rename_file" rename_file(bot: BotId, place: Place, from: FilePath, to: FilePath, overwrite: Overwrite) -> ();
+    "create_folder" create_folder(bot: BotId, place: Place, path: FilePath) -> ();
+    "delete_file" delete_file(bot: BotId, place: Place, path: FilePath) -> ();
+
+    "git_status" git_status(bot: BotId, place: Place) -> GitStatus;
+    "branches" branches(bot: BotId, place: Place) -> Vec<Branch>;
+    "switch_branch" switch_branch(bot: BotId, place: Place, name: String, create: bool) -> ();
+    "worktrees" worktrees(bot: BotId, project: ProjectId) -> Vec<Worktree>;
+    "remove_worktree" remove_worktree(bot: BotId, project: ProjectId, directory: String, force: bool) -> ();
+    "unsaved_work" unsaved_work(bot: BotId, project: Option<ProjectId>) -> Vec<UnsavedWork>;
+    "git_identity" git_identity() -> Option<Identity>;
+    "save_git_identity" save_git_identity(identity: Identity) -> ();
+    "commit" commit(bot: BotId, place: Place, paths: Vec<FilePath>, message: String) -> String;
+    "pull" pull(bot: BotId, place: Place) -> Pulled;
+    "push_address" push_address(bot: BotId, place: Place) -> String;
+    "push" push(bot: BotId, place: Place) -> ();
+
+    "git_tokens" git_tokens(bot: BotId) -> Vec<GitToken>;
+    "save_git_token" save_git_token(bot: BotId, token: GitToken) -> ();
+    "remove_git_token" remove_git_token(bot: BotId, host: String) -> ();
+
+    "schedules" schedules(bot: BotId) -> Vec<ScheduleRow>;
+    "preview_runs" preview_runs(timing: Timing) -> Vec<(Timestamp, String)>;
+    "save_schedule" save_schedule(bot: BotId, schedule: Schedule) -> ();
+    "delete_schedule" delete_schedule(bot: BotId, schedule: ScheduleId) -> ();
+    "run_schedule" run_schedule(bot: BotId, schedule: ScheduleId) -> ();
+    "schedule_runs" schedule_runs(bot: BotId, schedule: ScheduleId) -> Vec<Run>;
+
+    "workspace" workspace(bot: BotId) -> WorkspaceState;
+    "restart_workspace" restart_workspace(bot: BotId) -> ();
+}

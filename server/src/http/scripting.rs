@@ -1,0 +1,9 @@
+//! What the command line and scripts need beyond the server functions.
+
+use axum::Router;
+
+use super::Server;
+
+pub fn router() -> Router<Server> {
+    Router::new()
+}
