@@ -11,6 +11,7 @@ use pulldown_cmark::Alignment;
 
 use super::text_node::TextNode;
 use growing::Progress;
+pub use highlight::{ColouredLine, highlight_lines};
 use tree::{Kind, Node};
 
 pub fn markdown(source: &str) -> AnyView {

@@ -50,6 +50,41 @@ thread_local! {
     static ONE_AT_A_TIME: Rc<Mutex<()>> = Rc::default();
 }
 
+async fn spans_in_turn(language: String, code: String) -> Option<Vec<Span>> {
+    let line = ONE_AT_A_TIME.with(Rc::clone);
+    let _turn = line.lock().await;
+    highlight(language, code).await.ok()
+}
+
+/// The pieces of a line, each with its CSS class unless it is plain.
+pub type ColouredLine = Vec<(Option<&'static str>, String)>;
+
+pub async fn highlight_lines(name: String, code: String) -> Option<Vec<ColouredLine>> {
+    if code.len() > MAX_CODE_BYTES {
+        return None;
+    }
+    let language = name.rsplit(['/', '.']).next()?.to_owned();
+    let mut spans = spans_in_turn(language, code.clone()).await?;
+    let coloured: usize = spans.iter().map(|Span(_, bytes)| bytes).sum();
+    spans.push(Span(Token::Plain, code.len().checked_sub(coloured)?));
+
+    let (mut lines, mut line, mut rest) = (Vec::new(), Vec::new(), code.as_str());
+    for Span(token, bytes) in spans {
+        let (text, after) = rest.split_at_checked(bytes)?;
+        rest = after;
+        for (place, piece) in text.split('\n').enumerate() {
+            if place > 0 {
+                lines.push(std::mem::take(&mut line));
+            }
+            if !piece.is_empty() {
+                line.push((token.class(), piece.to_owned()));
+            }
+        }
+    }
+    lines.push(line);
+    Some(lines)
+}
+
 pub fn code_block(language: String, code: String, finished: bool) -> AnyView {
     let (copy, content) = match finished {
         true => {
@@ -75,9 +110,7 @@ fn coloured(language: String, code: String) -> AnyView {
         let (language, code) = (language.clone(), code.get_value());
         if wanted {
             spawn_local_scoped_with_cancellation(async move {
-                let line = ONE_AT_A_TIME.with(Rc::clone);
-                let _turn = line.lock().await;
-                if let Ok(found) = highlight(language, code).await {
+                if let Some(found) = spans_in_turn(language, code).await {
                     spans.try_set(found);
                 }
             });
