@@ -8,12 +8,18 @@ use crate::{BotSettings, Event, StopReason, ToolCall, ToolStatus};
 /// The longest cycle of calls that is recognised as a loop.
 const LONGEST_CYCLE: usize = 6;
 
-/// Watches one turn for loops and endless work, whatever the agent.
+/// Far above any answer. A page has to hold the text, and the disk all the output.
+const TEXT_BYTES: usize = 8 << 20;
+const OUTPUT_BYTES: usize = 256 << 20;
+
+/// Watches one turn for loops, endless work and floods, whatever the agent.
 #[derive(Debug)]
 pub struct Watchdog {
     repeat_limit: usize,
     call_limit: u32,
     model_calls: u32,
+    text_bytes: usize,
+    output_bytes: usize,
     model_has_results: bool,
     /// The digest so far of each running call's output.
     running: HashMap<String, DefaultHasher>,
@@ -29,6 +35,8 @@ impl Watchdog {
             repeat_limit: settings.repeat_limit as usize,
             call_limit: settings.call_limit,
             model_calls: 0,
+            text_bytes: 0,
+            output_bytes: 0,
             model_has_results: true,
             running: HashMap::new(),
             finished: VecDeque::new(),
@@ -49,8 +57,15 @@ impl Watchdog {
             }
             Event::ToolUpdated(call) => self.finish(call),
             Event::ToolOutput { id, text } => {
-                self.running.get_mut(id)?.write(text.as_bytes());
-                None
+                if let Some(digest) = self.running.get_mut(id) {
+                    digest.write(text.as_bytes());
+                }
+                self.output_bytes += text.len();
+                (self.output_bytes > OUTPUT_BYTES).then_some(StopReason::OutputLimit)
+            }
+            Event::Text(text) | Event::Thought(text) => {
+                self.text_bytes += text.len();
+                (self.text_bytes > TEXT_BYTES).then_some(StopReason::OutputLimit)
             }
             _ => None,
         }

@@ -1,5 +1,6 @@
 mod access;
 mod catalog;
+mod noise;
 mod pasted;
 mod replay;
 mod watchdog;

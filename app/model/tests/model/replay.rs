@@ -36,6 +36,7 @@ fn event() -> impl Strategy<Value = Event> {
         "\\PC{0,6}".prop_map(Event::Text),
         "\\PC{0,6}".prop_map(Event::Thought),
         (0..4u8).prop_map(|number| Event::TurnStarted(message(number))),
+        (0..4u8).prop_map(|number| Event::Posted(message(number))),
         (0..4u8).prop_map(|number| Event::Queued(message(number))),
         (0..4u8).prop_map(|number| Event::Steered(message(number))),
         (0..4u8).prop_map(|number| Event::Returned(message(number))),

@@ -53,3 +53,15 @@ fn work_without_end_is_stopped_at_the_limit() {
         Some((StopReason::TooManyCalls, 11))
     );
 }
+
+#[test]
+fn a_flood_of_text_is_cut_off() {
+    let (mut watchdog, mebibyte) = (
+        Watchdog::new(&BotSettings::default()),
+        Event::Text("x".repeat(1 << 20)),
+    );
+    assert_eq!(
+        (1..20).find_map(|count| Some((watchdog.observe(&mebibyte)?, count))),
+        Some((StopReason::OutputLimit, 9))
+    );
+}
