@@ -29,7 +29,7 @@ export interface Service extends Listener {
 
 type Handler<Request> = (request: Request, response: ServerResponse) => void | Promise<void>;
 
-export async function listen(handle: Handler<IncomingMessage>, port = 0): Promise<Listener> {
+export async function listen(handle: Handler<IncomingMessage>, port = 0, host = "127.0.0.1"): Promise<Listener> {
   const server = createServer({ noDelay: true }, async (request, response) => {
     try {
       await handle(request, response);
@@ -42,9 +42,9 @@ export async function listen(handle: Handler<IncomingMessage>, port = 0): Promis
   });
   // A client that reuses an idle connection must not race with our closing it.
   server.keepAliveTimeout = 0;
-  await once(server.listen(port, "127.0.0.1"), "listening");
+  await once(server.listen(port, host), "listening");
   return {
-    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    url: `http://${host}:${(server.address() as AddressInfo).port}`,
     async close() {
       const closed = once(server.close(), "close");
       server.closeAllConnections();
@@ -54,14 +54,14 @@ export async function listen(handle: Handler<IncomingMessage>, port = 0): Promis
 }
 
 /** Records each request outside `/_control/`, and lists them at `GET /_control/requests`. */
-export async function serve(handle: Handler<Recorded>, port = 0): Promise<Service> {
+export async function serve(handle: Handler<Recorded>, port = 0, host?: string): Promise<Service> {
   const requests: Recorded[] = [];
   const listener = await listen(async (incoming, response) => {
     const request = await read(incoming);
     if (request.path === "/_control/requests") return sendJson(response, 200, requests);
     if (!request.path.startsWith("/_control/")) requests.push(request);
     await handle(request, response);
-  }, port);
+  }, port, host);
   return { ...listener, requests };
 }
 

@@ -27,6 +27,8 @@ export interface ModelOptions {
   pace?: number;
   title?: string;
   port?: number;
+  /** Another loopback address. In a workspace, 127.0.0.1 is the workspace itself. */
+  host?: string;
 }
 
 export async function startModel(options: ModelOptions = {}): Promise<Model> {
@@ -61,7 +63,7 @@ export async function startModel(options: ModelOptions = {}): Promise<Model> {
     else if (verb === "reject") controls.reject(request.body.keys);
     else return sendJson(response, 404, { error: { message: "No such control." } });
     sendJson(response, 200, {});
-  }, options.port);
+  }, options.port, options.host);
   return { ...service, ...controls };
 }
 

@@ -17,6 +17,8 @@ export interface Registry extends Service {
   /** How often `npm view` has asked about a package. An install's requests do not count. */
   lookups(name: string): number;
   downloads(name: string): number;
+  /** Makes downloads wait until the returned function is called. */
+  holdDownloads(): () => void;
   /** Adds a package of the test's own, whose program has this text. It becomes the latest. */
   publish(name: string, version: string, program: string): void;
 }
@@ -53,7 +55,8 @@ export async function startRegistry(): Promise<Registry> {
     return latest === undefined ? undefined : { name, "dist-tags": { latest }, versions };
   }
 
-  const service = await serve((request, response) => {
+  let released = Promise.resolve();
+  const service = await serve(async (request, response) => {
     if (registry.mode === "hanging") return;
     if (registry.mode === "unreachable") return void response.destroy();
     response.setHeader("cache-control", "no-store");
@@ -63,6 +66,7 @@ export async function startRegistry(): Promise<Registry> {
       const found = packument(path.slice(1));
       return sendJson(response, found ? 200 : 404, found ?? { error: "Not found" });
     }
+    await released;
     if (registry.mode === "stalling") response.write(archive.subarray(0, 16));
     else response.end(registry.mode === "corrupt" ? archive.subarray(0, 16) : archive);
   });
@@ -75,6 +79,11 @@ export async function startRegistry(): Promise<Registry> {
         ({ path, headers }) => decodeURIComponent(path) === `/${name}` && headers["npm-command"] === "view",
       ).length,
     downloads: (name) => service.requests.filter(({ path }) => path.startsWith(`/${name}/-/`)).length,
+    holdDownloads() {
+      const { promise, resolve } = Promise.withResolvers<void>();
+      released = promise;
+      return resolve;
+    },
     publish(name, version, program) {
       published.push({ name, version, program });
     },

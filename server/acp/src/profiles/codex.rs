@@ -60,6 +60,9 @@ permissions.berth-read-only.extends = ":read-only"
 "#;
 
 /// The built-in provider would have the server compact a long chat, which compatible servers cannot.
+///
+/// The adapter asks for no reasoning summaries with an API key. It would without
+/// `requires_openai_auth`, but OpenAI then refuses every request of an unverified organization.
 const GATEWAY_PROVIDER: &str = r#"
 model_provider = "berth"
 [model_providers.berth]
@@ -77,6 +80,18 @@ fn prepare(context: &Context) -> Preparation {
         defaults.push_str("approval_policy = \"never\"\n");
         // The list of MCP servers that may start, which no other configuration can extend.
         preparation.file("/etc/codex/requirements.toml", "[mcp_servers]\n");
+    }
+    if !context.nested_sandbox {
+        preparation.file(
+            "/etc/berth/codex-unnested",
+            include_str!("codex_unnested.sh"),
+        );
+        let approvals = if context.read_only {
+            "never"
+        } else {
+            "untrusted"
+        };
+        preparation.set("BERTH_CODEX_APPROVALS", approvals);
     }
     let auth = match &context.login {
         Login::ApiKey {

@@ -27,5 +27,15 @@ else
 fi
 # Codex 0.177 skips the instructions of an untrusted project.
 [ -z "$BERTH_UNTRUSTED_PROJECT" ] || instructions_in "$BERTH_UNTRUSTED_PROJECT"
+
+# Codex's own launcher would be one more start of Node.
+for program in "${1%%/node_modules/*}"/node_modules/@openai/codex-linux-*/vendor/*/bin/codex; do
+    [ ! -x "$program" ] || export CODEX_PATH="$program"
+done
+if [ -f /etc/berth/codex-unnested ]; then
+    export BERTH_CODEX="${CODEX_PATH:-${1%%/node_modules/*}/node_modules/.bin/codex}"
+    export CODEX_PATH=/tmp/berth/codex-unnested
+    install -m 555 /etc/berth/codex-unnested "$CODEX_PATH"
+fi
 unset BERTH_AUTH BERTH_UNTRUSTED_PROJECT
 exec "$@"
