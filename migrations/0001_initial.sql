@@ -16,6 +16,14 @@ CREATE TABLE users (
     git_identity TEXT
 );
 
+-- Who a user is to an OpenID Connect provider.
+CREATE TABLE identities (
+    issuer TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    user_id TEXT NOT NULL REFERENCES users ON DELETE CASCADE,
+    PRIMARY KEY (issuer, subject)
+);
+
 -- Browser logins and API tokens.
 CREATE TABLE tokens (
     hash TEXT PRIMARY KEY,

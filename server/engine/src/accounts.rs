@@ -3,6 +3,7 @@
 mod api_tokens;
 mod passwords;
 mod people;
+mod sign_on;
 mod throttle;
 
 use std::{net::IpAddr, time::Duration};
@@ -10,6 +11,7 @@ use std::{net::IpAddr, time::Duration};
 use base64::{Engine as _, prelude::BASE64_URL_SAFE_NO_PAD};
 use berth_model::{Deed, Problem, TokenId, User, UserId, pasted};
 use sha2::{Digest, Sha256};
+pub use sign_on::{Provider, SIGN_ON_SECONDS, SignOnRefusal, SignOnReturn, SignOnSettings};
 pub use throttle::Throttle;
 
 use crate::{

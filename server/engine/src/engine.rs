@@ -1,4 +1,4 @@
-use std::{ops::Deref, path::PathBuf, sync::Arc, time::Duration};
+use std::{ops::Deref, path::PathBuf, sync::{Arc, OnceLock}, time::Duration};
 
 use anyhow::Context;
 use berth_gateway::Gateway;
@@ -11,7 +11,7 @@ use url::Url;
 
 use crate::{
     Result,
-    accounts::Throttle,
+    accounts::{Provider, Throttle},
     agents::{Adapters, ChatGpt},
     alerts::{Presence, Wording},
     changes::Changes,
@@ -74,6 +74,7 @@ pub struct Parts {
     pub(crate) gateway: Gateway,
     pub(crate) changes: Changes,
     pub(crate) throttle: Throttle,
+    pub(crate) sign_on: OnceLock<Provider>,
     pub(crate) adapters: Adapters,
     pub(crate) chatgpt: ChatGpt,
     pub(crate) actors: Actors,
@@ -135,6 +136,7 @@ impl Engine {
             gateway: Gateway::new()?,
             changes: Changes::default(),
             throttle: Throttle::default(),
+            sign_on: OnceLock::new(),
             adapters: Adapters::new(settings.packages_dir.clone()),
             chatgpt: ChatGpt::new(settings.openai_issuer.clone())?,
             actors: Actors::default(),

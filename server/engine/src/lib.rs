@@ -13,6 +13,7 @@ mod attachments;
 mod audit;
 mod bots;
 mod caller;
+mod census;
 mod changes;
 mod chats;
 mod data_folder;
@@ -35,7 +36,7 @@ mod vault;
 mod watch;
 mod workspace;
 
-pub use accounts::LOGIN_LIFETIME;
+pub use accounts::{LOGIN_LIFETIME, SIGN_ON_SECONDS, SignOnRefusal, SignOnReturn, SignOnSettings};
 pub use alerts::Wording;
 pub use berth_acp::presets as agent_presets;
 
