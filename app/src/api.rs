@@ -12,7 +12,7 @@ use leptos::{
     prelude::*,
     server_fn::codec::{Json, JsonEncoding},
 };
-pub use login::{Viewer, set_up, sign_in, sign_out, viewer};
+pub use login::{Viewer, invitation, join, set_up, sign_in, sign_on_name, sign_out, viewer};
 #[cfg(feature = "ssr")]
 pub use request::caller;
 use serde::{Deserialize, Serialize};

@@ -6,6 +6,7 @@ use leptos::prelude::*;
 use crate::{
     api,
     live::Loaded,
+    paths::at,
     shell::{PageHeader, use_frame},
     ui::{Button, Call, Dialog, Empty, Form, Icon, Labelled, Submit, TextInput, rows},
     wording::{ProblemNote, tr},
@@ -55,11 +56,11 @@ fn row(bot: Signal<Bot>) -> AnyView {
     let name = Signal::derive(move || bot.read().name.clone());
     view! {
         <li class="row" aria-label=name>
-            <a class="row-main" href=format!("/bots/{id}")>
+            <a class="row-main" href=at(format!("/bots/{id}"))>
                 <Initial name />
                 <span class="row-title truncate">{name}</span>
             </a>
-            <a class="button ghost" href=format!("/bots/{id}/agents")>
+            <a class="button ghost" href=at(format!("/bots/{id}/agents"))>
                 <Icon name="sliders-horizontal" />
                 {tr!(shell.bot_settings)}
             </a>

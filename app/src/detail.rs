@@ -1,40 +1,40 @@
 //! A bot's Detail Page.
 
 mod agents;
+mod deletion;
 mod general;
 mod interaction;
+mod mcp;
+mod members;
 mod network;
+mod overview;
 mod projects;
+mod schedules;
 mod terminal;
+mod workspace;
 
-use berth_model::{
-    AgentSetup, Bot, BotId, BotSettings, Problem, Project, ProjectState, SavedRule, Topic,
-};
+use berth_model::{AgentSetup, BotId, BotSettings, Project, ProjectState};
 use leptos::prelude::*;
 use leptos_router::hooks::use_params_map;
-use serde::{Deserialize, Serialize};
+use overview::Overview;
 
 use crate::{
     api::{self, ApiError},
-    live::{Loaded, use_live},
+    live::Loaded,
+    paths::at,
+    review::files_tab,
+    settings::controls::keep_tab_in_view,
     shell::{PageHeader, Tabs},
-    ui::{Call, Icon, NotFound, removable},
+    ui::{Call, Icon, NotFound, Note, removable},
     wording::tr,
 };
-
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-struct Overview {
-    bot: Bot,
-    agents: Vec<AgentSetup>,
-    projects: Vec<Project>,
-    rules: Vec<SavedRule>,
-    has_chats: bool,
-}
 
 /// What every tab is given.
 #[derive(Clone, Copy)]
 struct Detail {
     bot: BotId,
+    /// Otherwise the user is a member, who is shown nothing that would be refused.
+    managed: bool,
     overview: Signal<Overview>,
     loaded: Loaded<Overview>,
 }
@@ -69,66 +69,72 @@ pub fn DetailPage() -> impl IntoView {
 }
 
 fn page(bot: BotId, tab: Memo<String>) -> AnyView {
-    let live = use_live();
-    let loaded = Loaded::new(Topic::Bots, move || {
-        for topic in [Topic::Agents(bot), Topic::Projects(bot)] {
-            live.version(topic);
-        }
-        overview(bot)
-    });
+    let loaded = Overview::load(bot, tab);
+    keep_tab_in_view(tab);
     loaded.view(move |overview| {
+        let managed = overview.read_untracked().bot.managed;
         let detail = Detail {
             bot,
+            managed,
             overview,
             loaded,
         };
-        let tabs = vec![
-            ("agents", tr!(agents.title)),
-            ("projects", tr!(bot.projects.title)),
-            ("interaction", tr!(bot.interaction.title)),
-            ("network", tr!(bot.network.title)),
-            ("terminal", tr!(bot.terminal.title)),
-            ("general", tr!(bot.general.title)),
-        ];
-        let content = move || {
-            let tab = tab.get();
-            removable(|| match tab.as_str() {
-                "agents" => (first_steps(detail), agents::tab(detail)).into_any(),
-                "projects" => (first_steps(detail), projects::tab(detail)).into_any(),
-                "interaction" => interaction::tab(detail),
-                "network" => network::tab(detail),
-                "terminal" => terminal::tab(bot),
-                "general" => general::tab(detail),
-                _ => view! { <NotFound /> }.into_any(),
-            })
+        let shown = Memo::new(move |_| Some(tab.get()).filter(|tab| overview.read().can_show(tab)));
+        let content = move || match shown.get() {
+            Some(tab) => removable(|| content(detail, &tab)),
+            None => view! { <p class="loading" role="status">{tr!(common.loading)}</p> }.into_any(),
         };
         view! {
             <PageHeader title=detail.part(|overview| overview.bot.name.clone()) />
-            <Tabs base=format!("/bots/{bot}") tabs current=tab />
+            <Tabs base=format!("/bots/{bot}") tabs=tabs(managed) current=tab />
             <div class="page">{content}</div>
         }
         .into_any()
     })
 }
 
-async fn overview(bot: BotId) -> Result<Overview, ApiError> {
-    let (bots, agents, projects, rules, chats) = futures::try_join!(
-        api::bots(),
-        api::agents(bot),
-        api::projects(bot),
-        api::rules(bot),
-        api::chats(bot, None, 1)
-    )?;
-    Ok(Overview {
-        bot: bots
-            .into_iter()
-            .find(|each| each.id == bot)
-            .ok_or(Problem::NotFound)?,
-        agents,
-        projects,
-        rules,
-        has_chats: !chats.is_empty(),
-    })
+/// Three groups, which the style sheet sets apart: daily work, what agents may do, and the bot itself.
+fn tabs(managed: bool) -> Vec<(&'static str, Signal<String>)> {
+    let tabs = [
+        ("agents", tr!(agents.title), true),
+        ("projects", tr!(bot.projects.title), true),
+        ("files", tr!(bot.files), true),
+        ("terminal", tr!(bot.terminal.title), managed),
+        ("schedules", tr!(schedules.title), true),
+        ("interaction", tr!(bot.interaction.title), managed),
+        ("mcp", tr!(mcp.tab), managed),
+        ("network", tr!(bot.network.title), managed),
+        ("workspace", tr!(bot.workspace.title), true),
+        ("members", tr!(bot.members.title), true),
+        ("general", tr!(bot.general.title), managed),
+    ];
+    tabs.into_iter()
+        .filter_map(|(tab, label, shown)| shown.then_some((tab, label)))
+        .collect()
+}
+
+fn content(detail: Detail, tab: &str) -> AnyView {
+    let steps = || detail.managed.then(|| first_steps(detail));
+    match (tab, detail.managed) {
+        ("agents", _) => (steps(), agents::tab(detail)).into_any(),
+        ("projects", _) => (steps(), projects::tab(detail)).into_any(),
+        ("files", _) => files_tab(
+            detail.bot,
+            detail.part(|overview| overview.projects.clone()),
+        ),
+        ("schedules", _) => schedules::tab(detail),
+        ("workspace", _) => workspace::tab(detail),
+        ("members", _) => members::tab(detail),
+        ("terminal", true) => terminal::tab(detail.bot),
+        ("interaction", true) => interaction::tab(detail),
+        ("mcp", true) => mcp::tab(detail),
+        ("network", true) => network::tab(detail),
+        ("general", true) => general::tab(detail),
+        ("terminal" | "interaction" | "mcp" | "network" | "general", false) => {
+            view! { <Note>{tr!(problem.owner_only)}</Note> }.into_any()
+        }
+        _ => view! { <NotFound /> }.into_any(),
+    }
 }
 
 /// Leads from a new bot to its first chat.
@@ -156,7 +162,7 @@ fn first_steps(detail: Detail) -> AnyView {
                 view! { <span aria-hidden="true">{place + 1}</span> }.into_any()
             }
         };
-        view! { <a href=format!("/bots/{}{path}", detail.bot) aria-current=next>{mark}{label}</a> }
+        view! { <a href=at(format!("/bots/{}{path}", detail.bot)) aria-current=next>{mark}{label}</a> }
     };
     view! {
         <Show when=move || !done.get()[2]>

@@ -1,13 +1,17 @@
-//! The two pages that need no login.
+//! The pages that need no login.
 
+use berth_model::Invitation;
 use leptos::prelude::*;
 use leptos_meta::Title;
 use leptos_router::hooks::use_query_map;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use web_sys::Url;
 
 use crate::{
     api, assets,
+    i18n::{t_string, use_i18n},
     language::LanguageSwitch,
+    paths::at,
     ui::{Call, Form, Labelled, Note, Submit, TextInput},
     wording::{ProblemNote, tr},
 };
@@ -24,8 +28,14 @@ pub fn LoginPage() -> impl IntoView {
             Ok(())
         });
     };
+    let failure = query.with_untracked(|query| match query.get_str("sign_on")? {
+        "unknown" => Some(tr!(account.sign_on.unknown)),
+        "disabled" => Some(tr!(account.sign_on.disabled)),
+        _ => Some(tr!(account.sign_on.failed)),
+    });
     view! {
         <Entrance title=tr!(shell.sign_in_title)>
+            {failure.map(|text| view! { <Note tone="danger"><p role="alert">{text}</p></Note> })}
             <Form call on_submit=submit>
                 <Labelled label=tr!(shell.user_name)>
                     <TextInput value=name autocomplete="username" autofocus=true />
@@ -36,9 +46,23 @@ pub fn LoginPage() -> impl IntoView {
                 <ProblemNote problem=call.problem />
                 <Submit call label=tr!(shell.sign_in) />
             </Form>
+            {sign_on(query.with_untracked(|query| query.get("next")))}
         </Entrance>
     }
     .into_any()
+}
+
+fn sign_on(next: Option<String>) -> AnyView {
+    let (i18n, name) = (use_i18n(), Resource::new(|| (), |()| api::sign_on_name()));
+    let next = utf8_percent_encode(next.as_deref().unwrap_or("/"), NON_ALPHANUMERIC);
+    let href = at(format!("/oidc/start?next={next}"));
+    let link = move || {
+        let name = name.get()?.ok()??;
+        Some(
+            view! { <a class="button" rel="external" href=href.clone()>{t_string!(i18n, account.sign_on.sign_in, name)}</a> },
+        )
+    };
+    view! { <Suspense>{link.into_any()}</Suspense> }.into_any()
 }
 
 #[component]
@@ -76,16 +100,17 @@ fn setup_form(token: String) -> AnyView {
     .into_any()
 }
 
-/// Loads a page afresh with the new login. `next` comes from a link, so it may name another site.
+/// Loads a page afresh with the new login. `next` is a path below the base. It comes from a link,
+/// so it may try to name another site.
 fn enter(next: Option<String>) {
     let location = window().location();
-    let origin = location.origin().unwrap_or_default();
+    let root = format!("{}{}", location.origin().unwrap_or_default(), at(""));
+    let home = format!("{root}/");
     let next = next
-        .and_then(|next| Url::new_with_base(&next, &origin).ok())
-        .filter(|url| url.origin() == origin);
-    location
-        .replace(&next.map_or(origin, |url| url.href()))
-        .ok();
+        .and_then(|next| Url::new(&format!("{root}{next}")).ok())
+        .map(|url| url.href())
+        .filter(|address| address.starts_with(&home));
+    location.replace(&next.unwrap_or(home)).ok();
 }
 
 #[component]
@@ -103,5 +128,57 @@ fn Entrance(title: Signal<String>, children: Children) -> impl IntoView {
     }
 }
 
+/// Where an invitation or a password reset leads.
 #[component]
-pub fn JoinPage() -> impl IntoView {}
+pub fn JoinPage() -> impl IntoView {
+    let token = use_query_map().with_untracked(|query| query.get("token"));
+    let token = StoredValue::new(token.unwrap_or_default());
+    let invitation = Resource::new(|| (), move |()| api::invitation(token.get_value()));
+    let content = move || {
+        Some(match invitation.get()? {
+            Ok(invitation) => untrack(|| join_form(token, invitation)),
+            Err(error) => view! {
+                <ProblemNote problem=Some(error.0) />
+                <a class="button" rel="external" href=at("/login")>{tr!(shell.sign_in)}</a>
+            }
+            .into_any(),
+        })
+    };
+    view! { <Entrance title=tr!(account.join.title)><Suspense>{content.into_any()}</Suspense></Entrance> }.into_any()
+}
+
+fn join_form(token: StoredValue<String>, invitation: Invitation) -> AnyView {
+    let (i18n, call) = (use_i18n(), Call::default());
+    let (name, password) = (RwSignal::default(), RwSignal::default());
+    let submit = move || {
+        let request = api::join(
+            token.get_value(),
+            name.get_untracked(),
+            password.get_untracked(),
+        );
+        call.run(async move { request.await.map(|()| enter(None)) });
+    };
+    let is_new = invitation.resets.is_none();
+    let (help, action) = match invitation.resets {
+        Some(name) => (
+            Signal::derive(move || t_string!(i18n, account.join.reset_help, name = &name)),
+            tr!(account.join.reset),
+        ),
+        None => (tr!(account.join.help), tr!(shell.create_account)),
+    };
+    let name_field = is_new.then(|| {
+        view! { <Labelled label=tr!(shell.user_name)><TextInput value=name autocomplete="username" autofocus=true /></Labelled> }
+    });
+    view! {
+        <p class="muted">{help}</p>
+        <Form call on_submit=submit>
+            {name_field}
+            <Labelled label=tr!(shell.password) help=tr!(shell.password_help)>
+                <TextInput value=password kind="password" autocomplete="new-password" autofocus=!is_new />
+            </Labelled>
+            <ProblemNote problem=call.problem />
+            <Submit call label=action />
+        </Form>
+    }
+    .into_any()
+}

@@ -1,6 +1,11 @@
 //! Settings that belong to no one bot.
 
+mod account;
+mod audit;
+pub mod controls;
 mod models;
+pub mod moment;
+mod people;
 mod roles;
 
 use leptos::prelude::*;
@@ -22,15 +27,24 @@ pub fn SettingsPage() -> impl IntoView {
             .get("tab")
             .unwrap_or_else(|| "general".to_owned())
     });
-    let tabs = vec![
+    let admin = use_frame().user().admin;
+    let mut tabs = vec![
         ("general", tr!(bot.general.title)),
-        ("roles", tr!(settings.roles.title)),
+        ("account", tr!(account.title)),
         ("models", tr!(settings.models.title)),
+        ("roles", tr!(settings.roles.title)),
     ];
+    if admin {
+        tabs.extend([("people", tr!(people.title)), ("audit", tr!(audit.title))]);
+    }
+    controls::keep_tab_in_view(tab);
     let content = move || {
         let tab = tab.get();
         removable(|| match tab.as_str() {
             "general" => general(),
+            "account" => account::tab(),
+            "people" if admin => people::tab(),
+            "audit" if admin => audit::tab(),
             "roles" => roles::tab(),
             "models" => models::tab(),
             _ => view! { <NotFound /> }.into_any(),
@@ -44,16 +58,9 @@ pub fn SettingsPage() -> impl IntoView {
 }
 
 fn general() -> AnyView {
-    let user = use_frame().user();
-    let standing = if user.admin {
-        tr!(settings.administrator)
-    } else {
-        tr!(settings.member)
-    };
     view! {
         <Section title=tr!(bot.general.title) help=tr!(settings.general_help)>
             <div class="card">
-                <SettingRow label=tr!(settings.account) help=standing><span class="truncate">{user.name}</span></SettingRow>
                 <SettingRow label=tr!(settings.language) help=tr!(settings.language_help)><LanguageSwitch /></SettingRow>
                 <SettingRow label=tr!(problem.field.version) help=tr!(settings.version_help)>
                     <span>{env!("CARGO_PKG_VERSION")}</span>

@@ -1,6 +1,6 @@
 //! The calls that hand out or take back the login cookie.
 
-use berth_model::{Problem, User};
+use berth_model::{Invitation, Problem, User};
 use leptos::{prelude::*, server_fn::codec::Json};
 use serde::{Deserialize, Serialize};
 
@@ -39,6 +39,23 @@ pub async fn set_up(token: String, name: String, password: String) -> Result<(),
 #[server(endpoint = "sign_in", input = Json)]
 pub async fn sign_in(name: String, password: String) -> Result<(), ApiError> {
     let login = engine()?.sign_in(&name, &password, peer()?).await?;
+    Ok(set_login_cookie(Some(&login))?)
+}
+
+/// The single sign-on provider's name, if there is one. It needs no login.
+#[server(endpoint = "sign_on_name", input = Json)]
+pub async fn sign_on_name() -> Result<Option<String>, ApiError> {
+    Ok(engine()?.sign_on_name())
+}
+
+#[server(name = GetInvitation, endpoint = "invitation", input = Json)]
+pub async fn invitation(token: String) -> Result<Invitation, ApiError> {
+    Ok(engine()?.invitation(&token).await?)
+}
+
+#[server(endpoint = "join", input = Json)]
+pub async fn join(token: String, name: String, password: String) -> Result<(), ApiError> {
+    let login = engine()?.join(&token, &name, &password).await?;
     Ok(set_login_cookie(Some(&login))?)
 }
 

@@ -1,6 +1,7 @@
 //! The Agents tab: a row for each agent, which opens to its settings.
 
 mod adapter;
+mod built_in;
 mod custom;
 mod device_login;
 mod setup_form;
@@ -13,7 +14,8 @@ use leptos_router::hooks::use_query_map;
 use super::Detail;
 use crate::{
     api,
-    ui::{Button, Call, Dialog, Icon, Note, Section, Toggle, removable, rows},
+    settings::controls::opener,
+    ui::{Call, Dialog, Icon, Note, Section, Toggle, removable, rows},
     wording::{ProblemNote, tr},
 };
 
@@ -54,13 +56,22 @@ pub(super) fn tab(detail: Detail) -> AnyView {
         }
     });
     let adding = RwSignal::new(false);
-    let add = move || view! { <Button icon="plus" label=tr!(agents.add) on_press=move || adding.set(true) /> };
+    let add = move || {
+        detail
+            .managed
+            .then(|| opener("button", "plus", tr!(agents.add), adding))
+    };
+    let help = if detail.managed {
+        tr!(agents.help)
+    } else {
+        tr!(agents.member_help)
+    };
     let added = Callback::new(move |agent| {
         adding.set(false);
         opened.set(Some(agent));
     });
     view! {
-        <Section title=tr!(agents.title) help=tr!(agents.help) action=add>
+        <Section title=tr!(agents.title) help action=add>
             <ul class="card">
                 {rows(agents, |agent| agent.id.clone(), move |setup| row(Agent { detail, setup }, opened))}
             </ul>
@@ -74,6 +85,17 @@ fn row(agent: Agent, opened: RwSignal<Option<AgentId>>) -> AnyView {
     let (call, detail) = (Call::default(), agent.detail);
     let name = agent.part(|setup| setup.name.clone());
     let status = agent.part(AgentSetup::status);
+    let summary = match agent.id().is_built_in() {
+        true => built_in::summary(detail),
+        false => adapter::summary(agent),
+    };
+    // A member may still connect a model of their own.
+    if !detail.managed && !agent.id().is_built_in() {
+        return view! {
+            <li class="row fixed-agent" aria-label=name><span class="row-title row-text">{name}</span>{move || badge(status.get())}</li>
+        }
+        .into_any();
+    }
     let is_open = Memo::new(move |_| opened.get() == Some(agent.id()));
     let switch = move |enabled| {
         if enabled && agent.setup.read_untracked().missing().is_some() {
@@ -93,11 +115,11 @@ fn row(agent: Agent, opened: RwSignal<Option<AgentId>>) -> AnyView {
                     <Icon name="chevron-right" class="disclosure" />
                     <span class="row-text">
                         <span class="row-title">{name}</span>
-                        <span class="help">{adapter::summary(agent)}</span>
+                        <span class="help">{summary}</span>
                     </span>
                     {move || badge(status.get())}
                 </button>
-                <Toggle label=name checked=agent.part(|setup| setup.enabled) on_change=switch />
+                {detail.managed.then(|| view! { <Toggle label=name checked=agent.part(|setup| setup.enabled) on_change=switch /> })}
             </div>
             <div class="row-notes"><ProblemNote problem=call.problem /></div>
             {move || is_open.get().then(|| removable(|| panel(agent)))}
@@ -119,6 +141,9 @@ fn badge(status: AgentStatus) -> AnyView {
 }
 
 fn panel(agent: Agent) -> AnyView {
+    if agent.id().is_built_in() {
+        return built_in::panel(agent.detail);
+    }
     let rejected = agent.part(|setup| setup.missing() == Some(Missing::AcceptedCredential));
     let settings = match agent.setup.get_untracked().custom {
         Some(custom) => custom::edit(agent, custom),

@@ -1,11 +1,11 @@
 use leptos::prelude::*;
 
-use super::Detail;
+use super::{Detail, deletion::ConfirmDeletion};
 use crate::{
     api,
     i18n::{t_string, use_i18n},
     shell::use_frame,
-    ui::{Button, Call, Confirm, Form, Section, SettingRow, Submit, TextInput, draft},
+    ui::{Button, Call, Form, Section, SettingRow, Submit, TextInput, draft},
     wording::{ProblemNote, tr},
 };
 
@@ -41,7 +41,7 @@ pub(super) fn tab(detail: Detail) -> AnyView {
                 <Button class="button danger" label=tr!(bot.general.delete) on_press=move || confirming.set(true) />
             </SettingRow>
         </div>
-        <Confirm open=confirming title=question text=tr!(bot.general.delete_help) action=tr!(common.delete) call=delete on_confirm=remove />
+        <ConfirmDeletion bot=detail.bot open=confirming title=question text=tr!(bot.general.delete_help) action=tr!(common.delete) call=delete on_confirm=remove />
     }
     .into_any()
 }

@@ -20,6 +20,7 @@ fn settings(detail: Detail) -> AnyView {
             .settings
             .default_agent
             .clone()
+            .filter(|id| !id.is_built_in())
             .map(|id| id.0)
             .unwrap_or_default()
     });
@@ -50,7 +51,13 @@ fn settings(detail: Detail) -> AnyView {
     );
     let options = Signal::derive(move || {
         let mut options = vec![(String::new(), automatic.get())];
-        for each in &detail.overview.read().agents {
+        for each in detail
+            .overview
+            .read()
+            .agents
+            .iter()
+            .filter(|each| !each.id.is_built_in())
+        {
             if each.is_ready() {
                 options.push((each.id.0.clone(), each.name.clone()));
             } else if each.id.0 == saved_agent.get() {

@@ -1,14 +1,17 @@
+mod git_tokens;
+
 use berth_model::{NewProject, Project, ProjectSource, ProjectState};
 use leptos::prelude::*;
 
-use super::Detail;
+use super::{Detail, deletion::ConfirmDeletion};
 use crate::{
     api,
     i18n::{t_string, use_i18n},
+    settings::controls::{badge, when},
     shell::use_frame,
     ui::{
-        Button, Call, Confirm, Dialog, Empty, Form, Icon, Labelled, Note, Section, Segments,
-        Submit, TextInput, Toggle, rows,
+        Button, Call, Dialog, Empty, Form, Icon, Labelled, Note, Section, Segments, Submit,
+        TextInput, Toggle, rows,
     },
     wording::{ProblemNote, tr},
 };
@@ -25,16 +28,21 @@ pub(super) fn tab(detail: Detail) -> AnyView {
     let any = detail.part(|overview| !overview.projects.is_empty());
     let adding = RwSignal::new(false);
     let add = move |class| view! { <Button class icon="plus" label=tr!(bot.projects.add) on_press=move || adding.set(true) /> };
+    let help = if detail.managed {
+        tr!(bot.projects.none_help)
+    } else {
+        tr!(bot.projects.none_for_member)
+    };
     let none = move || {
         view! {
             <div class="card">
-                <Empty icon="folder" title=tr!(bot.projects.none) help=tr!(bot.projects.none_help)>
-                    {add("button primary")}
+                <Empty icon="folder" title=tr!(bot.projects.none) help>
+                    {detail.managed.then(|| add("button primary"))}
                 </Empty>
             </div>
         }
     };
-    let action = move || move || any.get().then(|| add("button"));
+    let action = move || move || (detail.managed && any.get()).then(|| add("button"));
     view! {
         <Section title=tr!(bot.projects.title) help=tr!(bot.projects.help) action>
             <Show when=move || any.get() fallback=none>
@@ -42,6 +50,7 @@ pub(super) fn tab(detail: Detail) -> AnyView {
                 <p class="help">{tr!(bot.projects.trusted_help)}</p>
             </Show>
         </Section>
+        {detail.managed.then(|| git_tokens::section(detail))}
         <Dialog open=adding title=tr!(bot.projects.add)>{form(detail, adding)}</Dialog>
     }
     .into_any()
@@ -63,7 +72,8 @@ fn row(detail: Detail, project: Signal<Project>) -> AnyView {
     let retry = move || detail.change(call, api::retry_clone(detail.bot, id));
     let remove = move || detail.change(removal, api::remove_project(detail.bot, id));
     let state = Memo::new(move |_| project.read().state.clone());
-    let state = move || match state.get() {
+    let state = move || {
+        match state.get() {
         ProjectState::Ready => ().into_any(),
         ProjectState::Cloning { progress } => view! {
             <p class="help progress" role="status">
@@ -78,11 +88,24 @@ fn row(detail: Detail, project: Signal<Project>) -> AnyView {
                 <p role="alert">{tr!(bot.projects.clone_failed)}</p>
                 <pre class="note-detail">{cause}</pre>
             </Note>
-            <div class="actions"><Button label=tr!(common.try_again) call on_press=retry /></div>
+            {detail.managed.then(|| view! { <div class="actions"><Button label=tr!(common.try_again) call on_press=retry /></div> })}
         }
         .into_any(),
+    }
     };
     let question = Signal::derive(move || t_string!(i18n, common.remove_named, name = name.get()));
+    let trusted = Signal::derive(move || project.read().trusted);
+    let controls = match detail.managed {
+        true => view! {
+            <label class="inline-label">
+                {tr!(bot.projects.trusted)}
+                <Toggle label=tr!(bot.projects.trusted) checked=trusted on_change=trust />
+            </label>
+            <Button class="icon-button" icon="trash-2" label=tr!(bot.projects.remove) on_press=move || confirming.set(true) />
+        }
+        .into_any(),
+        false => when(trusted, || badge("badge", tr!(bot.projects.trusted))),
+    };
     view! {
         <li aria-label=name>
             <div class="row">
@@ -91,14 +114,10 @@ fn row(detail: Detail, project: Signal<Project>) -> AnyView {
                     <p class="row-title truncate">{name}</p>
                     <p class="help truncate">{place}</p>
                 </div>
-                <label class="inline-label">
-                    {tr!(bot.projects.trusted)}
-                    <Toggle label=tr!(bot.projects.trusted) checked=Signal::derive(move || project.read().trusted) on_change=trust />
-                </label>
-                <Button class="icon-button" icon="trash-2" label=tr!(bot.projects.remove) on_press=move || confirming.set(true) />
+                {controls}
             </div>
             <div class="row-notes">{state}<ProblemNote problem=call.problem /></div>
-            <Confirm open=confirming title=question text=loss action=tr!(common.remove) call=removal on_confirm=remove />
+            <ConfirmDeletion bot=detail.bot project=id open=confirming title=question text=loss action=tr!(common.remove) call=removal on_confirm=remove />
         </li>
     }
     .into_any()
@@ -111,7 +130,8 @@ fn form(detail: Detail, open: RwSignal<bool>) -> AnyView {
         (Origin::Empty, tr!(bot.projects.empty)),
         (Origin::Git, tr!(bot.projects.git)),
     ];
-    if use_frame().user().admin {
+    let workspace = detail.overview.read_untracked().extras.workspace.clone();
+    if use_frame().user().admin && workspace.is_some_and(|state| state.attaches_folders) {
         options.push((Origin::Host, tr!(bot.projects.host)));
     }
     let submit = move || {

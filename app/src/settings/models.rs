@@ -1,105 +1,85 @@
-//! What agents do not report about their models.
+//! The Models tab: those connected for the built-in agent, then notes on other agents' own.
 
-use berth_model::{Field, ModelNote, Problem, Topic};
+mod form;
+mod notes;
+
+use berth_model::{ConnectedModel, Field, Problem, Topic};
 use leptos::prelude::*;
 
+use super::controls::{badge, either, entry, opener, removal, when};
 use crate::{
     api,
     i18n::{t_string, use_i18n},
     live::Loaded,
-    shell::use_frame,
-    ui::{Call, Empty, Form, Note, Section, Select, Submit, TextInput, draft, rows},
-    wording::{ProblemNote, tr},
+    ui::{Call, Dialog, Empty, Section, rows},
+    wording::tr,
 };
 
+type Models = Loaded<Vec<ConnectedModel>>;
+
 pub(super) fn tab() -> AnyView {
-    let admin = use_frame().user().admin;
-    let loaded = Loaded::new(Topic::Preferences, api::model_notes);
-    let list = loaded.view(move |notes| {
-        let none = || {
+    let loaded = Loaded::new(Topic::Preferences, api::connected_models);
+    let adding = RwSignal::new(false);
+    let add = move |class| opener(class, "plus", tr!(settings.connect.add), adding);
+    let connected = loaded.view(move |models| {
+        let any = Signal::derive(move || !models.read().is_empty());
+        let list = move || view! { <ul class="card">{rows(models, |model| model.id, move |model| row(loaded, model))}</ul> }.into_any();
+        let none = move || {
             view! {
                 <div class="card">
-                    <Empty icon="cpu" title=tr!(settings.models.none) help=tr!(settings.models.none_help)>
-                        <a class="button" href="/bots">{tr!(shell.all_bots)}</a>
-                    </Empty>
+                    <Empty icon="cpu" title=tr!(settings.connect.none) help=tr!(settings.connect.none_help)>{add("button primary")}</Empty>
                 </div>
             }
+            .into_any()
         };
-        let key = |note: &ModelNote| (note.agent.clone(), note.model.clone());
         view! {
-            <Show when=move || !notes.read().is_empty() fallback=none>
-                {(!admin).then(|| view! { <Note>{tr!(settings.models.read_only)}</Note> })}
-                <fieldset class="plain" disabled=!admin>
-                    <ul class="card">{rows(notes, key, move |note| row(loaded, note))}</ul>
-                </fieldset>
-            </Show>
+            <Section title=tr!(settings.models.title) help=tr!(settings.connect.help) action=move || when(any, move || add("button"))>
+                {either(any, Box::new(list), Box::new(none))}
+            </Section>
         }
         .into_any()
     });
-    view! { <Section title=tr!(settings.models.title) help=tr!(settings.models.help)>{list}</Section> }.into_any()
-}
-
-fn row(loaded: Loaded<Vec<ModelNote>>, note: Signal<ModelNote>) -> AnyView {
-    let (i18n, call) = (use_i18n(), Call::default());
-    let saved_cost = Signal::derive(move || {
-        note.read()
-            .multiplier
-            .map(|cost| cost.to_string())
-            .unwrap_or_default()
-    });
-    let saved_images = Signal::derive(move || {
-        note.read()
-            .takes_images
-            .map(|takes| takes.to_string())
-            .unwrap_or_default()
-    });
-    let (cost, images) = (draft(saved_cost, call), draft(saved_images, call));
-    let changed = move || cost.get() != saved_cost.get() || images.get() != saved_images.get();
-    let save = move || {
-        let multiplier = parse_multiplier(&cost.get_untracked());
-        let (note, takes_images) = (note.get_untracked(), images.get_untracked().parse().ok());
-        call.run(async move {
-            api::save_model_note(ModelNote {
-                multiplier: multiplier?,
-                takes_images,
-                ..note
-            })
-            .await?;
-            loaded.reload();
-            Ok(())
-        });
-    };
-    let options = Signal::derive(move || {
-        let options = [
-            ("", t_string!(i18n, settings.models.images_unknown)),
-            ("true", t_string!(i18n, settings.models.images_yes)),
-            ("false", t_string!(i18n, settings.models.images_no)),
-        ];
-        options
-            .map(|(value, text)| (value.to_owned(), text.to_owned()))
-            .to_vec()
-    });
-    let name = move || note.read().model_name.clone();
     view! {
-        <li aria-label=name>
-            <Form call on_submit=save class="model">
-                <div class="row">
-                    <div class="row-text">
-                        <p class="row-title truncate">{name}</p>
-                        <p class="help truncate">{move || note.with(|note| format!("{} · {}", note.agent_name, note.model))}</p>
-                    </div>
-                    <label class="inline-label">
-                        {tr!(settings.models.cost)}
-                        <TextInput value=cost label=tr!(problem.field.multiplier) placeholder="1" />
-                    </label>
-                    <Select label=tr!(settings.models.images) options value=images />
-                    <Show when=move || changed() || call.succeeded.get()><Submit call /></Show>
-                </div>
-                <div class="row-notes"><ProblemNote problem=call.problem /></div>
-            </Form>
-        </li>
+        {connected}
+        {notes::section()}
+        <Dialog open=adding title=tr!(settings.connect.add)>{editor(loaded, form::blank(), adding)}</Dialog>
     }
     .into_any()
+}
+
+fn editor(loaded: Models, model: ConnectedModel, open: RwSignal<bool>) -> AnyView {
+    let saved = move |()| {
+        loaded.reload();
+        open.set(false);
+    };
+    form::form(model, Callback::new(saved))
+}
+
+fn row(loaded: Models, model: Signal<ConnectedModel>) -> AnyView {
+    let (i18n, id, call) = (use_i18n(), model.read_untracked().id, Call::default());
+    let name = Signal::derive(move || model.read().name.clone());
+    let help = Signal::derive(move || {
+        let model = model.read();
+        let size = t_string!(i18n, settings.connect.tokens, size = model.context_size);
+        format!("{} · {size} · {}", model.model, model.base_url)
+    });
+    let editing = RwSignal::new(false);
+    let remove = move |()| {
+        call.run(async move {
+            api::remove_connected_model(id)
+                .await
+                .map(|()| loaded.reload())
+        })
+    };
+    let controls = match model.read_untracked().editable {
+        true => vec![
+            opener("icon-button", "pencil", tr!(common.edit), editing),
+            removal(name, tr!(settings.connect.remove_help), call, Callback::new(remove)),
+            view! { <Dialog open=editing title=tr!(settings.connect.edit)>{editor(loaded, model.get_untracked(), editing)}</Dialog> }.into_any(),
+        ],
+        false => vec![badge("badge", tr!(settings.connect.shared))],
+    };
+    entry("cpu", name, help, Call::default(), controls)
 }
 
 /// Also reads `x3` and `0,5`.

@@ -171,12 +171,17 @@ impl Caller {
                     server:
                         McpServer {
                             transport: McpTransport::Http { url, secret, .. },
+                            enabled,
                             ..
                         },
                     private: was_private,
                 }) = &before
                 {
-                    private |= *was_private && *url == address.as_str();
+                    if *url == address.as_str() {
+                        // Switching another's server on or off is not vouching for its address.
+                        let vouches = private && *enabled == server.enabled;
+                        private = *was_private || vouches;
+                    }
                     saved_secret = secret.as_ref().map(|secret| (url.as_str(), secret));
                 }
                 if network::is_plainly_private(&address) && !private {

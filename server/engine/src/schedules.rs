@@ -12,7 +12,7 @@ pub use runner::end_run;
 use crate::{
     Caller, Engine, Result,
     chats::clean_text,
-    database::{Id, Json},
+    database::{Durability, Id, Json},
     now,
 };
 
@@ -72,6 +72,13 @@ impl Caller {
             self.engine
                 .require_ready(bot, &schedule.agent, self.user.id)
                 .await?;
+            let roles = self.roles().await?;
+            if schedule
+                .role
+                .is_some_and(|id| roles.iter().all(|role| role.id != id))
+            {
+                return Err(Problem::NotFound);
+            }
         }
         let keeps_time = before.is_some_and(|row| {
             row.schedule.timing == schedule.timing && row.schedule.paused == schedule.paused
@@ -115,15 +122,18 @@ impl Caller {
     /// Leaves the next timed run where it is.
     pub async fn run_schedule(&self, bot: BotId, schedule: ScheduleId) -> Result<()> {
         self.schedule(bot, schedule).await?;
-        if self
-            .engine
-            .database
-            .run(runner::begin_run(schedule))
-            .await?
-            == 0
-        {
+        let mut transaction = self.engine.database.begin(Durability::Flushed).await?;
+        // Locks the row as a timed run does. PostgreSQL would otherwise let two begin at once.
+        transaction
+            .run(sql!(
+                "UPDATE schedules SET next_at = next_at WHERE id = $1",
+                schedule
+            ))
+            .await?;
+        if transaction.run(runner::begin_run(schedule)).await? == 0 {
             return Err(Problem::StillRunning);
         }
+        transaction.commit().await?;
         self.engine.schedules_moved(bot);
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Adding and editing any ACP agent.
 
-use berth_model::{AgentId, CustomAgent, CustomCredential, Field, Problem, Program};
+use berth_model::{AgentId, CustomAgent, CustomCredential, Problem, Program};
 use futures::FutureExt;
 use leptos::prelude::*;
 
@@ -13,6 +13,7 @@ use crate::{
     api,
     detail::Detail,
     i18n::{t_string, use_i18n},
+    settings::controls::{parse_variables, variable_lines},
     ui::{Button, Call, Confirm, Form, Labelled, Note, Segments, Submit, TextArea, TextInput},
     wording::{ProblemNote, tr},
 };
@@ -47,11 +48,7 @@ impl Fields {
         let (Program::Npm(program) | Program::Command(program)) = custom.program;
         self.program.set(program);
         self.arguments.set(custom.arguments);
-        let lines = custom
-            .variables
-            .iter()
-            .map(|(name, value)| format!("{name}={value}"));
-        self.variables.set(lines.collect::<Vec<_>>().join("\n"));
+        self.variables.set(variable_lines(&custom.variables));
         self.credentials.set(Vec::new());
         custom
             .credentials
@@ -72,20 +69,6 @@ impl Fields {
     }
 
     fn read(self) -> Result<CustomAgent, Problem> {
-        let variable = |line: &str| {
-            let (name, value) = line
-                .split_once('=')
-                .ok_or(Problem::Malformed(Field::Variable))?;
-            Ok((
-                name.trim_start_matches("export ").trim().to_owned(),
-                value.to_owned(),
-            ))
-        };
-        let variables = self.variables.get_untracked();
-        let lines = variables
-            .lines()
-            .map(str::trim)
-            .filter(|line| !line.is_empty());
         let program = if self.is_command.get_untracked() {
             Program::Command
         } else {
@@ -106,7 +89,7 @@ impl Fields {
             name: self.name.get_untracked(),
             program: program(self.program.get_untracked()),
             arguments: self.arguments.get_untracked(),
-            variables: lines.map(variable).collect::<Result<_, Problem>>()?,
+            variables: parse_variables(&self.variables.get_untracked())?,
             credentials: credentials.collect(),
         })
     }

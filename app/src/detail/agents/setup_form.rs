@@ -11,6 +11,7 @@ use super::{
 use crate::{
     api,
     i18n::{t_string, use_i18n},
+    paths::at,
     ui::{
         Button, Call, CopyButton, Form, Icon, Labelled, Note, Segments, Submit, TextInput, draft,
         removable,
@@ -144,7 +145,7 @@ fn self_managed(agent: Agent, is_codex: bool) -> AnyView {
         <Note tone="warning">{tr!(agents.own_warning)}</Note>
         <div class="credential">
             <span>{state}</span>
-            <a class="button" href=format!("/bots/{}/terminal", agent.detail.bot)>
+            <a class="button" href=at(format!("/bots/{}/terminal", agent.detail.bot))>
                 <Icon name="terminal" />
                 {tr!(agents.open_terminal)}
             </a>

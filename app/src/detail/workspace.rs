@@ -1,0 +1,196 @@
+//! The Workspace tab: back end, state, limits and image.
+
+use berth_model::{BackendKind, Field, Limits, Problem, WorkspaceState};
+use leptos::prelude::*;
+
+use super::Detail;
+use crate::{
+    api,
+    i18n::{t_string, use_i18n},
+    settings::controls::{Text, badge, opener, when},
+    shell::use_frame,
+    ui::{Call, Confirm, Form, Icon, Note, Section, SettingRow, Submit, TextInput, draft},
+    wording::{ProblemNote, tr},
+};
+
+pub(super) fn tab(detail: Detail) -> AnyView {
+    // Only the number of containers changes while the server runs.
+    match detail.overview.get_untracked().extras.workspace {
+        Some(state) => vec![
+            summary(detail, &state),
+            limits(detail, &state),
+            image(detail, state.default_image),
+        ]
+        .into_any(),
+        // The shell says why there is no sandbox.
+        None => view! { <Note tone="warning">{tr!(problem.sandbox_unavailable)}</Note> }.into_any(),
+    }
+}
+
+fn summary(detail: Detail, state: &WorkspaceState) -> AnyView {
+    let (i18n, call, open) = (use_i18n(), Call::default(), RwSignal::new(false));
+    let backend = match state.backend {
+        BackendKind::Bubblewrap => "bubblewrap",
+        BackendKind::Docker => "Docker API",
+        BackendKind::Kubernetes => "Kubernetes",
+    };
+    let activity = Signal::derive(move || {
+        let overview = detail.overview.read();
+        match overview
+            .extras
+            .workspace
+            .as_ref()
+            .map_or(0, |state| state.containers)
+        {
+            0 => t_string!(i18n, bot.workspace.idle).to_owned(),
+            containers => t_string!(i18n, bot.workspace.running, containers),
+        }
+    });
+    let restart = detail.managed.then(|| {
+        let restart = move || detail.change(call, api::restart_workspace(detail.bot));
+        let done = when(call.succeeded.into(), || {
+            view! { <span class="help progress" role="status"><Icon name="check" />{tr!(bot.workspace.restarted)}</span> }.into_any()
+        });
+        view! {
+            {done}
+            {opener("button", "rotate-cw", tr!(bot.terminal.restart), open)}
+            <Confirm open title=tr!(bot.workspace.restart_title) text=tr!(bot.workspace.restart_help) action=tr!(bot.terminal.restart) call on_confirm=restart />
+        }
+        .into_any()
+    });
+    let warning = (!state.network_closed)
+        .then(|| view! { <Note tone="warning">{tr!(bot.workspace.network_open)}</Note> });
+    view! {
+        <Section title=tr!(bot.workspace.title) help=tr!(bot.workspace.help)>
+            {warning}
+            <div class="card">
+                <SettingRow label=tr!(bot.workspace.backend) help=tr!(bot.workspace.backend_help)><span>{backend}</span></SettingRow>
+                <SettingRow label=tr!(bot.workspace.state) help=activity>{restart}</SettingRow>
+            </div>
+        </Section>
+    }
+    .into_any()
+}
+
+fn limits(detail: Detail, state: &WorkspaceState) -> AnyView {
+    let (call, admin) = (Call::default(), use_frame().user().admin);
+    let saved = |part: fn(Limits) -> Option<String>| {
+        draft(
+            Signal::derive(move || {
+                part(detail.overview.read().bot.settings.limits).unwrap_or_default()
+            }),
+            call,
+        )
+    };
+    let memory = saved(|limits| Some(limits.memory_mib?.to_string()));
+    let cpus = saved(|limits| Some(limits.cpus?.to_string()));
+    let processes = saved(|limits| Some(limits.processes?.to_string()));
+    let save =
+        move || match parse_limits([memory, cpus, processes].map(|text| text.get_untracked())) {
+            Some(limits) => detail.change_settings(call, |settings| settings.limits = limits),
+            None => call.problem.set(Some(Problem::Malformed(Field::Limit))),
+        };
+    let rows = vec![
+        limit(
+            tr!(bot.workspace.memory),
+            tr!(bot.workspace.memory_help),
+            memory,
+            state.enforces_memory,
+        ),
+        limit(
+            tr!(bot.workspace.cpus),
+            tr!(bot.workspace.cpus_help),
+            cpus,
+            state.enforces_cpus,
+        ),
+        limit(
+            tr!(bot.workspace.processes),
+            tr!(bot.workspace.processes_help),
+            processes,
+            state.enforces_processes,
+        ),
+    ];
+    let enforced = state.enforces_memory && state.enforces_cpus && state.enforces_processes;
+    let help = if state.limits_per_bot {
+        tr!(bot.workspace.per_bot)
+    } else {
+        tr!(bot.workspace.per_container)
+    };
+    // The usual wording is about the limits of a turn.
+    let unsound =
+        Signal::derive(move || call.problem.get() == Some(Problem::Malformed(Field::Limit)));
+    let problem = Signal::derive(move || call.problem.get().filter(|_| !unsound.get()));
+    view! {
+        <Section title=tr!(bot.workspace.limits) help>
+            <Form call on_submit=save>
+                <div class="card">{rows}</div>
+                {(!enforced).then(|| view! { <p class="help">{tr!(bot.workspace.not_enforced_help)}</p> })}
+                {when(unsound, || view! { <Note tone="danger"><p role="alert">{tr!(bot.workspace.bad_limits)}</p></Note> }.into_any())}
+                <ProblemNote problem />
+                {admin.then(|| view! { <div class="actions"><Submit call /></div> })}
+            </Form>
+        </Section>
+    }
+    .into_any()
+}
+
+fn limit(label: Text, help: Text, value: RwSignal<String>, enforced: bool) -> AnyView {
+    let placeholder = tr!(bot.workspace.no_limit);
+    let text = Signal::derive(move || {
+        if value.read().is_empty() {
+            placeholder.get()
+        } else {
+            value.get()
+        }
+    });
+    let control = match use_frame().user().admin {
+        true => view! { <TextInput value label placeholder /> }.into_any(),
+        false => badge("", text),
+    };
+    let warning = (!enforced).then(|| badge("badge warning", tr!(bot.workspace.not_enforced)));
+    view! { <SettingRow label help><div class="row-controls limit">{warning}{control}</div></SettingRow> }.into_any()
+}
+
+/// An empty field means no limit.
+fn parse_limits(fields: [String; 3]) -> Option<Limits> {
+    let [memory, cpus, processes] = fields
+        .map(|text| Some(text.replace(char::is_whitespace, "")).filter(|text| !text.is_empty()));
+    let whole = |text: Option<String>| text.map(|text| text.parse()).transpose().ok();
+    let cpus: Option<f64> = cpus
+        .map(|text| text.replace(',', ".").parse())
+        .transpose()
+        .ok()?;
+    let limits = Limits {
+        memory_mib: whole(memory)?,
+        cpus,
+        processes: whole(processes)?,
+    };
+    // JSON would turn these into no limit.
+    cpus.is_none_or(f64::is_finite).then_some(limits)
+}
+
+fn image(detail: Detail, default: Option<String>) -> AnyView {
+    let Some(default) = default.filter(|_| detail.managed) else {
+        return ().into_any();
+    };
+    let call = Call::default();
+    let image = draft(
+        detail.part(|overview| overview.bot.settings.image.clone().unwrap_or_default()),
+        call,
+    );
+    let save = move || {
+        detail.change_settings(call, |settings| {
+            settings.image = Some(image.get_untracked())
+        })
+    };
+    view! {
+        <Section title=tr!(problem.field.image) help=tr!(bot.workspace.image_help)>
+            <Form call on_submit=save>
+                <TextInput value=image label=tr!(problem.field.image) placeholder=default />
+                <ProblemNote problem=call.problem />
+                <div class="actions"><Submit call /></div>
+            </Form>
+        </Section>
+    }
+    .into_any()
+}

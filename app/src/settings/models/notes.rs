@@ -1,0 +1,96 @@
+//! What agents do not report about their models.
+
+use berth_model::{ModelNote, Topic};
+use leptos::prelude::*;
+
+use super::parse_multiplier;
+use crate::{
+    api,
+    i18n::{t_string, use_i18n},
+    live::Loaded,
+    shell::use_frame,
+    ui::{Call, Form, Note, Section, Select, Submit, TextInput, draft, rows},
+    wording::{ProblemNote, tr},
+};
+
+pub(super) fn section() -> AnyView {
+    let admin = use_frame().user().admin;
+    let loaded = Loaded::new(Topic::Preferences, api::model_notes);
+    let list = loaded.view(move |notes| {
+        let none = || view! { <p class="card padded help">{tr!(settings.models.none_help)}</p> };
+        let key = |note: &ModelNote| (note.agent.clone(), note.model.clone());
+        view! {
+            <Show when=move || !notes.read().is_empty() fallback=none>
+                {(!admin).then(|| view! { <Note>{tr!(settings.models.read_only)}</Note> })}
+                <fieldset class="plain" disabled=!admin>
+                    <ul class="card">{rows(notes, key, move |note| row(loaded, note))}</ul>
+                </fieldset>
+            </Show>
+        }
+        .into_any()
+    });
+    view! { <Section title=tr!(settings.models.notes) help=tr!(settings.models.help)>{list}</Section> }.into_any()
+}
+
+fn row(loaded: Loaded<Vec<ModelNote>>, note: Signal<ModelNote>) -> AnyView {
+    let (i18n, call) = (use_i18n(), Call::default());
+    let saved_cost = Signal::derive(move || {
+        note.read()
+            .multiplier
+            .map(|cost| cost.to_string())
+            .unwrap_or_default()
+    });
+    let saved_images = Signal::derive(move || {
+        note.read()
+            .takes_images
+            .map(|takes| takes.to_string())
+            .unwrap_or_default()
+    });
+    let (cost, images) = (draft(saved_cost, call), draft(saved_images, call));
+    let changed = move || cost.get() != saved_cost.get() || images.get() != saved_images.get();
+    let save = move || {
+        let multiplier = parse_multiplier(&cost.get_untracked());
+        let (note, takes_images) = (note.get_untracked(), images.get_untracked().parse().ok());
+        call.run(async move {
+            api::save_model_note(ModelNote {
+                multiplier: multiplier?,
+                takes_images,
+                ..note
+            })
+            .await?;
+            loaded.reload();
+            Ok(())
+        });
+    };
+    let options = Signal::derive(move || {
+        let options = [
+            ("", t_string!(i18n, settings.models.images_unknown)),
+            ("true", t_string!(i18n, settings.models.images_yes)),
+            ("false", t_string!(i18n, settings.models.images_no)),
+        ];
+        options
+            .map(|(value, text)| (value.to_owned(), text.to_owned()))
+            .to_vec()
+    });
+    let name = move || note.read().model_name.clone();
+    view! {
+        <li aria-label=name>
+            <Form call on_submit=save class="model">
+                <div class="row">
+                    <div class="row-text">
+                        <p class="row-title truncate">{name}</p>
+                        <p class="help truncate">{move || note.with(|note| format!("{} · {}", note.agent_name, note.model))}</p>
+                    </div>
+                    <label class="inline-label">
+                        {tr!(settings.models.cost)}
+                        <TextInput value=cost label=tr!(problem.field.multiplier) placeholder="1" />
+                    </label>
+                    <Select label=tr!(settings.models.images) options value=images />
+                    <Show when=move || changed() || call.succeeded.get()><Submit call /></Show>
+                </div>
+                <div class="row-notes"><ProblemNote problem=call.problem /></div>
+            </Form>
+        </li>
+    }
+    .into_any()
+}

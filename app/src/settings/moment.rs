@@ -1,0 +1,36 @@
+//! Dates and times in the reader's language.
+
+use berth_model::Timestamp;
+use js_sys::{Date, JSON};
+use leptos::prelude::*;
+use leptos_i18n::Locale as _;
+use wasm_bindgen::JsValue;
+
+use crate::{i18n::use_i18n, ui::use_page, wording::I18n};
+
+/// In the browser's time zone, which the server does not know: empty until the page is hydrated.
+pub fn moment(at: Signal<Timestamp>) -> Signal<String> {
+    let (i18n, interactive) = (use_i18n(), use_page().interactive);
+    Signal::derive(move || match interactive.get() {
+        true => format(
+            i18n,
+            &(at.get() as f64).into(),
+            r#"{"dateStyle":"medium","timeStyle":"short"}"#,
+        ),
+        false => String::new(),
+    })
+}
+
+/// The clock's reading in a time such as `2027-01-31T09:00:00+01:00`. For the browser only.
+pub fn wall_clock(i18n: I18n, time: &str) -> String {
+    let reading = format!("{}Z", time.get(.."2027-01-31T09:00".len()).unwrap_or(time));
+    let style = r#"{"weekday":"short","year":"numeric","month":"short","day":"numeric","hour":"2-digit","minute":"2-digit","hourCycle":"h23","timeZone":"UTC"}"#;
+    format(i18n, &reading.into(), style)
+}
+
+fn format(i18n: I18n, time: &JsValue, style: &str) -> String {
+    let style = JSON::parse(style).unwrap_or_default();
+    Date::new(time)
+        .to_locale_string(i18n.get_locale().as_str(), &style)
+        .into()
+}
