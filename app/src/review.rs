@@ -1,13 +1,145 @@
-//! Reviewing, rewinding and shipping a chat's work, and a project's files.
+//! Reviewing, rewinding and shipping a chat's work, and a project's files. Their styles are in
+//! `style/review*.css`.
+//!
+//! All of it loads after hydration, since git runs in a container and must never delay a page.
 
-use berth_model::review::ReviewProblem;
+mod branch_menu;
+mod change_tree;
+mod changes;
+mod code;
+mod comments;
+mod diff;
+mod fetched;
+mod files;
+mod files_tab;
+mod pane;
+mod parts;
+mod problem;
+mod rewind;
+mod ship;
+mod turn_footer;
+mod unsaved;
 
-use crate::wording::I18n;
+use berth_model::{
+    BotId, ChatId, ChatSummary, Seq,
+    review::{FilePath, Place, RewindScope, TurnChanges},
+};
+pub use branch_menu::branch_menu;
+use comments::Comments;
+use fetched::{Fetched, fetched};
+use files::Cursor;
+pub use files_tab::files_tab;
+use leptos::prelude::*;
+pub use pane::{pane, pane_buttons};
+pub use problem::{problem_detail, problem_text};
+pub use rewind::{rewind_button, rewind_notice};
+pub use turn_footer::turn_footer;
+pub use unsaved::unsaved_work;
 
-pub fn problem_text(_: I18n, problem: &ReviewProblem) -> String {
-    problem.to_string()
+use crate::api;
+
+/// What a chat page's pane shows. It outlives the pane, so closing that loses nothing.
+#[derive(Clone, Copy)]
+struct Review {
+    bot: BotId,
+    chat: ChatId,
+    place: Memo<Place>,
+    working: Signal<bool>,
+    send: Callback<String>,
+    tab: RwSignal<Option<Tab>>,
+    span: RwSignal<Span>,
+    /// `None` follows the latest turn that changed something.
+    turn: RwSignal<Option<Seq>>,
+    /// The file whose diff is shown, if the span has it.
+    file: RwSignal<Option<FilePath>>,
+    split: RwSignal<bool>,
+    /// The oldest turn in the feed. `turns` starts there.
+    oldest: RwSignal<Option<Seq>>,
+    turns: Fetched<Vec<TurnChanges>>,
+    comments: Comments,
+    commit_message: RwSignal<String>,
+    left_out: RwSignal<Vec<FilePath>>,
+    cursor: Cursor,
+    rewind: RwSignal<RewindScope>,
+    rewind_open: RwSignal<bool>,
 }
 
-pub fn problem_detail(_: &ReviewProblem) -> String {
-    String::new()
+#[derive(Clone, Copy, PartialEq)]
+enum Tab {
+    Review,
+    Files,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Span {
+    Turn,
+    Chat,
+    Uncommitted,
+}
+
+/// Call it once for each chat page, before [`pane`], [`pane_buttons`], [`turn_footer`],
+/// [`rewind_button`] and [`rewind_notice`]. `send` sends one message to the agent.
+pub fn provide_review(chat: Signal<ChatSummary>, working: Signal<bool>, send: Callback<String>) {
+    let (bot, id) = chat.with_untracked(|chat| (chat.bot, chat.id));
+    let oldest = RwSignal::new(None);
+    provide_context(Review {
+        bot,
+        chat: id,
+        place: Memo::new(move |_| chat.read().place()),
+        working,
+        send,
+        tab: RwSignal::new(None),
+        span: RwSignal::new(Span::Turn),
+        turn: RwSignal::new(None),
+        file: RwSignal::new(None),
+        split: RwSignal::new(false),
+        oldest,
+        turns: fetched(bot, move || Some(api::turn_changes(id, oldest.get()?))),
+        comments: Comments::of(id),
+        commit_message: RwSignal::default(),
+        left_out: RwSignal::default(),
+        cursor: Cursor::default(),
+        rewind: RwSignal::new(RewindScope::From(0)),
+        rewind_open: RwSignal::new(false),
+    });
+}
+
+/// Shows a project-relative path under Files. Outside a chat page it does nothing.
+pub fn open_path(path: &str) {
+    if let Some(review) = use_context::<Review>() {
+        // What is no path in the project opens the project's folder.
+        review.open_file(files::typed_path(path).unwrap_or_default());
+    }
+}
+
+impl Review {
+    fn open_file(self, path: FilePath) {
+        self.cursor.reveal(path, false);
+        self.tab.set(Some(Tab::Files));
+    }
+
+    fn open_turn(self, turn: Seq, file: Option<FilePath>) {
+        let is_latest = untrack(|| self.latest_turn()) == Some(turn);
+        self.turn.set((!is_latest).then_some(turn));
+        self.file.set(file);
+        self.span.set(Span::Turn);
+        self.tab.set(Some(Tab::Review));
+    }
+
+    fn latest_turn(self) -> Option<Seq> {
+        Some(self.turns.value.read().as_ref()?.last()?.turn)
+    }
+
+    /// Has `turns` reach back to an entry of the feed.
+    fn reach(self, turn: Seq) {
+        Effect::new(move || {
+            if self
+                .oldest
+                .get_untracked()
+                .is_none_or(|oldest| turn < oldest)
+            {
+                self.oldest.set(Some(turn));
+            }
+        });
+    }
 }

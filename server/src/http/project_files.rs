@@ -1,9 +1,100 @@
 //! Downloads from and uploads to a project.
 
-use axum::Router;
+use std::io;
 
-use super::Server;
+use axum::{
+    Router,
+    body::{Body, HttpBody},
+    extract::{Path, Query},
+    http::{StatusCode, header},
+    response::IntoResponse,
+    routing::get,
+};
+use berth_model::{
+    BotId, Problem, ProjectId,
+    review::{FilePath, Overwrite, Place, ReviewProblem, UPLOAD_BYTES},
+};
+use futures::TryStreamExt;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Deserialize;
+
+use super::{Failure, Server, SignedIn};
+
+const ESCAPED_IN_NAME: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
+/// The only types that a file is ever served as. None of them can hold a script.
+const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+
+#[derive(Deserialize)]
+struct FileQuery {
+    path: String,
+    worktree: Option<String>,
+    /// For an `<img>`.
+    r#type: Option<String>,
+    #[serde(default)]
+    replace: bool,
+}
+
+impl FileQuery {
+    fn locate(&self, project: ProjectId) -> Result<(Place, FilePath), Problem> {
+        let worktree = self.worktree.clone();
+        Ok((
+            Place { project, worktree },
+            self.path.parse().map_err(Problem::Review)?,
+        ))
+    }
+}
 
 pub fn router() -> Router<Server> {
-    Router::new()
+    Router::new().route(
+        "/bots/{bot}/projects/{project}/file",
+        get(download).put(upload),
+    )
+}
+
+/// Always an attachment. The guard adds `nosniff` and a sandboxing policy.
+async fn download(
+    SignedIn(caller): SignedIn,
+    Path((bot, project)): Path<(BotId, ProjectId)>,
+    Query(query): Query<FileQuery>,
+) -> Result<impl IntoResponse, Failure> {
+    let (place, path) = query.locate(project)?;
+    let name = utf8_percent_encode(&path.name(), ESCAPED_IN_NAME).to_string();
+    let (bytes, body) = caller.download_file(bot, place, path).await?;
+    let media_type = query
+        .r#type
+        .filter(|asked| IMAGE_TYPES.contains(&asked.as_str()));
+    let headers = [
+        (
+            header::CONTENT_TYPE,
+            media_type.unwrap_or_else(|| "application/octet-stream".to_owned()),
+        ),
+        (header::CONTENT_LENGTH, bytes.to_string()),
+        (
+            header::CONTENT_DISPOSITION,
+            format!("attachment; filename*=UTF-8''{name}"),
+        ),
+    ];
+    Ok((headers, Body::from_stream(body)))
+}
+
+async fn upload(
+    SignedIn(caller): SignedIn,
+    Path((bot, project)): Path<(BotId, ProjectId)>,
+    Query(query): Query<FileQuery>,
+    body: Body,
+) -> Result<StatusCode, Failure> {
+    let (place, path) = query.locate(project)?;
+    if body.size_hint().lower() > UPLOAD_BYTES {
+        return Err(Problem::Review(ReviewProblem::TooLarge).into());
+    }
+    let overwrite = if query.replace {
+        Overwrite::Allow
+    } else {
+        Overwrite::Refuse
+    };
+    let chunks = body.into_data_stream().map_err(io::Error::other);
+    caller
+        .upload_file(bot, place, path, overwrite, chunks)
+        .await?;
+    Ok(StatusCode::NO_CONTENT)
 }

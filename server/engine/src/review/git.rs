@@ -1,22 +1,36 @@
 use berth_gateway::Door;
 use berth_model::{
-    BotId, ChatId, Field, Problem, ProjectId, ProjectSource, ProjectState, Topic, pasted,
-    review::{Branch, FilePath, GitStatus, Identity, Place, Pulled, UnsavedWork, Worktree},
+    BotId, ChatId, ChatStatus, Field, Problem, ProjectId, ProjectSource, ProjectState, Topic,
+    pasted,
+    review::{
+        Branch, FilePath, GitStatus, Identity, Place, Pulled, ReviewProblem, UnsavedWork, Worktree,
+    },
 };
 use berth_review::Folder;
 
 use super::Pushing;
-use crate::{Caller, Engine, Result, database::Json, network::Fence};
+use crate::{
+    Caller, Engine, Result,
+    database::{Id, Json},
+    network::Fence,
+};
 
 impl Caller {
     pub async fn git_status(&self, bot: BotId, place: Place) -> Result<GitStatus> {
         Ok(self.folder(bot, &place).await?.status().await?)
     }
 
+    /// Empty where there is no repository to ask, as during a clone.
     pub async fn branches(&self, bot: BotId, place: Place) -> Result<Vec<Branch>> {
-        Ok(self.folder(bot, &place).await?.branches().await?)
+        self.visit(bot).await?;
+        let project = self.engine.project(bot, place.project).await?;
+        if project.state != ProjectState::Ready || self.engine.backend().is_err() {
+            return Ok(Vec::new());
+        }
+        in_repository(self.engine.folder(bot, &place).await?.branches().await)
     }
 
+    /// It refuses to change the files under a chat that is working on them.
     pub async fn switch_branch(
         &self,
         bot: BotId,
@@ -30,6 +44,7 @@ impl Caller {
             Ok(if create {
                 folder.create_branch(&name).await?
             } else {
+                engine.idle_chats_in(&place).await?;
                 folder.switch_branch(&name).await?
             })
         })
@@ -37,7 +52,7 @@ impl Caller {
     }
 
     pub async fn worktrees(&self, bot: BotId, project: ProjectId) -> Result<Vec<Worktree>> {
-        Ok(self.folder(bot, &project.into()).await?.worktrees().await?)
+        in_repository(self.folder(bot, &project.into()).await?.worktrees().await)
     }
 
     /// Without `force`, it refuses and names the work that would be lost. Its chats go on in the project.
@@ -49,35 +64,23 @@ impl Caller {
         force: bool,
     ) -> Result<()> {
         self.change(bot, async move |engine| {
-            let query = "SELECT id, status FROM chats WHERE project_id = $1 AND worktree = $2";
-            let chats: Vec<(crate::database::Id<ChatId>, Json<berth_model::ChatStatus>)> =
-                engine.database.all(sql!(query, project, directory)).await?;
-            if chats.iter().any(|(_, status)| {
-                matches!(
-                    status.0,
-                    berth_model::ChatStatus::Working | berth_model::ChatStatus::NeedsYou
-                )
-            }) {
-                return Err(Problem::StillRunning);
-            }
+            let worktree = Some(directory.clone());
+            let chats = engine.idle_chats_in(&Place { project, worktree }).await?;
             engine
                 .folder(bot, &project.into())
                 .await?
                 .remove_worktree(&directory, force)
                 .await?;
-            for (chat, _) in chats {
+            for chat in chats {
                 engine
                     .database
-                    .run(sql!(
-                        "UPDATE chats SET worktree = NULL WHERE id = $1",
-                        chat.0
-                    ))
+                    .run(sql!("UPDATE chats SET worktree = NULL WHERE id = $1", chat))
                     .await?;
                 engine
                     .database
-                    .run(sql!("DELETE FROM snapshots WHERE chat_id = $1", chat.0))
+                    .run(sql!("DELETE FROM snapshots WHERE chat_id = $1", chat))
                     .await?;
-                engine.actors.retire(chat.0).await;
+                engine.actors.retire(chat).await;
             }
             engine.changes.announce(Topic::Chats(bot));
             Ok(())
@@ -118,7 +121,7 @@ impl Caller {
                     );
                 }
                 Ok(found) => work.extend(found),
-                Err(berth_model::review::ReviewProblem::NotFound) => {}
+                Err(ReviewProblem::NotFound) => {}
                 Err(_) if is_attached => {}
                 Err(problem) => return Err(problem.into()),
             }
@@ -219,7 +222,29 @@ impl Caller {
     }
 }
 
+fn in_repository<T>(listed: Result<Vec<T>, ReviewProblem>) -> Result<Vec<T>> {
+    match listed {
+        Err(ReviewProblem::NoRepository | ReviewProblem::NotFound) => Ok(Vec::new()),
+        listed => Ok(listed?),
+    }
+}
+
 impl Engine {
+    /// Refuses if one of the folder's chats is in a turn.
+    async fn idle_chats_in(&self, place: &Place) -> Result<Vec<ChatId>> {
+        let query = sql!(
+            "SELECT id, status FROM chats WHERE project_id = $1 AND COALESCE(worktree, '') = $2",
+            place.project,
+            place.worktree.clone().unwrap_or_default()
+        );
+        let chats: Vec<(Id<ChatId>, Json<ChatStatus>)> = self.database.all(query).await?;
+        let idle = |(chat, status): (Id<ChatId>, Json<ChatStatus>)| match status.0 {
+            ChatStatus::Working | ChatStatus::NeedsYou => Err(Problem::StillRunning),
+            ChatStatus::Idle | ChatStatus::Done | ChatStatus::Failed => Ok(chat.0),
+        };
+        chats.into_iter().map(idle).collect()
+    }
+
     async fn online_folder(
         &self,
         bot: BotId,

@@ -142,15 +142,13 @@ impl Engine {
         changes: TurnChanges,
     ) -> Result<()> {
         if changes.count == 0 && changes.problem.is_none() {
-            return self
-                .database
-                .run(sql!(
-                    "DELETE FROM snapshots WHERE chat_id = $1 AND seq = $2",
-                    chat.id,
-                    changes.turn
-                ))
-                .await
-                .map(drop);
+            let forget = "DELETE FROM snapshots WHERE chat_id = $1 AND seq = $2";
+            self.database
+                .run(sql!(forget, chat.id, changes.turn))
+                .await?;
+            // The turn may still have committed, pushed or switched branches.
+            self.changes.announce(Topic::Files(chat.bot));
+            return Ok(());
         }
         let (before, after) = snapshots
             .map(|snapshots| (snapshots.before.0, snapshots.after.0))

@@ -1,0 +1,221 @@
+//! The branch, on the line under the composer.
+
+use berth_model::{
+    BotId, Field, Problem, Topic,
+    review::{Branch, Place, ReviewProblem},
+};
+use leptos::prelude::*;
+
+use super::{
+    fetched::{Fetched, fetched},
+    parts::{anew, block, button, icon, text, when},
+};
+use crate::{
+    api,
+    live::use_live,
+    ui::{Call, Dialog, Form, Icon, Labelled, Menu, MenuItem, Submit, TextInput},
+    wording::{ProblemNote, tr},
+};
+
+#[derive(Clone, Copy)]
+struct Branches {
+    bot: BotId,
+    place: Memo<Option<Place>>,
+    all: Fetched<Vec<Branch>>,
+    new_worktree: Option<RwSignal<Option<String>>>,
+}
+
+/// Shows, switches and creates branches; a folder that is no repository gets nothing. In a new chat,
+/// `new_worktree` receives the branch for a worktree of the chat's own, if the user asks for one.
+pub fn branch_menu(
+    bot: BotId,
+    place: Signal<Option<Place>>,
+    new_worktree: Option<RwSignal<Option<String>>>,
+) -> AnyView {
+    let (place, live) = (Memo::new(move |_| place.get()), use_live());
+    // The name was chosen for one project.
+    Effect::new(move |earlier: Option<()>| {
+        place.with(|_| ());
+        if let Some(worktree) = earlier.and(new_worktree) {
+            worktree.set(None);
+        }
+    });
+    let in_place = move || {
+        let all = fetched(bot, move || {
+            // A clone has branches once it ends.
+            live.version(Topic::Projects(bot));
+            Some(api::branches(bot, place.get_untracked()?))
+        });
+        let is_repository = move || all.value.read().as_ref().is_some_and(|all| !all.is_empty());
+        let has_failed = move || all.state.problem.read().is_some();
+        when(
+            move || is_repository() || has_failed(),
+            move || {
+                Branches {
+                    bot,
+                    place,
+                    all,
+                    new_worktree,
+                }
+                .view()
+            },
+        )
+    };
+    anew(move || place.with(|_| ()), in_place)
+}
+
+impl Branches {
+    fn planned_worktree(self) -> Option<String> {
+        self.new_worktree?.get()
+    }
+
+    fn view(self) -> AnyView {
+        let (detached, unknown) = (tr!(review.branch.detached), tr!(review.branch.unknown));
+        let name = Signal::derive(move || {
+            let current = || match &*self.all.value.read() {
+                Some(all) => all
+                    .iter()
+                    .find(|branch| branch.current)
+                    .map_or_else(|| detached.get(), |it| it.name.clone()),
+                None => unknown.get(),
+            };
+            self.planned_worktree().unwrap_or_else(current)
+        });
+        let in_worktree = move || {
+            self.planned_worktree().is_some()
+                || self.place.get().is_some_and(|it| it.worktree.is_some())
+        };
+        let (branch, worktree) = (tr!(review.branch.label), tr!(review.worktree.label));
+        let label = Signal::derive(move || {
+            format!(
+                "{}: {}",
+                if in_worktree() { worktree } else { branch }.read(),
+                name.read()
+            )
+        });
+        let trigger = move || {
+            let arrow = view! { <Icon name="chevron-down" class="chip-arrow" /> }.into_any();
+            let kind = (move || {
+                icon(if in_worktree() {
+                    "git-fork"
+                } else {
+                    "git-branch"
+                })
+            })
+            .into_any();
+            vec![kind, text("truncate", name), arrow]
+        };
+
+        let switch = Call::default();
+        let [open, refused, creating, planning] = [(); 4].map(|()| RwSignal::new(false));
+        Effect::new(move || refused.set(switch.problem.read().is_some()));
+        // The terminal may have changed them.
+        Effect::new(move || {
+            if open.get() {
+                self.all.state.reload();
+            }
+        });
+        let items = move || {
+            let list = move || {
+                let all = self.all.value.get().unwrap_or_default().into_iter();
+                all.map(|branch| self.item(branch, switch))
+                    .collect::<Vec<_>>()
+                    .into_any()
+            };
+            let own = self.new_worktree.map(|planned| {
+                let checked = Signal::derive(move || planned.read().is_some());
+                let select = move |()| if checked.get() { planned.set(None) } else { planning.set(true) };
+                view! { <MenuItem icon="git-fork" checked on_select=select>{tr!(review.worktree.own)}</MenuItem> }
+            });
+            view! {
+                <ProblemNote problem=self.all.state.problem />
+                {anew(move || self.all.value.track(), list)}
+                <hr />
+                <MenuItem icon="git-branch-plus" on_select=move |()| creating.set(true)>{tr!(review.branch.new)}</MenuItem>
+                {own}
+            }
+            .into_any()
+        };
+        view! {
+            <Menu label open class="up branch-menu" button_class="button ghost chip" trigger>{items()}</Menu>
+            <Dialog open=refused title=tr!(review.branch.not_switched)><ProblemNote problem=switch.problem /></Dialog>
+            <Dialog open=creating title=tr!(review.branch.new)>{self.name_form(creating, None)}</Dialog>
+            <Dialog open=planning title=tr!(review.worktree.own)>{self.name_form(planning, self.new_worktree)}</Dialog>
+        }
+        .into_any()
+    }
+
+    fn item(self, branch: Branch, call: Call) -> AnyView {
+        let (name, current) = (branch.name.clone(), branch.current);
+        let select = move |()| {
+            self.new_worktree.inspect(|planned| planned.set(None));
+            if !current {
+                call.run(self.switch(name.clone(), false));
+            }
+        };
+        view! {
+            <MenuItem checked=Signal::derive(move || current && self.planned_worktree().is_none()) on_select=select>
+                {branch.name}
+                {branch.remote_only.then(|| view! { <small>{tr!(review.branch.remote_only)}</small> })}
+            </MenuItem>
+        }
+        .into_any()
+    }
+
+    fn switch(self, name: String, create: bool) -> impl Future<Output = Result<(), api::ApiError>> {
+        let place = self.place.get_untracked();
+        async move { api::switch_branch(self.bot, place.ok_or(Problem::NotFound)?, name, create).await }
+    }
+
+    /// Creates the branch now, or with `planned` leaves it to the chat's start.
+    fn name_form(self, open: RwSignal<bool>, planned: Option<RwSignal<Option<String>>>) -> AnyView {
+        let suggestion = planned.map(|_| format!("berth/{:.6}", uuid::Uuid::new_v4().to_string()));
+        let (call, name) = (
+            Call::default(),
+            RwSignal::new(suggestion.unwrap_or_default()),
+        );
+        let (help, action) = match planned {
+            Some(_) => (tr!(review.worktree.own_help), tr!(review.worktree.start)),
+            None => (tr!(review.branch.new_help), tr!(review.branch.create)),
+        };
+        let submit = move |()| {
+            let name = name.get().trim().to_owned();
+            let is_taken = self
+                .all
+                .value
+                .read()
+                .iter()
+                .flatten()
+                .any(|branch| branch.name == name);
+            let create = self.switch(name.clone(), true);
+            call.run(async move {
+                match planned {
+                    None => create.await?,
+                    Some(_) if name.is_empty() => Err(Problem::Empty(Field::Name))?,
+                    Some(_) if is_taken => Err(Problem::Review(ReviewProblem::BranchExists))?,
+                    Some(planned) => planned.set(Some(name)),
+                }
+                open.try_set(false);
+                Ok(())
+            });
+        };
+        let actions = move || {
+            let submit = view! { <Submit call label=action /> }.into_any();
+            block(
+                "actions end",
+                vec![
+                    button("button", None, tr!(common.cancel), move || open.set(false)),
+                    submit,
+                ],
+            )
+        };
+        view! {
+            <Form call on_submit=submit>
+                <Labelled label=tr!(review.branch.name) help><TextInput value=name autofocus=true /></Labelled>
+                <ProblemNote problem=call.problem />
+                {actions()}
+            </Form>
+        }
+        .into_any()
+    }
+}

@@ -1,0 +1,256 @@
+//! Comments on lines. The browser keeps them as they are typed, until they are sent.
+
+use berth_model::{
+    ChatId, Field, Problem, limits,
+    review::{FilePath, Line},
+};
+use leptos::{ev, html, prelude::*};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Review, pane,
+    parts::{anew, block, button, icon_button, note, store, stored, text, when},
+};
+use crate::wording::{ProblemNote, tr};
+
+const QUOTED_BYTES: usize = 300;
+
+/// It has the line's text, so that a comment never shows at another line that has got its number.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Anchor {
+    path: FilePath,
+    pub number: u32,
+    removed: bool,
+    quote: String,
+}
+
+#[derive(Clone, Copy)]
+pub struct Comments {
+    all: RwSignal<Vec<(Anchor, String)>>,
+    /// The comment whose field takes the focus next.
+    begun: RwSignal<Option<Anchor>>,
+    key: StoredValue<String>,
+    kept: RwSignal<bool>,
+}
+
+impl Anchor {
+    pub fn new(path: FilePath, line: &Line) -> Self {
+        Self {
+            path,
+            number: line.new.or(line.old).unwrap_or(1),
+            removed: line.new.is_none(),
+            quote: line.text[..line.text.floor_char_boundary(QUOTED_BYTES)]
+                .trim_end()
+                .to_owned(),
+        }
+    }
+
+    pub fn label(&self) -> Signal<String> {
+        let words = match self.removed {
+            true => tr!(review.comments.on_removed_line),
+            false => tr!(review.comments.on_line),
+        };
+        let number = self.number;
+        Signal::derive(move || format!("{} {number}", words.read()))
+    }
+
+    fn place(&self) -> String {
+        format!("{}:{}", self.path.label(), self.number)
+    }
+}
+
+impl Comments {
+    pub fn of(chat: ChatId) -> Self {
+        let comments = Self {
+            all: RwSignal::default(),
+            begun: RwSignal::new(None),
+            key: StoredValue::new(format!("berth.comments.{chat}")),
+            kept: RwSignal::new(true),
+        };
+        Effect::new(move || {
+            comments.load();
+            // Otherwise two tabs would overwrite each other's comments.
+            let other_tabs = window_event_listener_untyped("storage", move |_| comments.load());
+            on_cleanup(move || other_tabs.remove());
+        });
+        comments
+    }
+
+    fn load(self) {
+        if self.kept.get_untracked() {
+            let json = stored(&self.key.read_value()).unwrap_or_default();
+            self.all
+                .set(serde_json::from_str(&json).unwrap_or_default());
+        }
+    }
+
+    fn change(self, change: &dyn Fn(&mut Vec<(Anchor, String)>)) {
+        self.all.update(change);
+        let all = self.all.read_untracked();
+        let json = serde_json::to_string(&*all)
+            .ok()
+            .filter(|_| !all.is_empty());
+        self.kept
+            .set(store(&self.key.read_value(), json.as_deref()));
+    }
+
+    fn text_at(self, anchor: &Anchor) -> Option<String> {
+        let all = self.all.read();
+        all.iter()
+            .find(|(each, _)| each == anchor)
+            .map(|(_, text)| text.clone())
+    }
+
+    fn write(self, anchor: &Anchor, text: &str) {
+        self.change(
+            &|all| match all.iter_mut().find(|(each, _)| each == anchor) {
+                Some((_, held)) => text.clone_into(held),
+                None => all.push((anchor.clone(), text.to_owned())),
+            },
+        );
+    }
+
+    fn remove(self, anchor: &Anchor) {
+        self.change(&|all| all.retain(|(each, _)| each != anchor));
+    }
+
+    pub fn begin(self, anchor: Anchor) {
+        self.write(&anchor, &self.text_at(&anchor).unwrap_or_default());
+        self.begun.set(Some(anchor));
+    }
+
+    fn written(self) -> Vec<(Anchor, String)> {
+        let mut all = self.all.get();
+        all.retain(|(_, text)| !text.trim().is_empty());
+        all
+    }
+}
+
+pub fn at_line(comments: Comments, anchor: Anchor) -> AnyView {
+    let anchor = StoredValue::new(anchor);
+    let has_comment = move || comments.text_at(&anchor.read_value()).is_some();
+    when(has_comment, move || field(comments, anchor))
+}
+
+fn field(comments: Comments, anchor: StoredValue<Anchor>) -> AnyView {
+    let element = NodeRef::<html::Textarea>::new();
+    Effect::new(move || {
+        let is_begun = comments.begun.read().as_ref() == Some(&anchor.read_value());
+        if let Some(field) = element.get().filter(|_| is_begun) {
+            _ = field.focus();
+            comments.begun.set(None);
+        }
+    });
+    let written = move || comments.text_at(&anchor.read_value()).unwrap_or_default();
+    let remove = move || comments.remove(&anchor.get_value());
+    let press_key = move |event: ev::KeyboardEvent| {
+        if event.key() == "Escape" {
+            // Here it must not stop the agent.
+            event.prevent_default();
+            event.stop_propagation();
+            if written().trim().is_empty() {
+                remove();
+            }
+        }
+    };
+    view! {
+        <div class="line-comment">
+            <textarea
+                class="input"
+                rows="2"
+                node_ref=element
+                aria-label=anchor.read_value().label()
+                placeholder=tr!(review.comments.placeholder)
+                prop:value=written
+                on:input=move |event| comments.write(&anchor.get_value(), &event_target_value(&event))
+                on:keydown=press_key
+            />
+            {icon_button("trash-2", tr!(review.comments.remove), remove)}
+        </div>
+    }
+    .into_any()
+}
+
+/// All the comments, also those whose line is not on screen, and the button that sends them.
+pub fn tray(review: Review) -> AnyView {
+    let comments = review.comments;
+    when(
+        move || !comments.written().is_empty(),
+        move || filled_tray(review),
+    )
+}
+
+fn filled_tray(review: Review) -> AnyView {
+    let (comments, problem) = (review.comments, RwSignal::new(None));
+    let (opening, removed, count) = (
+        tr!(review.comments.opening),
+        tr!(review.comments.removed_line),
+        tr!(review.comments.count),
+    );
+    let send = move || {
+        let message = message(opening.get(), &removed.get(), &comments.written());
+        if message.chars().count() > limits::MESSAGE_CHARS {
+            return problem.set(Some(Problem::TooLong {
+                field: Field::Message,
+                limit: limits::MESSAGE_CHARS,
+            }));
+        }
+        review.send.run(message);
+        comments.change(&Vec::clear);
+        review.turn.set(None);
+        if pane::covers_chat() {
+            review.tab.set(None);
+        }
+    };
+    let item = move |(anchor, written): (Anchor, String)| {
+        let place = text("file-path", anchor.place());
+        let remove = icon_button("trash-2", tr!(review.comments.remove), move || {
+            comments.remove(&anchor)
+        });
+        block(
+            "listed-comment",
+            vec![place, remove, text("comment-text", written)],
+        )
+    };
+    let list = anew(
+        move || comments.all.track(),
+        move || {
+            comments
+                .written()
+                .into_iter()
+                .map(item)
+                .collect::<Vec<_>>()
+                .into_any()
+        },
+    );
+    let not_kept = || note("warning", vec![text("", tr!(review.comments.not_kept))]);
+    view! {
+        <div class="review-foot comment-tray">
+            <details>
+                <summary>{move || format!("{}: {}", count.read(), comments.written().len())}</summary>
+                {list}
+            </details>
+            {button("button primary", None, tr!(review.comments.send), send)}
+            {when(move || !comments.kept.get(), not_kept)}
+            <ProblemNote problem />
+        </div>
+    }
+    .into_any()
+}
+
+fn message(mut message: String, removed: &str, comments: &[(Anchor, String)]) -> String {
+    for (anchor, text) in comments {
+        let remark = if anchor.removed {
+            format!(" ({removed})")
+        } else {
+            String::new()
+        };
+        message += &format!(
+            "\n\n{}{remark}\n> {}\n\n{}",
+            anchor.place(),
+            anchor.quote,
+            text.trim()
+        );
+    }
+    message
+}

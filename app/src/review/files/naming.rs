@@ -1,0 +1,133 @@
+//! The dialog that asks for a path.
+
+use berth_model::{
+    Field, Problem,
+    review::{FilePath, Overwrite, ReviewProblem},
+};
+use leptos::prelude::*;
+
+use super::{Browser, typed_path, upload};
+use crate::{
+    api,
+    review::parts::{block, button},
+    ui::{Call, Dialog, Form, Labelled, Submit, TextInput},
+    wording::{ProblemNote, tr},
+};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    NewFile,
+    NewFolder,
+    Rename,
+}
+
+#[derive(Clone, Copy)]
+pub struct Naming {
+    browser: Browser,
+    purpose: RwSignal<Purpose>,
+    open: RwSignal<bool>,
+}
+
+impl Naming {
+    pub fn new(browser: Browser) -> Self {
+        Self {
+            browser,
+            purpose: RwSignal::new(Purpose::NewFile),
+            open: RwSignal::new(false),
+        }
+    }
+
+    pub fn ask(self, purpose: Purpose) {
+        self.purpose.set(purpose);
+        self.open.set(true);
+    }
+
+    pub fn view(self) -> AnyView {
+        let (file, folder, rename) = (
+            tr!(review.files.new_file),
+            tr!(review.files.new_folder),
+            tr!(review.files.rename),
+        );
+        let title = Signal::derive(move || match self.purpose.get() {
+            Purpose::NewFile => file.get(),
+            Purpose::NewFolder => folder.get(),
+            Purpose::Rename => rename.get(),
+        });
+        view! { <Dialog open=self.open title>{self.form()}</Dialog> }.into_any()
+    }
+
+    fn form(self) -> AnyView {
+        let Self { browser, open, .. } = self;
+        let (purpose, folder) = (self.purpose.get(), browser.cursor.folder());
+        let (chosen, chosen_is_folder) = browser.cursor.chosen.get();
+        let (start, action, folder) = match purpose {
+            Purpose::Rename => (
+                chosen.label().into_owned(),
+                tr!(review.files.rename),
+                chosen.parent(),
+            ),
+            _ if folder.is_root() => (String::new(), tr!(review.branch.create), folder),
+            _ => (
+                format!("{}/", folder.label()),
+                tr!(review.branch.create),
+                folder,
+            ),
+        };
+        let is_folder =
+            purpose == Purpose::NewFolder || (purpose == Purpose::Rename && chosen_is_folder);
+        let (call, typed) = (Call::default(), RwSignal::new(start));
+        let submit = move |()| {
+            let path = match path_from(typed.read().trim(), &folder) {
+                Ok(path) if !path.is_root() => path,
+                Ok(_) => return call.problem.set(Some(Problem::Empty(Field::Name))),
+                Err(problem) => return call.problem.set(Some(Problem::Review(problem))),
+            };
+            let (bot, place, from, address) = (
+                browser.bot,
+                browser.place.get_value(),
+                chosen.clone(),
+                browser.address(&path),
+            );
+            call.run(async move {
+                match purpose {
+                    Purpose::NewFile => upload::put(&address, None, |_| ()).await?,
+                    Purpose::NewFolder => api::create_folder(bot, place, path.clone()).await?,
+                    Purpose::Rename if from == path => {}
+                    Purpose::Rename => {
+                        api::rename_file(bot, place, from, path.clone(), Overwrite::Refuse).await?
+                    }
+                }
+                if open.try_set(false).is_none() {
+                    browser.cursor.reveal(path, is_folder);
+                }
+                Ok(())
+            });
+        };
+        let actions = move || {
+            let submit = view! { <Submit call label=action /> }.into_any();
+            block(
+                "actions end",
+                vec![
+                    button("button", None, tr!(common.cancel), move || open.set(false)),
+                    submit,
+                ],
+            )
+        };
+        view! {
+            <Form call on_submit=submit>
+                <Labelled label=tr!(review.files.path)><TextInput value=typed autofocus=true /></Labelled>
+                <ProblemNote problem=call.problem />
+                {actions()}
+            </Form>
+        }
+        .into_any()
+    }
+}
+
+/// A folder's name may not be UTF-8, so its label stands for its bytes.
+fn path_from(typed: &str, folder: &FilePath) -> Result<FilePath, ReviewProblem> {
+    match typed.strip_prefix(&format!("{}/", folder.label())) {
+        Some(below) => folder.join(typed_path(below)?.as_bytes()),
+        None => typed_path(typed),
+    }
+}

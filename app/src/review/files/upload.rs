@@ -1,0 +1,266 @@
+//! Uploads into the chosen folder, one file after another.
+
+use berth_model::{
+    Problem,
+    review::{FilePath, ReviewProblem, UPLOAD_BYTES},
+};
+use futures::{
+    channel::oneshot,
+    future::{AbortHandle, abortable},
+};
+use leptos::{ev, html, prelude::*};
+use wasm_bindgen::{JsCast, JsValue, closure::Closure};
+use web_sys::{File, FileList, ProgressEvent, XmlHttpRequest};
+
+use super::Browser;
+use crate::{
+    api::{self, ApiError},
+    review::parts::{Control, block, button, named, text, when},
+    ui::{Call, Confirm},
+    wording::{ProblemNote, tr},
+};
+
+#[derive(Clone)]
+struct Upload {
+    file: File,
+    address: String,
+}
+
+#[derive(Clone, Copy)]
+pub struct Uploads {
+    browser: Browser,
+    call: Call,
+    /// The files that are still to go, the first of which is on its way.
+    names: RwSignal<Vec<String>>,
+    percent: RwSignal<u8>,
+    cancel: StoredValue<Option<AbortHandle>>,
+    /// These would replace a file, so they wait for a yes.
+    clashes: StoredValue<Vec<Upload>, LocalStorage>,
+    asking: RwSignal<bool>,
+}
+
+impl Uploads {
+    pub fn new(browser: Browser) -> Self {
+        Self {
+            browser,
+            call: Call::default(),
+            names: RwSignal::default(),
+            percent: RwSignal::new(0),
+            cancel: StoredValue::new(None),
+            clashes: StoredValue::new_local(Vec::new()),
+            asking: RwSignal::new(false),
+        }
+    }
+
+    pub fn button(self) -> AnyView {
+        let input = NodeRef::<html::Input>::new();
+        let chosen = move |_| {
+            if let Some(input) = input.get() {
+                self.begin(input.files());
+                input.set_value("");
+            }
+        };
+        let button = Control::new("button", Some("upload"), tr!(review.files.upload))
+            .disabled(move || self.call.pending.get())
+            .view(move || _ = input.get().map(|input| input.click()));
+        view! { {button}<input type="file" multiple hidden node_ref=input on:change=chosen /> }
+            .into_any()
+    }
+
+    pub fn drag_over(self, event: &ev::DragEvent) {
+        if let Some(transfer) = event
+            .data_transfer()
+            .filter(|it| it.types().includes(&"Files".into(), 0))
+        {
+            event.prevent_default();
+            event.stop_propagation();
+            transfer.set_drop_effect(if self.call.pending.get() {
+                "none"
+            } else {
+                "copy"
+            });
+        }
+    }
+
+    pub fn dropped(self, event: &ev::DragEvent) {
+        let files = event.data_transfer().and_then(|transfer| transfer.files());
+        if files.as_ref().is_some_and(|files| files.length() > 0) {
+            event.prevent_default();
+            event.stop_propagation();
+            self.begin(files);
+        }
+    }
+
+    fn begin(self, files: Option<FileList>) {
+        let (browser, folder) = (self.browser, self.browser.cursor.folder());
+        let files = files
+            .iter()
+            .flat_map(|files| (0..files.length()).filter_map(|place| files.get(place)));
+        let planned = |file: File| {
+            let path = folder.join(file.name())?;
+            let address = browser.address(&path);
+            Ok((path, Upload { file, address }))
+        };
+        let uploads: Result<Vec<(FilePath, Upload)>, ReviewProblem> = files.map(planned).collect();
+        let listing = api::list_files(browser.bot, browser.place.get_value(), folder);
+        self.names.set(Vec::new());
+        self.call.run(async move {
+            // The server refuses too, but a browser may miss an answer that comes in mid-upload.
+            let (present, mut clashes, mut new) = (listing.await?.entries, Vec::new(), Vec::new());
+            for (path, mut upload) in uploads.map_err(Problem::Review)? {
+                if present.iter().any(|entry| entry.path == path) {
+                    upload.address += "&replace=true";
+                    clashes.push(upload);
+                } else {
+                    new.push(upload);
+                }
+            }
+            let sent = self.send(new).await;
+            let has_clashes = !clashes.is_empty();
+            self.clashes.try_set_value(clashes);
+            self.asking.try_set(has_clashes);
+            sent
+        });
+    }
+
+    async fn send(self, uploads: Vec<Upload>) -> Result<(), ApiError> {
+        self.names
+            .try_set(uploads.iter().map(|upload| upload.file.name()).collect());
+        let (sending, cancel) = abortable(async move {
+            for Upload { file, address } in uploads {
+                self.percent.try_set(0);
+                put(&address, Some(&file), move |percent| {
+                    _ = self.percent.try_set(percent)
+                })
+                .await?;
+                self.names.try_update(|names| names.remove(0));
+            }
+            Ok(())
+        });
+        self.cancel.try_set_value(Some(cancel));
+        sending.await.unwrap_or(Ok(()))
+    }
+
+    pub fn view(self) -> AnyView {
+        let progress = move || {
+            let label = tr!(review.files.uploading);
+            let name =
+                Signal::derive(move || self.names.read().first().cloned().unwrap_or_default());
+            let bar = view! { <progress aria-label=label max="100" value=move || self.percent.get().to_string() /> };
+            let cancel = button("button ghost", None, tr!(common.cancel), move || {
+                self.cancel.read_value().iter().for_each(AbortHandle::abort);
+            });
+            block(
+                "review-bar",
+                vec![text("truncate", name), bar.into_any(), cancel],
+            )
+        };
+        let failure = move || {
+            let names = text(
+                "help",
+                named(tr!(review.files.not_uploaded), self.names.read().join(", ")),
+            );
+            block(
+                "load-failure",
+                vec![
+                    view! { <ProblemNote problem=self.call.problem /> }.into_any(),
+                    names,
+                ],
+            )
+        };
+        let clashing = Signal::derive(move || {
+            self.asking.track();
+            let names: Vec<_> = self
+                .clashes
+                .read_value()
+                .iter()
+                .map(|upload| upload.file.name())
+                .collect();
+            names.join(", ")
+        });
+        view! {
+            {when(move || self.call.pending.get(), progress)}
+            {when(move || self.call.problem.read().is_some(), failure)}
+            <Confirm
+                open=self.asking
+                title=tr!(review.files.replace_title)
+                text=clashing
+                action=tr!(review.files.replace)
+                on_confirm=move |()| self.call.run(self.send(self.clashes.get_value()))
+            />
+        }
+        .into_any()
+    }
+}
+
+/// It uses `XMLHttpRequest`, since `fetch` reports no progress. Dropping the future ends the upload.
+pub async fn put(
+    address: &str,
+    file: Option<&File>,
+    report_percent: impl Fn(u8) + 'static,
+) -> Result<(), Problem> {
+    let too_large = Problem::Review(ReviewProblem::TooLarge);
+    if file.is_some_and(|file| file.size() > UPLOAD_BYTES as f64) {
+        return Err(too_large);
+    }
+    let (ended, end) = oneshot::channel();
+    let transfer = Transfer::begin(address, file, Box::new(report_percent), ended)
+        .map_err(|_| Problem::Offline)?;
+    _ = end.await;
+    let body = transfer
+        .request
+        .response_text()
+        .ok()
+        .flatten()
+        .unwrap_or_default();
+    match transfer.request.status() {
+        Ok(200..300) => Ok(()),
+        // Also from a proxy in front of the server, whose body is no `Problem`.
+        Ok(413) => Err(too_large),
+        _ => {
+            Err(serde_json::from_str(&body)
+                .unwrap_or(Problem::Review(ReviewProblem::UploadBrokenOff)))
+        }
+    }
+}
+
+struct Transfer {
+    request: XmlHttpRequest,
+    on_progress: Closure<dyn FnMut(ProgressEvent)>,
+    on_end: Closure<dyn FnMut()>,
+}
+
+impl Transfer {
+    fn begin(
+        address: &str,
+        file: Option<&File>,
+        report_percent: Box<dyn Fn(u8)>,
+        ended: oneshot::Sender<()>,
+    ) -> Result<Self, JsValue> {
+        let transfer = Self {
+            request: XmlHttpRequest::new()?,
+            on_progress: Closure::new(move |event: ProgressEvent| {
+                report_percent((100.0 * event.loaded() / event.total().max(1.0)) as u8);
+            }),
+            on_end: Closure::once(move || _ = ended.send(())),
+        };
+        let request = &transfer.request;
+        request.open("PUT", address)?;
+        request
+            .upload()?
+            .set_onprogress(Some(transfer.on_progress.as_ref().unchecked_ref()));
+        request.set_onloadend(Some(transfer.on_end.as_ref().unchecked_ref()));
+        request.send_with_opt_blob(file.map(|file| &**file))?;
+        Ok(transfer)
+    }
+}
+
+impl Drop for Transfer {
+    fn drop(&mut self) {
+        self.request.set_onloadend(None);
+        if let Ok(upload) = self.request.upload() {
+            upload.set_onprogress(None);
+        }
+        _ = self.request.abort();
+    }
+}
