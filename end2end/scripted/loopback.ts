@@ -29,7 +29,11 @@ export interface Service extends Listener {
 
 type Handler<Request> = (request: Request, response: ServerResponse) => void | Promise<void>;
 
-export async function listen(handle: Handler<IncomingMessage>, port = 0, host = "127.0.0.1"): Promise<Listener> {
+export async function listen(
+  handle: Handler<IncomingMessage>,
+  port = 0,
+  host = "127.0.0.1",
+): Promise<Listener> {
   const server = createServer({ noDelay: true }, async (request, response) => {
     try {
       await handle(request, response);
@@ -56,12 +60,16 @@ export async function listen(handle: Handler<IncomingMessage>, port = 0, host = 
 /** Records each request outside `/_control/`, and lists them at `GET /_control/requests`. */
 export async function serve(handle: Handler<Recorded>, port = 0, host?: string): Promise<Service> {
   const requests: Recorded[] = [];
-  const listener = await listen(async (incoming, response) => {
-    const request = await read(incoming);
-    if (request.path === "/_control/requests") return sendJson(response, 200, requests);
-    if (!request.path.startsWith("/_control/")) requests.push(request);
-    await handle(request, response);
-  }, port, host);
+  const listener = await listen(
+    async (incoming, response) => {
+      const request = await read(incoming);
+      if (request.path === "/_control/requests") return sendJson(response, 200, requests);
+      if (!request.path.startsWith("/_control/")) requests.push(request);
+      await handle(request, response);
+    },
+    port,
+    host,
+  );
   return { ...listener, requests };
 }
 

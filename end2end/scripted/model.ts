@@ -52,18 +52,22 @@ export async function startModel(options: ModelOptions = {}): Promise<Model> {
     },
   };
 
-  const service = await serve(async (request, response) => {
-    const [, area, verb, name = ""] = pathOf(request).split("/").map(decodeURIComponent);
-    if (area !== "_control") {
-      if (rejected.includes(credentialOf(request))) return refuse(providerOf(request), 401, response);
-      return answer(request, response, stage);
-    }
-    if (verb === "release") controls.release(name);
-    else if (verb === "reached") await controls.reached(name);
-    else if (verb === "reject") controls.reject(request.body.keys);
-    else return sendJson(response, 404, { error: { message: "No such control." } });
-    sendJson(response, 200, {});
-  }, options.port, options.host);
+  const service = await serve(
+    async (request, response) => {
+      const [, area, verb, name = ""] = pathOf(request).split("/").map(decodeURIComponent);
+      if (area !== "_control") {
+        if (rejected.includes(credentialOf(request))) return refuse(providerOf(request), 401, response);
+        return answer(request, response, stage);
+      }
+      if (verb === "release") controls.release(name);
+      else if (verb === "reached") await controls.reached(name);
+      else if (verb === "reject") controls.reject(request.body.keys);
+      else return sendJson(response, 404, { error: { message: "No such control." } });
+      sendJson(response, 200, {});
+    },
+    options.port,
+    options.host,
+  );
   return { ...service, ...controls };
 }
 

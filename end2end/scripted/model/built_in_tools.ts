@@ -12,7 +12,8 @@ export function builtInActions(step: ToolStep): Action[] {
   if ("run" in step) return [call("shell", { command: step.run, background: step.background ?? false })];
   if ("plan" in step) return [call("propose_plan", { plan: step.plan })];
   if ("steps" in step) return [call("update_steps", { steps: step.steps })];
-  if ("ask" in step) return [call("ask_user", { questions: [{ question: step.ask, choices: step.options }] })];
+  if ("ask" in step)
+    return [call("ask_user", { questions: [{ question: step.ask, choices: step.options }] })];
   if ("subagent" in step) {
     const task = { description: "Scripted subtask", prompt: script(...step.subagent) };
     return [call("subagent", { ...task, background: step.background ?? false })];

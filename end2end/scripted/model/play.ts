@@ -90,11 +90,19 @@ function nextActions(
   return { first, actions: end < 0 ? rest : rest.slice(0, end + 1) };
 }
 
-/** The first action that has not been played. A denied or aborted call counts as played. */
+/** How agents record a call whose process ended while it waited for approval. */
+const CUT_OFF = /interrupted|aborted/i;
+
+/** The first action that has not been played. A denied or aborted call counts as played, unless it is asked for again. */
 function position(actions: Action[], since: Entry[]): number {
   let next = 0;
+  let cutOff: number | undefined;
   for (const entry of since) {
-    if (entry.kind === "result") next = Math.max(next, actionOf(entry.callId) + 1);
+    if (entry.kind === "result") {
+      next = Math.max(next, actionOf(entry.callId) + 1);
+      cutOff = CUT_OFF.test(entry.text) ? actionOf(entry.callId) : undefined;
+    }
+    if (entry.kind === "user" && entry.text.includes("the same call again")) next = cutOff ?? next;
     if (entry.kind !== "assistant") continue;
     const proposal = actions.findIndex(
       (action, index) =>
