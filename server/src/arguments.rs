@@ -2,8 +2,19 @@ use clap::{Parser, Subcommand};
 
 use crate::options::{DataFolder, Folders, Serve};
 
+const HELP: &str = "\
+The commands from `bot` to `stop` talk to a server:
+  BERTH_URL    its address [default: http://127.0.0.1:7420]
+  BERTH_TOKEN  an API token, from Settings or `berth token create`
+
+Example:
+  export BERTH_TOKEN=$(berth token create admin)
+  berth bot create helper
+  printenv OPENAI_API_KEY | berth agent set helper codex --api-key-stdin
+  berth run helper --access auto-edits 'Write a script that prints the date'";
+
 #[derive(Parser)]
-#[command(name = "berth", version, about)]
+#[command(name = "berth", version, about, after_help = HELP)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
@@ -28,12 +39,18 @@ pub enum Command {
     /// Manage agent adapters
     #[command(subcommand)]
     Adapters(AdaptersCommand),
+    #[command(flatten)]
+    Client(crate::client::Command),
+    /// Print a script that completes these commands in a shell
+    #[command(after_help = "Example:\n  source <(berth completions bash)")]
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Subcommand)]
 pub enum UserCommand {
     /// Add a user
     Add {
+        /// The name to sign in with
         name: String,
         /// Make the user an administrator
         #[arg(long)]
@@ -50,6 +67,7 @@ pub enum UserCommand {
 pub enum TokenCommand {
     /// Print a new API token for a user
     Create {
+        /// The user's name
         user: String,
         #[command(flatten)]
         data: DataFolder,

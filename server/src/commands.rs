@@ -1,20 +1,28 @@
 //! The commands that need no running server.
 
-use std::io::{BufRead, Read, stdin};
+use std::io::{BufRead, Read, Write, stdin, stdout};
 
 use anyhow::{Context, Result, ensure};
 use berth_engine::offline;
 use berth_model::limits;
+use clap::CommandFactory;
+use clap_complete::Shell;
 
-use crate::options::{DataFolder, Folders};
+use crate::{
+    arguments::Arguments,
+    client::remark,
+    options::{DataFolder, Folders},
+};
 
 pub async fn doctor() -> Result<()> {
     let findings = offline::diagnose().await;
     for finding in &findings {
         let name = &finding.name;
         match &finding.result {
-            Ok(found) => println!("ok      {name}: {found}"),
-            Err((reason, remedy)) => println!("FAILED  {name}: {reason}\n        {remedy}"),
+            Ok(found) => writeln!(stdout(), "ok      {name}: {found}")?,
+            Err((reason, remedy)) => {
+                writeln!(stdout(), "FAILED  {name}: {reason}\n        {remedy}")?
+            }
         }
     }
     let sound = findings.iter().all(|finding| finding.result.is_ok());
@@ -37,18 +45,25 @@ pub async fn add_user(data: &DataFolder, name: &str, admin: bool) -> Result<()> 
         admin,
     )
     .await?;
-    eprintln!("Added {name}.");
+    remark(&format!("Added {name}."));
     Ok(())
 }
 
 pub async fn create_token(data: &DataFolder, user: &str) -> Result<()> {
-    println!(
-        "{}",
-        offline::create_token(&data.path()?, data.database_url.as_deref(), user).await?
-    );
-    Ok(())
+    let token = offline::create_token(&data.path()?, data.database_url.as_deref(), user).await?;
+    Ok(writeln!(stdout(), "{token}")?)
 }
 
 pub async fn install_adapters(folders: &Folders, specs: &[String]) -> Result<()> {
-    offline::install_adapters(&folders.packages()?, specs, |line| eprintln!("{line}")).await
+    offline::install_adapters(&folders.packages()?, specs, |line| {
+        remark(&line.to_string())
+    })
+    .await
+}
+
+pub fn completions(shell: Shell) -> Result<()> {
+    // `generate` panics if it cannot write.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "berth", &mut script);
+    Ok(stdout().write_all(&script)?)
 }

@@ -3,16 +3,19 @@
 #![recursion_limit = "256"]
 
 mod arguments;
+mod client;
 mod commands;
+mod exec_wire;
 mod http;
 mod operate;
 mod options;
 mod serve;
 
-use std::process::ExitCode;
+use std::{io, process::ExitCode};
 
 use arguments::{AdaptersCommand, Arguments, Command, TokenCommand, UserCommand};
 use clap::Parser;
+use client::exit;
 
 #[tokio::main]
 async fn main() -> ExitCode {
@@ -25,7 +28,23 @@ async fn main() -> ExitCode {
     rustls::crypto::ring::default_provider()
         .install_default()
         .ok();
-    let outcome = match command {
+    let failure = match command {
+        Command::Client(client::Command::Exec { .. }) => exit::EXEC_FAILED.into(),
+        _ => ExitCode::FAILURE,
+    };
+    run(command).await.unwrap_or_else(|error| {
+        if error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) {
+            return exit::PIPE_CLOSED.into();
+        }
+        client::remark(&format!("berth: {}", client::explain(&error)));
+        failure
+    })
+}
+
+async fn run(command: Command) -> anyhow::Result<ExitCode> {
+    match command {
+        Command::Client(command) => return client::run(command).await,
+        Command::Completions { shell } => commands::completions(shell),
         Command::Serve(options) => serve::run(*options).await,
         Command::Backup(options) => operate::backup(options).await,
         Command::Restore(options) => operate::restore(options).await,
@@ -39,12 +58,6 @@ async fn main() -> ExitCode {
         Command::Adapters(AdaptersCommand::Install { folders, specs }) => {
             commands::install_adapters(&folders, &specs).await
         }
-    };
-    match outcome {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("berth: {error:#}");
-            ExitCode::FAILURE
-        }
-    }
+    }?;
+    Ok(ExitCode::SUCCESS)
 }

@@ -1,6 +1,6 @@
 //! A feed as Markdown: for an export, the command line, and an agent that has lost its session.
 
-use crate::{Approval, EntryKind, Feed, LineKind, StopReason, Subject, ToolCall, ToolStatus};
+use crate::{Approval, EntryKind, Feed, LineKind, Stop, StopReason, Subject, ToolCall, ToolStatus};
 
 impl Feed {
     pub fn to_markdown(&self) -> String {
@@ -59,12 +59,25 @@ impl EntryKind {
                     },
                 ..
             } => format!("**Proposed plan**\n\n{markdown}"),
-            Self::Stop(stop) if stop.reason != StopReason::Completed => {
-                format!("*Stopped: {:?}*", stop.reason)
-            }
+            Self::Stop(stop) if stop.reason != StopReason::Completed => stopped(stop),
             _ => return None,
         })
     }
+}
+
+/// Such as `*Stopped: rate limit*`, and the provider's words.
+fn stopped(stop: &Stop) -> String {
+    let mut text = "*Stopped:".to_owned();
+    for letter in format!("{:?}*", stop.reason).chars() {
+        if letter.is_ascii_uppercase() {
+            text.push(' ');
+        }
+        text.push(letter.to_ascii_lowercase());
+    }
+    if !stop.detail.is_empty() {
+        text += &format!("\n\n{}", fenced("text", stop.detail.trim_end()));
+    }
+    text
 }
 
 fn tool_call(call: &ToolCall) -> String {

@@ -58,6 +58,11 @@ impl Page {
     pub async fn send(&mut self, message: Message) -> bool {
         matches!(timeout(SEND_LIMIT, self.0.send(message)).await, Ok(Ok(())))
     }
+
+    /// For a reader that may pause as long as it likes, such as a pager.
+    pub async fn send_patiently(&mut self, message: Message) -> bool {
+        self.0.send(message).await.is_ok()
+    }
 }
 
 /// The token is cancelled once the incoming half has been read to its end.

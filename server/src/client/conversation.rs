@@ -1,0 +1,174 @@
+//! The chat that `run` or `chat` is in. A new one exists on the server from its first message.
+
+use anyhow::{Context, Result, bail, ensure};
+use berth_model::{
+    AgentId, AgentSetup, AgentStatus, Bot, ChatId, ChatPage, ChatState, Draft, Logged, Missing,
+    NewChat, NewProject, Problem, Project, ProjectId, ProjectSource, Seq,
+};
+use serde_json::json;
+
+use super::{arguments::Target, connection::Connection, names, screen::remark};
+
+const FIRST_PROJECT: &str = "main";
+
+pub struct Conversation {
+    pub server: Connection,
+    pub bot: Bot,
+    pub agent: AgentId,
+    pub id: ChatId,
+    pub exists: bool,
+    /// Complete up to `seq`.
+    pub state: ChatState,
+    pub seq: Seq,
+    /// `None` while the bot has no project.
+    project: Option<ProjectId>,
+}
+
+impl Conversation {
+    /// Changes nothing on the server.
+    pub async fn open(server: &Connection, target: &Target) -> Result<Self> {
+        let bot = names::bot(server, &target.bot).await?;
+        let agents: Vec<AgentSetup> = server.call("agents", json!({ "bot": bot.id })).await?;
+        let projects: Vec<Project> = server.call("projects", json!({ "bot": bot.id })).await?;
+        let agent = target.agent.as_ref().map(|it| names::find(&agents, it));
+        let project = target.project.as_ref().map(|it| names::find(&projects, it));
+        let (agent, project) = (agent.transpose()?, project.transpose()?);
+
+        if let Some(chat) = target.chat {
+            let page: ChatPage = server.call("chat_page", json!({ "chat": chat })).await?;
+            let summary = page.summary;
+            ensure!(summary.bot == bot.id, "That chat belongs to another bot.");
+            ensure!(
+                agent.is_none_or(|agent| agent.id == summary.agent)
+                    && project.is_none_or(|project| project.id == summary.project),
+                "A chat keeps its agent and project. Leave out --agent and --project, or --chat."
+            );
+            return Ok(Self {
+                server: server.clone(),
+                bot,
+                agent: summary.agent,
+                id: chat,
+                exists: true,
+                state: page.state,
+                seq: page.seq,
+                project: Some(summary.project),
+            });
+        }
+
+        let agent = agent.as_ref().or(default_agent(&bot, &agents)).context(
+            "This bot has no agent that is ready. Use `berth agent set` or `berth model add`.",
+        )?;
+        require_ready(server, &bot, agent)?;
+        let project = match (project, &projects[..]) {
+            (Some(project), _) => Some(project.id),
+            (None, []) => None,
+            (None, [only]) => Some(only.id),
+            (None, several) => bail!("Choose a project with --project:{}", names::listed(several)),
+        };
+        Ok(Self {
+            server: server.clone(),
+            agent: agent.id.clone(),
+            bot,
+            id: ChatId::random(),
+            exists: false,
+            state: ChatState::default(),
+            seq: 0,
+            project,
+        })
+    }
+
+    pub fn link(&self) -> String {
+        self.server.link(format!("chats/{}", self.id))
+    }
+
+    pub fn apply(&mut self, logged: &Logged) {
+        self.state.apply(&logged.event);
+        self.seq = logged.seq;
+    }
+
+    /// As the server has it now, which may be ahead of the events.
+    pub async fn current_state(&self) -> Result<ChatState> {
+        if !self.exists {
+            return Ok(self.state.clone());
+        }
+        let arguments = json!({ "chat": self.id });
+        let page: ChatPage = self.server.call("chat_page", arguments).await?;
+        Ok(page.state)
+    }
+
+    pub async fn send(&mut self, draft: &Draft) -> Result<()> {
+        if self.exists {
+            let arguments = json!({ "chat": self.id, "draft": draft });
+            return self.server.insist("send", arguments).await;
+        }
+        let project = match self.project {
+            Some(project) => project,
+            None => *self.project.insert(self.first_project().await?),
+        };
+        let chat = NewChat {
+            id: self.id,
+            bot: self.bot.id,
+            project,
+            agent: self.agent.clone(),
+            role: None,
+            choices: self.state.choices.clone(),
+            discuss: false,
+            worktree_branch: None,
+        };
+        let arguments = json!({ "chat": chat, "draft": draft });
+        self.server.insist("start_chat", arguments).await?;
+        self.exists = true;
+        Ok(())
+    }
+
+    pub async fn stop(&self) -> Result<()> {
+        let stopped = self.server.insist("stop", json!({ "chat": self.id })).await;
+        stopped.with_context(|| format!("The turn may still be running at {}", self.link()))
+    }
+
+    async fn first_project(&self) -> Result<ProjectId> {
+        let (server, bot) = (&self.server, self.bot.id);
+        let project = NewProject {
+            name: FIRST_PROJECT.to_owned(),
+            source: ProjectSource::Empty,
+        };
+        let arguments = json!({ "bot": bot, "project": project });
+        match server.call::<Project>("add_project", arguments).await {
+            Ok(project) => {
+                remark(&format!("Added the project {}.", project.directory()));
+                Ok(project.id)
+            }
+            // Another run was first.
+            Err(error) if error.downcast_ref() == Some(&Problem::NameTaken) => {
+                let projects: Vec<Project> = server.call("projects", json!({ "bot": bot })).await?;
+                Ok(names::find(&projects, FIRST_PROJECT)?.id)
+            }
+            Err(error) => Err(error.context("This bot has no project, and none could be added")),
+        }
+    }
+}
+
+/// As in the composer: the Default Agent even if it is not ready, or else the first that is.
+fn default_agent<'a>(bot: &Bot, agents: &'a [AgentSetup]) -> Option<&'a AgentSetup> {
+    let is_default = |agent: &&AgentSetup| bot.settings.default_agent.as_ref() == Some(&agent.id);
+    let ready = agents.iter().find(|agent| agent.is_ready());
+    agents.iter().find(is_default).or(ready)
+}
+
+fn require_ready(server: &Connection, bot: &Bot, agent: &AgentSetup) -> Result<()> {
+    let (name, link) = (&agent.name, server.link(format!("bots/{}/agents", bot.id)));
+    match (agent.status(), agent.missing()) {
+        (AgentStatus::Ready, _) => Ok(()),
+        (_, Some(Missing::Model)) => {
+            bail!("{name} has no model. Connect one with `berth model add`.")
+        }
+        (_, Some(Missing::AcceptedCredential)) => {
+            bail!("The provider rejected the credential of {name}. Replace it at {link}")
+        }
+        (_, Some(Missing::ApiKey)) if agent.custom.is_none() => {
+            bail!("{name} needs setup. Use `berth agent set`, or {link}")
+        }
+        (_, Some(_)) => bail!("{name} needs setup at {link}"),
+        (_, None) => bail!("{name} is switched off at {link}"),
+    }
+}

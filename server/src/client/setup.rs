@@ -1,0 +1,125 @@
+//! Makes bots, projects, agent setups and models.
+
+use std::io::{Write, stdout};
+
+use anyhow::{Result, bail};
+use berth_model::{
+    Bot, ConnectedModel, ListedModel, ModelId, NewProject, Problem, Project, ProjectSource,
+    ProjectState, SetupForm, SetupMode,
+};
+use serde_json::json;
+use tokio::time::sleep;
+
+use super::{
+    arguments::{AddModel, AddProject, SetAgent},
+    connection::{Connection, RETRY_PAUSE},
+    keyboard::read_api_key,
+    names,
+    screen::remark,
+    wording,
+};
+
+/// Too small only summarises early, while too large overflows.
+const ASSUMED_CONTEXT_SIZE: u64 = 32_768;
+
+pub async fn create_bot(server: &Connection, name: &str) -> Result<()> {
+    let bot: Bot = server.call("create_bot", json!({ "name": name })).await?;
+    Ok(writeln!(stdout(), "{}", bot.id)?)
+}
+
+pub async fn list_bots(server: &Connection) -> Result<()> {
+    for bot in server.call::<Vec<Bot>>("bots", json!({})).await? {
+        writeln!(stdout(), "{}\t{}", bot.id, bot.name)?;
+    }
+    Ok(())
+}
+
+pub async fn add_project(server: &Connection, options: AddProject) -> Result<()> {
+    let bot = names::bot(server, &options.bot).await?.id;
+    let project = NewProject {
+        name: options.name,
+        source: options
+            .git
+            .map_or(ProjectSource::Empty, |url| ProjectSource::Git { url }),
+    };
+    let arguments = json!({ "bot": bot, "project": project });
+    let mut project: Project = server.call("add_project", arguments).await?;
+    loop {
+        match project.state {
+            ProjectState::Ready => return Ok(writeln!(stdout(), "{}", project.id)?),
+            ProjectState::Failed { detail } => {
+                let link = server.link(format!("bots/{bot}/projects"));
+                bail!("Cloning failed. Try again or remove the project at {link}\n{detail}");
+            }
+            ProjectState::Cloning { .. } => sleep(RETRY_PAUSE).await,
+        }
+        let projects: Vec<Project> = server.call("projects", json!({ "bot": bot })).await?;
+        project = names::find(&projects, &project.id.to_string())?;
+    }
+}
+
+pub async fn set_agent(server: &Connection, options: SetAgent) -> Result<()> {
+    let bot = names::bot(server, &options.bot).await?;
+    let agent = options.agent.to_lowercase();
+    let form = SetupForm {
+        mode: SetupMode::ApiKey,
+        secret: read_api_key()?,
+        base_url: options.base_url.unwrap_or_default(),
+    };
+    let arguments = json!({ "bot": bot.id, "agent": agent, "form": form });
+    server.call::<()>("save_agent_setup", arguments).await?;
+    remark(&format!("Set up {agent} for {}.", bot.name));
+    Ok(())
+}
+
+pub async fn add_model(server: &Connection, options: AddModel) -> Result<()> {
+    let mut model = ConnectedModel {
+        id: ModelId::random(),
+        name: options.name,
+        base_url: options.base_url,
+        api_key: options.api_key_stdin.then(read_api_key).transpose()?,
+        has_api_key: false,
+        model: options.model,
+        context_size: ASSUMED_CONTEXT_SIZE,
+        takes_images: options.images,
+        efforts: options.reasoning_levels,
+        default_effort: options.default_reasoning,
+        multiplier: options.multiplier,
+        editable: true,
+    };
+    let size = match options.context_size {
+        Some(size) => Some(size),
+        None => listed_context_size(server, &model).await?,
+    };
+    model.context_size = size.unwrap_or(ASSUMED_CONTEXT_SIZE);
+    server
+        .call::<()>("save_connected_model", json!({ "model": model }))
+        .await?;
+    if size.is_none() {
+        remark(&format!(
+            "The service gave no context size, so {ASSUMED_CONTEXT_SIZE} tokens are assumed. Change that in Settings → Models."
+        ));
+    }
+    Ok(writeln!(stdout(), "{}", model.id)?)
+}
+
+async fn listed_context_size(server: &Connection, model: &ConnectedModel) -> Result<Option<u64>> {
+    let listing = server.call::<Vec<ListedModel>>("list_service_models", json!({ "model": model }));
+    match listing.await {
+        Ok(listed) => {
+            let same = listed.into_iter().find(|it| it.id == model.model.trim());
+            Ok(same.and_then(|it| it.context_size))
+        }
+        // Not every service lists its models, and this one may not be running yet.
+        Err(error) => match error.downcast_ref() {
+            Some(Problem::AgentFailed(stop)) => {
+                remark(&format!(
+                    "The service did not list its models. {}",
+                    wording::stop(stop)
+                ));
+                Ok(None)
+            }
+            _ => Err(error),
+        },
+    }
+}
