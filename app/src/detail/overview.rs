@@ -44,7 +44,6 @@ impl Overview {
             let tab = tab.get();
             let own_topics = match tab.as_str() {
                 "schedules" => vec![Topic::Schedules(bot), Topic::Preferences],
-                "workspace" => vec![Topic::Chats(bot)],
                 _ => Vec::new(),
             };
             for topic in [Topic::Agents(bot), Topic::Projects(bot)]

@@ -1,17 +1,22 @@
 //! The Workspace tab: back end, state, limits and image.
 
 use berth_model::{BackendKind, Field, Limits, Problem, WorkspaceState};
-use leptos::prelude::*;
+use gloo_timers::future::TimeoutFuture;
+use leptos::{prelude::*, task::spawn_local};
 
 use super::Detail;
 use crate::{
     api,
     i18n::{t_string, use_i18n},
+    live::use_live,
     settings::controls::{Text, badge, opener, when},
     shell::use_frame,
     ui::{Call, Confirm, Form, Icon, Note, Section, SettingRow, Submit, TextInput, draft},
     wording::{ProblemNote, tr},
 };
+
+/// Containers come and go with each command, and nothing announces that.
+const RECOUNT_MS: u32 = 3000;
 
 pub(super) fn tab(detail: Detail) -> AnyView {
     // Only the number of containers changes while the server runs.
@@ -34,17 +39,10 @@ fn summary(detail: Detail, state: &WorkspaceState) -> AnyView {
         BackendKind::Docker => "Docker API",
         BackendKind::Kubernetes => "Kubernetes",
     };
-    let activity = Signal::derive(move || {
-        let overview = detail.overview.read();
-        match overview
-            .extras
-            .workspace
-            .as_ref()
-            .map_or(0, |state| state.containers)
-        {
-            0 => t_string!(i18n, bot.workspace.idle).to_owned(),
-            containers => t_string!(i18n, bot.workspace.running, containers),
-        }
+    let containers = containers(detail, state.containers);
+    let activity = Signal::derive(move || match containers.get() {
+        0 => t_string!(i18n, bot.workspace.idle).to_owned(),
+        containers => t_string!(i18n, bot.workspace.running, containers),
     });
     let restart = detail.managed.then(|| {
         let restart = move || detail.change(call, api::restart_workspace(detail.bot));
@@ -70,6 +68,26 @@ fn summary(detail: Detail, state: &WorkspaceState) -> AnyView {
         </Section>
     }
     .into_any()
+}
+
+fn containers(detail: Detail, first: usize) -> RwSignal<usize> {
+    let (live, count) = (use_live(), RwSignal::new(first));
+    let recount = move || async move {
+        loop {
+            TimeoutFuture::new(RECOUNT_MS).await;
+            if count.is_disposed() {
+                return;
+            }
+            if untrack(|| live.connected())
+                && !document().hidden()
+                && let Ok(state) = api::workspace(detail.bot).await
+            {
+                count.try_set(state.containers);
+            }
+        }
+    };
+    Effect::new(move || spawn_local(recount()));
+    count
 }
 
 fn limits(detail: Detail, state: &WorkspaceState) -> AnyView {

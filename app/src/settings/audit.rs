@@ -88,12 +88,13 @@ fn row(record: AuditRecord) -> AnyView {
         (_, AuditArea::Approvals) => "hand",
         (_, AuditArea::Network) => "globe",
     };
-    let who: Vec<_> = record.user.into_iter().chain(record.bot).collect();
+    let names = record.user.into_iter().chain(record.bot);
+    let who: String = names.flat_map(|name| [" · ".to_owned(), name]).collect();
     view! {
         <li class="row record">
             <Icon name=icon />
             <div class="row-text">
-                <p><span class="row-title">{deed_text(record.deed)}</span>" "<span class="muted">{who.join(" · ")}</span></p>
+                <p><span class="row-title">{deed_text(record.deed)}</span><span class="muted">{who}</span></p>
                 {(!record.subject.is_empty()).then(|| view! { <code class="rule help">{record.subject}</code> })}
             </div>
             <span class="help">{moment(record.at.into())}</span>

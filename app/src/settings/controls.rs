@@ -90,7 +90,7 @@ pub fn entry(
                 <Icon name=icon />
                 <div class="row-text">
                     <p class="row-title truncate">{title}</p>
-                    <p class="help truncate">{help}</p>
+                    <p class="help">{help}</p>
                 </div>
                 <div class="row-controls">{controls}</div>
             </div>
