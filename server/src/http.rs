@@ -4,36 +4,48 @@ mod api;
 mod assets;
 mod failure;
 mod files;
+mod forwarded;
 mod guard;
 mod installable;
+mod metrics;
 mod pages;
 mod project_files;
 mod scripting;
+mod sign_on;
 mod socket;
 mod terminal;
 
+use std::sync::Arc;
+
 use axum::{
     Router,
-    extract::{FromRequestParts, State},
+    extract::{FromRequestParts, OriginalUri, Request, State},
     http::{StatusCode, request::Parts},
-    middleware::from_fn,
+    middleware::{Next, from_fn, from_fn_with_state, map_request_with_state},
+    response::{IntoResponse, Redirect, Response},
     routing::{get, post},
 };
-use berth_app::api::request::authenticate;
+use berth_app::{
+    api::request::authenticate,
+    paths::{at, base},
+};
 use berth_engine::{Caller, Engine};
 use failure::Failure;
 use tokio_util::sync::CancellationToken;
 use tower_http::compression::CompressionLayer;
 
+use crate::options::Exposure;
+
 #[derive(Clone)]
 pub struct Server {
     pub engine: Engine,
     pub stopping: CancellationToken,
+    pub exposure: Arc<Exposure>,
 }
 
-pub fn router(server: Server) -> Router {
+pub fn router(server: Server, metrics_token: Option<&str>) -> Router {
     berth_app::assets::set_root(assets::ROOT);
-    pages::router(&server)
+    let mut routes = pages::router(&server)
         .route("/api/{name}", post(api::call))
         .route("/chats/{chat}/outputs/{entry}", get(files::tool_output))
         .layer(CompressionLayer::new())
@@ -46,9 +58,32 @@ pub fn router(server: Server) -> Router {
         .merge(installable::router())
         .merge(project_files::router())
         .merge(scripting::router())
-        .layer(from_fn(guard::check_origin))
+        .merge(sign_on::router())
+        .layer(from_fn_with_state(server.clone(), guard::check_origin));
+    if let Some(token) = metrics_token {
+        routes = metrics::measure(routes, token);
+    }
+    if !base().is_empty() {
+        // Probes need not know the base path.
+        routes = Router::new()
+            .nest_service(base(), routes.with_state(server.clone()))
+            .route("/healthz", get(health))
+            .route("/", get(async || Redirect::to(&at("/"))))
+            .layer(from_fn(add_slash));
+    }
+    routes
+        .layer(map_request_with_state(server.clone(), forwarded::identify))
         .layer(from_fn(guard::protect_response))
         .with_state(server)
+}
+
+/// The bare base path lies outside the service worker's scope.
+async fn add_slash(OriginalUri(uri): OriginalUri, request: Request, next: Next) -> Response {
+    if uri.path() == base() {
+        Redirect::to(&at("/")).into_response()
+    } else {
+        next.run(request).await
+    }
 }
 
 async fn health(State(server): State<Server>) -> (StatusCode, &'static str) {

@@ -1,5 +1,7 @@
 //! Where the data is, and the settings of `berth serve`.
 
+mod exposure;
+
 use std::{
     env,
     net::SocketAddr,
@@ -10,6 +12,7 @@ use std::{
 use anyhow::{Context, Result};
 use berth_engine::{BackendChoice, Settings};
 use clap::{Args, ValueEnum, value_parser};
+pub use exposure::Exposure;
 use url::Url;
 
 #[derive(Args)]
@@ -69,6 +72,22 @@ pub struct Serve {
     /// How many external agents may run at once, at about 250 MB each; further turns wait
     #[arg(long, env = "BERTH_MAX_LIVE_AGENTS", value_name = "COUNT", value_parser = value_parser!(u32).range(1..), default_value_t = 16)]
     max_live_agents: u32,
+    #[command(flatten)]
+    workspaces: Workspaces,
+    #[command(flatten)]
+    pub exposure: Exposure,
+    /// The form of the log on standard error; BERTH_LOG sets its level
+    #[arg(
+        long,
+        env = "BERTH_LOG_FORMAT",
+        value_name = "FORMAT",
+        default_value = "text"
+    )]
+    pub log_format: LogFormat,
+}
+
+#[derive(Args)]
+pub struct Workspaces {
     /// Where workspaces run
     #[arg(
         long,
@@ -102,14 +121,6 @@ pub struct Serve {
         default_value = "10Gi"
     )]
     volume_size: String,
-    /// The form of the log on standard error; BERTH_LOG sets its level
-    #[arg(
-        long,
-        env = "BERTH_LOG_FORMAT",
-        value_name = "FORMAT",
-        default_value = "text"
-    )]
-    pub log_format: LogFormat,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -126,7 +137,7 @@ enum Backend {
 }
 
 fn web_url(text: &str) -> Result<Url> {
-    let url = Url::parse(text).ok();
+    let url = Url::parse(text.trim()).ok();
     url.filter(|url| matches!(url.scheme(), "http" | "https"))
         .context("expected an http:// or https:// address")
 }
@@ -155,25 +166,31 @@ impl Folders {
     }
 }
 
+impl Workspaces {
+    pub fn choice(self) -> BackendChoice {
+        match self.backend {
+            Backend::Bubblewrap => BackendChoice::Bubblewrap,
+            Backend::Docker => BackendChoice::Docker {
+                host: self.docker_host,
+                image: self.workspace_image,
+            },
+            Backend::Kubernetes => BackendChoice::Kubernetes {
+                image: self.workspace_image,
+                namespace: self.kubernetes_namespace,
+                storage_class: self.storage_class,
+                volume_size: self.volume_size,
+            },
+        }
+    }
+}
+
 impl Serve {
     pub fn settings(self) -> Result<Settings> {
         Ok(Settings {
             data_dir: self.folders.data.path()?,
             packages_dir: self.folders.packages()?,
             database_url: self.folders.data.database_url,
-            backend: match self.backend {
-                Backend::Bubblewrap => BackendChoice::Bubblewrap,
-                Backend::Docker => BackendChoice::Docker {
-                    host: self.docker_host,
-                    image: self.workspace_image,
-                },
-                Backend::Kubernetes => BackendChoice::Kubernetes {
-                    image: self.workspace_image,
-                    namespace: self.kubernetes_namespace,
-                    storage_class: self.storage_class,
-                    volume_size: self.volume_size,
-                },
-            },
+            backend: self.workspaces.choice(),
             max_live_agents: self.max_live_agents as usize,
             wording: berth_app::alert_text,
             openai_issuer: self.openai_issuer,

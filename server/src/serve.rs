@@ -1,13 +1,18 @@
+mod connections;
+
 use std::{
     io::{IsTerminal, stderr},
     net::{Ipv4Addr, SocketAddr},
+    pin::pin,
+    sync::{Arc, OnceLock},
     time::Duration,
 };
 
-use anyhow::{Context, Result};
-use axum::serve::ListenerExt;
+use anyhow::{Context, Result, ensure};
 use berth_engine::Engine;
 use berth_model::Problem;
+use futures::FutureExt;
+use rustix::process::{Resource, getrlimit, setrlimit};
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
@@ -18,16 +23,21 @@ use tracing_subscriber::EnvFilter;
 
 use crate::{
     http::{self, Server},
-    options::{LogFormat, Serve},
+    options::{Exposure, LogFormat, Serve},
 };
 
 /// How long requests may take to finish once the server is stopping.
 const GRACE: Duration = Duration::from_secs(3);
+/// Not without limit, since workspaces inherit it and some programs loop over every descriptor.
+const OPEN_FILES: u64 = 65_536;
 
 pub async fn run(options: Serve) -> Result<()> {
     start_logging(options.log_format);
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
+    raise_file_limit();
+    let mut signalled = pin!(signalled()?);
+    let exposure = Arc::new(options.exposure.clone());
+    berth_app::paths::set_base(&exposure.base()?);
+    let (sign_on, metrics_token) = (exposure.sign_on()?, exposure.metrics_token()?);
 
     // Before the engine, which would resume turns only to have them cut again.
     let listener = TcpListener::bind(options.listen).await.with_context(|| {
@@ -36,45 +46,71 @@ pub async fn run(options: Serve) -> Result<()> {
             options.listen
         )
     })?;
-    let engine = Engine::start(options.settings()?).await?;
+    let (address, settings) = (listener.local_addr()?, options.settings()?);
+    let (router, stopping) = (Arc::new(OnceLock::new()), CancellationToken::new());
+    let serving = connections::accept(listener, router.clone(), stopping.clone()).shared();
+    // A standby says that it is one. A lone server lets early requests wait for its start.
+    if settings.database_url.is_some() {
+        tokio::spawn(serving.clone());
+    }
+    let engine = tokio::select! {
+        engine = Engine::start(settings) => engine?,
+        () = &mut signalled => return Ok(()),
+    };
     if let Some(Problem::SandboxUnavailable { reason, remedy }) = engine.sandbox_fault() {
         tracing::error!(
             "No agent can run, because this host cannot start a sandbox: {reason} {remedy}"
         );
     }
+    if let Some(sign_on) = sign_on {
+        engine.offer_sign_on(sign_on)?;
+    }
 
-    let stopping = CancellationToken::new();
-    let router = http::router(Server {
+    let server = Server {
         engine: engine.clone(),
         stopping: stopping.clone(),
-    });
-    announce(&engine, listener.local_addr()?).await?;
+        exposure: exposure.clone(),
+    };
+    router.get_or_init(|| http::router(server, metrics_token));
+    announce(&engine, &exposure, address).await?;
+    let serving = tokio::spawn(serving);
 
-    // Streamed words are small frames, which would otherwise wait for each other.
-    let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-    let serving = axum::serve(
-        listener,
-        router.into_make_service_with_connect_info::<SocketAddr>(),
-    )
-    .with_graceful_shutdown(stopping.clone().cancelled_owned());
-    let serving = tokio::spawn(serving.into_future());
-
-    tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-    () = engine.deposed() => tracing::error!("lost the connection to the database, so a standby may have taken over"),
-        }
+    let is_deposed = tokio::select! {
+        () = signalled => false,
+        () = engine.deposed() => true,
+    };
     tracing::info!("stopping");
     stopping.cancel();
-    let ((), served) = tokio::join!(engine.shut_down(), timeout(GRACE, serving));
+    // A database that has fallen silent would hold up the last writes for many minutes.
+    let patience = if is_deposed { GRACE } else { Duration::MAX };
+    let (_, served) = tokio::join!(
+        timeout(patience, engine.shut_down()),
+        timeout(GRACE, serving)
+    );
     match served {
-        Ok(served) => served??,
+        Ok(served) => served?,
         Err(_) => tracing::warn!("dropped requests that had not finished"),
     }
+    ensure!(
+        !is_deposed,
+        "lost the connection to the database, so a standby may have taken over"
+    );
     Ok(())
 }
 
-fn start_logging(format: LogFormat) {
+/// Listens from the call on, not from the first poll.
+pub fn signalled() -> Result<impl Future<Output = ()>> {
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}
+
+pub fn start_logging(format: LogFormat) {
     let filter =
         EnvFilter::try_from_env("BERTH_LOG").unwrap_or_else(|_| EnvFilter::new("warn,berth=info"));
     let log = tracing_subscriber::fmt()
@@ -86,15 +122,27 @@ fn start_logging(format: LogFormat) {
     }
 }
 
+/// The usual 1,024 are soon used up by pages, agents and their connections.
+fn raise_file_limit() {
+    let mut limit = getrlimit(Resource::Nofile);
+    let wanted = limit.maximum.unwrap_or(u64::MAX).min(OPEN_FILES);
+    limit.current = limit.current.map(|current| current.max(wanted));
+    if let Err(error) = setrlimit(Resource::Nofile, limit) {
+        tracing::warn!(%error, "could not raise the limit on open files");
+    }
+}
+
 /// The link goes to standard output, so that its token stays out of the log.
-async fn announce(engine: &Engine, mut address: SocketAddr) -> Result<()> {
+async fn announce(engine: &Engine, exposure: &Exposure, mut address: SocketAddr) -> Result<()> {
     tracing::info!(%address, version = env!("CARGO_PKG_VERSION"), "listening");
     if address.ip().is_unspecified() {
         address.set_ip(Ipv4Addr::LOCALHOST.into());
     }
+    let direct = format!("http://{address}{}", exposure.base()?);
+    let root = exposure.address()?.unwrap_or(direct);
     match engine.setup_token().await? {
-        Some(token) => println!("Set up Berth at http://{address}/setup?token={token}"),
-        None => println!("Berth is at http://{address}/"),
+        Some(token) => println!("Set up Berth at {root}/setup?token={token}"),
+        None => println!("Berth is at {root}/"),
     }
     Ok(())
 }

@@ -1,18 +1,26 @@
 //! Who is behind the request that is being served.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::IpAddr;
 
-use axum::{
-    extract::ConnectInfo,
-    http::{HeaderMap, HeaderValue, header, request::Parts},
-};
+use axum::http::{HeaderMap, HeaderValue, header, request::Parts};
 use axum_extra::extract::CookieJar;
 use berth_engine::{Caller, Engine, LOGIN_LIFETIME};
 use berth_model::Problem;
 use leptos::prelude::*;
 use leptos_axum::ResponseOptions;
 
+use crate::paths::base;
+
 const LOGIN_COOKIE: &str = "berth_login";
+
+/// The far end of a request, as the connection or a trusted proxy tells it.
+#[derive(Clone)]
+pub struct Visitor {
+    pub address: IpAddr,
+    /// The host and port that the browser addressed.
+    pub host: String,
+    pub uses_https: bool,
+}
 
 pub async fn caller() -> Result<Caller, Problem> {
     authenticate(&engine()?, &context::<Parts>()?.headers).await
@@ -32,8 +40,35 @@ pub fn bearer_token(headers: &HeaderMap) -> Option<String> {
 }
 
 pub fn login_cookie(headers: &HeaderMap) -> Option<String> {
-    let cookies = CookieJar::from_headers(headers);
-    Some(cookies.get(LOGIN_COOKIE)?.value().to_owned())
+    cookie(headers, LOGIN_COOKIE)
+}
+
+pub fn cookie(headers: &HeaderMap, name: &str) -> Option<String> {
+    Some(
+        CookieJar::from_headers(headers)
+            .get(name)?
+            .value()
+            .to_owned(),
+    )
+}
+
+/// The value of a `Set-Cookie` header.
+pub fn set_cookie(name: &str, value: &str, path: &str, seconds: u64, https: bool) -> String {
+    let secure = if https { "; Secure" } else { "" };
+    format!("{name}={value}; Path={path}; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}")
+}
+
+/// As [`set_cookie`]. `None` removes the login.
+pub fn set_login(token: Option<&str>, https: bool) -> String {
+    let seconds = token.map_or(0, |_| LOGIN_LIFETIME.as_secs());
+    let path = format!("{}/", base());
+    set_cookie(
+        LOGIN_COOKIE,
+        token.unwrap_or_default(),
+        &path,
+        seconds,
+        https,
+    )
 }
 
 pub(super) fn engine() -> Result<Engine, Problem> {
@@ -41,23 +76,21 @@ pub(super) fn engine() -> Result<Engine, Problem> {
 }
 
 pub(super) fn peer() -> Result<IpAddr, Problem> {
-    let parts = context::<Parts>()?;
-    let address = parts.extensions.get::<ConnectInfo<SocketAddr>>();
-    Ok(address.ok_or_else(outside_request)?.ip())
+    Ok(visitor()?.address)
+}
+
+fn visitor() -> Result<Visitor, Problem> {
+    let visitor = context::<Parts>()?.extensions.remove();
+    visitor.ok_or_else(outside_request)
 }
 
 /// `None` removes the cookie.
 pub(super) fn set_login_cookie(token: Option<&str>) -> Result<(), Problem> {
-    // Behind a proxy that ends TLS, only the browser knows the page's scheme.
+    // Behind a proxy that ends TLS and does not say so, only the browser knows the page's scheme.
     let parts = context::<Parts>()?;
     let origin = parts.headers.get(header::ORIGIN);
     let https = origin.is_some_and(|origin| origin.as_bytes().starts_with(b"https://"));
-    let cookie = format!(
-        "{LOGIN_COOKIE}={}; Path=/; Max-Age={}; HttpOnly; SameSite=Lax{}",
-        token.unwrap_or_default(),
-        token.map_or(0, |_| LOGIN_LIFETIME.as_secs()),
-        if https { "; Secure" } else { "" },
-    );
+    let cookie = set_login(token, https || visitor()?.uses_https);
     let cookie = HeaderValue::try_from(cookie).map_err(|_| Problem::SignedOut)?;
     context::<ResponseOptions>()?.append_header(header::SET_COOKIE, cookie);
     Ok(())

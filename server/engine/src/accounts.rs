@@ -17,6 +17,7 @@ pub use throttle::Throttle;
 use crate::{
     Caller, Engine, Result,
     database::{Database, Durability, Id, Statement},
+    engine::SAVE_FACT,
     failure::internal,
     now,
 };
@@ -38,9 +39,8 @@ impl Engine {
             return Ok(None);
         }
         let token = random_token()?;
-        let save = "INSERT INTO facts (name, value) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = $2";
         self.database
-            .run(sql!(save, SETUP_TOKEN, digest(&token)))
+            .run(sql!(SAVE_FACT, SETUP_TOKEN, digest(&token)))
             .await?;
         Ok(Some(token))
     }

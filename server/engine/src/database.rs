@@ -1,17 +1,19 @@
 //! Statements, and the conversions between our types and the two column types in use.
 
 mod connect;
+mod dump;
+mod lead;
+mod schema;
 
-use std::{
-    str::FromStr,
-    sync::{Arc, atomic::AtomicBool},
-};
+use std::{str::FromStr, sync::Arc};
 
 use berth_model::{
     AgentId, AttachmentId, BotId, ChatId, McpServerId, MessageId, ModelId, Problem, ProjectId,
     RoleId, RuleId, ScheduleId, TokenId, UserId,
 };
-pub use connect::Part;
+pub use connect::SQLITE_FILE;
+pub use dump::Load;
+pub use schema::is_known as is_known_version;
 use serde::{Serialize, de::DeserializeOwned};
 use sqlx::{
     Any, AnyPool, Arguments, Decode, FromRow, Type,
@@ -36,9 +38,8 @@ pub struct Database {
     streaming_writer: AnyPool,
     /// SQLite has one writer at a time and makes the others poll. This queues them instead.
     write_turn: Arc<Mutex<()>>,
-    /// Other servers may be waiting for it.
-    is_shared: bool,
-    lead_lost: Arc<AtomicBool>,
+    /// On PostgreSQL, where other servers may be waiting.
+    lead: Option<lead::Lead>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -155,6 +156,10 @@ impl Statement {
         let mut arguments = AnyArguments::default();
         for value in self.values {
             let added = match value {
+                // PostgreSQL cannot store NUL. JSON has it escaped already.
+                Value::Text(Some(text)) if text.contains('\0') => {
+                    arguments.add(text.replace('\0', "\u{fffd}"))
+                }
                 Value::Text(text) => arguments.add(text),
                 Value::Number(number) => arguments.add(number),
                 Value::Unwritable(error) => Err(error.into()),

@@ -1,6 +1,10 @@
-use std::{ops::Deref, path::PathBuf, sync::{Arc, OnceLock}, time::Duration};
+use std::{
+    ops::Deref,
+    path::{Path, PathBuf},
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
-use anyhow::Context;
 use berth_gateway::Gateway;
 use berth_model::Problem;
 use berth_workspace::{
@@ -14,15 +18,23 @@ use crate::{
     accounts::{Provider, Throttle},
     agents::{Adapters, ChatGpt},
     alerts::{Presence, Wording},
+    backup::open_hatch,
     changes::Changes,
     chats::{Actors, Slots},
     data_folder::{FolderLock, create_data_dir},
-    database::{Database, Part},
+    database::Database,
     failure::internal,
     projects::Clones,
     terminal::Terminals,
     vault::Vault,
 };
+
+/// Marks the containers and volumes of this installation.
+pub(crate) const INSTALLATION_FACT: &str = "installation";
+/// Where the workspaces were last, which a backup must know.
+pub(crate) const BACKEND_FACT: &str = "backend";
+pub(crate) const SAVE_FACT: &str =
+    "INSERT INTO facts (name, value) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = $2";
 
 const TIDY_EVERY: Duration = Duration::from_secs(24 * 60 * 60);
 const COMMAND_TIME_LIMIT: Duration = Duration::from_secs(120);
@@ -111,12 +123,9 @@ impl Engine {
             .is_none()
             .then(|| FolderLock::take(&settings.data_dir))
             .transpose()?;
-        let database = Database::open(
-            &settings.data_dir,
-            settings.database_url.as_deref(),
-            Part::Server,
-        )
-        .await?;
+        let database =
+            Database::connect(&settings.data_dir, settings.database_url.as_deref()).await?;
+        database.take_lead().await;
         let folder_lock = match lock_first {
             Some(lock) => lock,
             None => FolderLock::take_when_free(&settings.data_dir).await?,
@@ -154,6 +163,9 @@ impl Engine {
             backend,
             folder_lock,
         }));
+        if let Err(error) = open_hatch(&engine) {
+            tracing::warn!(%error, "workspaces cannot be backed up while this server runs");
+        }
         engine.resume_clones().await?;
         engine.recover_chats().await?;
         engine.spawn(engine.clone().run_schedules());
@@ -231,40 +243,53 @@ async fn backend_settings(
     settings: &Settings,
     database: &Database,
 ) -> anyhow::Result<BackendSettings> {
-    const FACT: &str = "installation";
-    let read =
-        || database.optional::<(String,)>(sql!("SELECT value FROM facts WHERE name = $1", FACT));
-    if read().await?.is_none() {
-        let id = uuid::Uuid::new_v4().simple().to_string()[..12].to_owned();
-        database
-            .run(sql!(
-                "INSERT INTO facts (name, value) VALUES ($1, $2)",
-                FACT,
-                id
-            ))
-            .await?;
+    let add = "INSERT INTO facts (name, value) VALUES ($1, $2) ON CONFLICT (name) DO NOTHING";
+    database
+        .run(sql!(add, INSTALLATION_FACT, new_installation_id()))
+        .await?;
+    database
+        .run(sql!(SAVE_FACT, BACKEND_FACT, settings.backend.name()))
+        .await?;
+    let read = sql!("SELECT value FROM facts WHERE name = $1", INSTALLATION_FACT);
+    let (installation,) = database.one(read).await?;
+    Ok(settings.backend.settings(&settings.data_dir, installation))
+}
+
+pub(crate) fn new_installation_id() -> String {
+    uuid::Uuid::new_v4().simple().to_string()[..12].to_owned()
+}
+
+impl BackendChoice {
+    pub(crate) fn name(&self) -> &'static str {
+        match self {
+            Self::Bubblewrap => "bubblewrap",
+            Self::Docker { .. } => "docker",
+            Self::Kubernetes { .. } => "kubernetes",
+        }
     }
-    let (installation,) = read().await?.context("the installation has no id")?;
-    Ok(match settings.backend.clone() {
-        BackendChoice::Bubblewrap => BackendSettings::Bubblewrap {
-            bots_dir: settings.data_dir.join("bots"),
-        },
-        BackendChoice::Docker { host, image } => BackendSettings::Docker(DockerSettings {
-            installation,
-            host,
-            image,
-        }),
-        BackendChoice::Kubernetes {
-            image,
-            namespace,
-            storage_class,
-            volume_size,
-        } => BackendSettings::Kubernetes(KubernetesSettings {
-            installation,
-            image,
-            namespace,
-            storage_class,
-            volume_size,
-        }),
-    })
+
+    pub(crate) fn settings(&self, data_dir: &Path, installation: String) -> BackendSettings {
+        match self.clone() {
+            Self::Bubblewrap => BackendSettings::Bubblewrap {
+                bots_dir: data_dir.join("bots"),
+            },
+            Self::Docker { host, image } => BackendSettings::Docker(DockerSettings {
+                installation,
+                host,
+                image,
+            }),
+            Self::Kubernetes {
+                image,
+                namespace,
+                storage_class,
+                volume_size,
+            } => BackendSettings::Kubernetes(KubernetesSettings {
+                installation,
+                image,
+                namespace,
+                storage_class,
+                volume_size,
+            }),
+        }
+    }
 }

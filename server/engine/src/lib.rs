@@ -11,6 +11,7 @@ mod agents;
 mod alerts;
 mod attachments;
 mod audit;
+pub mod backup;
 mod bots;
 mod caller;
 mod census;

@@ -7,9 +7,10 @@ use berth_adapters::Store;
 use berth_model::{Problem, UserId, limits, pasted};
 
 use crate::{
-    accounts, agents,
+    BackendChoice, accounts, agents,
     data_folder::create_data_dir,
-    database::{Database, Id, Part},
+    database::{Database, Id},
+    engine::new_installation_id,
 };
 
 pub struct Finding {
@@ -36,7 +37,7 @@ pub async fn add_user(
     let (_, insert) = accounts::new_user(name, password, admin)
         .await
         .map_err(explain)?;
-    let database = Database::open(&create_data_dir(data_dir)?, database_url, Part::Visitor).await?;
+    let database = Database::visit(&create_data_dir(data_dir)?, database_url).await?;
     database.run(insert).await.map_err(explain)?;
     database.close().await;
     Ok(())
@@ -47,7 +48,7 @@ pub async fn create_token(
     database_url: Option<&str>,
     user: &str,
 ) -> anyhow::Result<String> {
-    let database = Database::open(data_dir, database_url, Part::Visitor)
+    let database = Database::visit(data_dir, database_url)
         .await
         .with_context(|| format!("cannot open the data in {}", data_dir.display()))?;
     let found: Option<(Id<UserId>,)> = database
@@ -94,8 +95,15 @@ pub async fn install_adapters(
 }
 
 pub async fn diagnose() -> Vec<Finding> {
-    let checks = berth_workspace::diagnose().await.into_iter();
+    diagnose_backend(&BackendChoice::Bubblewrap).await
+}
+
+/// Safe beside a running server: its trial containers belong to no installation.
+pub async fn diagnose_backend(backend: &BackendChoice) -> Vec<Finding> {
+    let settings = backend.settings(Path::new(""), new_installation_id());
+    let checks = berth_workspace::diagnose_backend(&settings).await;
     checks
+        .into_iter()
         .map(|check| Finding {
             name: check.name.to_string(),
             result: check

@@ -1,6 +1,6 @@
 //! Encrypts secrets for the database, with a key that is kept beside it.
 
-use std::{io::Write, path::Path};
+use std::{fs, io::Write, path::Path};
 
 use anyhow::{Context, bail};
 use base64::{Engine as _, prelude::BASE64_STANDARD};
@@ -12,18 +12,24 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use crate::database::Database;
 
-const KEY_FILE: &str = "secret.key";
+pub const KEY_FILE: &str = "secret.key";
 /// The fact that shows whether a key is the one that this database was written with.
-const KEY_CHECK: &str = "key_check";
+pub const KEY_CHECK: &str = "key_check";
 
 pub struct Vault(XChaCha20Poly1305);
 
 impl Vault {
+    /// Brings the database up to date too, but only once the key has proved right.
     pub async fn open(data_dir: &Path, database: &Database) -> anyhow::Result<Self> {
         let path = data_dir.join(KEY_FILE);
-        let check: Option<(String,)> = database
-            .optional(sql!("SELECT value FROM facts WHERE name = $1", KEY_CHECK))
-            .await?;
+        let query = sql!("SELECT value FROM facts WHERE name = $1", KEY_CHECK);
+        let check = match database.version().await? {
+            Some(_) => database
+                .optional(query)
+                .await?
+                .map(|(sealed,): (String,)| sealed),
+            None => None,
+        };
         if !path.exists() {
             if check.is_some() {
                 bail!(
@@ -31,47 +37,45 @@ impl Vault {
                     path.display()
                 );
             }
-            // Temporary files are made for their owner alone.
-            let mut file = tempfile::NamedTempFile::new_in(data_dir)?;
-            writeln!(
-                file,
-                "{}",
-                BASE64_STANDARD.encode(Key::<XChaCha20Poly1305>::generate())
-            )?;
-            file.as_file().sync_all()?;
-            file.persist_noclobber(&path)?;
+            let key = BASE64_STANDARD.encode(Key::<XChaCha20Poly1305>::generate());
+            Self::write_key(data_dir, &key)?;
         }
-
-        let wrong_key = || {
-            format!(
-                "{} is not the key of this database; restore the right one",
-                path.display()
-            )
-        };
-        let key = BASE64_STANDARD
-            .decode(std::fs::read_to_string(&path)?.trim())
-            .with_context(wrong_key)?;
-        let vault = Self(
-            XChaCha20Poly1305::new_from_slice(&key)
-                .ok()
-                .with_context(wrong_key)?,
-        );
-        match check {
-            Some((sealed,)) => vault
-                .unseal::<()>(KEY_CHECK, &sealed)
-                .with_context(wrong_key)?,
-            None => {
-                let sealed = vault.seal(KEY_CHECK, &())?;
-                database
-                    .run(sql!(
-                        "INSERT INTO facts (name, value) VALUES ($1, $2)",
-                        KEY_CHECK,
-                        sealed
-                    ))
-                    .await?;
-            }
+        let vault = Self::with_key(&Self::read_key(&path)?, check.as_deref(), &path)?;
+        database.migrate().await?;
+        if check.is_none() {
+            let insert = "INSERT INTO facts (name, value) VALUES ($1, $2)";
+            let sealed = vault.seal(KEY_CHECK, &())?;
+            database.run(sql!(insert, KEY_CHECK, sealed)).await?;
         }
         Ok(vault)
+    }
+
+    /// `check` is the database's [`KEY_CHECK`]. `source` names the key in an error.
+    pub fn with_key(key: &str, check: Option<&str>, source: &Path) -> anyhow::Result<Self> {
+        let key = BASE64_STANDARD.decode(key).ok();
+        let cipher = key.and_then(|key| XChaCha20Poly1305::new_from_slice(&key).ok());
+        let fits = |vault: &Self| check.is_none_or(|it| vault.unseal::<()>(KEY_CHECK, it).is_ok());
+        cipher.map(Self).filter(fits).with_context(|| {
+            format!(
+                "{} is not the key of this database; use the right {KEY_FILE}",
+                source.display()
+            )
+        })
+    }
+
+    pub fn read_key(path: &Path) -> anyhow::Result<String> {
+        let key = fs::read_to_string(path);
+        let key = key.with_context(|| format!("cannot read the key in {}", path.display()))?;
+        Ok(key.trim().to_owned())
+    }
+
+    pub fn write_key(data_dir: &Path, key: &str) -> anyhow::Result<()> {
+        // Temporary files are made for their owner alone.
+        let mut file = tempfile::NamedTempFile::new_in(data_dir)?;
+        writeln!(file, "{key}")?;
+        file.as_file().sync_all()?;
+        file.persist_noclobber(data_dir.join(KEY_FILE))?;
+        Ok(fs::File::open(data_dir)?.sync_all()?)
     }
 
     /// `place` names the row, so that a sealed value copied to another does not open.

@@ -52,7 +52,7 @@ pub async fn call(State(server): State<Server>, request: Request) -> Result<Resp
     Err(Failure(serde_json::from_slice(&body).map_err(internal)?))
 }
 
-fn internal(error: impl std::error::Error) -> Problem {
+pub fn internal(error: impl std::error::Error) -> Problem {
     let reference = "server-function".to_owned();
     tracing::error!(reference, %error, "a call failed");
     Problem::Internal { reference }

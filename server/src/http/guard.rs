@@ -3,16 +3,18 @@
 use std::time::Instant;
 
 use axum::{
-    extract::Request,
+    Extension,
+    extract::{Request, State},
     http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header},
     middleware::Next,
     response::{IntoResponse, Response},
 };
-use berth_app::api::request::{bearer_token, login_cookie};
+use berth_app::api::request::{Visitor, bearer_token, login_cookie};
 use berth_model::{Field, Problem};
 use url::Url;
 
-use super::Failure;
+use super::{Failure, Server};
+use crate::options::Exposure;
 
 /// For a response that does not set its own. Only pages may run anything.
 const DEFAULT_HEADERS: [(&str, &str); 6] = [
@@ -27,16 +29,21 @@ const DEFAULT_HEADERS: [(&str, &str); 6] = [
     ("referrer-policy", "same-origin"),
 ];
 
-pub async fn check_origin(request: Request, next: Next) -> Response {
+pub async fn check_origin(
+    State(server): State<Server>,
+    Extension(visitor): Extension<Visitor>,
+    request: Request,
+    next: Next,
+) -> Response {
     let headers = request.headers();
     let only_reads = request.method().is_safe() && !headers.contains_key(header::UPGRADE);
-    if only_reads || is_own(headers) {
+    if only_reads || is_own(&server.exposure, &visitor, headers) {
         return next.run(request).await;
     }
     tracing::warn!(
         origin = ?headers.get(header::ORIGIN),
-        host = ?headers.get(header::HOST),
-        "refused a request whose Origin is not its Host; a proxy must pass Host on unchanged",
+        host = visitor.host,
+        "refused a request whose Origin is not its Host; have the proxy pass Host on unchanged, or set --public-url",
     );
     (
         StatusCode::FORBIDDEN,
@@ -45,18 +52,36 @@ pub async fn check_origin(request: Request, next: Next) -> Response {
         .into_response()
 }
 
-fn is_own(headers: &HeaderMap) -> bool {
-    let Some(origin) = headers.get(header::ORIGIN) else {
+fn is_own(exposure: &Exposure, visitor: &Visitor, headers: &HeaderMap) -> bool {
+    match headers.get(header::ORIGIN) {
+        Some(origin) => is_own_page(exposure, visitor, origin),
         // No browser adds a token by itself.
-        return bearer_token(headers).is_some() && login_cookie(headers).is_none();
+        None => bearer_token(headers).is_some() && login_cookie(headers).is_none(),
+    }
+}
+
+/// Whether a page of ours, or the person at the address bar, began this navigation.
+pub fn is_own_link(exposure: &Exposure, visitor: &Visitor, headers: &HeaderMap) -> bool {
+    match (headers.get("sec-fetch-site"), headers.get(header::REFERER)) {
+        (Some(site), _) => site == "same-origin" || site == "none",
+        // Browsers send the former in secure contexts only.
+        (None, page) => page.is_some_and(|page| is_own_page(exposure, visitor, page)),
+    }
+}
+
+fn is_own_page(exposure: &Exposure, visitor: &Visitor, page: &HeaderValue) -> bool {
+    let Some(page) = page.to_str().ok().and_then(|page| Url::parse(page).ok()) else {
+        return false;
     };
-    let matches_host = || {
-        let origin = Url::parse(origin.to_str().ok()?).ok()?;
-        let host = headers.get(header::HOST)?.to_str().ok()?;
-        let own = Url::parse(&format!("{}://{host}", origin.scheme())).ok()?;
-        Some(origin.origin() == own.origin())
+    // Behind a proxy that ends TLS and does not say so, only the browser knows the scheme.
+    let scheme = if visitor.uses_https {
+        "https"
+    } else {
+        page.scheme()
     };
-    matches_host() == Some(true)
+    let addressed = Url::parse(&format!("{scheme}://{}", visitor.host)).ok();
+    let mut own = addressed.iter().chain(&exposure.public_url);
+    own.any(|own| own.origin() == page.origin())
 }
 
 pub async fn protect_response(request: Request, next: Next) -> Response {

@@ -2,7 +2,7 @@
 
 use axum::{
     Router,
-    extract::{Request, State},
+    extract::{OriginalUri, Request, State},
     http::{HeaderValue, StatusCode, Uri, header},
     middleware::{Next, from_fn_with_state},
     response::{IntoResponse, Redirect, Response},
@@ -12,6 +12,7 @@ use berth_app::{
     App,
     api::{Viewer, request::authenticate},
     assets::url,
+    paths::{at, base, below_base},
 };
 use berth_engine::{Caller, Engine};
 use berth_model::Problem;
@@ -31,7 +32,8 @@ pub fn router(server: &Server) -> Router<Server> {
     );
     let mut router = Router::new();
     for route in leptos_axum::generate_route_list(App) {
-        router = router.route(route.path(), get(render.clone()));
+        let path = Some(below_base(route.path())).filter(|path| !path.is_empty());
+        router = router.route(path.unwrap_or("/"), get(render.clone()));
     }
     let not_found =
         move |request: Request| async move { (StatusCode::NOT_FOUND, render(request).await) };
@@ -42,6 +44,7 @@ pub fn router(server: &Server) -> Router<Server> {
 
 async fn direct(
     State(engine): State<Engine>,
+    OriginalUri(whole): OriginalUri,
     mut request: Request,
     next: Next,
 ) -> Result<Response, Failure> {
@@ -54,9 +57,10 @@ async fn direct(
             .extensions_mut()
             .insert(Viewer::new(&engine, caller));
     }
-    let uri = request.uri().clone();
+    // The pages' router expects the base path, as it finds it in the browser.
+    let uri = std::mem::replace(request.uri_mut(), whole);
     Ok(match detour(&engine, caller, &uri).await? {
-        Some(address) => Redirect::to(&address).into_response(),
+        Some(address) => Redirect::to(&at(address)).into_response(),
         None => next.run(request).await,
     })
 }
@@ -96,6 +100,7 @@ fn document() -> impl IntoView {
     let policy = format!(
         "default-src 'self'; script-src 'self' 'nonce-{nonce}' 'wasm-unsafe-eval'; \
          style-src 'self' 'unsafe-inline'; img-src 'self' blob: data:; object-src 'none'; \
+         worker-src 'self'; manifest-src 'self'; \
          frame-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
     );
     if let (Some(response), Ok(policy)) = (
@@ -110,7 +115,7 @@ fn document() -> impl IntoView {
     );
     view! {
         <!DOCTYPE html>
-        <html data-assets=assets::ROOT>
+        <html data-base=base() data-assets=assets::ROOT>
             <head>
                 <meta charset="utf-8" />
                 <meta name="viewport" content="width=device-width, initial-scale=1, interactive-widget=resizes-content" />

@@ -29,6 +29,8 @@ impl Caller {
             }
             (page.seq, page.last_event_at) = (logged.seq, logged.at);
         }
+        // The summary was read first, and may be older.
+        page.summary.status = page.state.status();
         Ok(page)
     }
 

@@ -1,0 +1,65 @@
+//! A backup is a gzipped tar archive with these members, in this order:
+//!
+//! - `manifest.json`
+//! - `database/TABLE.jsonl` for every table
+//! - `attachments/…`
+//! - `workspaces/BOT.tar`, with `workspace/` and `home/agent/`
+//!
+//! Both commands do their file work on the calling thread, since nothing else runs on it.
+
+mod hatch;
+mod restore;
+mod workspaces;
+mod write;
+
+use std::fmt;
+
+pub(crate) use hatch::open_hatch;
+pub use restore::{RestoreOrder, restore};
+use serde::{Deserialize, Serialize};
+pub use write::{BackupOrder, write};
+
+const FORMAT: u64 = 1;
+const MANIFEST: &str = "manifest.json";
+
+#[derive(Serialize, Deserialize)]
+struct Manifest {
+    format: u64,
+    berth: String,
+    created_at: String,
+    schema: i64,
+    /// Opens with the right key alone.
+    key_check: String,
+    key: Option<String>,
+    tables: Vec<String>,
+    /// The bots whose files follow.
+    workspaces: Vec<String>,
+}
+
+impl Manifest {
+    fn contents(&self) -> Contents {
+        Contents {
+            created_at: self.created_at.clone(),
+            workspaces: self.workspaces.len(),
+        }
+    }
+}
+
+pub struct Contents {
+    created_at: String,
+    workspaces: usize,
+}
+
+impl fmt::Display for Contents {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self {
+            created_at,
+            workspaces,
+        } = self;
+        let plural = if *workspaces == 1 { "" } else { "s" };
+        write!(
+            formatter,
+            "the database as of {created_at}, attachments and {workspaces} workspace{plural}"
+        )
+    }
+}

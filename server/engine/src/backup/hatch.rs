@@ -1,0 +1,94 @@
+//! A socket in the data folder, through which a running server hands `berth backup` a bot's files.
+//! The server alone drives the back end, so a backup cannot disturb its containers.
+//!
+//! The command sends a bot's id and a line end. The answer is the tar stream, the outcome as JSON,
+//! and the length of that JSON in eight bytes.
+
+use std::{
+    fs::{self, File},
+    io::{self, Seek},
+    os::{fd::AsRawFd, unix::fs::FileExt},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, anyhow};
+use berth_model::BotId;
+use tokio::{
+    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
+    net::{UnixListener, UnixStream},
+};
+
+use super::workspaces;
+use crate::Engine;
+
+const SOCKET: &str = "backup.sock";
+const LONGEST_OUTCOME: u64 = 1 << 16;
+
+/// Only the data folder's owner can reach it, who can read the database and its key anyway.
+pub fn open_hatch(engine: &Engine) -> Result<()> {
+    let (_folder, path) = address(&engine.settings.data_dir)?;
+    fs::remove_file(&path).ok();
+    let listener = UnixListener::bind(path)?;
+    let serving = engine.clone();
+    engine.spawn(async move {
+        loop {
+            match listener.accept().await {
+                Ok((stream, _)) => serving.spawn(answer(serving.clone(), stream)),
+                Err(_) => tokio::time::sleep(std::time::Duration::from_secs(1)).await,
+            }
+        }
+    });
+    Ok(())
+}
+
+async fn answer(engine: Engine, mut stream: UnixStream) {
+    let packing = async {
+        let (mut line, mut request) = (String::new(), BufReader::new((&mut stream).take(64)));
+        request.read_line(&mut line).await?;
+        let bot: BotId = line.trim().parse()?;
+        workspaces::pack(engine.backend()?, &bot.to_string(), &mut stream).await
+    };
+    let outcome = packing.await.map_err(|error| format!("{error:#}"));
+    let mut ending = serde_json::to_vec(&outcome).unwrap_or_default();
+    ending.extend((ending.len() as u64).to_be_bytes());
+    stream.write_all(&ending).await.ok();
+}
+
+/// `None` if no server runs on this folder.
+pub async fn knock(data_dir: &Path) -> Result<Option<UnixStream>> {
+    let (_folder, path) = address(data_dir)?;
+    Ok(UnixStream::connect(path).await.ok())
+}
+
+/// As [`workspaces::pack`], into an empty file.
+pub async fn fetch(mut stream: UnixStream, bot: &str, file: &mut File) -> Result<String> {
+    stream.write_all(format!("{bot}\n").as_bytes()).await?;
+    let mut output = tokio::fs::File::from_std(file.try_clone()?);
+    tokio::io::copy(&mut stream, &mut output).await?;
+    output.flush().await?;
+
+    let end = file.stream_position()?;
+    let read_ending = || {
+        let (end, mut length) = (end.checked_sub(8)?, [0; 8]);
+        file.read_exact_at(&mut length, end).ok()?;
+        let length = Some(u64::from_be_bytes(length)).filter(|length| *length < LONGEST_OUTCOME)?;
+        let (start, mut json) = (end.checked_sub(length)?, vec![0; length as usize]);
+        file.read_exact_at(&mut json, start).ok()?;
+        let outcome: Result<String, String> = serde_json::from_slice(&json).ok()?;
+        Some((start, outcome))
+    };
+    let (start, outcome) = read_ending().context("the server stopped meanwhile")?;
+    file.set_len(start)?;
+    outcome.map_err(|reason| anyhow!(reason))
+}
+
+/// A socket's path may hold only about 100 bytes, so on Linux it goes through the open folder.
+fn address(data_dir: &Path) -> io::Result<(File, PathBuf)> {
+    let folder = File::open(data_dir)?;
+    let path = if cfg!(target_os = "linux") {
+        format!("/proc/self/fd/{}/{SOCKET}", folder.as_raw_fd()).into()
+    } else {
+        data_dir.join(SOCKET)
+    };
+    Ok((folder, path))
+}

@@ -1,0 +1,254 @@
+//! Checks the whole archive, the key and the target before it writes, and takes back what it has
+//! written if it fails even so.
+
+use std::{
+    collections::BTreeSet,
+    fs::{self, File, Permissions},
+    io::{self, BufReader, Read},
+    os::unix::fs::PermissionsExt,
+    path::{Component, Path, PathBuf},
+    sync::Arc,
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use berth_model::BotId;
+use berth_workspace::Backend;
+use flate2::read::GzDecoder;
+use tar::{Archive, Entry, EntryType};
+use tokio_util::sync::CancellationToken;
+
+use super::{Contents, FORMAT, MANIFEST, Manifest, workspaces};
+use crate::{
+    BackendChoice,
+    data_folder::{FolderLock, create_data_dir},
+    database::{Database, Load, is_known_version},
+    engine::{BACKEND_FACT, INSTALLATION_FACT, SAVE_FACT, new_installation_id},
+    vault::{KEY_FILE, Vault},
+};
+
+/// What a folder may hold and still count as empty.
+const NOT_DATA: [&str; 2] = ["packages", "lost+found"];
+/// Everything that a restore makes in the data folder.
+const WRITTEN: [&str; 7] = [
+    "attachments",
+    "bots",
+    "berth.db",
+    "berth.db-wal",
+    "berth.db-shm",
+    "server.lock",
+    KEY_FILE,
+];
+const LONGEST_MANIFEST: u64 = 16 << 20;
+
+pub struct RestoreOrder {
+    pub file: PathBuf,
+    pub data_dir: PathBuf,
+    pub database_url: Option<String>,
+    pub key_file: Option<PathBuf>,
+    pub backend: BackendChoice,
+}
+
+type Reader = GzDecoder<File>;
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Member {
+    Table(String),
+    Attachment,
+    Workspace(String),
+}
+
+pub async fn restore(order: &RestoreOrder, interrupted: &CancellationToken) -> Result<Contents> {
+    let checked = interrupted.run_until_cancelled(check(order)).await;
+    let (manifest, key) = checked.context("interrupted; nothing was restored")??;
+
+    let existed = order.data_dir.exists();
+    let data_dir = create_data_dir(&order.data_dir)?;
+    let _lock = FolderLock::take(&data_dir)?;
+    let (mut database, mut backend) = (None, None);
+    let filling = async {
+        let connecting = Database::connect(&data_dir, order.database_url.as_deref());
+        let database = database.insert(connecting.await?);
+        let mut load = database.load(manifest.schema).await?;
+        // A new id means new volumes, which leaves those of the original installation alone.
+        let installation = new_installation_id();
+        if !manifest.workspaces.is_empty() {
+            let settings = order.backend.settings(&data_dir, installation.clone());
+            let connected = berth_workspace::connect(settings).await;
+            backend =
+                Some(connected.map_err(|fault| anyhow::anyhow!("{fault} {}", fault.remedy()))?);
+        }
+        unpack(&order.file, &data_dir, &mut load, backend.as_ref()).await?;
+        load.run(sql!(SAVE_FACT, INSTALLATION_FACT, installation))
+            .await?;
+        load.run(sql!(SAVE_FACT, BACKEND_FACT, order.backend.name()))
+            .await?;
+        Vault::write_key(&data_dir, &key)?;
+        anyhow::Ok(load)
+    };
+    let outcome = match interrupted.run_until_cancelled(Box::pin(filling)).await {
+        Some(Ok(load)) => load.commit().await,
+        Some(Err(error)) => Err(error),
+        None => Err(anyhow::anyhow!("interrupted")),
+    };
+    if let Some(database) = database {
+        database.close().await;
+    }
+    if let Err(error) = outcome {
+        take_back(&data_dir, backend, &manifest).await;
+        if !existed {
+            fs::remove_dir(&data_dir).ok();
+        }
+        return Err(error.context("nothing was restored"));
+    }
+    Ok(manifest.contents())
+}
+
+/// Returns the key too.
+async fn check(order: &RestoreOrder) -> Result<(Manifest, String)> {
+    let (file, data_dir) = (order.file.display(), order.data_dir.display());
+    let entries = fs::read_dir(&order.data_dir)
+        .into_iter()
+        .flatten()
+        .flatten();
+    let mut names = entries.map(|entry| entry.file_name());
+    if let Some(name) = names.find(|name| !NOT_DATA.iter().any(|other| name == other)) {
+        bail!(
+            "{data_dir} is not empty, as it holds {}; restore into a new --data-dir",
+            name.display()
+        );
+    }
+
+    let damaged = || format!("{file} is damaged, or is no Berth backup");
+    let json = read_manifest(open(&order.file)?).with_context(damaged)?;
+    let number = |field: &str| json[field].as_i64().with_context(damaged);
+    ensure!(
+        number("format")? <= FORMAT as i64 && is_known_version(number("schema")?),
+        "{file} was written by a newer Berth, {}; restore it with that version or a later one",
+        json["berth"]
+    );
+    let manifest: Manifest = serde_json::from_value(json).with_context(damaged)?;
+
+    let (key, source) = match (&order.key_file, &manifest.key) {
+        (Some(path), _) => (Vault::read_key(path)?, path),
+        (None, Some(key)) => (key.clone(), &order.file),
+        (None, None) => bail!(
+            "{file} does not hold the secret key; pass the installation's {KEY_FILE} with --key-file"
+        ),
+    };
+    Vault::with_key(&key, Some(&manifest.key_check), source)?;
+    let whole = verify(open(&order.file)?, &manifest).await;
+    whole.with_context(damaged)?;
+    Ok((manifest, key))
+}
+
+pub fn is_backup(file: &Path) -> bool {
+    open(file).and_then(read_manifest).is_ok()
+}
+
+fn open(file: &Path) -> Result<Archive<Reader>> {
+    let opened = File::open(file).with_context(|| format!("cannot read {}", file.display()))?;
+    Ok(Archive::new(GzDecoder::new(opened)))
+}
+
+fn read_manifest(mut archive: Archive<Reader>) -> Result<serde_json::Value> {
+    let entry = archive.entries()?.next().context("it is empty")??;
+    ensure!(*entry.path()? == *MANIFEST, "it has no manifest");
+    Ok(serde_json::from_reader(BufReader::new(
+        entry.take(LONGEST_MANIFEST),
+    ))?)
+}
+
+async fn verify(mut archive: Archive<Reader>, manifest: &Manifest) -> Result<()> {
+    let tables = manifest.tables.iter().cloned().map(Member::Table);
+    let workspaces = manifest.workspaces.iter().cloned().map(Member::Workspace);
+    let mut expected: BTreeSet<_> = tables.chain(workspaces).collect();
+    for entry in archive.entries()?.skip(1) {
+        // Lets an interruption through.
+        tokio::task::yield_now().await;
+        let member = member(&entry?)?;
+        ensure!(
+            member == Member::Attachment || expected.remove(&member),
+            "it holds more than its manifest lists"
+        );
+    }
+    ensure!(expected.is_empty(), "parts of it are missing");
+    // gzip's checksum comes last.
+    io::copy(&mut archive.into_inner(), &mut io::sink())?;
+    Ok(())
+}
+
+fn member(entry: &Entry<Reader>) -> Result<Member> {
+    let is_attachment = |path: &Path| {
+        let is_plain = |part| matches!(part, Component::Normal(_));
+        path.starts_with("attachments") && path.components().all(is_plain)
+    };
+    let (path, kind) = (entry.path()?, entry.header().entry_type());
+    let named = |before, after| path.to_str()?.strip_prefix(before)?.strip_suffix(after);
+    let stays_inside = entry.link_name()?.is_none_or(|first| is_attachment(&first));
+    Ok(
+        match (
+            kind,
+            named("database/", ".jsonl"),
+            named("workspaces/", ".tar"),
+        ) {
+            (EntryType::Regular, Some(table), _) => Member::Table(table.to_owned()),
+            (EntryType::Regular, _, Some(bot)) => {
+                Member::Workspace(bot.parse::<BotId>()?.to_string())
+            }
+            (EntryType::Regular | EntryType::Link, ..) if is_attachment(&path) && stays_inside => {
+                Member::Attachment
+            }
+            _ => bail!("{path:?} does not belong in it"),
+        },
+    )
+}
+
+async fn unpack(
+    file: &Path,
+    data_dir: &Path,
+    load: &mut Load,
+    backend: Option<&Arc<dyn Backend>>,
+) -> Result<()> {
+    for entry in open(file)?.entries()?.skip(1) {
+        tokio::task::yield_now().await;
+        let mut entry = entry?;
+        match member(&entry)? {
+            Member::Table(table) => {
+                let read = load.read(&table, BufReader::new(entry)).await;
+                read.with_context(|| format!("cannot fill the table {table}"))?;
+            }
+            Member::Attachment => {
+                entry.unpack_in(data_dir)?;
+                // The sandbox may run as another user, whatever our umask is.
+                let path = entry.path()?;
+                for folder in path.ancestors().skip(1).filter(|up| up.parent().is_some()) {
+                    fs::set_permissions(data_dir.join(folder), Permissions::from_mode(0o755))?;
+                }
+            }
+            Member::Workspace(bot) => {
+                let backend = backend.context("the archive has changed")?;
+                let unpacked = workspaces::unpack(&**backend, &bot, entry).await;
+                // Kept containers would outlive this command.
+                backend.end_all(&bot).await?;
+                unpacked.with_context(|| format!("cannot fill the workspace of bot {bot}"))?;
+            }
+        }
+    }
+    Ok(())
+}
+
+async fn take_back(data_dir: &Path, backend: Option<Arc<dyn Backend>>, manifest: &Manifest) {
+    for bot in &manifest.workspaces {
+        if let Some(backend) = &backend
+            && let Err(error) = backend.remove(bot).await
+        {
+            tracing::warn!("could not remove the workspace of bot {bot}: {error:#}");
+        }
+    }
+    for path in WRITTEN.map(|name| data_dir.join(name)) {
+        let removal = fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path));
+        if let Some(error) = removal.err().filter(|_| path.exists()) {
+            tracing::warn!(%error, "could not remove {}", path.display());
+        }
+    }
+}

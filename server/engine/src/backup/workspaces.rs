@@ -1,0 +1,80 @@
+//! A bot's files are packed and unpacked by `tar` inside its container. So no link that an agent
+//! planted resolves on the host, and what is unpacked belongs to the sandbox's user.
+
+use std::io::Read;
+
+use anyhow::{Context, Result, ensure};
+use berth_workspace::{Backend, Container, Launch};
+use tokio::io::{self, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+
+/// The two folders themselves are left out, since a cluster may not let their user change them.
+/// Exit code 1 means that a file changed while it was read, which a working agent causes.
+const PACK: &str = "cd / && find workspace home/agent -mindepth 1 -maxdepth 1 -print0 |
+    tar --create --file=- --format=posix --ignore-failed-read --warning=no-file-changed \
+        --warning=no-file-removed --warning=no-file-ignored --null --files-from=-; [ $? -le 1 ]";
+const UNPACK: &str = "exec tar --extract --file=- --directory=/ --same-permissions --no-same-owner \
+    --warning=no-timestamp --ignore-zeros";
+const COMPLAINT_BYTES: u64 = 4096;
+
+/// Returns what `tar` said of files that it could not read.
+pub async fn pack(
+    backend: &dyn Backend,
+    bot: &str,
+    output: &mut (impl AsyncWrite + Unpin),
+) -> Result<String> {
+    let mut container = start(backend, bot, PACK, true).await?;
+    drop(container.stdin);
+    let (_, said) = tokio::try_join!(
+        io::copy(&mut container.stdout, output),
+        complaints(container.stderr)
+    )?;
+    let code = container.process.exited().await.code;
+    ensure!(code == Some(0), "tar did not finish: {said}");
+    Ok(said)
+}
+
+pub async fn unpack(backend: &dyn Backend, bot: &str, mut input: impl Read) -> Result<()> {
+    let Container {
+        mut stdin,
+        stderr,
+        process,
+        ..
+    } = start(backend, bot, UNPACK, false).await?;
+    let feed = async move {
+        let mut chunk = vec![0; 1 << 18];
+        while let length @ 1.. = input.read(&mut chunk)? {
+            stdin.write_all(&chunk[..length]).await?;
+        }
+        stdin.shutdown().await
+    };
+    let (fed, said) = tokio::join!(feed, complaints(stderr));
+    let code = process.exited().await.code;
+    ensure!(code == Some(0), "tar did not finish: {}", said?);
+    Ok(fed?)
+}
+
+async fn start(
+    backend: &dyn Backend,
+    bot: &str,
+    script: &str,
+    read_only: bool,
+) -> Result<Container> {
+    let launch = Launch {
+        bot: bot.to_owned(),
+        command: vec!["sh".into(), "-c".into(), script.into()],
+        directory: "/".into(),
+        // The usual search path begins in the home, where an agent could leave a `tar` of its own.
+        env: vec![("PATH".into(), "/usr/local/bin:/usr/bin:/bin".into())],
+        read_only,
+        ..Launch::default()
+    };
+    let container = backend.start(launch).await;
+    container.context("cannot start a container")
+}
+
+async fn complaints(mut stderr: impl AsyncRead + Unpin) -> io::Result<String> {
+    let (mut head, mut limited) = (Vec::new(), (&mut stderr).take(COMPLAINT_BYTES));
+    limited.read_to_end(&mut head).await?;
+    io::copy(&mut stderr, &mut io::sink()).await?;
+    Ok(String::from_utf8_lossy(&head).trim().to_owned())
+}

@@ -1,0 +1,222 @@
+use std::{
+    collections::HashMap,
+    fs::{self, File},
+    io::{self, BufWriter, ErrorKind, Read, Seek, Write},
+    os::unix::fs::MetadataExt,
+    path::{self, Path, PathBuf},
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use berth_workspace::Bubblewrap;
+use flate2::{Compression, write::GzEncoder};
+use tar::{Builder, EntryType, Header};
+use tempfile::NamedTempFile;
+use tokio::io::AsyncWriteExt;
+use tokio_util::sync::CancellationToken;
+
+use super::{Contents, FORMAT, MANIFEST, Manifest, hatch, workspaces};
+use crate::{
+    data_folder::FolderLock,
+    database::{Database, SQLITE_FILE},
+    engine::BACKEND_FACT,
+    vault::{KEY_CHECK, KEY_FILE, Vault},
+};
+
+pub struct BackupOrder {
+    pub file: PathBuf,
+    pub data_dir: PathBuf,
+    pub database_url: Option<String>,
+    pub with_key: bool,
+    pub with_workspaces: bool,
+}
+
+pub async fn write(order: &BackupOrder, interrupted: &CancellationToken) -> Result<Contents> {
+    let writing = interrupted.run_until_cancelled(write_whole(order)).await;
+    writing.context("interrupted; no backup was written")?
+}
+
+async fn write_whole(order: &BackupOrder) -> Result<Contents> {
+    let (file, data_dir) = (path::absolute(&order.file)?, &order.data_dir);
+    let folder = file.parent().context("the backup needs a file's name")?;
+    // Temporary files are made for their owner alone.
+    let partial = NamedTempFile::new_in(folder)
+        .with_context(|| format!("cannot write in {}", folder.display()))?;
+    check_order(order, partial.as_file().metadata()?.uid())?;
+
+    let database = Database::connect(data_dir, order.database_url.as_deref()).await?;
+    let mut dump = database.dump().await?;
+    let facts = dump.pairs("SELECT name, value FROM facts").await?;
+    let facts: HashMap<_, _> = facts.into_iter().collect();
+    let key_check = facts.get(KEY_CHECK).context("no server has run here yet")?;
+    let key_file = data_dir.join(KEY_FILE);
+    let key = Vault::read_key(&key_file)?;
+    Vault::with_key(&key, Some(key_check), &key_file)?;
+    let mut bots = dump.pairs("SELECT id, name FROM bots ORDER BY id").await?;
+    bots.retain(|_| order.with_workspaces);
+    let manifest = Manifest {
+        format: FORMAT,
+        berth: env!("CARGO_PKG_VERSION").to_owned(),
+        created_at: format!("{:.0}", jiff::Timestamp::now()),
+        schema: dump.version,
+        key_check: key_check.clone(),
+        key: order.with_key.then_some(key),
+        tables: dump.tables.clone(),
+        workspaces: bots.iter().map(|(bot, _)| bot.clone()).collect(),
+    };
+
+    let mut archive = Builder::new(GzEncoder::new(partial, Compression::fast()));
+    let json = serde_json::to_vec_pretty(&manifest)?;
+    append(&mut archive, MANIFEST, json.len() as u64, json.as_slice())?;
+    // A member's size comes before it, so each is written to a file first.
+    for table in &manifest.tables {
+        let spool = tempfile::tempfile_in(folder)?;
+        dump.write(table, BufWriter::new(&spool)).await?;
+        append_file(&mut archive, format!("database/{table}.jsonl"), spool)?;
+    }
+    drop(dump);
+    database.close().await;
+
+    append_attachments(&mut archive, data_dir).await?;
+    let mut source = Source {
+        data_dir,
+        backend: facts.get(BACKEND_FACT).map_or("", String::as_str),
+        own: None,
+    };
+    for (bot, name) in &bots {
+        let mut spool = tempfile::tempfile_in(folder)?;
+        let said = source.pack(bot, &mut spool).await;
+        let said = said.with_context(|| format!("cannot back up the workspace of {name}"))?;
+        if !said.is_empty() {
+            tracing::warn!("some files of {name} may be missing from the backup: {said}");
+        }
+        append_file(&mut archive, format!("workspaces/{bot}.tar"), spool)?;
+    }
+
+    let complete = archive.into_inner()?.finish()?;
+    complete.as_file().sync_all()?;
+    let named = complete.persist(&file).map_err(|failure| failure.error);
+    named.with_context(|| format!("cannot write {}", file.display()))?;
+    File::open(folder)?.sync_all()?;
+    Ok(manifest.contents())
+}
+
+fn check_order(order: &BackupOrder, user: u32) -> Result<()> {
+    let (file, data_dir) = (order.file.display(), order.data_dir.display());
+    ensure!(
+        order.database_url.is_some() || order.data_dir.join(SQLITE_FILE).exists(),
+        "there is no database in {data_dir}; pass the server's --data-dir or --database-url"
+    );
+    let found = fs::metadata(&order.data_dir);
+    let owner = found
+        .with_context(|| format!("cannot read {data_dir}"))?
+        .uid();
+    // Root would leave files there that the server cannot open.
+    ensure!(
+        owner == user,
+        "{data_dir} belongs to the user with id {owner}; run the backup as that user"
+    );
+    if let Ok(existing) = fs::metadata(&order.file) {
+        ensure!(
+            existing.is_file() && (existing.len() == 0 || super::restore::is_backup(&order.file)),
+            "{file} exists and is no backup, so it was left alone"
+        );
+    }
+    Ok(())
+}
+
+/// Asks the running server for a bot's files, or with none running starts a sandbox of its own.
+struct Source<'a> {
+    data_dir: &'a Path,
+    backend: &'a str,
+    own: Option<(Bubblewrap, FolderLock)>,
+}
+
+impl Source<'_> {
+    async fn pack(&mut self, bot: &str, spool: &mut File) -> Result<String> {
+        if let Some(stream) = hatch::knock(self.data_dir).await? {
+            return hatch::fetch(stream, bot, spool).await;
+        }
+        let (sandbox, _) = match &mut self.own {
+            Some(own) => own,
+            None if self.backend != "bubblewrap" => bail!(
+                "on {} only the running server reaches it; start the server, or pass --without-workspaces",
+                self.backend
+            ),
+            own => {
+                let lock = FolderLock::take(self.data_dir).ok();
+                let lock = lock.context("the server is starting or stopping; try again")?;
+                own.insert((Bubblewrap::new(self.data_dir.join("bots")).await?, lock))
+            }
+        };
+        let mut output = tokio::fs::File::from_std(spool.try_clone()?);
+        let said = workspaces::pack(sandbox, bot, &mut output).await?;
+        output.flush().await?;
+        Ok(said)
+    }
+}
+
+/// These are the server's own files. One that is deleted meanwhile is left out.
+async fn append_attachments(archive: &mut Builder<impl Write>, data_dir: &Path) -> Result<()> {
+    fn unless_gone<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
+        match outcome {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            outcome => outcome.map(Some),
+        }
+    }
+    let (mut folders, mut seen) = (vec![PathBuf::from("attachments")], HashMap::new());
+    while let Some(folder) = folders.pop() {
+        let entries = unless_gone(fs::read_dir(data_dir.join(&folder)))?;
+        for entry in entries.into_iter().flatten() {
+            // Lets an interruption through.
+            tokio::task::yield_now().await;
+            let entry = entry?;
+            let (name, kind) = (folder.join(entry.file_name()), entry.file_type()?);
+            if kind.is_dir() {
+                folders.push(name);
+            } else if kind.is_file()
+                && let Some(file) = unless_gone(File::open(entry.path()))?
+            {
+                // A file that was sent has a second name in its chat's folder.
+                let metadata = file.metadata()?;
+                match seen.get(&(metadata.ino(), metadata.modified()?)) {
+                    Some(first) => {
+                        archive.append_link(&mut header(EntryType::Link, 0), name, first)?
+                    }
+                    None => {
+                        append_file(archive, &name, file)?;
+                        seen.insert((metadata.ino(), metadata.modified()?), name);
+                    }
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+fn append_file(
+    archive: &mut Builder<impl Write>,
+    name: impl AsRef<Path>,
+    mut file: File,
+) -> io::Result<()> {
+    file.rewind()?;
+    append(archive, name, file.metadata()?.len(), file)
+}
+
+fn append(
+    archive: &mut Builder<impl Write>,
+    name: impl AsRef<Path>,
+    size: u64,
+    content: impl Read,
+) -> io::Result<()> {
+    let mut header = header(EntryType::Regular, size);
+    archive.append_data(&mut header, name, content.take(size))
+}
+
+fn header(kind: EntryType, size: u64) -> Header {
+    let mut header = Header::new_gnu();
+    header.set_entry_type(kind);
+    header.set_size(size);
+    header.set_mode(0o644);
+    header.set_mtime((crate::now() / 1000) as u64);
+    header
+}

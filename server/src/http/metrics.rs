@@ -1,0 +1,108 @@
+//! Prometheus metrics. Labels come from fixed sets: never a chat, a bot, a user or a raw path.
+
+use std::{sync::Arc, time::Instant};
+
+use axum::{
+    Router,
+    extract::{MatchedPath, Request, State},
+    http::{HeaderMap, header},
+    middleware::{Next, from_fn_with_state},
+    response::{IntoResponse, Response},
+    routing::get,
+};
+use berth_app::{api::request::bearer_token, paths::below_base};
+use berth_engine::Engine;
+use berth_model::Problem;
+use prometheus_client::{
+    encoding::text::encode,
+    metrics::{
+        counter::Counter,
+        family::Family,
+        gauge::{ConstGauge, Gauge},
+        histogram::{Histogram, exponential_buckets},
+        info::Info,
+    },
+    registry::{Registry, Unit},
+};
+use sha2::{Digest, Sha256};
+
+use super::{Failure, Server};
+
+const MEDIA_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+const CHAT_STATUSES: [&str; 5] = ["idle", "working", "needs_you", "done", "failed"];
+
+type Labels = Vec<(&'static str, String)>;
+
+struct Metrics {
+    token: String,
+    responses: Family<Labels, Counter>,
+    durations: Family<Labels, Histogram, fn() -> Histogram>,
+}
+
+/// Measures the routes that `router` has so far, and adds `/metrics`.
+pub fn measure(router: Router<Server>, token: &str) -> Router<Server> {
+    let metrics = Arc::new(Metrics {
+        token: token.to_owned(),
+        responses: Family::default(),
+        durations: Family::new_with_constructor(|| {
+            Histogram::new(exponential_buckets(0.002, 4.0, 8))
+        }),
+    });
+    let router = router.layer(from_fn_with_state(metrics.clone(), count));
+    let scrape = move |State(server): State<Server>, headers: HeaderMap| async move {
+        metrics.scrape(&server.engine, &headers).await
+    };
+    router.route("/metrics", get(scrape))
+}
+
+async fn count(State(metrics): State<Arc<Metrics>>, request: Request, next: Next) -> Response {
+    let route = request.extensions().get::<MatchedPath>();
+    let route = route.map_or("other", |route| below_base(route.as_str()));
+    let mut labels = vec![("route", route.to_owned())];
+    let started = Instant::now();
+    let response = next.run(request).await;
+    let took = started.elapsed().as_secs_f64();
+    metrics.durations.get_or_create(&labels).observe(took);
+    labels.push(("status", response.status().as_u16().to_string()));
+    metrics.responses.get_or_create(&labels).inc();
+    response
+}
+
+impl Metrics {
+    async fn scrape(&self, engine: &Engine, headers: &HeaderMap) -> Result<Response, Failure> {
+        // Comparing digests takes a time that tells nothing of the token.
+        if bearer_token(headers).map(Sha256::digest) != Some(Sha256::digest(&self.token)) {
+            return Err(Problem::SignedOut.into());
+        }
+        let census = engine.census().await?;
+        let chats = Family::<Labels, Gauge>::default();
+        let none = CHAT_STATUSES.map(|status| (status.to_owned(), 0));
+        for (status, count) in none.into_iter().chain(census.chats_by_status) {
+            chats.get_or_create(&vec![("status", status)]).set(count);
+        }
+
+        let mut registry = Registry::with_prefix("berth");
+        let version = Info::new(vec![("version", env!("CARGO_PKG_VERSION"))]);
+        registry.register("build", "The running version", version);
+        let sandbox_works = i64::from(engine.sandbox_fault().is_none());
+        for (name, help, value) in [
+            ("users", "Users who are not disabled", census.users),
+            ("bots", "Bots", census.bots),
+            ("containers", "Running containers", census.containers),
+            ("sandbox_up", "Whether agents can start", sandbox_works),
+        ] {
+            registry.register(name, help, ConstGauge::new(value));
+        }
+        registry.register("chats", "Chats by status", chats);
+        registry.register("http_responses", "Responses", self.responses.clone());
+        registry.register_with_unit(
+            "http_response_time",
+            "Time until a response begins",
+            Unit::Seconds,
+            self.durations.clone(),
+        );
+        let mut text = String::new();
+        encode(&mut text, &registry).map_err(super::api::internal)?;
+        Ok(([(header::CONTENT_TYPE, MEDIA_TYPE)], text).into_response())
+    }
+}
