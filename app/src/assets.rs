@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 static ROOT: OnceLock<String> = OnceLock::new();
 
-/// The server calls this before it renders anything.
+/// The server calls this before it renders anything. `root` includes the base path.
 pub fn set_root(root: &str) {
     ROOT.get_or_init(|| root.to_owned());
 }

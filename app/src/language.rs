@@ -7,6 +7,7 @@ use web_sys::HtmlDocument;
 
 use crate::{
     i18n::{Locale, use_i18n},
+    paths,
     ui::Segments,
     wording::tr,
 };
@@ -34,8 +35,13 @@ pub fn LanguageSwitch() -> impl IntoView {
         if locale != i18n.get_locale_untracked() {
             i18n.set_locale(locale);
             let cookie = format!(
-                "{COOKIE}={}; Path=/; Max-Age={COOKIE_SECONDS}; SameSite=Lax",
-                locale.as_str()
+                "{COOKIE}={}; Path={}; Max-Age={COOKIE_SECONDS}; SameSite=Lax",
+                locale.as_str(),
+                if paths::base().is_empty() {
+                    "/"
+                } else {
+                    paths::base()
+                },
             );
             document()
                 .unchecked_into::<HtmlDocument>()

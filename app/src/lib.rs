@@ -17,6 +17,7 @@ mod review;
 mod routes;
 mod settings;
 mod shell;
+mod storage;
 pub mod terminal_wire;
 mod ui;
 mod wording;

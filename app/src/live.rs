@@ -1,21 +1,28 @@
 //! The page's one WebSocket: what changed, and the events of the open chat.
 
+mod kept;
 mod link;
 mod loaded;
 
 use std::rc::Rc;
 
-use berth_model::{ChatId, Logged, Problem, Seq, Topic};
+use berth_model::{Alert, ChatId, Logged, Problem, Seq, Topic};
+pub use kept::kept_current;
 use leptos::prelude::*;
 pub use link::{Backoff, socket_url};
 pub use loaded::Loaded;
 
-use crate::{ui::Icon, wording::tr};
+use crate::{
+    ui::{Icon, use_page},
+    wording::tr,
+};
 
 #[derive(Clone, Copy)]
 pub struct Live {
     versions: StoredValue<Vec<(Topic, ArcRwSignal<u64>)>>,
     state: RwSignal<LinkState>,
+    visible: RwSignal<bool>,
+    alerts: RwSignal<Vec<Alert>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -35,6 +42,8 @@ pub fn provide_live() {
     let live = Live {
         versions: StoredValue::new(Vec::new()),
         state: RwSignal::new(LinkState::Connecting),
+        visible: RwSignal::new(true),
+        alerts: use_page().alerts,
     };
     provide_context(live);
     Effect::new(move || link::open(live));
@@ -48,6 +57,11 @@ impl Live {
 
     pub fn connected(self) -> bool {
         self.state.get() == LinkState::Connected
+    }
+
+    /// False while the tab is in the background.
+    pub fn visible(self) -> bool {
+        self.visible.get()
     }
 
     /// Delivers each event after `after` once and in order, until the current owner is cleaned up

@@ -1,20 +1,22 @@
 use leptos::prelude::*;
-use leptos_meta::Title;
+use leptos_meta::{Link, Title};
 use leptos_router::{
     components::{ParentRoute, Route, Router, Routes},
     path,
 };
 
 use crate::{
+    assets,
     bots::{BotsPage, HomePage},
     chat::{ChatPageView, NewChatPage},
     detail::DetailPage,
-    i18n::I18nContextProvider,
+    i18n::{I18nContextProvider, use_i18n},
     language::apply_saved_language,
     login::{JoinPage, LoginPage, SetupPage},
+    paths::{at, base},
     settings::SettingsPage,
-    shell::Shell,
-    ui::{NotFound, escape_text, provide_page},
+    shell::{NeedsYouPage, Shell, alert_title},
+    ui::{NotFound, escape_text, provide_page, use_page},
 };
 
 #[component]
@@ -30,9 +32,17 @@ pub fn App() -> impl IntoView {
 #[component]
 fn Pages() -> impl IntoView {
     apply_saved_language();
+    let (i18n, alerts) = (use_i18n(), use_page().alerts);
+    let title = move |own: String| match cfg!(feature = "ssr") {
+        // `leptos_meta` writes it into the server's HTML as it is.
+        true => escape_text(&own),
+        false => alert_title(i18n, &alerts.read()).unwrap_or(own),
+    };
     view! {
-        <Title text="Berth" formatter=escape_title />
-        <Router>
+        <Title text="Berth" formatter=title />
+        <Link rel="manifest" href=at("/manifest.webmanifest") />
+        <Link rel="apple-touch-icon" href=assets::url("icon-180.png") />
+        <Router base=base()>
             <Routes fallback=|| view! { <main class="entrance"><NotFound /></main> }>
                 <Route path=path!("login") view=LoginPage />
                 <Route path=path!("join") view=JoinPage />
@@ -43,19 +53,11 @@ fn Pages() -> impl IntoView {
                     <Route path=path!("bots/:bot") view=NewChatPage />
                     <Route path=path!("bots/:bot/:tab") view=DetailPage />
                     <Route path=path!("chats/:chat") view=ChatPageView />
+                    <Route path=path!("needs-you") view=NeedsYouPage />
                     <Route path=path!("settings/:tab?") view=SettingsPage />
                 </ParentRoute>
             </Routes>
         </Router>
     }
     .into_any()
-}
-
-/// Applies to every page's title, which `leptos_meta` writes into the server's HTML as it is.
-fn escape_title(title: String) -> String {
-    if cfg!(feature = "ssr") {
-        escape_text(&title)
-    } else {
-        title
-    }
 }

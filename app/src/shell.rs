@@ -1,8 +1,16 @@
 //! What surrounds every page of a signed-in user.
 
+mod alerts;
 mod chat_list;
+mod destinations;
+mod needs_you;
+mod palette;
+mod push;
+mod search;
+mod shortcuts;
 mod sidebar;
 
+pub use alerts::alert_title;
 use berth_model::User;
 use leptos::{ev, prelude::*};
 use leptos_meta::Title;
@@ -11,11 +19,16 @@ use leptos_router::{
     components::Outlet,
     hooks::{use_location, use_navigate},
 };
+pub use needs_you::NeedsYouPage;
+pub use palette::Offer;
+pub use push::PushSetting;
+pub use shortcuts::is_mac;
 use sidebar::Sidebar;
 
 use crate::{
     api::Viewer,
     live::{ConnectionNote, provide_live},
+    paths::{at, below_base},
     ui::{DrawerButton, go_to_login, use_page},
     wording::{ProblemNote, tr},
 };
@@ -24,15 +37,31 @@ use crate::{
 pub struct Frame {
     user: StoredValue<User>,
     navigate: Callback<(String, NavigateOptions)>,
+    palette_open: RwSignal<bool>,
+    shortcuts_open: RwSignal<bool>,
+    offers: StoredValue<Vec<Offer>>,
 }
 
 pub fn use_frame() -> Frame {
     expect_context()
 }
 
+/// The address's path, without the base that Berth is served below.
+pub fn use_path() -> Signal<String> {
+    let path = use_location().pathname;
+    Signal::derive(move || below_base(&path.read()).to_owned())
+}
+
 impl Frame {
     pub fn user(self) -> User {
         self.user.get_value()
+    }
+
+    /// Lists an action in the command palette, for as long as its page lives.
+    pub fn offer(self, offer: Offer) {
+        let mut offers = self.offers.write_value();
+        offers.retain(|earlier| earlier.label.try_get_untracked().is_some());
+        offers.push(offer);
     }
 
     /// It still works after the component that asked for it has gone.
@@ -66,8 +95,13 @@ pub fn Shell() -> impl IntoView {
     provide_context(Frame {
         user: StoredValue::new(user),
         navigate: Callback::new(move |(address, options): (String, _)| navigate(&address, options)),
+        palette_open: RwSignal::default(),
+        shortcuts_open: RwSignal::default(),
+        offers: StoredValue::default(),
     });
     provide_live();
+    push::provide_push();
+    let waiting = alerts::waiting_chats();
 
     let drawer = use_page().drawer_open;
     let path = use_location().pathname;
@@ -82,13 +116,16 @@ pub fn Shell() -> impl IntoView {
     };
     view! {
         <div class="shell" class:drawer-open=drawer on:keydown=press_key>
-            <Sidebar />
+            <Sidebar waiting />
             <button type="button" class="drawer-backdrop" aria-label=tr!(shell.close_sidebar) on:click=move |_| drawer.set(false) />
             <main class="main" inert=drawer>
                 <ProblemNote problem=sandbox_fault />
                 <Outlet />
             </main>
             <ConnectionNote />
+            <alerts::Alerts waiting />
+            <palette::Palette />
+            <shortcuts::Shortcuts />
         </div>
     }
     .into_any()
@@ -129,7 +166,7 @@ pub fn Tabs(
 ) -> impl IntoView {
     let links = tabs.into_iter().map(|(tab, label)| {
         let here = move || (current.get() == tab).then_some("page");
-        view! { <a href=format!("{base}/{tab}") aria-current=here>{label}</a> }
+        view! { <a href=at(format!("{base}/{tab}")) aria-current=here>{label}</a> }
     });
     view! { <nav class="tabs" aria-label=tr!(shell.sections)>{links.collect_view()}</nav> }
 }

@@ -8,7 +8,7 @@ mod menu;
 mod removable;
 mod rows;
 
-use berth_model::BotId;
+use berth_model::{Alert, BotId};
 pub use call::{Call, go_to_login};
 pub use copy::CopyButton;
 pub use dialog::{Confirm, Dialog};
@@ -18,7 +18,7 @@ pub use menu::{Menu, MenuItem};
 pub use removable::removable;
 pub use rows::{Section, SettingRow, rows};
 
-use crate::{assets, wording::tr};
+use crate::{assets, paths::at, wording::tr};
 
 #[derive(Clone, Copy)]
 pub struct Page {
@@ -26,6 +26,8 @@ pub struct Page {
     pub current_bot: RwSignal<Option<BotId>>,
     /// False on the server, and until the page has been hydrated.
     pub interactive: RwSignal<bool>,
+    /// The latest news of each chat that has not been looked at since, oldest first.
+    pub alerts: RwSignal<Vec<Alert>>,
 }
 
 pub fn provide_page() {
@@ -33,6 +35,7 @@ pub fn provide_page() {
         drawer_open: RwSignal::new(false),
         current_bot: RwSignal::new(None),
         interactive: RwSignal::new(false),
+        alerts: RwSignal::default(),
     };
     provide_context(page);
     Effect::new(move || {
@@ -113,7 +116,7 @@ pub fn NotFound() -> impl IntoView {
     }
     view! {
         <Empty icon="circle-dashed" title=tr!(shell.not_found) help=tr!(problem.not_found)>
-            <a class="button" href="/bots">{tr!(shell.all_bots)}</a>
+            <a class="button" href=at("/bots")>{tr!(shell.all_bots)}</a>
         </Empty>
     }
 }

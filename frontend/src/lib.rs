@@ -5,5 +5,6 @@
 #[wasm_bindgen::prelude::wasm_bindgen]
 pub fn hydrate() {
     console_error_panic_hook::set_once();
+    leptos::server_fn::client::set_server_url(berth_app::paths::base());
     leptos::mount::hydrate_body(berth_app::App);
 }

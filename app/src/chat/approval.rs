@@ -4,27 +4,34 @@ mod questions;
 
 use std::time::Duration;
 
-use berth_model::{Action, Answer, Approval, ApprovalId, ChatId, Rule, Subject, ToolKind};
-use leptos::{ev, prelude::*};
+use berth_model::{
+    Action, Answer, Approval, ApprovalId, ChatId, Problem, RefUpdate, Rule, Subject, ToolKind,
+};
+use leptos::{ev, prelude::*, task::spawn_local};
 
-use super::{composer::has_touch_keyboard, diff::call_details, markdown::markdown, task::use_task};
+use super::{composer::has_touch_keyboard, diff::call_details, markdown::markdown, task::Task};
 use crate::{
     api,
     i18n::{t_string, use_i18n},
     ui::Icon,
-    wording::tr,
+    wording::{ProblemNote, tr},
 };
 
 /// A request cannot be answered for this long, so that it takes no click meant for the last one.
 const ARMING: Duration = Duration::from_millis(500);
 
 #[component]
-pub fn Approvals(chat: ChatId) -> impl IntoView {
-    let (task, i18n) = (use_task(), use_i18n());
-    let ids = Memo::new(move |_| {
-        let state = task.state.read();
-        state.approvals.iter().map(|it| it.id).collect::<Vec<_>>()
-    });
+pub fn Approvals(
+    chat: ChatId,
+    approvals: Memo<Vec<Approval>>,
+    /// Whether the reader may change the bot's setup, as an answer that lasts does.
+    managed: Signal<bool>,
+) -> impl IntoView {
+    let i18n = use_i18n();
+    // In a chat it shows above the composer, since the request may be gone by then.
+    let own_problem = RwSignal::new(None);
+    let problem = use_context::<Task>().map_or(own_problem, |task| task.draft.problem);
+    let ids = Memo::new(move |_| approvals.read().iter().map(|it| it.id).collect::<Vec<_>>());
     let picked = RwSignal::new(None::<ApprovalId>);
     let place = Memo::new(move |_| {
         let picked = picked.get();
@@ -47,9 +54,13 @@ pub fn Approvals(chat: ChatId) -> impl IntoView {
         )
     };
     let card = move |id: ApprovalId| {
-        let state = task.state.read_untracked();
-        let approval = state.approvals.iter().find(|it| it.id == id).cloned();
-        approval.map(|approval| untrack(|| card(chat, approval)))
+        let approval = approvals
+            .read_untracked()
+            .iter()
+            .find(|it| it.id == id)
+            .cloned();
+        let responder = Responder::new(chat, id, problem);
+        approval.map(|approval| untrack(|| card(approval.subject, responder, managed.get())))
     };
     view! {
         <Show when=move || !ids.read().is_empty()>
@@ -68,6 +79,7 @@ pub fn Approvals(chat: ChatId) -> impl IntoView {
                     </Show>
                 </div>
                 <For each=move || ids.read().get(place.get()).copied() key=|id| *id children=card />
+                <ProblemNote problem=own_problem />
             </section>
         </Show>
     }
@@ -82,8 +94,8 @@ struct Responder {
 }
 
 impl Responder {
-    fn new(chat: ChatId, approval: ApprovalId) -> Self {
-        let task = use_task();
+    fn new(chat: ChatId, approval: ApprovalId, problem: RwSignal<Option<Problem>>) -> Self {
+        let task = use_context::<Task>();
         let open = RwSignal::new(false);
         Effect::new(move || set_timeout(move || _ = open.try_set(true), ARMING));
         let send = Callback::new(move |answer| {
@@ -92,13 +104,16 @@ impl Responder {
             }
             open.set(false);
             // The button that has the focus is about to go.
-            if !has_touch_keyboard() {
+            if let Some(task) = task.filter(|_| !has_touch_keyboard()) {
                 task.focus_field();
             }
-            task.request(async move {
+            problem.set(None);
+            spawn_local(async move {
                 let result = api::answer(chat, approval, answer).await;
                 open.try_set(result.is_err());
-                result
+                if let Err(error) = result {
+                    problem.try_set(Some(error.0));
+                }
             });
         });
         let blocked = Signal::derive(move || !open.get());
@@ -138,13 +153,12 @@ impl Responder {
     }
 }
 
-fn card(chat: ChatId, approval: Approval) -> AnyView {
-    let responder = Responder::new(chat, approval.id);
+fn card(subject: Subject, responder: Responder, managed: bool) -> AnyView {
     let once = |words| responder.button("button primary", words, Answer::AllowOnce.into());
     let always = |words| responder.button("button", words, Answer::AllowAlways.into());
-    match approval.subject {
+    match subject {
         Subject::Action(action) => {
-            let rule = action.rule();
+            let rule = action.rule().filter(|_| managed);
             let buttons = (
                 responder.denial(tr!(chat.approval.deny_hint), tr!(chat.approval.deny)),
                 rule.is_some().then(|| always(tr!(chat.approval.always))),
@@ -171,7 +185,7 @@ fn card(chat: ChatId, approval: Approval) -> AnyView {
             };
             let buttons = (
                 responder.button("button", tr!(chat.approval.deny), deny.into()),
-                always(tr!(chat.approval.for_bot)),
+                managed.then(|| always(tr!(chat.approval.for_bot))),
                 once(tr!(chat.approval.once)),
             );
             let body = view! {
@@ -180,16 +194,36 @@ fn card(chat: ChatId, approval: Approval) -> AnyView {
             };
             layout(body.into_any(), buttons.into_any(), None)
         }
-        Subject::Push { repository, .. } => {
+        Subject::Push {
+            repository,
+            updates,
+        } => {
             let buttons = (
                 responder.denial(tr!(chat.approval.deny_hint), tr!(chat.approval.deny)),
                 once(tr!(chat.approval.once)),
             );
-            let body = view! { <p>{tr!(chat.approval.wants_push)}</p><div class="details"><pre class="path"><code>{repository}</code></pre></div> };
+            let body = view! {
+                <p>{tr!(chat.approval.wants_push)}</p>
+                <div class="details"><pre class="path"><code>{repository}</code></pre></div>
+                {ref_updates(updates)}
+            };
             layout(body.into_any(), buttons.into_any(), None)
         }
         Subject::Questions { message, questions } => questions::form(message, questions, responder),
     }
+}
+
+/// Deletions come first, so that a long list cannot hide one.
+pub fn ref_updates(mut updates: Vec<RefUpdate>) -> AnyView {
+    updates.sort_by_key(|update| !update.deletes);
+    let line = |RefUpdate { name, deletes }| {
+        let (icon, verb) = match deletes {
+            true => ("trash-2", tr!(chat.approval.deletes_ref)),
+            false => ("git-branch", tr!(chat.approval.updates_ref)),
+        };
+        view! { <li class:deletes=deletes><Icon name=icon /><span class="verb">{verb}</span>" "<code>{name}</code></li> }
+    };
+    view! { <ul class="ref-updates">{updates.into_iter().map(line).collect_view()}</ul> }.into_any()
 }
 
 fn layout(body: AnyView, buttons: AnyView, footnote: Option<Signal<String>>) -> AnyView {

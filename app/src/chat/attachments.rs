@@ -6,6 +6,7 @@ use leptos::prelude::*;
 use super::{task::use_task, text_node::TextNode};
 use crate::{
     i18n::{t_string, use_i18n},
+    paths::at,
     ui::Icon,
     wording::I18n,
 };
@@ -62,7 +63,7 @@ pub fn quoted(quote: &Quote) -> AnyView {
 }
 
 pub fn address(bot: BotId, attachment: &Attachment) -> String {
-    format!("/bots/{bot}/attachments/{}", attachment.id)
+    at(format!("/bots/{bot}/attachments/{}", attachment.id))
 }
 
 pub fn size_text(i18n: I18n, bytes: u64) -> String {

@@ -6,18 +6,17 @@ mod field;
 mod files;
 mod model;
 mod notes;
+mod sending;
+mod sources;
 mod suggestions;
 
-use berth_model::{AgentSetup, ChatId, NewChat, Problem, Role, RoleId};
+use berth_model::Role;
 use leptos::prelude::*;
 
-use super::{
-    attachments::quoted,
-    draft::FileState,
-    task::{Task, use_task},
-};
+use super::{attachments::quoted, task::use_task};
 use crate::{ui::Icon, wording::tr};
 pub use field::{has_touch_keyboard, is_composing, is_send_key};
+use sending::Sending;
 
 pub enum Purpose {
     Start {
@@ -109,72 +108,6 @@ pub fn Composer(purpose: Purpose) -> impl IntoView {
         <div class="composer-foot" inert=started>{context::foot()}</div>
     }
     .into_any()
-}
-
-#[derive(Clone, Copy)]
-struct Sending {
-    task: Task,
-    role: Signal<Option<RoleId>>,
-    /// Send was pressed, and takes effect when the uploads have finished.
-    waiting: RwSignal<bool>,
-}
-
-impl Sending {
-    fn new(task: Task, role: Signal<Option<RoleId>>) -> Self {
-        let waiting = RwSignal::new(false);
-        let sending = Self {
-            task,
-            role,
-            waiting,
-        };
-        Effect::new(move || {
-            if waiting.get() && !sending.is_uploading() {
-                untrack(|| sending.begin());
-            }
-        });
-        sending
-    }
-
-    fn is_uploading(self) -> bool {
-        let files = self.task.draft.files.read();
-        (files.iter()).any(|file| matches!(file.state, FileState::Uploading { .. }))
-    }
-
-    fn begin(self) {
-        let draft = self.task.draft;
-        self.waiting.set(self.is_uploading());
-        // A file that failed has a note of its own, and is never left out unasked.
-        let files_are_ready = draft
-            .files
-            .read()
-            .iter()
-            .all(|it| it.attachment().is_some());
-        if !files_are_ready || !draft.has_content() {
-            return;
-        }
-        match self.task.chat {
-            Some(_) => draft.submit(None),
-            None => match self.new_chat() {
-                Ok(chat) => draft.submit(Some(chat)),
-                Err(problem) => draft.problem.set(Some(problem)),
-            },
-        }
-    }
-
-    fn new_chat(self) -> Result<NewChat, Problem> {
-        let task = self.task;
-        let agent = task.agent.get().filter(AgentSetup::is_ready);
-        Ok(NewChat {
-            id: ChatId::random(),
-            bot: task.bot,
-            agent: agent.ok_or(Problem::AgentNotReady)?.id,
-            project: task.project_id.get().ok_or(Problem::ProjectNotReady)?,
-            role: self.role.get(),
-            choices: task.choices.get(),
-            discuss: false,
-            worktree_branch: None,
-        })
-    }
 }
 
 /// What a borderless menu button shows.

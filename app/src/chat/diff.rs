@@ -3,7 +3,7 @@
 use berth_model::{DiffLine, FileDiff, LineKind, ToolCall};
 use leptos::prelude::*;
 
-use super::text_node::TextNode;
+use super::{TextNode, file_link::file_link};
 use crate::i18n::{t_string, use_i18n};
 
 pub fn call_details(call: &ToolCall) -> AnyView {
@@ -13,11 +13,16 @@ pub fn call_details(call: &ToolCall) -> AnyView {
     let command = call.command.iter().map(|text| code("command", text));
     let has_diff = |path: &&String| call.diffs.iter().any(|diff| diff.path == **path);
     let paths = call.paths.iter().filter(|path| !has_diff(path));
-    let paths = paths.map(|path| code("path", path));
+    let paths = paths
+        .map(|path| view! { <pre class="path"><code>{path_link(path)}</code></pre> }.into_any());
     let input = call.input.iter().map(|text| code("arguments", text));
     let diffs = call.diffs.iter().map(file_diff);
     let parts: Vec<_> = command.chain(paths).chain(diffs).chain(input).collect();
     parts.into_any()
+}
+
+fn path_link(path: &str) -> AnyView {
+    file_link(path, TextNode(path.to_owned()).into_any())
 }
 
 pub fn line_counts(added: u32, removed: u32) -> AnyView {
@@ -38,7 +43,7 @@ fn file_diff(diff: &FileDiff) -> AnyView {
     view! {
         <div class="diff">
             <div class="diff-head">
-                <span>{TextNode(diff.path.clone())}</span>
+                <span>{path_link(&diff.path)}</span>
                 {line_counts(diff.added, diff.removed)}
             </div>
             {hunks.collect::<Vec<_>>()}

@@ -16,7 +16,7 @@ use berth_model::{Attachment, BotId, ChatId, Problem, Quote};
 use leptos::{ev, prelude::*};
 use serde::{Deserialize, Serialize};
 
-use super::storage;
+use crate::storage;
 pub use files::{DraftFile, FileState};
 pub use outbox::Change;
 use outbox::{Errand, Outgoing};

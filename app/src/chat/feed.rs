@@ -1,6 +1,8 @@
 //! The scrolling column of a chat.
 
 mod activity;
+mod found;
+mod history;
 mod message;
 mod outcome;
 mod request;
@@ -14,11 +16,7 @@ use super::{
     store::{FeedStore, Row},
     task::use_task,
 };
-use crate::{
-    api,
-    ui::{Call, Icon},
-    wording::{ProblemNote, tr},
-};
+use crate::{ui::Icon, wording::tr};
 pub use message::Outbox;
 use scroll::Scroll;
 
@@ -48,7 +46,7 @@ pub fn FeedView(
             >
                 // Reading out every chunk would drown a screen reader; the status line speaks.
                 <div class="feed" role="log" aria-live="off" aria-label=tr!(chat.feed.label) node_ref=scroll.content>
-                    {older_turns(chat, older_before, scroll)}
+                    {history::history(chat, older_before, scroll)}
                     {rows(store)}
                     <Outbox messages=unconfirmed />
                     <activity::Activity heard_at />
@@ -65,45 +63,6 @@ pub fn FeedView(
                 <Icon name="arrow-down" />
             </button>
         </div>
-    }
-    .into_any()
-}
-
-fn older_turns(chat: ChatId, before: Option<Seq>, scroll: Scroll) -> AnyView {
-    let (before, call) = (RwSignal::new(before), Call::default());
-    let loaded = RwSignal::new(Vec::new());
-    let owner = Owner::current().map(|owner| owner.downgrade());
-    let load = Callback::new(move |()| {
-        let (Some(end), owner) = (before.get_untracked(), owner.clone()) else {
-            return;
-        };
-        call.run(async move {
-            let feed = api::older_turns(chat, end).await?;
-            let owner = owner.and_then(|owner| owner.upgrade());
-            if let Some(owner) = owner.filter(|_| !before.is_disposed()) {
-                scroll.keep_place();
-                before.set(feed.older_before);
-                let store = owner.with(|| FeedStore::new(feed, false));
-                loaded.write().insert(0, (end, store));
-            }
-            Ok(())
-        });
-    });
-    view! {
-        <Show when=move || before.with(Option::is_some)>
-            <div class="older">
-                <button
-                    type="button"
-                    class="button ghost"
-                    aria-busy=move || call.pending.get().to_string()
-                    on:click=move |_| load.run(())
-                >
-                    {tr!(chat.feed.older)}
-                </button>
-                <ProblemNote problem=call.problem />
-            </div>
-        </Show>
-        <For each=move || loaded.get() key=|(end, _)| *end children=|(_, store)| rows(store) />
     }
     .into_any()
 }

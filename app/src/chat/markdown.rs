@@ -9,7 +9,10 @@ mod tree;
 use leptos::prelude::*;
 use pulldown_cmark::Alignment;
 
-use super::text_node::TextNode;
+use super::{
+    file_link::{file_link, linked_file},
+    text_node::TextNode,
+};
 use growing::Progress;
 pub use highlight::{ColouredLine, highlight_lines};
 use tree::{Kind, Node};
@@ -140,7 +143,8 @@ fn show(node: &Node, settled: bool) -> AnyView {
                 .into_any()
         }
         Kind::Reference { target } => {
-            view! { <span class="reference" title=target.clone()>{inner}</span> }.into_any()
+            let words = view! { <span class="reference" title=target.clone()>{inner}</span> };
+            file_link(&linked_file(target), words.into_any())
         }
     }
 }

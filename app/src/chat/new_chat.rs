@@ -1,13 +1,13 @@
 //! The page on which a chat begins. The first message creates it.
 
 use berth_model::{
-    AgentId, AgentSetup, Bot, BotId, ChatState, Problem, Project, ProjectId, ProjectState, Role,
-    Topic,
+    AgentId, AgentSetup, Bot, BotId, ChatKind, ChatState, Problem, Project, ProjectId,
+    ProjectState, Role, Topic,
 };
-use futures::future::try_join3;
+use futures::future::try_join;
 use leptos::{prelude::*, task::spawn_local_scoped_with_cancellation};
 use leptos_meta::Title;
-use leptos_router::hooks::use_params_map;
+use leptos_router::hooks::{use_params_map, use_query_map};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -15,20 +15,20 @@ use super::{
     draft::Place,
     feed::Outbox,
     page::{preload, when_loaded},
-    storage,
-    task::{Surroundings, Task, kept_current, load_catalog, use_task},
+    task::{MODEL_SETTINGS, Surroundings, Task, load_catalog, use_task},
 };
 use crate::{
     api::{self, ApiError},
-    live::use_live,
+    live::{kept_current, use_live},
+    paths::at,
     shell::use_frame,
+    storage,
     ui::{DrawerButton, Icon, use_current_bot},
     wording::tr,
 };
 
 #[derive(Clone, Serialize, Deserialize)]
 struct Start {
-    bot: Bot,
     roles: Vec<Role>,
     around: Surroundings,
 }
@@ -37,27 +37,38 @@ struct Start {
 pub fn NewChatPage() -> impl IntoView {
     let params = use_params_map();
     let bot = Memo::new(move |_| params.read().get("bot")?.parse::<BotId>().ok());
-    when_loaded(Resource::new(move || bot.get(), load), new_chat)
+    let kind = asked_kind();
+    let start = Resource::new(
+        move || bot.get(),
+        move |bot| load(bot, kind.try_get_untracked().flatten()),
+    );
+    when_loaded(start, new_chat)
 }
 
-async fn load(bot: Option<BotId>) -> Result<Start, ApiError> {
+/// `?new=chat` and `?new=discuss` ask for a conversation with the built-in agent.
+fn asked_kind() -> Memo<Option<ChatKind>> {
+    let query = use_query_map();
+    Memo::new(move |_| {
+        ChatKind::parse(query.read().get_str("new")?).filter(|kind| *kind != ChatKind::AcpAgent)
+    })
+}
+
+async fn load(bot: Option<BotId>, kind: Option<ChatKind>) -> Result<Start, ApiError> {
     let id = bot.ok_or(Problem::NotFound)?;
-    let (bot, roles, mut around) =
-        try_join3(find_bot(id), api::roles(), Surroundings::load(id)).await?;
-    around.catalog = load_catalog(id, starting_agent(&bot, &around.agents)).await;
-    Ok(Start { bot, roles, around })
-}
-
-async fn find_bot(id: BotId) -> Result<Bot, ApiError> {
-    let found = api::bots().await?.into_iter().find(|bot| bot.id == id);
-    found.ok_or(ApiError(Problem::NotFound))
+    let (roles, mut around) = try_join(api::roles(), Surroundings::load(id)).await?;
+    around.catalog = load_catalog(id, starting_agent(kind, &around.bot, &around.agents)).await;
+    Ok(Start { roles, around })
 }
 
 /// The Default Agent even if it is not ready: another is never put in its place unasked.
-fn starting_agent(bot: &Bot, agents: &[AgentSetup]) -> Option<AgentId> {
+fn starting_agent(kind: Option<ChatKind>, bot: &Bot, agents: &[AgentSetup]) -> Option<AgentId> {
+    if kind.is_some() {
+        return Some(AgentId::BUILT_IN.into());
+    }
     let is_default = |agent: &&AgentSetup| bot.settings.default_agent.as_ref() == Some(&agent.id);
     let default = agents.iter().find(is_default);
-    let agent = default.or_else(|| agents.iter().find(|agent| agent.is_ready()));
+    let ready = agents.iter().filter(|agent| agent.is_ready());
+    let agent = default.or_else(|| ready.min_by_key(|agent| !agent.id.is_built_in()));
     agent.map(|agent| agent.id.clone())
 }
 
@@ -66,17 +77,15 @@ fn starting_project(projects: &[Project]) -> Option<ProjectId> {
     ready.or(projects.first()).map(|project| project.id)
 }
 
-fn new_chat(Start { bot, roles, around }: Start) -> AnyView {
-    let (id, live) = (bot.id, use_live());
+fn new_chat(Start { roles, around }: Start) -> AnyView {
+    let (id, live, kind) = (around.bot.id, use_live(), asked_kind());
     let runs_with = (
-        starting_agent(&bot, &around.agents),
+        starting_agent(kind.get(), &around.bot, &around.agents),
         starting_project(&around.projects),
     );
     let task = Task::provide(around, None, ChatState::default(), runs_with);
-    let bot = kept_current(bot, move || {
-        live.version(Topic::Bots);
-        find_bot(id)
-    });
+    task.kind.set(kind.get());
+    let bot = task.about;
     let roles = kept_current(roles, move || {
         live.version(Topic::Preferences);
         api::roles()
@@ -84,8 +93,10 @@ fn new_chat(Start { bot, roles, around }: Start) -> AnyView {
     let current_bot = use_current_bot();
     Effect::new(move || current_bot.set(Some(id)));
     Effect::new(move || {
-        if task.agent.with(Option::is_none) {
-            task.choose_agent(starting_agent(&bot.read(), &task.agents.read()));
+        let (kind, has_agent) = (kind.get(), task.agent.with(Option::is_some));
+        if kind != task.kind.get_untracked() || !has_agent {
+            task.kind.set(kind);
+            task.choose_agent(starting_agent(kind, &bot.read(), &task.agents.read()));
         }
     });
     keep_project(task);
@@ -98,7 +109,14 @@ fn new_chat(Start { bot, roles, around }: Start) -> AnyView {
         Place::Chat(_) => earlier.cloned().unwrap_or_default(),
     });
     let started = Memo::new(move |_| !sent.read().is_empty());
-    let title = tr!(chat.new.title);
+    let (chat, discussion) = (tr!(chat.new.title), tr!(chat.new.discuss));
+    let title = Signal::derive(move || {
+        if task.is_discussion() {
+            discussion.get()
+        } else {
+            chat.get()
+        }
+    });
     view! {
         <div class="chat" class:blank=move || !started.get()>
             <Title text=move || format!("{} · {}", title.get(), bot.read().name) />
@@ -106,7 +124,7 @@ fn new_chat(Start { bot, roles, around }: Start) -> AnyView {
                 <DrawerButton />
                 <h1 class="truncate">{title}</h1>
             </header>
-            <div class="welcome" hidden=started>{welcome()}</div>
+            <div class="welcome" hidden=started>{welcome()}{kinds(task)}</div>
             <div class="feed-frame" hidden=move || !started.get()>
                 <div class="feed-scroll"><div class="feed"><Outbox messages=sent /></div></div>
             </div>
@@ -149,27 +167,67 @@ fn open_once_started(task: Task) {
     });
 }
 
+fn kinds(task: Task) -> AnyView {
+    let link = |(kind, words): (Option<ChatKind>, Signal<String>)| {
+        let query = kind.map(|kind| format!("?new={}", kind.as_str()));
+        let href = at(format!("/bots/{}{}", task.bot, query.unwrap_or_default()));
+        view! { <a href=href aria-current=move || (task.kind.get() == kind).then_some("true")>{words}</a> }
+    };
+    let kinds = [
+        (None, tr!(chat.new.kind_any)),
+        (Some(ChatKind::Chat), tr!(chat.new.kind_chat)),
+        (Some(ChatKind::Discuss), tr!(chat.new.kind_discuss)),
+    ];
+    view! { <nav class="tabs kinds" aria-label=tr!(chat.new.kind)>{kinds.map(link)}</nav> }
+        .into_any()
+}
+
 /// A greeting, or the steps that are still missing.
 fn welcome() -> AnyView {
     let task = use_task();
-    let has_agent = Memo::new(move |_| task.agents.read().iter().any(AgentSetup::is_ready));
+    let has_agent = Memo::new(move |_| match task.kind.get() {
+        Some(ChatKind::Discuss) => true,
+        Some(_) => task.has_model(),
+        None => task.agents.read().iter().any(AgentSetup::is_ready),
+    });
     let has_project = Memo::new(move |_| !task.projects.read().is_empty());
     let content = move || {
-        if has_agent.get() && has_project.get() {
-            return view! { <h2>{tr!(chat.new.greeting)}</h2> }.into_any();
+        match (has_agent.get() && has_project.get(), task.is_discussion()) {
+            (true, true) => {
+                return view! { <h2>{tr!(chat.new.greeting_discuss)}</h2><p class="help">{tr!(chat.new.discuss_help)}</p> }
+                    .into_any();
+            }
+            (true, false) => return view! { <h2>{tr!(chat.new.greeting)}</h2> }.into_any(),
+            (false, _) => {}
         }
-        let agents = move || {
-            let agents = task.agents.read();
-            let begun = agents.iter().find(|agent| agent.enabled);
-            let query = begun.map(|agent| format!("?agent={}", agent.id));
-            format!("/bots/{}/agents{}", task.bot, query.unwrap_or_default())
+        let agent_step = match task.kind.get() {
+            Some(ChatKind::Discuss) => None,
+            Some(_) => {
+                let words = (tr!(chat.new.model), tr!(chat.new.model_help));
+                Some(first_step(
+                    "cpu",
+                    words,
+                    MODEL_SETTINGS.to_owned(),
+                    has_agent.get(),
+                ))
+            }
+            None => {
+                let mut agents = task.agents.get().into_iter();
+                let begun = agents.find(|agent| agent.enabled && !agent.id.is_built_in());
+                let words = (tr!(chat.new.agent), tr!(chat.new.agent_help));
+                Some(first_step(
+                    "bot",
+                    words,
+                    task.settings_of(begun.map(|it| it.id)),
+                    has_agent.get(),
+                ))
+            }
         };
-        let agent = (tr!(chat.new.agent), tr!(chat.new.agent_help));
         let project = (tr!(chat.new.project), tr!(chat.new.project_help));
         view! {
             <h2>{tr!(chat.new.almost)}</h2>
             <ol class="missing-steps">
-                {first_step("bot", agent, agents(), has_agent.get())}
+                {agent_step}
                 {first_step("folder", project, format!("/bots/{}/projects", task.bot), has_project.get())}
             </ol>
         }
@@ -191,7 +249,7 @@ fn first_step(
     };
     view! {
         <li>
-            <a href=href class:done=done>
+            <a href=at(href) class:done=done>
                 <Icon name=icon />
                 <span class="menu-text">{title}<small>{help}</small></span>
                 {end}

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use berth_model::{ChatId, ChatPage, Event, Logged, Problem};
+use berth_model::{ChatId, ChatPage, Event, Logged, Problem, Topic};
 use futures::future::join;
 use leptos::prelude::*;
 use leptos_router::hooks::use_params_map;
@@ -20,7 +20,9 @@ use super::{
 };
 use crate::{
     api::{self, ApiError},
-    live::use_live,
+    live::{kept_current, use_live},
+    paths::at,
+    review,
     ui::{DrawerButton, use_current_bot},
     wording::{ProblemNote, tr},
 };
@@ -86,7 +88,7 @@ pub fn when_loaded<T: Clone + Serialize + DeserializeOwned + Send + Sync + 'stat
 
 fn failed(problem: Problem, retry: impl Fn() + Send + 'static) -> AnyView {
     let next = match problem {
-        Problem::NotFound => view! { <a class="button" href="/">{tr!(chat.go_home)}</a> }.into_any(),
+        Problem::NotFound => view! { <a class="button" href=at("/")>{tr!(chat.go_home)}</a> }.into_any(),
         _ => view! {
             <button type="button" class="button" on:click=move |_| retry()>{tr!(common.try_again)}</button>
         }
@@ -104,14 +106,28 @@ fn failed(problem: Problem, retry: impl Fn() + Send + 'static) -> AnyView {
 fn open_chat(Opened { page, around }: Opened) -> AnyView {
     let (chat, bot, live) = (page.summary.id, page.summary.bot, use_live());
     let runs_with = (Some(page.summary.agent.clone()), Some(page.summary.project));
-    let task = Task::provide(around, Some(chat), page.state, runs_with);
+    let task = Task::provide(around, Some(&page.summary), page.state, runs_with);
     let role = page.summary.role.clone();
-    let title = page.summary.title;
+    let deleted = StoredValue::new(false);
+    let summary = kept_current(page.summary, move || {
+        live.version(Topic::Chats(bot));
+        let is_gone = deleted.get_value();
+        async move {
+            match is_gone {
+                true => Err(()),
+                false => api::chat_summary(chat).await.map_err(drop),
+            }
+        }
+    });
+    let send = Callback::new(move |text| task.tell_agent(text));
+    review::provide_review(summary.into(), task.working.into(), send);
+    let approvals = Memo::new(move |_| task.state.read().approvals.clone());
+    let managed = Signal::derive(move || task.about.read().managed);
     let current_bot = use_current_bot();
     Effect::new(move || current_bot.set(Some(bot)));
 
     let older_before = page.feed.older_before;
-    let store = FeedStore::new(page.feed, true);
+    let store = FeedStore::new(page.feed, true, task.about.get_untracked().name);
     let heard_at = StoredValue::new(page.last_event_at as f64);
     let failure = RwSignal::new(None);
     let on_events = move |events: Vec<Logged>| {
@@ -119,7 +135,9 @@ fn open_chat(Opened { page, around }: Opened) -> AnyView {
         for logged in &events {
             task.state.maybe_update(|state| state.apply(&logged.event));
             store.apply(logged);
-            if let Event::Queued(message) | Event::TurnStarted(message) = &logged.event {
+            if let Event::Queued(message) | Event::TurnStarted(message) | Event::Posted(message) =
+                &logged.event
+            {
                 task.draft.confirm(message.id);
             }
         }
@@ -130,16 +148,17 @@ fn open_chat(Opened { page, around }: Opened) -> AnyView {
 
     view! {
         <div class="chat">
-            <Header chat title />
+            <Header summary deleted />
             <Steps />
             <FeedView chat store older_before heard_at />
             <div class="dock">
                 <ProblemNote problem=failure />
-                <Approvals chat />
+                <Approvals chat approvals managed />
                 <Queue chat />
                 <Composer purpose=Purpose::Continue { role } />
             </div>
         </div>
+        {review::pane()}
     }
     .into_any()
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use berth_model::{Entry, EntryKind, Feed, Logged, Subject, ToolKind};
+use berth_model::{Entry, EntryKind, Feed, Logged, Message, Seq, Subject, ToolKind, discuss};
 use leptos::prelude::*;
 
 /// Views recurse, and the agent decides how deep its subagents go.
@@ -33,6 +33,10 @@ struct Arranged {
     reads: HashMap<usize, ArcRwSignal<Vec<usize>>>,
     /// Each call's index and depth, by its id.
     calls: HashMap<String, (usize, usize)>,
+    /// For the entries that begin and end a turn, the key of the one that began it.
+    turns: HashMap<usize, Seq>,
+    open_turn: Option<Seq>,
+    bot_name: String,
 }
 
 #[derive(Default)]
@@ -43,9 +47,10 @@ struct Level {
 }
 
 impl FeedStore {
-    pub fn new(feed: Feed, is_newest: bool) -> Self {
+    pub fn new(feed: Feed, is_newest: bool, bot_name: String) -> Self {
         let mut arranged = Arranged {
             feed,
+            bot_name,
             ..Arranged::default()
         };
         (0..arranged.feed.entries.len()).for_each(|index| arranged.place(index));
@@ -95,6 +100,12 @@ impl FeedStore {
             .with_value(|all| read(&all.feed.entries[index]))
     }
 
+    /// The turn that this entry begins or ends.
+    pub fn turn_at(self, index: usize) -> Option<Seq> {
+        self.arranged
+            .with_value(|all| all.turns.get(&index).copied())
+    }
+
     pub fn has_call(self, id: &str) -> bool {
         self.arranged.with_value(|all| all.calls.contains_key(id))
     }
@@ -112,8 +123,40 @@ impl FeedStore {
 }
 
 impl Arranged {
+    fn note_turn(&mut self, index: usize) {
+        let Entry { key, kind } = &self.feed.entries[index];
+        let turn = match kind {
+            EntryKind::User { message, .. }
+                if self.open_turn.is_none() && self.is_for_agent(message) =>
+            {
+                self.open_turn = Some(*key);
+                self.open_turn
+            }
+            EntryKind::Stop(_) => self.open_turn.take(),
+            _ => None,
+        };
+        self.turns.extend(turn.map(|turn| (index, turn)));
+    }
+
+    /// A feed does not tell a discussion's posts from its prompts, so this repeats the server's
+    /// rule. A reply to what is not loaded counts as one to the agent.
+    fn is_for_agent(&self, message: &Message) -> bool {
+        let entries = &self.feed.entries;
+        let is_by_person = |key| {
+            let found = entries.binary_search_by_key(&key, |entry| entry.key);
+            found.is_ok_and(|index| matches!(entries[index].kind, EntryKind::User { .. }))
+        };
+        message.author.is_none()
+            || discuss::mentions_agent(&message.text, &self.bot_name)
+            || message
+                .quote
+                .as_ref()
+                .is_some_and(|quote| !is_by_person(quote.entry))
+    }
+
     fn place(&mut self, index: usize) {
         self.changed.push(ArcTrigger::new());
+        self.note_turn(index);
         let (parent, is_read) = match &self.feed.entries[index].kind {
             EntryKind::Tool { call, .. } => {
                 let parent = call.parent.as_ref().and_then(|id| self.calls.get(id));

@@ -2,24 +2,33 @@
 //! it runs with. Before the first message these are the composer's own choices.
 
 use berth_model::{
-    Access, AgentId, AgentSetup, BotId, Catalog, ChatId, ChatState, Choice, Choices, ModelOption,
-    Project, ProjectId, Topic,
+    Access, AgentId, AgentSetup, Bot, BotId, Catalog, ChatId, ChatKind, ChatState, ChatSummary,
+    Choice, Choices, ModelOption, Problem, Project, ProjectId, Topic,
 };
-use futures::future::try_join;
+use futures::future::try_join3;
 use leptos::{html::Textarea, prelude::*, task::spawn_local};
 use serde::{Deserialize, Serialize};
 
 use super::draft::{Change, DraftStore, Place};
 use crate::{
     api::{self, ApiError},
-    live::use_live,
+    live::{kept_current, use_live},
 };
+
+pub const MODEL_SETTINGS: &str = "/settings/models";
 
 #[derive(Clone, Copy)]
 pub struct Task {
     pub bot: BotId,
     /// `None` on the page for a new chat.
     pub chat: Option<ChatId>,
+    /// Before the first message it is set only for a conversation with the built-in agent.
+    pub kind: RwSignal<Option<ChatKind>>,
+    pub about: RwSignal<Bot>,
+    /// The directory of the chat's own worktree.
+    pub worktree: StoredValue<Option<String>>,
+    /// The branch on which a new chat gets a worktree.
+    pub new_worktree: RwSignal<Option<String>>,
     pub draft: DraftStore,
     pub state: RwSignal<ChatState>,
     pub working: Memo<bool>,
@@ -49,7 +58,7 @@ pub struct Menus {
 /// What a page is rendered with, besides the chat itself.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Surroundings {
-    pub bot: BotId,
+    pub bot: Bot,
     pub agents: Vec<AgentSetup>,
     pub projects: Vec<Project>,
     pub catalog: Option<(AgentId, Catalog)>,
@@ -57,7 +66,8 @@ pub struct Surroundings {
 
 impl Surroundings {
     pub async fn load(bot: BotId) -> Result<Self, ApiError> {
-        let (agents, projects) = try_join(api::agents(bot), api::projects(bot)).await?;
+        let (bot, agents, projects) =
+            try_join3(find_bot(bot), api::agents(bot), api::projects(bot)).await?;
         Ok(Self {
             bot,
             agents,
@@ -65,6 +75,11 @@ impl Surroundings {
             catalog: None,
         })
     }
+}
+
+async fn find_bot(id: BotId) -> Result<Bot, ApiError> {
+    let found = api::bots().await?.into_iter().find(|bot| bot.id == id);
+    found.ok_or(ApiError(Problem::NotFound))
 }
 
 /// An agent that has been removed has none, and its chats still open.
@@ -80,11 +95,16 @@ pub fn use_task() -> Task {
 impl Task {
     pub fn provide(
         around: Surroundings,
-        chat: Option<ChatId>,
+        summary: Option<&ChatSummary>,
         state: ChatState,
         (agent, project): (Option<AgentId>, Option<ProjectId>),
     ) -> Self {
-        let (bot, live) = (around.bot, use_live());
+        let (bot, live) = (around.bot.id, use_live());
+        let chat = summary.map(|summary| summary.id);
+        let about = kept_current(around.bot, move || {
+            live.version(Topic::Bots);
+            find_bot(bot)
+        });
         let state = RwSignal::new(state);
         let (agent_id, project_id) = (RwSignal::new(agent), RwSignal::new(project));
         let agents = kept_current(around.agents, move || {
@@ -120,6 +140,10 @@ impl Task {
         let task = Self {
             bot,
             chat,
+            kind: RwSignal::new(summary.map(|summary| summary.kind)),
+            about,
+            worktree: StoredValue::new(summary.and_then(|summary| summary.worktree.clone())),
+            new_worktree: RwSignal::default(),
             draft: DraftStore::open(bot, chat.map_or(Place::NewChat(bot), Place::Chat)),
             state,
             working: Memo::new(move |_| state.read().is_working()),
@@ -212,40 +236,33 @@ impl Task {
         }
     }
 
+    pub fn is_discussion(self) -> bool {
+        self.kind.get() == Some(ChatKind::Discuss)
+    }
+
+    /// Whether the built-in agent can answer.
+    pub fn has_model(self) -> bool {
+        let agents = self.agents.read();
+        agents.iter().any(|it| it.id.is_built_in() && it.is_ready())
+    }
+
+    /// Sends a message of its own. In a discussion the agent answers only when it is addressed.
+    pub fn tell_agent(self, text: String) {
+        self.draft.say(match untrack(|| self.is_discussion()) {
+            true => format!("@{} {text}", AgentId::BUILT_IN),
+            false => text,
+        });
+    }
+
     pub fn agent_settings(self) -> String {
-        match self.agent_id.get() {
+        self.settings_of(self.agent_id.get())
+    }
+
+    pub fn settings_of(self, agent: Option<AgentId>) -> String {
+        match agent {
+            Some(agent) if agent.is_built_in() => MODEL_SETTINGS.to_owned(),
             Some(agent) => format!("/bots/{}/agents?agent={agent}", self.bot),
             None => format!("/bots/{}/agents", self.bot),
         }
     }
-}
-
-/// Begins as `first`, and is fetched again when a signal that `fetch` reads changes. A failed
-/// fetch changes nothing: the next connection fetches again.
-pub fn kept_current<T, Failure, Reply>(first: T, fetch: impl Fn() -> Reply + 'static) -> RwSignal<T>
-where
-    T: PartialEq + Send + Sync + 'static,
-    Reply: Future<Output = Result<T, Failure>> + 'static,
-{
-    let value = RwSignal::new(first);
-    let shown_round = StoredValue::new(0);
-    Effect::new(move |last_round: Option<u64>| {
-        let (reply, round) = (fetch(), last_round.map_or(0, |last| last + 1));
-        if round > 0 {
-            spawn_local(async move {
-                if let Ok(fresh) = reply.await
-                    && shown_round
-                        .try_get_value()
-                        .is_some_and(|shown| shown < round)
-                {
-                    shown_round.set_value(round);
-                    if *value.read_untracked() != fresh {
-                        value.set(fresh);
-                    }
-                }
-            });
-        }
-        round
-    });
-    value
 }

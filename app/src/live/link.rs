@@ -13,7 +13,7 @@ use gloo_timers::future::TimeoutFuture;
 use leptos::{prelude::*, task::spawn_local_scoped_with_cancellation};
 
 use super::{LinkState, Live};
-use crate::{api, ui::go_to_login};
+use crate::{api, paths::at, ui::go_to_login};
 
 const HEARTBEAT_MS: u32 = ServerFrame::HEARTBEAT_SECONDS as u32 * 1000;
 const SILENCE_MS: u32 = HEARTBEAT_MS * 5 / 2;
@@ -32,6 +32,7 @@ enum Nudge {
     Network,
     /// The tab may have been frozen, with its timers.
     Visible,
+    Hidden,
 }
 
 #[derive(Default)]
@@ -87,13 +88,18 @@ fn nudge(nudge: Nudge) {
 pub(super) fn open(live: Live) {
     let (sender, nudges) = unbounded();
     SHARED.with_borrow_mut(|shared| shared.nudges = Some(sender));
+    live.visible.set(!document().hidden());
     let listeners = [
         window_event_listener_untyped("online", |_| nudge(Nudge::Network)),
         window_event_listener_untyped("offline", |_| nudge(Nudge::Network)),
-        window_event_listener_untyped("visibilitychange", |_| {
-            if !document().hidden() {
-                nudge(Nudge::Visible);
-            }
+        window_event_listener_untyped("visibilitychange", move |_| {
+            let hidden = document().hidden();
+            live.visible.set(!hidden);
+            nudge(if hidden {
+                Nudge::Hidden
+            } else {
+                Nudge::Visible
+            });
         }),
     ];
     on_cleanup(move || listeners.into_iter().for_each(WindowListenerHandle::remove));
@@ -128,11 +134,14 @@ async fn converse(live: Live, nudges: &mut UnboundedReceiver<Nudge>) -> Option<(
     let mut socket = WebSocket::open(&socket_url("/socket")).ok()?.fuse();
     let mut heard_at = js_sys::Date::now();
     let mut greeted = false;
+    // The server takes a new connection for a visible page's.
+    let mut told_visible = true;
     let mut silence = pin!(TimeoutFuture::new(HEARTBEAT_MS).fuse());
     loop {
         let reply = select_biased! {
             nudge = nudges.next() => match nudge? {
                 Nudge::WatcherChanged => greeted.then(watch_frame),
+                Nudge::Hidden => None,
                 Nudge::Visible if js_sys::Date::now() - heard_at < f64::from(HEARTBEAT_MS) * 1.2 => None,
                 Nudge::Visible | Nudge::Network => return None,
             },
@@ -157,7 +166,10 @@ async fn converse(live: Live, nudges: &mut UnboundedReceiver<Nudge>) -> Option<(
             }
             () = silence => return None,
         };
-        if let Some(frame) = reply {
+        let visible = live.visible.get_untracked();
+        let is_news = greeted && std::mem::replace(&mut told_visible, visible) != visible;
+        let visibility = is_news.then_some(ClientFrame::Visible(visible));
+        for frame in visibility.into_iter().chain(reply) {
             let text = serde_json::to_string(&frame).ok()?;
             socket.send(Message::Text(text)).await.ok()?;
         }
@@ -175,7 +187,10 @@ fn hear(live: Live, frame: ServerFrame) -> Option<ClientFrame> {
     match frame {
         ServerFrame::Heartbeat => return Some(ClientFrame::Heartbeat),
         ServerFrame::Changed(topic) => live.bump(topic),
-        ServerFrame::Alert(_) => {}
+        ServerFrame::Alert(alert) => live.alerts.update(|alerts| {
+            alerts.retain(|earlier| earlier.chat != alert.chat);
+            alerts.push(alert);
+        }),
         ServerFrame::SignedOut => go_to_login(),
         ServerFrame::Events { chat, mut events } => {
             let deliver = with_watcher(chat, |watcher| {
@@ -206,9 +221,10 @@ fn with_watcher<T>(chat: ChatId, action: impl FnOnce(&mut Watcher) -> T) -> Opti
     })
 }
 
+/// It adds the base path.
 pub fn socket_url(path: &str) -> String {
     let origin = window().location().origin().unwrap_or_default();
-    format!("{}{path}", origin.replacen("http", "ws", 1))
+    origin.replacen("http", "ws", 1) + &at(path)
 }
 
 /// Pauses that double from a tenth of a second to about five.

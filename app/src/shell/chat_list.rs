@@ -1,31 +1,49 @@
 use berth_model::{ChatKind, ChatStatus, ChatSummary};
 use leptos::prelude::*;
-use leptos_router::hooks::use_location;
 
-use super::use_frame;
+use super::{use_frame, use_path};
 use crate::{
+    paths::at,
     ui::{Button, Icon, Menu, MenuItem, rows},
     wording::tr,
 };
 
-/// The sidebar's links carry its filter along.
-pub fn filtered(path: &str, kind: Option<ChatKind>) -> String {
-    match kind {
-        Some(kind) => format!("{path}?kind={}", kind.as_str()),
-        None => path.to_owned(),
+/// Which chats the sidebar lists. It is the address's `kind`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Filter {
+    All,
+    Kind(ChatKind),
+    Archived,
+}
+
+impl Filter {
+    pub fn parse(text: Option<&str>) -> Self {
+        match text {
+            Some("archived") => Self::Archived,
+            _ => text.and_then(ChatKind::parse).map_or(Self::All, Self::Kind),
+        }
+    }
+
+    /// The sidebar's links carry its filter along.
+    pub fn on(self, path: &str) -> String {
+        match self {
+            Self::All => path.to_owned(),
+            Self::Kind(kind) => format!("{path}?kind={}", kind.as_str()),
+            Self::Archived => format!("{path}?kind=archived"),
+        }
     }
 }
 
 #[component]
 pub fn ChatList(
     #[prop(into)] chats: Signal<Vec<ChatSummary>>,
-    kind: Memo<Option<ChatKind>>,
+    kind: Memo<Filter>,
     has_more: Signal<bool>,
     #[prop(into)] show_more: Callback<()>,
 ) -> impl IntoView {
-    let (frame, path) = (use_frame(), use_location().pathname);
-    let choice = move |option| {
-        let select = move || frame.go(filtered(&path.get_untracked(), option));
+    let (frame, path) = (use_frame(), use_path());
+    let choice = move |option: Filter| {
+        let select = move || frame.go(option.on(&path.get_untracked()));
         view! {
             <MenuItem checked=Signal::derive(move || kind.get() == option) on_select=select>
                 {kind_name(option)}
@@ -34,12 +52,15 @@ pub fn ChatList(
     };
     let trigger = move || view! { {move || kind_name(kind.get())} <Icon name="list-filter" /> };
     let nothing = move || match kind.get() {
-        Some(_) => tr!(shell.no_chats_of_kind),
-        None => tr!(shell.no_chats),
+        Filter::Kind(_) => tr!(shell.no_chats_of_kind),
+        Filter::Archived => tr!(shell.no_archived),
+        Filter::All => tr!(shell.no_chats),
     };
     view! {
         <Menu label=tr!(shell.filter_chats) trigger class="kind-filter" button_class="nav-link">
-            {[None].into_iter().chain(ChatKind::ALL.map(Some)).map(choice).collect_view()}
+            {[Filter::All].into_iter().chain(ChatKind::ALL.map(Filter::Kind)).map(choice).collect_view()}
+            <hr />
+            {choice(Filter::Archived)}
         </Menu>
         <div class="chat-links">
             <ul aria-label=tr!(shell.chats)>{rows(chats, |chat| chat.id, move |chat| link(chat, kind))}</ul>
@@ -54,28 +75,31 @@ pub fn ChatList(
     .into_any()
 }
 
-fn kind_name(kind: Option<ChatKind>) -> Signal<String> {
+fn kind_name(kind: Filter) -> Signal<String> {
     match kind {
-        None => tr!(shell.kind.all),
-        Some(ChatKind::AcpAgent) => tr!(shell.kind.acp_agent),
-        Some(ChatKind::Chat) => tr!(shell.kind.chat),
-        Some(ChatKind::Discuss) => tr!(shell.kind.discuss),
+        Filter::All => tr!(shell.kind.all),
+        Filter::Archived => tr!(shell.kind.archived),
+        Filter::Kind(ChatKind::AcpAgent) => tr!(shell.kind.acp_agent),
+        Filter::Kind(ChatKind::Chat) => tr!(shell.kind.chat),
+        Filter::Kind(ChatKind::Discuss) => tr!(shell.kind.discuss),
     }
 }
 
-fn link(chat: Signal<ChatSummary>, kind: Memo<Option<ChatKind>>) -> AnyView {
-    let path = use_location().pathname;
+fn link(chat: Signal<ChatSummary>, kind: Memo<Filter>) -> AnyView {
+    let path = use_path();
     let own = StoredValue::new(format!("/chats/{}", chat.read_untracked().id));
     let status = Memo::new(move |_| chat.read().status);
+    let is_discussion = chat.read_untracked().kind == ChatKind::Discuss;
     let title = move || chat.read().title.clone();
     view! {
         <li>
             <a
                 class="nav-link"
-                href=move || filtered(&own.get_value(), kind.get())
+                href=move || at(kind.get().on(&own.get_value()))
                 title=title
                 aria-current=move || (path.get() == own.get_value()).then_some("page")
             >
+                {is_discussion.then(|| view! { <Icon name="users" class="chat-kind" /> })}
                 <span class="truncate">{title}</span>
                 {move || mark(status.get())}
             </a>

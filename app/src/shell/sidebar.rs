@@ -1,17 +1,23 @@
 use std::{str::FromStr, time::Duration};
 
-use berth_model::{Bot, BotId, ChatId, ChatKind, ChatSummary, Topic};
+use berth_model::{Bot, BotId, ChatId, ChatSummary, Topic};
 use leptos::{html, prelude::*};
-use leptos_router::hooks::{use_location, use_query_map};
+use leptos_router::hooks::use_query_map;
 use serde::{Deserialize, Serialize};
 use wasm_bindgen::JsCast;
 use web_sys::{Element, HtmlElement};
 
-use super::{chat_list::ChatList, use_frame};
+use super::{
+    chat_list::{ChatList, Filter},
+    search::{search_field, search_for, search_results},
+    use_frame, use_path,
+};
 use crate::{
     api::{self, ApiError},
     bots::{Initial, NewBotDialog},
     live::{Loaded, use_live},
+    paths::at,
+    storage,
     ui::{Button, Call, Icon, Menu, MenuItem, go_to_login, removable, use_current_bot, use_page},
     wording::{ProblemNote, tr},
 };
@@ -27,14 +33,9 @@ struct Listing {
 }
 
 #[component]
-pub fn Sidebar() -> impl IntoView {
-    let (live, current, path, query) = (
-        use_live(),
-        use_current_bot(),
-        use_location().pathname,
-        use_query_map(),
-    );
-    let kind = Memo::new(move |_| ChatKind::parse(query.read().get_str("kind")?));
+pub fn Sidebar(waiting: Signal<Vec<ChatId>>) -> impl IntoView {
+    let (live, current, path, query) = (use_live(), use_current_bot(), use_path(), use_query_map());
+    let kind = Memo::new(move |_| Filter::parse(query.read().get_str("kind")));
     let bot_in_path = Memo::new(move |_| id_after::<BotId>("/bots/", &path.get()));
     let wanted = Memo::new(move |_| bot_in_path.get().or(current.get()));
     let limit = RwSignal::new(CHATS_AT_FIRST);
@@ -63,10 +64,20 @@ pub fn Sidebar() -> impl IntoView {
         let has_more = Signal::derive(move || listing.read().has_more);
         let show_more = move || limit.update(|limit| *limit *= 2);
         let of_bot = move |bot| {
+            let words = RwSignal::new(String::new());
+            let found = search_for(Some(bot).into(), words);
+            let searching = Memo::new(move |_| !words.read().trim().is_empty());
+            let list = move || match searching.get() {
+                true => removable(|| search_results(found)),
+                false => removable(|| view! { <ChatList chats kind has_more show_more /> }.into_any()),
+            };
+            let count = Signal::derive(move || waiting.read().len());
             view! {
                 <NavLink href=format!("/bots/{bot}") icon="square-pen" label=tr!(shell.new_chat) kind />
+                <NavLink href="/needs-you".to_owned() icon="inbox" label=tr!(shell.waiting.title) kind count />
                 <NavLink href=format!("/bots/{bot}/agents") within=format!("/bots/{bot}/") icon="sliders-horizontal" label=tr!(shell.bot_settings) kind />
-                <ChatList chats kind has_more show_more />
+                {search_field(words)}
+                {list}
             }
         };
         view! {
@@ -101,7 +112,7 @@ fn id_after<Id: FromStr>(prefix: &str, path: &str) -> Option<Id> {
 async fn list(
     mut wanted: Option<BotId>,
     chat: Option<ChatId>,
-    kind: Option<ChatKind>,
+    filter: Filter,
     limit: u32,
 ) -> Result<Listing, ApiError> {
     if let (None, Some(chat)) = (wanted, chat) {
@@ -114,9 +125,11 @@ async fn list(
         .find(|bot| Some(bot.id) == wanted)
         .or(bots.first())
         .cloned();
-    let mut chats = match &bot {
-        Some(bot) => api::chats(bot.id, kind, limit + 1).await?,
-        None => Vec::new(),
+    let mut chats = match (&bot, filter) {
+        (Some(bot), Filter::All) => api::chats(bot.id, None, limit + 1).await?,
+        (Some(bot), Filter::Kind(kind)) => api::chats(bot.id, Some(kind), limit + 1).await?,
+        (Some(bot), Filter::Archived) => api::archived_chats(bot.id, limit + 1).await?,
+        (None, _) => Vec::new(),
     };
     let has_more = chats.len() > limit as usize;
     chats.truncate(limit as usize);
@@ -185,11 +198,15 @@ fn Switcher(listing: Signal<Listing>) -> impl IntoView {
 }
 
 #[component]
-fn Footer(kind: Memo<Option<ChatKind>>) -> impl IntoView {
-    let call = Call::default();
+fn Footer(kind: Memo<Filter>) -> impl IntoView {
+    let (call, frame) = (Call::default(), use_frame());
     let sign_out = move || {
         call.run(async {
-            api::sign_out().await?;
+            // Beforehand, since the socket may end the page before the reply comes.
+            let drafts = storage::take_private();
+            api::sign_out()
+                .await
+                .inspect_err(|_| storage::put_back(drafts))?;
             go_to_login();
             Ok(())
         });
@@ -198,6 +215,7 @@ fn Footer(kind: Memo<Option<ChatKind>>) -> impl IntoView {
         <div class="sidebar-footer">
             <ProblemNote problem=call.problem />
             <NavLink href="/settings/general".to_owned() within="/settings".to_owned() icon="settings" label=tr!(settings.title) kind />
+            <Button class="icon-button" icon="command" label=tr!(shell.palette.title) on_press=move || frame.palette_open.set(true) />
             <Button class="icon-button" icon="log-out" label=tr!(shell.sign_out) on_press=sign_out />
         </div>
     }
@@ -211,9 +229,10 @@ fn NavLink(
     within: Option<String>,
     icon: &'static str,
     label: Signal<String>,
-    kind: Memo<Option<ChatKind>>,
+    kind: Memo<Filter>,
+    #[prop(optional)] count: Signal<usize>,
 ) -> impl IntoView {
-    let (path, own) = (use_location().pathname, href.clone());
+    let (path, own) = (use_path(), href.clone());
     let here = move || {
         let path = path.get();
         let here = within
@@ -222,9 +241,10 @@ fn NavLink(
         here.then_some("page")
     };
     view! {
-        <a class="nav-link" href=move || super::chat_list::filtered(&href, kind.get()) aria-current=here>
+        <a class="nav-link" href=move || at(kind.get().on(&href)) aria-current=here>
             <Icon name=icon />
             <span class="truncate">{label}</span>
+            {move || (count.get() > 0).then(|| view! { <span class="nav-count">{count}</span> })}
         </a>
     }
 }

@@ -1,12 +1,16 @@
 //! The role, agent and project. They are chosen for a new chat, and only shown afterwards.
 
-use berth_model::{AgentSetup, AgentStatus, Project, ProjectState, Role, RoleId, Usage};
+use berth_model::{
+    AgentSetup, AgentStatus, Missing, Project, ProjectState, Role, RoleId, Usage, review::Place,
+};
 use leptos::prelude::*;
 
 use super::{chip, labelled};
 use crate::{
     chat::task::{Task, use_task},
     i18n::{t_string, use_i18n},
+    paths::at,
+    review::branch_menu,
     shell::use_frame,
     ui::{Icon, Menu, MenuItem},
     wording::tr,
@@ -81,19 +85,40 @@ pub fn foot() -> AnyView {
             .get()
             .map_or_else(|| no_project.get(), |it| it.name)
     });
+    let place = Memo::new(move |_| {
+        let project = task
+            .project
+            .get()
+            .filter(|it| it.state == ProjectState::Ready)?;
+        Some(Place {
+            project: project.id,
+            worktree: task.worktree.get_value(),
+        })
+    });
+    let fixed_agent = move || {
+        view! {
+            <a class="fixed-chip" href=move || at(task.agent_settings()) title=labelled(tr!(chat.agent.label), agent)>
+                <Icon name="bot" />
+                <span class="truncate">{agent}</span>
+            </a>
+        }
+    };
     if task.chat.is_none() {
-        return (agent_menu(task, agent), project_menu(task, project)).into_any();
+        return view! {
+            <Show when=move || task.kind.get().is_none() fallback=fixed_agent>{agent_menu(task, agent)}</Show>
+            {project_menu(task, project)}
+            {branch_menu(task.bot, place.into(), Some(task.new_worktree))}
+        }
+        .into_any();
     }
     let usage = Memo::new(move |_| task.state.read().usage.clone());
     view! {
-        <a class="fixed-chip" href=move || task.agent_settings() title=labelled(tr!(chat.agent.label), agent)>
-            <Icon name="bot" />
-            <span class="truncate">{agent}</span>
-        </a>
-        <a class="fixed-chip" href=format!("/bots/{}/projects", task.bot) title=labelled(tr!(chat.project.label), project)>
+        {fixed_agent()}
+        <a class="fixed-chip" href=at(format!("/bots/{}/projects", task.bot)) title=labelled(tr!(chat.project.label), project)>
             <Icon name="folder" />
             <span class="truncate">{project}</span>
         </a>
+        {branch_menu(task.bot, place.into(), None)}
         <span class="spacer" />
         {move || usage.get().map(usage_ring)}
     }
@@ -107,13 +132,13 @@ fn agent_menu(task: Task, words: Signal<String>) -> AnyView {
         let select = move |()| match status {
             AgentStatus::Ready => task.choose_agent(Some(id.get_value())),
             AgentStatus::Disabled | AgentStatus::NeedsSetup(_) => {
-                let settings = format!("/bots/{}/agents?agent={}", task.bot, id.get_value());
-                frame.go(settings);
+                frame.go(task.settings_of(Some(id.get_value())));
             }
         };
         let state = match status {
             AgentStatus::Ready => None,
             AgentStatus::Disabled => Some(tr!(chat.agent.disabled)),
+            AgentStatus::NeedsSetup(Missing::Model) => Some(tr!(chat.agent.no_model)),
             AgentStatus::NeedsSetup(_) => Some(tr!(chat.agent.needs_setup)),
         };
         view! {

@@ -82,7 +82,13 @@ pub fn field(send: Callback<()>) -> AnyView {
         event.prevent_default();
     };
     let (ask, ask_about) = (tr!(chat.composer.hint), tr!(chat.composer.hint_files));
+    let discuss = tr!(chat.composer.hint_discuss);
     let has_files = Memo::new(move |_| !draft.files.read().is_empty());
+    let hint = move || match (task.is_discussion(), has_files.get()) {
+        (true, _) => discuss.get(),
+        (false, true) => ask_about.get(),
+        (false, false) => ask.get(),
+    };
     view! {
         {suggestions.view()}
         // A hidden copy of the text gives the field its height, with nothing to measure.
@@ -96,7 +102,7 @@ pub fn field(send: Callback<()>) -> AnyView {
                 aria-autocomplete="list"
                 aria-controls=move || suggestions.is_open().then_some(Suggestions::LIST_ID)
                 aria-activedescendant=move || suggestions.active_id()
-                placeholder=move || if has_files.get() { ask_about.get() } else { ask.get() }
+                placeholder=hint
                 on:input=move |event| {
                     draft.text.set(event_target_value(&event));
                     suggestions.look();

@@ -8,6 +8,7 @@ use web_sys::HtmlElement;
 use super::{chip, labelled};
 use crate::{
     chat::task::{Task, use_task},
+    shell::is_mac,
     ui::{Call, Icon, Menu, MenuItem},
     wording::{ProblemNote, tr},
 };
@@ -190,11 +191,6 @@ fn effort_items(task: Task) -> AnyView {
         <p class="menu-remark ruled shortcut">{keys}</p>
     }
     .into_any()
-}
-
-fn is_mac() -> bool {
-    let platform = window().navigator().platform().unwrap_or_default();
-    platform.starts_with("Mac") || platform.starts_with("iP")
 }
 
 fn step_by_key(task: Task, event: &ev::KeyboardEvent) {

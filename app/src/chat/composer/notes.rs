@@ -1,15 +1,16 @@
 //! What stands in the way of the next message, above the composer, each with its way out.
 
-use berth_model::{AgentStatus, Problem, ProjectState};
+use berth_model::{AgentStatus, ChatKind, Missing, Problem, ProjectState, discuss};
 use leptos::prelude::*;
 
 use super::model::reasons;
 use crate::{
     chat::{
         draft::FileState,
-        task::{Task, use_task},
+        task::{MODEL_SETTINGS, Task, use_task},
     },
     i18n::{t_string, use_i18n},
+    paths::at,
     ui::Icon,
     wording::{ProblemNote, problem_text, tr},
 };
@@ -41,6 +42,7 @@ pub fn notes(waiting_for_uploads: RwSignal<bool>) -> AnyView {
             {plain(offline, tr!(chat.composer.offline))}
             {plain(draft.unsaved.into(), tr!(chat.composer.unsaved))}
             {agent_note(task)}
+            {model_note(task)}
             {project_note(task)}
             {effort_note(task)}
             {image_note(task)}
@@ -69,7 +71,7 @@ fn button(words: impl Into<Signal<String>>, press: impl Fn() + Send + 'static) -
 }
 
 fn link(words: Signal<String>, href: String) -> AnyView {
-    view! { <a class="button" href=href>{words}</a> }.into_any()
+    view! { <a class="button" href=at(href)>{words}</a> }.into_any()
 }
 
 fn agent_note(task: Task) -> AnyView {
@@ -84,18 +86,56 @@ fn agent_note(task: Task) -> AnyView {
         };
         let name = &agent.name;
         let words = match agent.status() {
-            AgentStatus::Ready => return None,
+            AgentStatus::Ready | AgentStatus::NeedsSetup(Missing::Model) => return None,
             AgentStatus::Disabled => t_string!(i18n, chat.agent.is_disabled, name),
             AgentStatus::NeedsSetup(_) => t_string!(i18n, chat.agent.is_not_set_up, name),
         };
-        let others = task.agents.get().into_iter();
-        let others = others.filter(|other| other.is_ready() && task.chat.is_none());
-        let others = others.map(|other| {
-            let words = t_string!(i18n, chat.next.switch_to, name = &other.name);
-            button(words, move || task.choose_agent(Some(other.id.clone())))
-        });
         let settings = link(tr!(chat.next.agent_settings), task.agent_settings());
-        Some(warning(words, others.chain([settings]).collect()))
+        Some(warning(
+            words,
+            other_agents(task).chain([settings]).collect(),
+        ))
+    };
+    note.into_any()
+}
+
+/// A button for each agent that a new chat could have instead.
+fn other_agents(task: Task) -> impl Iterator<Item = AnyView> {
+    let (i18n, is_free) = (use_i18n(), task.kind.get().is_none());
+    let others = task.agents.get().into_iter();
+    let others = others.filter(move |other| {
+        is_free && other.is_ready() && Some(&other.id) != task.agent_id.get().as_ref()
+    });
+    others.map(move |other| {
+        let words = t_string!(i18n, chat.next.switch_to, name = &other.name);
+        button(words, move || task.choose_agent(Some(other.id.clone())))
+    })
+}
+
+/// For a message that would go to the built-in agent while that has no model.
+fn model_note(task: Task) -> AnyView {
+    let is_missed = Memo::new(move |_| {
+        let text = task.draft.text.read();
+        !task.has_model()
+            && match discuss::new_conversation(&text)
+                .map(|(kind, _)| kind)
+                .or(task.kind.get())
+            {
+                Some(ChatKind::Discuss) => discuss::mentions_agent(&text, &task.about.read().name),
+                Some(ChatKind::Chat) => true,
+                Some(ChatKind::AcpAgent) => false,
+                None => task.agent_id.get().is_some_and(|agent| agent.is_built_in()),
+            }
+    });
+    let note = move || {
+        is_missed.get().then(|| {
+            let words = match task.is_discussion() {
+                true => tr!(chat.agent.needs_model_to_answer),
+                false => tr!(chat.agent.needs_model),
+            };
+            let connect = link(tr!(chat.new.model), MODEL_SETTINGS.to_owned());
+            warning(words, other_agents(task).chain([connect]).collect())
+        })
     };
     note.into_any()
 }

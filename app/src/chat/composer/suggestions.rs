@@ -1,13 +1,16 @@
-//! `/` lists the agent's commands, and `@` finds the project's files.
+//! `/` lists commands, and `@` finds the project's files, and in a discussion its people too.
 
 use std::ops::Range;
 
-use berth_model::{Command, Problem};
+use berth_model::Problem;
+use futures::future::try_join;
 use leptos::{ev, prelude::*, task::spawn_local_scoped_with_cancellation};
 
+use super::sources::{Suggestion, file, fitting_commands, list_commands, own_commands, people};
 use crate::{
     api::{self, ApiError},
     chat::task::Task,
+    i18n::use_i18n,
     ui::Icon,
     wording::{ProblemNote, tr},
 };
@@ -27,12 +30,6 @@ struct Word {
     is_command: bool,
     query: String,
     place: Range<usize>,
-}
-
-#[derive(Clone)]
-struct Suggestion {
-    text: String,
-    help: String,
 }
 
 impl Word {
@@ -68,6 +65,7 @@ impl Suggestions {
             found: RwSignal::new(None),
             active: RwSignal::new(0),
         };
+        let i18n = use_i18n();
         let wants_commands = Memo::new(move |_| this.word.get().is_some_and(|it| it.is_command));
         let commands = RwSignal::new(None);
         Effect::new(move || {
@@ -84,15 +82,32 @@ impl Suggestions {
             this.active.set(0);
             match (this.word.get(), task.project_id.get()) {
                 (Some(word), _) if word.is_command => {
-                    let fitting = |all: Vec<Command>| fitting_commands(all, &word.query);
-                    this.found.set(commands.get().map(|all| all.map(fitting)));
+                    // Berth's own need not wait for the agent to list its commands.
+                    let own = own_commands(i18n);
+                    let listed = commands.get();
+                    let all = own
+                        .into_iter()
+                        .chain(listed.clone().and_then(Result::ok).unwrap_or_default());
+                    let fitting = fitting_commands(all.collect(), &word.query);
+                    this.found.set(match fitting.is_empty() {
+                        true => listed.map(|listed| listed.map(|_| fitting)),
+                        false => Some(Ok(fitting)),
+                    });
                 }
-                (Some(word), Some(project)) => spawn_local_scoped_with_cancellation(async move {
-                    let paths = api::find_files(task.bot, project, word.query).await;
-                    let files = paths.map(|paths| paths.into_iter().map(file).collect());
-                    this.found
-                        .set(Some(files.map_err(|ApiError(problem)| problem)));
-                }),
+                (Some(word), Some(project)) => {
+                    let people = untrack(|| people(task, i18n, word.query.to_lowercase()));
+                    spawn_local_scoped_with_cancellation(async move {
+                        let found =
+                            try_join(people, api::find_files(task.bot, project, word.query)).await;
+                        this.found.set(Some(match found {
+                            Ok((people, paths)) => Ok(people
+                                .into_iter()
+                                .chain(paths.into_iter().map(file))
+                                .collect()),
+                            Err(ApiError(problem)) => Err(problem),
+                        }));
+                    });
+                }
                 (Some(_), None) => this.found.set(Some(Ok(Vec::new()))),
                 (None, _) => this.found.set(None),
             }
@@ -186,19 +201,16 @@ impl Suggestions {
     pub fn view(self) -> AnyView {
         let is_command = Memo::new(move |_| self.word.get().map(|word| word.is_command));
         let panel = move |is_command: bool| {
-            let (label, none, icon) = match is_command {
-                true => (
-                    tr!(chat.suggest.commands),
-                    tr!(chat.suggest.no_commands),
-                    "zap",
-                ),
-                false => (tr!(chat.suggest.files), tr!(chat.suggest.no_files), "file"),
+            let (label, none) = match (is_command, self.task.is_discussion()) {
+                (true, _) => (tr!(chat.suggest.commands), tr!(chat.suggest.no_commands)),
+                (false, true) => (tr!(chat.suggest.mentions), tr!(chat.suggest.no_mentions)),
+                (false, false) => (tr!(chat.suggest.files), tr!(chat.suggest.no_files)),
             };
             let remark =
                 |words| view! { <p class="menu-remark" role="status">{words}</p> }.into_any();
             let options = move || {
                 let found = self.found.get().and_then(Result::ok).unwrap_or_default();
-                let option = |(place, suggestion)| self.option(place, icon, suggestion);
+                let option = |(place, suggestion)| self.option(place, suggestion);
                 found
                     .into_iter()
                     .enumerate()
@@ -223,7 +235,7 @@ impl Suggestions {
         (move || is_command.get().map(panel)).into_any()
     }
 
-    fn option(self, place: usize, icon: &'static str, suggestion: Suggestion) -> AnyView {
+    fn option(self, place: usize, suggestion: Suggestion) -> AnyView {
         view! {
             <div
                 class="menu-item"
@@ -232,7 +244,7 @@ impl Suggestions {
                 aria-selected=move || (self.active.get() == place).to_string()
                 on:click=move |_| self.accept(place)
             >
-                <Icon name=icon />
+                <Icon name=suggestion.icon />
                 <span class="truncate">{suggestion.text}</span>
                 <small class="truncate">{suggestion.help}</small>
             </div>
@@ -243,46 +255,4 @@ impl Suggestions {
 
 fn option_id(place: usize) -> String {
     format!("suggestion-{place}")
-}
-
-fn list_commands(task: Task) -> impl Future<Output = Result<Vec<Command>, Problem>> {
-    let (agent, project) = (task.agent_id.get(), task.project_id.get());
-    let refresh = (task.catalog.read().models.is_empty()).then(|| task.refresh_catalog());
-    async move {
-        let (Some(agent), Some(project)) = (agent, project) else {
-            return Ok(Vec::new());
-        };
-        let list = || api::commands(task.bot, agent.clone(), project);
-        let commands = match (list().await, refresh) {
-            (Ok(known), Some(refresh)) if known.is_empty() => {
-                refresh.await.map_err(|error| error.0)?;
-                list().await
-            }
-            (known, _) => known,
-        };
-        commands.map_err(|error| error.0)
-    }
-}
-
-/// Those that begin with the query come first.
-fn fitting_commands(mut commands: Vec<Command>, query: &str) -> Vec<Suggestion> {
-    let query = query.to_lowercase();
-    let place = |command: &Command| command.name.to_lowercase().find(&query);
-    commands.retain(|command| place(command).is_some());
-    commands.sort_by_key(|command| (place(command), !command.name.eq_ignore_ascii_case(&query)));
-    let suggest = |command: Command| Suggestion {
-        text: format!("/{}", command.name),
-        help: command.description,
-    };
-    commands.into_iter().map(suggest).collect()
-}
-
-fn file(path: String) -> Suggestion {
-    Suggestion {
-        text: match path.contains(char::is_whitespace) {
-            true => format!("@\"{path}\""),
-            false => format!("@{path}"),
-        },
-        help: String::new(),
-    }
 }

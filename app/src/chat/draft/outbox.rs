@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 use super::{DraftFile, DraftStore, Place};
 use crate::{
     api::{self, ApiError},
-    chat::storage,
     live::Backoff,
+    storage,
 };
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -6,6 +6,8 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use wasm_bindgen::{JsCast, JsValue, closure::Closure};
 use web_sys::{File, ProgressEvent, XmlHttpRequest};
 
+use crate::paths::at;
+
 /// Dropping the future ends the upload.
 pub async fn upload(
     bot: BotId,
@@ -48,7 +50,7 @@ impl Transfer {
         };
         let (request, name) = (&transfer.request, file.name());
         let name = utf8_percent_encode(&name, NON_ALPHANUMERIC);
-        request.open("POST", &format!("/bots/{bot}/attachments?name={name}"))?;
+        request.open("POST", &at(format!("/bots/{bot}/attachments?name={name}")))?;
         let on_progress = transfer.on_progress.as_ref().unchecked_ref();
         request.upload()?.set_onprogress(Some(on_progress));
         request.set_onloadend(Some(transfer.on_end.as_ref().unchecked_ref()));

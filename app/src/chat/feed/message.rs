@@ -12,6 +12,8 @@ use crate::{
         task::use_task,
         text_node::TextNode,
     },
+    review,
+    shell::use_frame,
     ui::{CopyButton, Icon},
     wording::tr,
 };
@@ -29,15 +31,25 @@ pub fn user(store: FeedStore, index: usize) -> AnyView {
         let EntryKind::User { message, .. } = store.peek(index, |entry| entry.kind.clone()) else {
             return None;
         };
-        let root = NodeRef::new();
+        let (root, key) = (NodeRef::new(), store.peek(index, |entry| entry.key));
+        let other = (message.author.as_ref()).filter(|author| author.id != use_frame().user().id);
+        let (class, label) = match other {
+            Some(author) => ("message other", author.name.clone().into()),
+            None => ("message mine", tr!(chat.feed.you)),
+        };
         Some(view! {
-            <div class="message mine" role="article" aria-label=tr!(chat.feed.you) node_ref=root>
+            <div class=class role="article" aria-label=label data-entry=key node_ref=root>
+                {message.author.map(|author| byline(author.name))}
                 {bubble(message.text, &message.attachments, message.quote.as_ref())}
                 {actions(store, index, root)}
             </div>
         })
     };
     (move || (!returned.get()).then(content)).into_any()
+}
+
+fn byline(name: String) -> AnyView {
+    view! { <p class="byline" dir="auto">{name}</p> }.into_any()
 }
 
 /// Messages that the server has not confirmed yet.
@@ -67,9 +79,12 @@ fn bubble(text: String, attachments: &[Attachment], quote: Option<&Quote>) -> An
 }
 
 pub fn answer(store: FeedStore, index: usize) -> AnyView {
-    let root = NodeRef::new();
+    let (root, task) = (NodeRef::new(), use_task());
+    let key = store.peek(index, |entry| entry.key);
+    let agent = task.agent.get().filter(|_| task.is_discussion());
     view! {
-        <div class="message theirs" role="article" aria-label=tr!(chat.feed.agent) node_ref=root>
+        <div class="message theirs" role="article" aria-label=tr!(chat.feed.agent) data-entry=key node_ref=root>
+            {agent.map(|agent| byline(agent.name))}
             {prose(store, index)}
             {actions(store, index, root)}
         </div>
@@ -142,6 +157,7 @@ fn actions(store: FeedStore, index: usize, message: NodeRef<Div>) -> AnyView {
             >
                 <Icon name="quote" />
             </button>
+            {store.turn_at(index).map(review::rewind_button)}
         </div>
     }
     .into_any()

@@ -6,7 +6,9 @@ use leptos::prelude::*;
 use crate::{
     chat::{store::FeedStore, task::use_task, text_node::TextNode},
     i18n::{t_string, use_i18n},
-    ui::Icon,
+    paths::at,
+    review,
+    ui::{Icon, Note},
     wording::{stop_text, tr},
 };
 
@@ -14,7 +16,22 @@ pub fn outcome(store: FeedStore, index: usize) -> AnyView {
     let i18n = use_i18n();
     let words = match store.peek(index, |entry| entry.kind.clone()) {
         EntryKind::Stop(stop) | EntryKind::Notice(Notice::AgentFailed(stop)) => {
-            return stopped(stop, Memo::new(move |_| store.is_last(index)));
+            let ending = stopped(stop, Memo::new(move |_| store.is_last(index)));
+            return (ending, store.turn_at(index).map(review::turn_footer)).into_any();
+        }
+        EntryKind::Notice(Notice::Rewound { files, is_undo }) => {
+            return review::rewind_notice(store.peek(index, |entry| entry.key), files, is_undo);
+        }
+        EntryKind::Notice(Notice::Warning { detail }) => {
+            return warning(TextNode(detail).into_any());
+        }
+        EntryKind::Notice(Notice::OutOfMemory) => {
+            let limits = at(format!("/bots/{}/workspace", use_task().bot));
+            let words = view! { {tr!(chat.notice.out_of_memory)}" "<a href=limits>{tr!(chat.next.limits)}</a> };
+            return warning(words.into_any());
+        }
+        EntryKind::Notice(Notice::Compacted) => {
+            return remark("minimize-2", tr!(chat.notice.compacted));
         }
         EntryKind::Notice(Notice::SessionLost) => tr!(chat.notice.session_lost),
         EntryKind::Notice(Notice::Interrupted) => tr!(chat.notice.interrupted),
@@ -30,6 +47,11 @@ pub fn outcome(store: FeedStore, index: usize) -> AnyView {
 
 fn remark(icon: &'static str, words: Signal<String>) -> AnyView {
     view! { <p class="remark"><Icon name=icon /><span>{words}</span></p> }.into_any()
+}
+
+fn warning(words: AnyView) -> AnyView {
+    view! { <Note tone="warning"><p><span class="visually-hidden">{tr!(chat.feed.warning)}" "</span>{words}</p></Note> }
+        .into_any()
 }
 
 fn stopped(Stop { reason, detail }: Stop, is_last: Memo<bool>) -> AnyView {
@@ -79,10 +101,11 @@ fn next_steps(reason: StopReason) -> AnyView {
         task.state.read().queue.is_empty() && task.draft.outbox.read().is_empty()
     });
     let go_on = move || {
-        let say = move || task.draft.say(go_on.get_untracked());
+        let say = move || task.tell_agent(go_on.get_untracked());
         (can_go_on && nothing_waits.get()).then(|| button(go_on, say))
     };
-    let link = |words, href| view! { <a class="button" href=href>{words}</a> }.into_any();
+    let link =
+        |words, href: String| view! { <a class="button" href=at(href)>{words}</a> }.into_any();
     let open = |words, menu: RwSignal<bool>| button(words, move || menu.set(true));
     let remedy = match reason {
         CredentialRejected | NeedsSetup | Network | Quota | Garbled | Unresponsive | NotStarted => {

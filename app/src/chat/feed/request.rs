@@ -5,7 +5,7 @@ use leptos::prelude::*;
 
 use super::tool;
 use crate::{
-    chat::{markdown::markdown, store::FeedStore, text_node::TextNode},
+    chat::{approval::ref_updates, markdown::markdown, store::FeedStore, text_node::TextNode},
     ui::Icon,
     wording::tr,
 };
@@ -26,7 +26,19 @@ pub fn request(store: FeedStore, index: usize) -> AnyView {
             Subject::Action(action) => denied_action(store, &action, &outcome),
             Subject::Plan { markdown } => Some(plan(&markdown, &outcome)),
             Subject::Questions { message, questions } => Some(asked(message, &questions, &outcome)),
-            Subject::Push { repository, .. } => Some(settled_line("upload", repository, &outcome)),
+            Subject::Push {
+                repository,
+                updates,
+            } => {
+                let line = settled_line("upload", repository, &outcome);
+                Some(
+                    (
+                        line,
+                        view! { <div class="nested">{ref_updates(updates)}</div> },
+                    )
+                        .into_any(),
+                )
+            }
             Subject::Host { host, port } => {
                 Some(settled_line("globe", format!("{host}:{port}"), &outcome))
             }

@@ -94,6 +94,16 @@ impl Scroll {
         self.follow(false);
     }
 
+    /// Brings what is at `top` in the window into the upper part of the feed.
+    pub fn reveal(self, top: f64) {
+        if let Some(viewport) = self.viewport.try_get_untracked().flatten() {
+            let below = (top - viewport.get_bounding_client_rect().top()) as i32;
+            viewport.set_scroll_top(viewport.scroll_top() + below - viewport.client_height() / 3);
+            self.last_top.set_value(viewport.scroll_top());
+            self.follow(distance_from_end(&viewport) <= AT_END);
+        }
+    }
+
     /// Call before rows are added above.
     pub fn keep_place(self) {
         if let Some(viewport) = self.viewport.get_untracked() {

@@ -12,6 +12,7 @@ use crate::{
         text_node::TextNode,
     },
     i18n::{t_string, use_i18n},
+    paths::at,
     ui::Icon,
     wording::tr,
 };
@@ -154,7 +155,7 @@ fn body(store: FeedStore, index: usize) -> AnyView {
     let whole_output = Memo::new(move |_| {
         store.with(index, |entry| match entry.kind {
             EntryKind::Tool { omitted: 1.., .. } => {
-                Some(format!("/chats/{}/outputs/{}", chat?, entry.key))
+                Some(at(format!("/chats/{}/outputs/{}", chat?, entry.key)))
             }
             _ => None,
         })

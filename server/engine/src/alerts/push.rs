@@ -5,10 +5,13 @@ use std::time::Duration;
 use anyhow::Context;
 use base64::{Engine as _, prelude::BASE64_URL_SAFE_NO_PAD};
 use berth_model::{Alert, Field, Problem, PushSubscription, UserId, limits, pasted};
-use reqwest::StatusCode;
+use reqwest::{StatusCode, header::AUTHORIZATION};
 use web_push_native::{
     Auth, WebPushBuilder,
-    jwt_simple::algorithms::ES256KeyPair,
+    jwt_simple::{
+        algorithms::{ECDSAP256KeyPairLike, ES256KeyPair},
+        claims::Claims,
+    },
     p256::{PublicKey, SecretKey, elliptic_curve::sec1::ToEncodedPoint},
 };
 
@@ -17,6 +20,7 @@ use crate::{Caller, Engine, Result, failure::internal, network};
 const VAPID_KEY: &str = "vapid_key";
 /// VAPID demands a contact, and Berth does not know its operator's.
 const CONTACT: &str = "mailto:operator@berth.example";
+const SIGNATURE_LIFE: Duration = Duration::from_hours(12);
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 const RETRY_DELAYS: [Duration; 3] = [
     Duration::from_secs(1),
@@ -27,9 +31,7 @@ const RETRY_DELAYS: [Duration; 3] = [
 impl Caller {
     /// The `applicationServerKey`, in URL-safe base64.
     pub async fn push_key(&self) -> Result<String> {
-        let key =
-            SecretKey::from_slice(&self.engine.vapid_key().await?.to_bytes()).map_err(internal)?;
-        Ok(BASE64_URL_SAFE_NO_PAD.encode(key.public_key().to_encoded_point(false)))
+        public_key(&self.engine.vapid_key().await?).map_err(internal)
     }
 
     /// A login has one subscription.
@@ -124,15 +126,15 @@ impl Engine {
             .gateway
             .client(&subscription.endpoint.parse()?, private)
             .context("the push service has a private address")?;
-        let key = self.vapid_key().await?;
+        let authorization = vapid(&self.vapid_key().await?, &subscription.endpoint)?;
 
         let mut delays = RETRY_DELAYS.into_iter();
         loop {
-            let mut request = reqwest::Request::try_from(
-                builder(&subscription)?
-                    .with_vapid(&key, CONTACT)
-                    .build(message.as_str())?,
-            )?;
+            let mut request =
+                reqwest::Request::try_from(builder(&subscription)?.build(message.as_str())?)?;
+            request
+                .headers_mut()
+                .insert(AUTHORIZATION, authorization.parse()?);
             *request.timeout_mut() = Some(TIME_LIMIT);
             // The address is itself a secret.
             let failure = match client
@@ -161,6 +163,26 @@ impl Engine {
             tokio::time::sleep(delays.next().ok_or(failure)?).await;
         }
     }
+}
+
+fn public_key(key: &ES256KeyPair) -> anyhow::Result<String> {
+    let point = SecretKey::from_slice(&key.to_bytes())?
+        .public_key()
+        .to_encoded_point(false);
+    Ok(BASE64_URL_SAFE_NO_PAD.encode(point))
+}
+
+/// RFC 8292 names the service by its origin. `web_push_native` would leave out the port.
+fn vapid(key: &ES256KeyPair, endpoint: &str) -> anyhow::Result<String> {
+    let origin = url::Url::parse(endpoint)?.origin().ascii_serialization();
+    let claims = Claims::create(SIGNATURE_LIFE.into())
+        .with_audience(origin)
+        .with_subject(CONTACT);
+    Ok(format!(
+        "vapid t={}, k={}",
+        key.sign(claims)?,
+        public_key(key)?
+    ))
 }
 
 fn builder(subscription: &PushSubscription) -> anyhow::Result<WebPushBuilder> {

@@ -1,0 +1,138 @@
+//! What pressing Send does: it adds to this chat, or starts one.
+
+use berth_model::{
+    AgentId, AgentSetup, ChatId, ChatKind, Choices, Draft, MessageId, NewChat, Problem, RoleId,
+    discuss::new_conversation,
+};
+use leptos::prelude::*;
+
+use crate::{
+    api,
+    chat::{draft::FileState, task::Task},
+    shell::{Frame, use_frame},
+};
+
+#[derive(Clone, Copy)]
+pub struct Sending {
+    task: Task,
+    frame: Frame,
+    role: Signal<Option<RoleId>>,
+    /// Send was pressed, and takes effect when the uploads have finished.
+    pub waiting: RwSignal<bool>,
+    /// What `/new` sent last. The same again keeps its ids, so that it starts one chat only.
+    attempt: StoredValue<Option<(NewChat, Draft)>>,
+}
+
+impl Sending {
+    pub fn new(task: Task, role: Signal<Option<RoleId>>) -> Self {
+        let sending = Self {
+            task,
+            frame: use_frame(),
+            role,
+            waiting: RwSignal::new(false),
+            attempt: StoredValue::new(None),
+        };
+        Effect::new(move || {
+            if sending.waiting.get() && !sending.is_uploading() {
+                untrack(|| sending.begin());
+            }
+        });
+        sending
+    }
+
+    fn is_uploading(self) -> bool {
+        let files = self.task.draft.files.read();
+        (files.iter()).any(|file| matches!(file.state, FileState::Uploading { .. }))
+    }
+
+    pub fn begin(self) {
+        let draft = self.task.draft;
+        self.waiting.set(self.is_uploading());
+        // A file that failed has a note of its own, and is never left out unasked.
+        let files_are_ready = (draft.files.read().iter()).all(|it| it.attachment().is_some());
+        if !files_are_ready || !draft.has_content() {
+            return;
+        }
+        let result = match (new_conversation(&draft.text.get()), self.task.chat) {
+            (Some((kind, text)), _) => self.start_conversation(kind, text),
+            (None, Some(_)) => return draft.submit(None),
+            (None, None) => (self.new_chat(self.task.kind.get())).map(|it| draft.submit(Some(it))),
+        };
+        if let Err(problem) = result {
+            draft.problem.set(Some(problem));
+        }
+    }
+
+    /// With a `kind`, the agent is the built-in one, whichever the composer shows.
+    fn new_chat(self, kind: Option<ChatKind>) -> Result<NewChat, Problem> {
+        let task = self.task;
+        let agent = match kind {
+            Some(ChatKind::Discuss) => Some(AgentId::BUILT_IN.into()),
+            Some(_) => task.has_model().then(|| AgentId::BUILT_IN.into()),
+            None => task
+                .agent
+                .get()
+                .filter(AgentSetup::is_ready)
+                .map(|it| it.id),
+        };
+        let mut choices = task.choices.get();
+        if agent != task.agent_id.get() {
+            choices = Choices {
+                access: choices.access,
+                ..Choices::default()
+            };
+        }
+        Ok(NewChat {
+            id: ChatId::random(),
+            bot: task.bot,
+            agent: agent.ok_or(Problem::AgentNotReady)?,
+            project: task.project_id.get().ok_or(Problem::ProjectNotReady)?,
+            role: self.role.get(),
+            choices,
+            discuss: kind == Some(ChatKind::Discuss),
+            worktree_branch: task.new_worktree.get(),
+        })
+    }
+
+    /// The field keeps the command until the server has its message.
+    fn start_conversation(self, kind: ChatKind, text: &str) -> Result<(), Problem> {
+        let (task, store) = (self.task, self.task.draft);
+        let (typed, files) = (store.text.get(), store.files.get());
+        if text.is_empty() && files.is_empty() {
+            store.text.set(String::new());
+            self.frame
+                .go(format!("/bots/{}?new={}", task.bot, kind.as_str()));
+            return Ok(());
+        }
+        let mut chat = self.new_chat(Some(kind))?;
+        let mut draft = Draft {
+            id: MessageId::random(),
+            text: text.to_owned(),
+            attachments: files.iter().filter_map(|file| file.attachment()).collect(),
+            quote: None,
+        };
+        if let Some((last_chat, last)) = self.attempt.get_value()
+            && (last_chat.discuss, &last.text, &last.attachments)
+                == (chat.discuss, &draft.text, &draft.attachments)
+        {
+            (chat.id, draft.id) = (last_chat.id, last.id);
+        }
+        self.attempt.set_value(Some((chat.clone(), draft.clone())));
+        task.request(async move {
+            let id = chat.id;
+            api::start_chat(chat, draft).await?;
+            store
+                .text
+                .update(|now| *now = now.strip_prefix(&typed).unwrap_or(now).to_owned());
+            store
+                .files
+                .write()
+                .retain(|file| files.iter().all(|sent| sent.key != file.key));
+            if !self.waiting.is_disposed() {
+                self.frame.go(format!("/chats/{id}"));
+            }
+            Ok(())
+        });
+        Ok(())
+    }
+}

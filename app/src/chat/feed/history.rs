@@ -1,0 +1,155 @@
+//! The turns before those that the page opened with. A search can land far back: its turns then
+//! show above the newest ones, with a gap between them that closes a page at a time.
+
+use berth_model::{ChatId, Excerpt, Feed, Seq};
+use leptos::prelude::*;
+use leptos_router::hooks::use_query_map;
+
+use super::{found, rows, scroll::Scroll};
+use crate::{
+    api,
+    chat::{store::FeedStore, task::use_task},
+    shell::use_path,
+    ui::{Button, Call},
+    wording::{ProblemNote, tr},
+};
+
+#[derive(Clone, Copy)]
+struct History {
+    chat: ChatId,
+    scroll: Scroll,
+    /// Where the turns begin that the page opened with.
+    newest_from: Seq,
+    older_before: RwSignal<Option<Seq>>,
+    gap_from: RwSignal<Option<Seq>>,
+    /// Each with a number of its own.
+    pages: RwSignal<Vec<(u32, FeedStore)>>,
+    arrange: Callback<Feed, (u32, FeedStore)>,
+    /// Replies to what was asked before the last jump are dropped.
+    jumps: StoredValue<u32>,
+}
+
+pub fn history(chat: ChatId, older_before: Option<Seq>, scroll: Scroll) -> AnyView {
+    let (bot, owner) = (use_task().about, Owner::new());
+    let count = StoredValue::new(0);
+    let arrange = Callback::new(move |feed| {
+        *count.write_value() += 1;
+        let store = owner.with(|| FeedStore::new(feed, false, bot.get_untracked().name));
+        (count.get_value(), store)
+    });
+    let history = History {
+        chat,
+        scroll,
+        newest_from: older_before.unwrap_or_default(),
+        older_before: RwSignal::new(older_before),
+        gap_from: RwSignal::default(),
+        pages: RwSignal::default(),
+        arrange,
+        jumps: StoredValue::default(),
+    };
+    history.follow_address();
+
+    let (older, newer) = (Call::default(), Call::default());
+    view! {
+        <Show when=move || history.older_before.with(Option::is_some)>
+            <div class="older">
+                <Button class="button ghost" label=tr!(chat.feed.older) call=older on_press=move || history.load_older(older) />
+                <ProblemNote problem=older.problem />
+            </div>
+        </Show>
+        <For each=move || history.pages.get() key=|(number, _)| *number children=|(_, store)| rows(store) />
+        <Show when=move || history.gap_from.with(Option::is_some)>
+            <div class="older gap">
+                <div class="actions">
+                    <Button label=tr!(chat.feed.newer) call=newer on_press=move || history.load_newer(newer) />
+                    <Button class="button ghost" label=tr!(chat.feed.skip_to_end) on_press=move || scroll.go_to_end() />
+                </div>
+                <ProblemNote problem=newer.problem />
+            </div>
+        </Show>
+    }
+    .into_any()
+}
+
+impl History {
+    /// `?at=ENTRY&mark=TEXT` names a match.
+    fn follow_address(self) {
+        let (task, path, query) = (use_task(), use_path(), use_query_map());
+        let target = Memo::new(move |_| {
+            // The address changes before the page does.
+            let query = (path.get() == format!("/chats/{}", self.chat)).then(|| query.get())?;
+            let entry: Seq = query.get_str("at")?.parse().ok()?;
+            Some((entry, query.get("mark").unwrap_or_default()))
+        });
+        Effect::new(move || {
+            let Some((entry, text)) = target.get() else {
+                return found::unmark();
+            };
+            let mark =
+                move || request_animation_frame(move || found::mark(entry, &text, self.scroll));
+            if entry >= self.newest_from || found::message(entry).is_some() {
+                return mark();
+            }
+            *self.jumps.write_value() += 1;
+            let jump = self.jumps.get_value();
+            task.request(async move {
+                let excerpt = api::turns_from(self.chat, entry).await?;
+                if self.is_still_at(jump) {
+                    self.older_before.set(excerpt.feed.older_before);
+                    self.pages.set(Vec::new());
+                    self.append(excerpt);
+                    mark();
+                }
+                Ok(())
+            });
+        });
+    }
+
+    fn is_still_at(self, jump: u32) -> bool {
+        self.jumps.try_get_value() == Some(jump)
+    }
+
+    fn load_older(self, call: Call) {
+        let (Some(end), jump) = (self.older_before.get_untracked(), self.jumps.get_value()) else {
+            return;
+        };
+        call.run(async move {
+            let feed = api::older_turns(self.chat, end).await?;
+            if self.is_still_at(jump) && self.older_before.get_untracked() == Some(end) {
+                self.scroll.keep_place();
+                self.older_before.set(feed.older_before);
+                let page = self.arrange.run(feed);
+                self.pages.write().insert(0, page);
+            }
+            Ok(())
+        });
+    }
+
+    fn load_newer(self, call: Call) {
+        let (Some(start), jump) = (self.gap_from.get_untracked(), self.jumps.get_value()) else {
+            return;
+        };
+        call.run(async move {
+            let excerpt = api::turns_from(self.chat, start).await?;
+            if self.is_still_at(jump) && self.gap_from.get_untracked() == Some(start) {
+                self.append(excerpt);
+            }
+            Ok(())
+        });
+    }
+
+    fn append(
+        self,
+        Excerpt {
+            mut feed,
+            newer_from,
+        }: Excerpt,
+    ) {
+        feed.entries.retain(|entry| entry.key < self.newest_from);
+        self.scroll.hold();
+        self.gap_from
+            .set(newer_from.filter(|start| *start < self.newest_from));
+        let page = self.arrange.run(feed);
+        self.pages.write().push(page);
+    }
+}

@@ -1,0 +1,45 @@
+//! The browser's local storage, which may be switched off or full.
+
+use leptos::prelude::window;
+use web_sys::Storage;
+
+/// Begins the key of a user's choice to be notified, which outlasts their login.
+pub const PUSH: &str = "berth.push.";
+
+fn storage() -> Option<Storage> {
+    window().local_storage().ok().flatten()
+}
+
+pub fn read(key: &str) -> Option<String> {
+    storage()?.get_item(key).ok().flatten()
+}
+
+/// `None` removes the key. Returns whether it worked.
+pub fn write(key: &str, value: Option<&str>) -> bool {
+    storage().is_some_and(|storage| match value {
+        Some(value) => storage.set_item(key, value).is_ok(),
+        None => storage.remove_item(key).is_ok(),
+    })
+}
+
+/// Removes drafts and all else that the browser's next user should not find, and returns it.
+pub fn take_private() -> Vec<(String, String)> {
+    let Some(storage) = storage() else {
+        return Vec::new();
+    };
+    let keys = (0..storage.length().unwrap_or(0)).filter_map(|place| storage.key(place).ok()?);
+    let keys = keys.filter(|key| key.starts_with("berth.") && !key.starts_with(PUSH));
+    let taken: Vec<_> = keys
+        .filter_map(|key| read(&key).map(|value| (key, value)))
+        .collect();
+    for (key, _) in &taken {
+        write(key, None);
+    }
+    taken
+}
+
+pub fn put_back(taken: Vec<(String, String)>) {
+    for (key, value) in taken {
+        write(&key, Some(&value));
+    }
+}
