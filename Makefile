@@ -1,5 +1,5 @@
 # Each target first installs what it lacks; see scripts/provide.sh.
-.PHONY: run demo test lint
+.PHONY: run demo test lint dist bench
 
 # Builds and starts Berth. Flags for `berth serve` go in ARGS.
 run:
@@ -16,3 +16,11 @@ test: lint
 # Formatting, lints and types only.
 lint:
 	@scripts/lint.sh
+
+# Builds a release archive in dist/.
+dist:
+	@scripts/dist.sh
+
+# Measures a release build.
+bench:
+	@scripts/bench.sh

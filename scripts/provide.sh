@@ -114,6 +114,27 @@ provide_chromium() {
     has chromium-browser || has google-chrome || provide_program chromium chromium chromium chromium
 }
 
+provide_nginx() {
+    PATH=$PATH:/usr/sbin
+    provide_program nginx nginx-light nginx nginx nginx
+}
+
+# Debian keeps the server's programs off PATH.
+find_postgres() {
+    local folder
+    for folder in /usr/lib/postgresql/*/bin; do
+        [[ ! -x $folder/initdb ]] || PATH=$folder:$PATH
+    done
+    has initdb
+}
+
+provide_postgres() {
+    find_postgres && return
+    step "Installing PostgreSQL"
+    system_install postgresql postgresql-server postgresql || conda_install postgresql || true
+    find_postgres || lack "PostgreSQL's server. Have an administrator install the package postgresql."
+}
+
 # Playwright, Biome and TypeScript.
 provide_node_tools() {
     local installed=end2end/node_modules/.installed-lock.json
@@ -125,6 +146,7 @@ provide_node_tools() {
 
 build_release() {
     step "Building Berth (the first build takes some minutes)"
-    cargo build --locked --release
+    # As `cargo install` builds it, which does not read .cargo/config.toml.
+    RUSTFLAGS='' cargo build --locked --release
     export BERTH_BINARY=$CARGO_TARGET_DIR/release/berth
 }

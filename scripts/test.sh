@@ -3,8 +3,12 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/provide.sh
 
+can_enclose() { [[ $(id -u) == 0 ]] && has apt-get && grep -q ':memory:' /proc/self/cgroup; }
+
 provide_basics
 provide_chromium
+provide_nginx
+provide_postgres
 provide_node_tools
 
 step "Building Berth and its tests"
@@ -19,5 +23,16 @@ xargs "$BERTH_BINARY" adapters install <end2end/packages.txt
 step "Rust tests"
 cargo test --locked --workspace
 
+step "The engine's tests on PostgreSQL"
+scripts/with-postgres.sh cargo test --locked --workspace --test engine
+
 step "Browser tests"
 npm --prefix end2end test
+
+if can_enclose; then
+    scripts/test-backends.sh
+elif [[ -n ${CI:-} ]]; then
+    lack "root on Debian with cgroup v1, to test the Docker and Kubernetes back ends."
+else
+    step "NOT TESTED: the Docker and Kubernetes back ends, which need root on Debian with cgroup v1"
+fi

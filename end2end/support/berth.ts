@@ -31,6 +31,8 @@ export class Berth {
   readonly dataDir: string;
   /** The server's whole environment. A change takes hold at the next start. */
   readonly env: NodeJS.ProcessEnv;
+  /** The binary that the next start runs. */
+  program = BINARY;
   /** Without a trailing slash. It stays the same across restarts. */
   url = "";
   /** The address printed at the last start: the setup link while there is no user. */
@@ -50,7 +52,7 @@ export class Berth {
 
   async start(): Promise<void> {
     const args = ["serve", "--data-dir", this.dataDir, "--listen", this.#listen];
-    const server = spawn(BINARY, args, { env: this.env, stdio: ["ignore", "pipe", "pipe"] });
+    const server = spawn(this.program, args, { env: this.env, stdio: ["ignore", "pipe", "pipe"] });
     this.#process = server;
     for (const stream of [server.stdout, server.stderr]) {
       stream.setEncoding("utf8").on("data", (text: string) => {
@@ -72,6 +74,10 @@ export class Berth {
 
   get pid(): number | undefined {
     return this.#running()?.pid;
+  }
+
+  get exitCode(): number | null | undefined {
+    return this.#process?.exitCode;
   }
 
   /** Resolves when the server has ended, for whatever reason. */

@@ -44,7 +44,7 @@ pub struct Server {
 }
 
 pub fn router(server: Server, metrics_token: Option<&str>) -> Router {
-    berth_app::assets::set_root(assets::ROOT);
+    berth_app::assets::set_root(&at(assets::ROOT));
     let mut routes = pages::router(&server)
         .route("/api/{name}", post(api::call))
         .route("/chats/{chat}/outputs/{entry}", get(files::tool_output))

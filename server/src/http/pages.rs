@@ -115,7 +115,7 @@ fn document() -> impl IntoView {
     );
     view! {
         <!DOCTYPE html>
-        <html data-base=base() data-assets=assets::ROOT>
+        <html data-base=base() data-assets=at(assets::ROOT)>
             <head>
                 <meta charset="utf-8" />
                 <meta name="viewport" content="width=device-width, initial-scale=1, interactive-widget=resizes-content" />

@@ -1,0 +1,120 @@
+// The promises on whichever back end the environment names: `scripts/backends/with.sh` sets it up.
+// Files are looked at through the server, since Docker and Kubernetes keep them out of our sight.
+import { join } from "node:path";
+import { ADMIN, credentialOf, expect, KEYS, script, visit } from "../fixtures.ts";
+import type { Json } from "../scripted/loopback.ts";
+import { test } from "../support/hosting.ts";
+import { lastHeard, lastRequest, Talk } from "./support/talk.ts";
+
+const CHOOSES_BACKEND =
+  /^(KUBECONFIG|BERTH_(BACKEND|DOCKER_HOST|WORKSPACE_IMAGE|KUBERNETES_NAMESPACE|STORAGE_CLASS|VOLUME_SIZE))$/;
+const settings = Object.fromEntries(
+  Object.entries(process.env).filter(([name]) => CHOOSES_BACKEND.test(name)),
+);
+const backend = settings.BERTH_BACKEND ?? "bubblewrap";
+
+test.use({ settings: { ...settings, BERTH_AGENT_START_LIMIT: "300" } });
+test.describe.configure({ timeout: 600_000 });
+
+test(`Codex keeps the promises on ${backend}`, async ({ page, berth, model, seed, another, scratch }) => {
+  let api = berth.apiFor(ADMIN.name);
+  const bot = await seed.bot();
+  const { id } = await api("add_project", { bot, project: { name: "sample", source: "empty" } });
+  const scene = { bot, agent: await seed.agent(bot, "codex"), project: { id, name: "sample", path: "" } };
+  const talk = new Talk((name, args) => api(name, args), scene, { access: "ask" });
+  const place = { project: id };
+  const read = async (path: string): Promise<string> =>
+    (await api("read_file", { bot, place, path })).Text.text;
+  const names = async (): Promise<string[]> =>
+    (await api("list_files", { bot, place, folder: "" })).entries.map(({ path }: Json) => path);
+  expect((await api("workspace", { bot })).backend.toLowerCase()).toBe(backend);
+
+  await test.step("Ask for approval asks, and then runs the command", async () => {
+    await talk.send(`The word is heliotrope.\n${script({ run: "echo one > a.txt" }, { say: "Written." })}`);
+    await talk.asked();
+    expect(await names()).not.toContain("a.txt");
+    await talk.answer();
+    expect(await talk.ended()).toMatchObject({ reason: "completed", text: "Written." });
+    expect(await read("a.txt")).toBe("one\n");
+    expect(await talk.call("changes", { scope: "chat" })).toMatchObject([{ path: "a.txt" }]);
+
+    // The model does not ask for leave here, so only Codex's own sandbox or Berth stands in the way.
+    await talk.send(script({ run: "touch unasked", escalate: false }));
+    const { state } = await talk.until((state) => !state.turn || state.approvals.length > 0);
+    expect(await names()).not.toContain("unasked");
+    if (backend !== "bubblewrap") expect(state.approvals).toHaveLength(1);
+    if (state.turn) await talk.deny();
+    await talk.ended();
+  });
+
+  await test.step("Read-only reads and cannot write", async () => {
+    await talk.setAccess("read_only");
+    const turn = await talk.turn(
+      script({ run: "cat a.txt; echo two > a.txt", escalate: false }, { echo: true }),
+    );
+    expect(turn.text).toMatch(/one.*Read-only file system/s);
+    expect(await read("a.txt")).toBe("one\n");
+  });
+
+  await test.step("the key reaches the model, and is nowhere in the container", async () => {
+    await talk.setAccess("no_approvals");
+    await talk.turn(
+      script({
+        run: "{ env; cat /proc/[0-9]*/environ ~/.codex/*.*; } 2>&1 | tr -cd '[:print:]' | grep -o 'sk-[a-zA-Z0-9_-]*\\|HOME=' > seen",
+      }),
+    );
+    expect(credentialOf(lastRequest(model))).toBe(KEYS.codex);
+    expect(await read("seen")).toContain("HOME=");
+    expect(await read("seen")).not.toContain(KEYS.codex);
+  });
+
+  await test.step("Stop kills what will not end", async () => {
+    // The lock is held for as long as the process lives, in whichever container one looks from.
+    await talk.send(
+      script({
+        run: "trap '' TERM INT HUP; setsid flock held sh -c 'touch started; tail -f /dev/null' & wait",
+      }),
+    );
+    await expect.poll(names, { timeout: 120_000 }).toContain("started");
+    await talk.call("stop");
+    expect(await talk.ended()).toMatchObject({ reason: "by_user" });
+  });
+
+  await test.step("the terminal and the file browser see the same files", async () => {
+    const { version } = (await api("read_file", { bot, place, path: "a.txt" })).Text;
+    await api("save_file", { bot, place, path: "a.txt", text: "edited\n", version });
+    await visit(page, `/bots/${bot}/terminal`);
+    const screen = page.locator(".xterm-rows");
+    await expect(screen).toContainText("$", { timeout: 120_000 });
+    await page.locator(".xterm").click();
+    await page.keyboard.type("cd /workspace/sample; echo $(cat a.txt) $(id -u) $(flock -n held echo free)\n");
+    await expect(screen).toContainText("edited 1000 free");
+    await page.goto("about:blank");
+  });
+
+  await test.step("a killed server goes on with the turn", async () => {
+    await talk.send(script({ hold: "cut" }, { say: "Went on." }));
+    await model.reached("cut");
+    await berth.kill();
+    model.release("cut");
+    await berth.start();
+    expect(await talk.ended()).toMatchObject({ reason: "completed", notices: ["interrupted"] });
+    expect(lastHeard(model)).toContain("heliotrope");
+  });
+
+  await test.step("a backup holds the projects and the home", async () => {
+    const file = join(scratch, "berth.tar.gz");
+    await berth.cli(["backup", file, "--data-dir", berth.dataDir, "--with-key"]);
+    expect((await talk.state()).agent_live).toBe(true);
+    const restored = another(join(scratch, "restored"));
+    await restored.cli(["restore", file, "--data-dir", restored.dataDir]);
+    await berth.stop();
+    await restored.start();
+    api = restored.apiFor(ADMIN.name);
+    const { text, version } = (await api("read_file", { bot, place, path: "a.txt" })).Text;
+    await api("save_file", { bot, place, path: "a.txt", text: `${text}more\n`, version });
+    expect(await read("a.txt")).toBe("edited\nmore\n");
+    // A diff comes from the snapshots, which lie in the home.
+    expect(JSON.stringify(await talk.call("diff", { scope: "chat", path: "a.txt" }))).toContain("one");
+  });
+});
