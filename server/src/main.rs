@@ -33,12 +33,21 @@ async fn main() -> ExitCode {
         _ => ExitCode::FAILURE,
     };
     run(command).await.unwrap_or_else(|error| {
-        if error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) {
+        if output_was_closed(&error) {
             return exit::PIPE_CLOSED.into();
         }
         client::remark(&format!("berth: {}", client::explain(&error)));
         failure
     })
+}
+
+/// Printing gives its error no context. A reset comes where standard output is a socket.
+fn output_was_closed(error: &anyhow::Error) -> bool {
+    let outermost = error.chain().next().and_then(|error| error.downcast_ref());
+    matches!(
+        outermost.map(io::Error::kind),
+        Some(io::ErrorKind::BrokenPipe | io::ErrorKind::ConnectionReset)
+    )
 }
 
 async fn run(command: Command) -> anyhow::Result<ExitCode> {

@@ -1,12 +1,12 @@
 //! Prints a chat. Nothing that an agent wrote may control the terminal.
 
 use std::{
-    collections::HashSet,
+    collections::{HashMap, HashSet},
     io::{self, IsTerminal, Write, stderr, stdout},
 };
 
 use anstream::adapter::StripStr;
-use berth_model::{Event, Phase, Step, StepStatus, ToolCall, ToolStatus};
+use berth_model::{ApprovalId, Event, Phase, Step, StepStatus, Subject, ToolCall, ToolStatus};
 
 use super::wording;
 
@@ -19,6 +19,9 @@ pub struct Screen {
     stripper: StripStr,
     open_line: Option<Line>,
     shown_calls: HashSet<String>,
+    requested_calls: HashMap<ApprovalId, ToolCall>,
+    /// Agents go on to report these as failed.
+    denied_calls: HashSet<String>,
     thinking: bool,
 }
 
@@ -36,6 +39,17 @@ impl Screen {
             Event::Text(text) => self.answer(text),
             Event::Thought(_) if !was_thinking && stderr().is_terminal() => self.note("Thinking…"),
             Event::ToolStarted(call) | Event::ToolUpdated(call) => self.call(call),
+            Event::Requested(approval) => {
+                if let Subject::Action(action) = &approval.subject {
+                    self.requested_calls
+                        .insert(approval.id, action.call.clone());
+                }
+                Ok(())
+            }
+            Event::Settled { id, outcome } => match self.requested_calls.remove(id) {
+                Some(call) if outcome.is_denial() => self.deny(call),
+                _ => Ok(()),
+            },
             Event::Steps(steps) if !steps.is_empty() => self.note(&step_list(steps)),
             Event::Notice(notice) => self.note(&wording::notice(notice)),
             Event::Phase(Phase::WaitingForSlot) => {
@@ -92,7 +106,17 @@ impl Screen {
         stdout().flush()
     }
 
+    fn deny(&mut self, mut call: ToolCall) -> io::Result<()> {
+        call.status = ToolStatus::Denied;
+        self.call(&call)?;
+        self.denied_calls.insert(call.id);
+        Ok(())
+    }
+
     fn call(&mut self, call: &ToolCall) -> io::Result<()> {
+        if self.denied_calls.contains(&call.id) {
+            return Ok(());
+        }
         // Agents announce a call before its arguments have arrived.
         let is_known = call.command.is_some() || call.status != ToolStatus::Running;
         let is_new = is_known && self.shown_calls.insert(call.id.clone());
