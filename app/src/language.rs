@@ -37,11 +37,7 @@ pub fn LanguageSwitch() -> impl IntoView {
             let cookie = format!(
                 "{COOKIE}={}; Path={}; Max-Age={COOKIE_SECONDS}; SameSite=Lax",
                 locale.as_str(),
-                if paths::base().is_empty() {
-                    "/"
-                } else {
-                    paths::base()
-                },
+                paths::at("/"),
             );
             document()
                 .unchecked_into::<HtmlDocument>()

@@ -1,6 +1,7 @@
 use leptos::prelude::*;
 use leptos_meta::{Link, Title};
 use leptos_router::{
+    RouteList,
     components::{ParentRoute, Route, Router, Routes},
     path,
 };
@@ -21,12 +22,18 @@ use crate::{
 
 #[component]
 pub fn App() -> impl IntoView {
+    // The server lists the routes and at once disposes of all this. The language provider has an
+    // effect that would run on another thread just then, and panic.
+    if RouteList::is_generating() {
+        return router();
+    }
     provide_page();
     view! {
         <I18nContextProvider enable_cookie=false>
             <Pages />
         </I18nContextProvider>
     }
+    .into_any()
 }
 
 #[component]
@@ -42,6 +49,13 @@ fn Pages() -> impl IntoView {
         <Title text="Berth" formatter=title />
         <Link rel="manifest" href=at("/manifest.webmanifest") />
         <Link rel="apple-touch-icon" href=assets::url("icon-180.png") />
+        {router()}
+    }
+    .into_any()
+}
+
+fn router() -> AnyView {
+    view! {
         <Router base=base()>
             <Routes fallback=|| view! { <main class="entrance"><NotFound /></main> }>
                 <Route path=path!("login") view=LoginPage />
