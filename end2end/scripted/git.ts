@@ -1,7 +1,9 @@
 // A git host: the real `git http-backend` behind a loopback listener.
 import { execFile, execFileSync } from "node:child_process";
+import { once } from "node:events";
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import type { IncomingMessage, ServerResponse } from "node:http";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
@@ -13,6 +15,20 @@ export interface GitHost extends Listener {
   /** Makes requests wait until the returned function is called. */
   hold(): () => void;
 }
+
+/** It wants `GIT_TOKEN` as the password for every request, and accepts pushes. */
+export interface PrivateGitHost extends Listener {
+  /** Makes a repository with one commit on `main`, and returns the address to clone. */
+  addRepository(name: string, files: Record<string, string>): string;
+  /** Runs git in that repository, and returns what it prints. */
+  git(name: string, ...args: string[]): string;
+  /** Adds a commit to its `main`, as someone else's push would. */
+  commit(name: string, files: Record<string, string>): void;
+  /** `METHOD PATH` of each request that had the token. */
+  authorized: string[];
+}
+
+export const GIT_TOKEN = "ghp_scripted0token0for0the0git0host";
 
 /** Neither the user's git settings nor their name reach a test. */
 const GIT_ENV = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
@@ -42,6 +58,50 @@ export async function startGitHost(): Promise<GitHost> {
   };
 }
 
+/** On 127.0.0.2, since a sandbox takes 127.0.0.1 for its own and would not ask the gateway. */
+export async function startPrivateGitHost(): Promise<PrivateGitHost> {
+  const root = mkdtempSync(join(tmpdir(), "berth-git-"));
+  const authorized: string[] = [];
+  const server = createServer((request, response) => {
+    const login = Buffer.from(request.headers.authorization?.replace("Basic ", "") ?? "", "base64");
+    if (!login.toString().endsWith(`:${GIT_TOKEN}`)) {
+      response.writeHead(401, { "www-authenticate": "Basic" }).end();
+      return;
+    }
+    authorized.push(`${request.method} ${request.url}`);
+    runBackend(root, request, response).catch(() => response.destroy());
+  });
+  await once(server.listen(0, "127.0.0.2"), "listening");
+  const url = `http://127.0.0.2:${(server.address() as AddressInfo).port}`;
+  const folder = (name: string): string => join(root, `${name}.git`);
+  return {
+    url,
+    authorized,
+    addRepository(name, files) {
+      commitFiles(folder(name), files);
+      runGit(folder(name), "config", "http.receivepack", "true");
+      runGit(folder(name), "config", "receive.denyCurrentBranch", "updateInstead");
+      return `${url}/${encodeURIComponent(name)}.git`;
+    },
+    git: (name, ...args) => runGit(folder(name), ...args),
+    commit: (name, files) => commitFiles(folder(name), files),
+    async close() {
+      const closed = once(server.close(), "close");
+      server.closeAllConnections();
+      await closed;
+      rmSync(root, { recursive: true });
+    },
+  };
+}
+
+export function runGit(folder: string, ...args: string[]): string {
+  const identity = ["-c", "user.name=Berth", "-c", "user.email=berth@example.test"];
+  // Where the tests run as root, a workspace belongs to another user.
+  const anyOwner = ["-c", "safe.directory=*"];
+  const options = { cwd: folder, env: GIT_ENV, stdio: "pipe", encoding: "utf8" } as const;
+  return execFileSync("git", [...identity, ...anyOwner, ...args], options).trimEnd();
+}
+
 export function writeFiles(folder: string, files: Record<string, string>): void {
   mkdirSync(folder, { recursive: true });
   for (const [path, content] of Object.entries(files)) {
@@ -52,12 +112,9 @@ export function writeFiles(folder: string, files: Record<string, string>): void 
 
 export function commitFiles(folder: string, files: Record<string, string>): void {
   writeFiles(folder, files);
-  const identity = ["-c", "user.name=Berth", "-c", "user.email=berth@example.test"];
-  const git = (...args: string[]): Buffer =>
-    execFileSync("git", [...identity, ...args], { cwd: folder, env: GIT_ENV, stdio: "pipe" });
-  git("init", "--initial-branch=main");
-  git("add", "--all");
-  git("commit", "--allow-empty", "--message=Add the files");
+  runGit(folder, "init", "--initial-branch=main");
+  runGit(folder, "add", "--all");
+  runGit(folder, "commit", "--allow-empty", "--message=Add the files");
 }
 
 async function runBackend(root: string, request: IncomingMessage, response: ServerResponse): Promise<void> {
