@@ -1,6 +1,6 @@
 // Every setup mode of both agents, judged by what the upstream received.
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { appendFileSync, readFileSync } from "node:fs";
+import { basename, join } from "node:path";
 import {
   ACCOUNT,
   AGENTS,
@@ -63,6 +63,7 @@ for (const agent of AGENTS) {
     expect(await talk.turn("Keep me")).toMatchObject({ reason: "credential_rejected" });
     await expect(row).toContainText("Needs setup");
     await expect(talk.send("Refused")).rejects.toThrow("agent_not_ready");
+    await expect(api("test_agent", { bot, agent })).rejects.toThrow("credential_rejected");
     const { queue } = await talk.state();
     expect(queue).toMatchObject([{ message: { text: "Keep me" } }]);
     await seed.agent(bot, agent, { baseUrl: service.url });
@@ -81,7 +82,8 @@ for (const agent of AGENTS) {
       bot,
       settings: { ...settings, private_hosts: [new URL(service.url).host] },
     });
-    await api("save_agent_setup", { bot, agent, form: { mode: "self_managed" } });
+    const manageSelf = () => api("save_agent_setup", { bot, agent, form: { mode: "self_managed" } });
+    await manageSelf();
     const row = async () => (await api("agents", { bot })).find(({ id }: Json) => id === agent);
     expect((await row()).has_own_configuration).toBe(false);
 
@@ -106,7 +108,8 @@ for (const agent of AGENTS) {
       await page.keyboard.press("Enter");
     };
     await expect(screen).toContainText("$");
-    await type(`mkdir -p ~/.${program}; echo '${content}' >~/${file}; clear; ${program} --version`);
+    const typed = content.replaceAll("\n", "\\n");
+    await type(`mkdir -p ~/.${program}; echo -e '${typed}' >~/${file}; clear; ${program} --version`);
     await expect(screen).toContainText(agent === "codex" ? /codex-cli \d/ : "(Claude Code)");
     if (agent === "codex") {
       await page.setViewportSize({ width: 390, height: 700 });
@@ -126,7 +129,12 @@ for (const agent of AGENTS) {
     expect(await talk.turn("With a key")).toMatchObject({ reason: "completed" });
     expect(credentialOf(lastRequest(service))).toBe(KEYS[agent]);
     expect(JSON.stringify(lastRequest(service).body)).toContain(PLAIN_ANSWER);
-    expect(readFileSync(join(berth.dataDir, "bots", bot, "home", file), "utf8")).toBe(`${content}\n`);
+    const path = join(berth.dataDir, "bots", bot, "home", file);
+    expect(readFileSync(path, "utf8")).toBe(`${content}\n`);
+
+    appendFileSync(path, "a slip\n");
+    await manageSelf();
+    await expect(api("test_agent", { bot, agent })).rejects.toThrow(basename(file));
     await service.close();
   });
 }

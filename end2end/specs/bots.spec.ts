@@ -1,5 +1,5 @@
 // Bots, their projects, their network, and the host that they run on.
-import { existsSync, mkdirSync, readFileSync } from "node:fs";
+import { chownSync, existsSync, mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { ADMIN, expect, script, test, visit } from "../fixtures.ts";
 import { serve } from "../scripted/loopback.ts";
@@ -33,6 +33,8 @@ test("projects are cloned and attached, and a bot is renamed and deleted", async
 
   const folder = join(berth.dataDir, "../attached");
   mkdirSync(folder);
+  // A folder of root's is refused.
+  if (process.getuid?.() === 0) chownSync(folder, 1000, 1000);
   await button(page, "Add project").click();
   await page.getByRole("radio", { name: "Host folder" }).check();
   await page.getByRole("textbox", { name: "Folder", exact: true }).fill(folder);

@@ -71,6 +71,12 @@ test("a level that is no longer offered is asked for again", async ({ seed, api 
 
   const remembering = new Talk(api, scene, { starting_effort: "gone" });
   expect((await remembering.turn("New")).text).toBe("Heard at large/medium: New");
+
+  await talk.turn("misbehave: drop-level-silently medium");
+  expect(await talk.turn("Kept too")).toMatchObject({ reason: "effort_unavailable", text: "" });
+  expect((await api("catalog", { bot, agent: scene.agent })).models[0].efforts).toMatchObject([
+    { id: "low" },
+  ]);
 });
 
 test("a viewer that is cut off during 500 numbers gets each once", async ({ seed, api, model, page }) => {

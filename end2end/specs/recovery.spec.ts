@@ -100,10 +100,7 @@ test.describe(() => {
       const talk = new Talk(api, scene);
       const work = "sleep 4; echo finished >work";
       await talk.send(
-        script(
-          { run: `nohup sh -c '${work}' >/dev/null 2>&1 & sleep 0.2`, background: agent === "codex" },
-          { say: "The word is gannet." },
-        ),
+        script({ run: `setsid sh -c '${work}' >/dev/null 2>&1 & sleep 0.2` }, { say: "The word is gannet." }),
       );
       await talk.asked();
       await talk.until(({ agent_live }) => !agent_live);

@@ -2,6 +2,7 @@
 import { createHash, randomBytes, randomUUID } from "node:crypto";
 import { ADMIN, AGENTS, expect, script, test } from "../fixtures.ts";
 import type { Json } from "../scripted/loopback.ts";
+import { startModel } from "../scripted/model.ts";
 import { filesBelow } from "./support/host.ts";
 import { lastHeard, lastRequest, Talk } from "./support/talk.ts";
 
@@ -39,6 +40,14 @@ for (const agent of AGENTS) {
     await berth.restart();
     expect(await requested(talk)).toEqual(switched);
     expect(lastHeard(model)).toContain(role.instructions);
+
+    const plain = catalog.models.find(({ efforts }: Json) => efforts.length === 0);
+    if (plain) {
+      await talk.call("set_model", { model: plain.id });
+      expect((await requested(talk)).effort).toBeUndefined();
+      await talk.call("set_model", { model: other.id });
+      expect(await requested(talk)).toEqual(switched);
+    }
 
     await talk.call("set_model", { model: "no-such-model" });
     expect(await talk.turn("Kept")).toMatchObject({ reason: "model_unavailable" });
@@ -168,5 +177,10 @@ for (const agent of AGENTS) {
     expect(await talk.turn(script({ repeat: 20, step: polling }))).toMatchObject({
       reason: "too_many_calls",
     });
+
+    const gone = await startModel();
+    await gone.close();
+    await seed.agent(scene.bot, agent, { baseUrl: gone.url });
+    expect(await talk.turn("Anyone there?")).toMatchObject({ reason: "network" });
   });
 }
