@@ -144,11 +144,16 @@ impl Agent {
     }
 
     pub fn cancel(&self) {
+        self.interrupt();
+        self.0.link.translator().requests.cancel_all();
+    }
+
+    /// Cancels the turn and leaves its requests unanswered, for an agent that is about to end.
+    pub fn interrupt(&self) {
         if let Some(session) = self.0.session() {
             self.0
                 .link
                 .notify("session/cancel", json!({ "sessionId": session }));
-            self.0.link.translator().requests.cancel_all();
         }
     }
 }

@@ -52,7 +52,17 @@ impl Process {
         let unavailable = StopReason::EffortUnavailable;
         let model = self.link.translator().options.reasoning();
         match model.effort_for(choices) {
-            Some(effort) => self.set(Category::Effort, &effort.id, unavailable).await,
+            Some(effort) if choices.effort.is_none() => {
+                self.set(Category::Effort, &effort.id, unavailable).await
+            }
+            // Sent even if it seems to be in force, since an agent may drop a level without a word.
+            Some(effort) => {
+                let sent = self.send(Category::Effort, &effort.id, unavailable).await;
+                if sent.as_ref().is_err_and(|stop| stop.reason == unavailable) {
+                    self.refresh_options().await;
+                }
+                sent
+            }
             None if model.efforts.is_empty() => Ok(()),
             None => Err(unavailable.because(choices.effort.clone().unwrap_or_default())),
         }
@@ -79,8 +89,30 @@ impl Process {
         self.set_model(original.as_deref()).await
     }
 
-    /// Agents accept values that they do not list and swap others, so both ends are checked.
+    /// ACP has no request for the options, but the answer to any change lists them all.
+    async fn refresh_options(&self) {
+        let model = self.link.translator().options.current_model();
+        if let Some(model) = model {
+            let _ = self
+                .send(Category::Model, &model, StopReason::ModelUnavailable)
+                .await;
+        }
+    }
+
     async fn set(
+        &self,
+        category: Category,
+        value: &str,
+        unavailable: StopReason,
+    ) -> Result<(), Stop> {
+        if self.link.translator().options.current(category) == Some(value) {
+            return Ok(());
+        }
+        self.send(category, value, unavailable).await
+    }
+
+    /// Agents accept values that they do not list and swap others, so both ends are checked.
+    async fn send(
         &self,
         category: Category,
         value: &str,
@@ -88,9 +120,6 @@ impl Process {
     ) -> Result<(), Stop> {
         let (method, mut params) = {
             let options = &mut self.link.translator().options;
-            if options.current(category) == Some(value) {
-                return Ok(());
-            }
             options
                 .begin_change(category, value)
                 .ok_or_else(|| unavailable.because(value))?

@@ -101,6 +101,11 @@ pub fn words(error: &acp::Error) -> String {
 
 /// Whether trying again could never bring the session back.
 pub fn is_lost_session(error: &acp::Error) -> bool {
+    i32::from(error.code) == RESOURCE_NOT_FOUND || tells_of_lost_session(&words(error))
+}
+
+/// Whether an agent's words for an error say that it does not have the session.
+pub fn tells_of_lost_session(words: &str) -> bool {
     const SIGNS: [&str; 9] = [
         "session not found",
         "unknown session",
@@ -112,8 +117,8 @@ pub fn is_lost_session(error: &acp::Error) -> bool {
         "thread not loaded",
         "this chat uses model provider",
     ];
-    let words = words(error).to_lowercase();
-    i32::from(error.code) == RESOURCE_NOT_FOUND || SIGNS.iter().any(|sign| words.contains(sign))
+    let words = words.to_lowercase();
+    SIGNS.iter().any(|sign| words.contains(sign))
 }
 
 fn reason_in(words: &str) -> Option<StopReason> {

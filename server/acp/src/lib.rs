@@ -24,6 +24,7 @@ mod translator;
 use berth_model::{ApprovalId, Command, Event, Stop, Subject};
 
 pub use agent::{Agent, Opened};
+pub use failure::tells_of_lost_session;
 pub use link::Stdio;
 pub use mcp::McpServer;
 pub use profiles::{

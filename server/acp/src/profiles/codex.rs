@@ -10,10 +10,7 @@ pub static CODEX: Profile = Profile {
     baseline: "2.14.1",
     defers_modes: true,
     vendor_hosts: &["api.openai.com", "auth.openai.com", "chatgpt.com"],
-    cli: (
-        "codex",
-        r#"exec "$PACKAGE/node_modules/.bin/codex-acp" cli "$@""#,
-    ),
+    cli: ("codex", r#"exec "$PACKAGE/node_modules/.bin/codex" "$@""#),
     own_configuration: &[
         (
             ".codex/auth.json",

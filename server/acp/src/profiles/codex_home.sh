@@ -32,6 +32,12 @@ fi
 for program in "${1%%/node_modules/*}"/node_modules/@openai/codex-linux-*/vendor/*/bin/codex; do
     [ ! -x "$program" ] || export CODEX_PATH="$program"
 done
+# Codex would pass over a faulty configuration, and then only say that it has no login.
+if [ -e "$CODEX_HOME/config.toml" ] && [ -n "${CODEX_PATH:-}" ]; then
+    faults=$("$CODEX_PATH" features list 2>&1 >/dev/null </dev/null) || case $faults in
+        *config.toml*) echo "$faults" >&2 && exit 1 ;;
+    esac
+fi
 if [ -f /etc/berth/codex-unnested ]; then
     export BERTH_CODEX="${CODEX_PATH:-${1%%/node_modules/*}/node_modules/.bin/codex}"
     export CODEX_PATH=/tmp/berth/codex-unnested

@@ -16,8 +16,8 @@ use crate::{Engine, chats::Inbox, network::Fence};
 
 /// How long an agent gets to save its session before it is killed.
 const GRACE: Duration = Duration::from_millis(500);
-/// What the built-in agent's shell in the workspace calls itself.
-const SUPERVISOR: &str = "berth-supervisor";
+/// In the command line of the shell that serves the built-in agent's tools, and of its forks.
+const SUPERVISOR: &str = "$BERTH_TOOLS";
 pub const REPORT_BACKLOG: usize = 256;
 
 pub struct Order {
@@ -81,16 +81,32 @@ impl LiveAgent {
             let mut lists = containers.command_lines().await;
             if is_built_in {
                 // Its other containers hold MCP servers.
-                lists.retain(|lines| lines.iter().any(|line| line.starts_with(SUPERVISOR)));
+                lists.retain(|lines| lines.iter().any(|line| line.contains(SUPERVISOR)));
             }
             let lines = lists
                 .into_iter()
                 .flatten()
-                .filter(|line| !line.starts_with(SUPERVISOR));
+                .filter(|line| !line.contains(SUPERVISOR));
             lines
                 .filter(|line| own.as_ref().is_none_or(|folder| !line.contains(folder)))
                 .collect()
         }
+    }
+
+    /// Ends it so that its session has the open requests as interrupted, and not as refused.
+    pub async fn kill(mut self) {
+        if matches!(self.runtime, Runtime::Container(_)) {
+            return self.containers.end().await;
+        }
+        // The built-in agent would take a closed connection for a denial.
+        self.agent.interrupt();
+        let turn_ended = async {
+            while let Some(report) = self.reports.recv().await
+                && !matches!(report, Report::TurnEnded(_) | Report::Failed(_))
+            {}
+        };
+        let _ = timeout(GRACE, turn_ended).await;
+        self.end().await;
     }
 
     /// Returns once no process of it is left.

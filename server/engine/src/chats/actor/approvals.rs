@@ -206,8 +206,9 @@ impl Actor {
                     format!("The user denied this, so do not do it: {what}")
                 } else {
                     memory.grants.push(*action);
+                    // The agent's own session has the call's outcome as unknown.
                     format!(
-                        "You were restarted before this could run. It is approved now, so make exactly the same call again: {what}"
+                        "You were restarted before this could run, whatever its result says. It is approved now, so make exactly the same call again: {what}"
                     )
                 }
             }

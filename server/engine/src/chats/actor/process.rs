@@ -99,17 +99,30 @@ impl Actor {
             Ok(live) => *live,
             Err(stop) => return self.fail(stop).await,
         };
-        if !live.opened.resumed && self.log.memory.session.take().is_some() {
-            self.log.memory.untold_from = Some(1);
-            self.log.push(Event::Notice(Notice::SessionLost));
+        if !live.opened.resumed {
+            self.forget_session();
         }
         self.process.live = Some(live);
         self.active_at = Instant::now();
         self.prepare_prompt();
     }
 
+    /// The next prompt carries the transcript instead.
+    pub(super) fn forget_session(&mut self) {
+        if self.log.memory.session.take().is_some() {
+            self.log.memory.untold_from = Some(1);
+            self.log.push(Event::Notice(Notice::SessionLost));
+        }
+    }
+
     /// Returns once nothing of it runs. Requests that wait for the user stay, to be answered later.
     pub(super) async fn end_process(&mut self) {
+        // Given time, agents would note in their session that the user refused these requests.
+        let keeps_requests = !self.responders.is_empty()
+            && (self.log.state().turn.as_ref()).is_some_and(|turn| turn.phase != Phase::Stopping);
+        if let Some(live) = self.process.live.take_if(|_| keeps_requests) {
+            live.kill().await;
+        }
         if let Some(mut live) = self.process.live.take() {
             if self.process.prompt == Prompting::Sent {
                 // A turn that ends properly is saved in the agent's session.

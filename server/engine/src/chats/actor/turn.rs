@@ -247,7 +247,14 @@ impl Actor {
             self.heard();
         }
         self.process.prompt = Prompting::No;
+        let resumed = (self.process.live.as_ref()).is_some_and(|live| live.opened.resumed);
         match stop.reason {
+            // Codex's adapter 2.14 resumes a session whose file is gone, and fails at the prompt.
+            StopReason::Crashed if resumed && berth_acp::tells_of_lost_session(&stop.detail) => {
+                self.end_process().await;
+                self.forget_session();
+                return self.drive().await;
+            }
             StopReason::CredentialRejected | StopReason::Crashed => return self.fail(stop).await,
             StopReason::Completed | StopReason::ByUser
                 if !self.log.memory.follow_ups.is_empty() =>
