@@ -8,3 +8,4 @@ build_release
 
 step "Packing"
 scripts/pack.sh "$BERTH_BINARY" dist
+echo '*' >dist/.gitignore
