@@ -1,5 +1,5 @@
 # Each target first installs what it lacks; see scripts/provide.sh.
-.PHONY: run demo test lint dist bench
+.PHONY: run demo test lint dist bench stress
 
 # Builds and starts Berth. Flags for `berth serve` go in ARGS.
 run:
@@ -24,3 +24,7 @@ dist:
 # Measures a release build.
 bench:
 	@scripts/bench.sh
+
+# Floods, stalls and stops a release build.
+stress:
+	@scripts/bench.sh stress

@@ -12,7 +12,12 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=locales");
     let mut namespaces = Vec::new();
     for file in fs::read_dir("locales/en")? {
-        namespaces.extend(file?.path().file_stem().map(|name| name.to_string_lossy().into_owned()));
+        namespaces.extend(
+            file?
+                .path()
+                .file_stem()
+                .map(|name| name.to_string_lossy().into_owned()),
+        );
     }
     namespaces.sort();
     let config = Config::new("en")?

@@ -1,6 +1,8 @@
 // `make demo`: Berth with both real adapters, a sample project and the scripted model. Nothing is kept.
+
+import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { mkdtempSync } from "node:fs";
+import { chownSync, mkdtempSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fixTheBug, SAMPLE_FILES } from "./demo/task.ts";
@@ -22,7 +24,12 @@ async function furnish(berth: Berth, modelUrl: string): Promise<void> {
     await api("pin_adapter", { bot, agent, version: pinnedVersion(PACKAGES[agent]) });
     await seed.agent(bot, agent);
   }
-  commitFiles((await seed.project(bot, "stopwatch")).path, SAMPLE_FILES);
+  const project = await seed.project(bot, "stopwatch");
+  const { uid, gid } = statSync(project.path);
+  // Under a root server the folder is the sandbox's, and git works only in its user's own.
+  chownSync(project.path, process.getuid?.() ?? uid, gid);
+  commitFiles(project.path, SAMPLE_FILES);
+  execFileSync("chown", ["-R", `${uid}:${gid}`, project.path]);
 }
 
 const interrupted = new Promise<"interrupted">((resolve) => {

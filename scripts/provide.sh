@@ -114,6 +114,13 @@ provide_chromium() {
     has chromium-browser || has google-chrome || provide_program chromium chromium chromium chromium
 }
 
+# The tests take both through the gateway, from the /usr that a sandbox sees.
+provide_clients() {
+    provide_program curl curl curl curl
+    /usr/bin/python3 -m pip --version &>/dev/null || system_install python3-pip python3-pip python-pip ||
+        lack "pip for /usr/bin/python3. Have an administrator install the package python3-pip."
+}
+
 provide_nginx() {
     PATH=$PATH:/usr/sbin
     provide_program nginx nginx-light nginx nginx nginx

@@ -7,6 +7,7 @@ can_enclose() { [[ $(id -u) == 0 ]] && has apt-get && grep -q ':memory:' /proc/s
 
 provide_basics
 provide_chromium
+provide_clients
 provide_nginx
 provide_postgres
 provide_node_tools

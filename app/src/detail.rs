@@ -94,7 +94,7 @@ fn page(bot: BotId, tab: Memo<String>) -> AnyView {
 }
 
 /// Three groups, which the style sheet sets apart: daily work, what agents may do, and the bot itself.
-fn tabs(managed: bool) -> Vec<(&'static str, Signal<String>)> {
+pub fn tabs(managed: bool) -> Vec<(&'static str, Signal<String>)> {
     let tabs = [
         ("agents", tr!(agents.title), true),
         ("projects", tr!(bot.projects.title), true),

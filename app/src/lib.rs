@@ -19,6 +19,7 @@ mod settings;
 mod shell;
 mod storage;
 pub mod terminal_wire;
+mod transfer;
 mod ui;
 mod wording;
 

@@ -13,7 +13,7 @@ use leptos_router::hooks::use_params_map;
 
 use crate::{
     language::LanguageSwitch,
-    shell::{PageHeader, Tabs, use_frame},
+    shell::{PageHeader, PushSetting, Tabs, use_frame},
     ui::{NotFound, Section, SettingRow, removable},
     wording::tr,
 };
@@ -28,15 +28,7 @@ pub fn SettingsPage() -> impl IntoView {
             .unwrap_or_else(|| "general".to_owned())
     });
     let admin = use_frame().user().admin;
-    let mut tabs = vec![
-        ("general", tr!(bot.general.title)),
-        ("account", tr!(account.title)),
-        ("models", tr!(settings.models.title)),
-        ("roles", tr!(settings.roles.title)),
-    ];
-    if admin {
-        tabs.extend([("people", tr!(people.title)), ("audit", tr!(audit.title))]);
-    }
+    let tabs = tabs(admin);
     controls::keep_tab_in_view(tab);
     let content = move || {
         let tab = tab.get();
@@ -57,11 +49,25 @@ pub fn SettingsPage() -> impl IntoView {
     }
 }
 
+pub fn tabs(admin: bool) -> Vec<(&'static str, Signal<String>)> {
+    let mut tabs = vec![
+        ("general", tr!(bot.general.title)),
+        ("account", tr!(account.title)),
+        ("models", tr!(settings.models.title)),
+        ("roles", tr!(settings.roles.title)),
+    ];
+    if admin {
+        tabs.extend([("people", tr!(people.title)), ("audit", tr!(audit.title))]);
+    }
+    tabs
+}
+
 fn general() -> AnyView {
     view! {
         <Section title=tr!(bot.general.title) help=tr!(settings.general_help)>
             <div class="card">
                 <SettingRow label=tr!(settings.language) help=tr!(settings.language_help)><LanguageSwitch /></SettingRow>
+                <PushSetting />
                 <SettingRow label=tr!(problem.field.version) help=tr!(settings.version_help)>
                     <span>{env!("CARGO_PKG_VERSION")}</span>
                 </SettingRow>

@@ -2,7 +2,6 @@
 
 mod alerts;
 mod chat_list;
-mod destinations;
 mod needs_you;
 mod palette;
 mod push;

@@ -74,14 +74,17 @@ export async function snapshotCost(berth: BerthContender): Promise<number> {
   // Git reads a file again for as long as it is as new as its index.
   await setTimeout(2000);
   const chat = await berth.newChat("bench-touch first", { project: project.id });
+  let turns = 1;
+  const recorded = async (count: number): Promise<void> => {
+    while ((await berth.api("turn_changes", { chat, from: 0 })).length < count) await setTimeout(3);
+  };
   const turn = async (prompt: string): Promise<number> =>
     median(
       await repeat(15, async () => {
         await setTimeout(300);
         return timed(async () => {
           await berth.turn(chat, prompt);
-          // It answers once the turn has been recorded.
-          await berth.api("turn_changes", { chat, from: Number.MAX_SAFE_INTEGER });
+          if (prompt.includes("touch")) await recorded(++turns);
         });
       }),
     );

@@ -113,6 +113,8 @@ export class Seed {
     const { id } = await this.#api("add_project", { bot, project: { name, source: "empty" } });
     const path = join(this.workspace(bot), name);
     writeFiles(path, files);
+    // Under a root server, the sandbox is another user.
+    execFileSync("chown", ["-R", `--reference=${path}`, path]);
     return { id, name, path };
   }
 

@@ -25,7 +25,7 @@ pub enum Command {
     /// Start the server and print the link to open
     Serve(Box<Serve>),
     /// Say what this host is missing, and the remedy
-    Doctor,
+    Doctor(crate::options::Workspaces),
     /// Write everything to one file, also while the server runs
     Backup(crate::operate::Backup),
     /// Fill an empty data folder from a backup

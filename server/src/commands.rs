@@ -11,11 +11,11 @@ use clap_complete::Shell;
 use crate::{
     arguments::Arguments,
     client::remark,
-    options::{DataFolder, Folders},
+    options::{DataFolder, Folders, Workspaces},
 };
 
-pub async fn doctor() -> Result<()> {
-    let findings = offline::diagnose().await;
+pub async fn doctor(workspaces: Workspaces) -> Result<()> {
+    let findings = offline::diagnose(&workspaces.choice()).await;
     for finding in &findings {
         let name = &finding.name;
         match &finding.result {

@@ -57,7 +57,7 @@ async fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Serve(options) => serve::run(*options).await,
         Command::Backup(options) => operate::backup(options).await,
         Command::Restore(options) => operate::restore(options).await,
-        Command::Doctor => commands::doctor().await,
+        Command::Doctor(workspaces) => commands::doctor(workspaces).await,
         Command::User(UserCommand::Add {
             name, admin, data, ..
         }) => commands::add_user(&data, &name, admin).await,

@@ -29,6 +29,8 @@ pub enum EntryKind {
     User {
         message: Message,
         returned: bool,
+        /// It was neither steered into a turn nor posted to a discussion.
+        begins_turn: bool,
     },
     Text(String),
     Thought(String),
@@ -68,6 +70,7 @@ impl Feed {
                 EntryKind::User {
                     message: message.clone(),
                     returned: false,
+                    begins_turn: matches!(logged.event, Event::TurnStarted(_)),
                 }
             }
             (Event::ToolStarted(call), _) => EntryKind::Tool {
@@ -121,7 +124,9 @@ impl Feed {
             .enumerate()
             .rev()
             .find_map(|(index, entry)| match &mut entry.kind {
-                EntryKind::User { message, returned } if message.id == which.id => {
+                EntryKind::User {
+                    message, returned, ..
+                } if message.id == which.id => {
                     *returned = true;
                     Some(index)
                 }

@@ -27,6 +27,7 @@ impl EntryKind {
             Self::User {
                 message,
                 returned: false,
+                ..
             } => {
                 let author = message
                     .author

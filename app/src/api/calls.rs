@@ -142,7 +142,7 @@ engine_calls! {
     "commit" commit(bot: BotId, place: Place, paths: Vec<FilePath>, message: String) -> String;
     "pull" pull(bot: BotId, place: Place) -> Pulled;
     "push_address" push_address(bot: BotId, place: Place) -> String;
-    "push" push(bot: BotId, place: Place) -> ();
+    "push" push(bot: BotId, place: Place, address: Option<String>) -> ();
 
     "git_tokens" git_tokens(bot: BotId) -> Vec<GitToken>;
     "save_git_token" save_git_token(bot: BotId, token: GitToken) -> ();

@@ -127,7 +127,7 @@ fn open_chat(Opened { page, around }: Opened) -> AnyView {
     Effect::new(move || current_bot.set(Some(bot)));
 
     let older_before = page.feed.older_before;
-    let store = FeedStore::new(page.feed, true, task.about.get_untracked().name);
+    let store = FeedStore::new(page.feed, true);
     let heard_at = StoredValue::new(page.last_event_at as f64);
     let failure = RwSignal::new(None);
     let on_events = move |events: Vec<Logged>| {

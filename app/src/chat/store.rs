@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use berth_model::{Entry, EntryKind, Feed, Logged, Message, Seq, Subject, ToolKind, discuss};
+use berth_model::{Entry, EntryKind, Feed, Logged, Seq, Subject, ToolKind};
 use leptos::prelude::*;
 
 /// Views recurse, and the agent decides how deep its subagents go.
@@ -36,7 +36,6 @@ struct Arranged {
     /// For the entries that begin and end a turn, the key of the one that began it.
     turns: HashMap<usize, Seq>,
     open_turn: Option<Seq>,
-    bot_name: String,
 }
 
 #[derive(Default)]
@@ -47,10 +46,9 @@ struct Level {
 }
 
 impl FeedStore {
-    pub fn new(feed: Feed, is_newest: bool, bot_name: String) -> Self {
+    pub fn new(feed: Feed, is_newest: bool) -> Self {
         let mut arranged = Arranged {
             feed,
-            bot_name,
             ..Arranged::default()
         };
         (0..arranged.feed.entries.len()).for_each(|index| arranged.place(index));
@@ -126,9 +124,9 @@ impl Arranged {
     fn note_turn(&mut self, index: usize) {
         let Entry { key, kind } = &self.feed.entries[index];
         let turn = match kind {
-            EntryKind::User { message, .. }
-                if self.open_turn.is_none() && self.is_for_agent(message) =>
-            {
+            EntryKind::User {
+                begins_turn: true, ..
+            } => {
                 self.open_turn = Some(*key);
                 self.open_turn
             }
@@ -136,22 +134,6 @@ impl Arranged {
             _ => None,
         };
         self.turns.extend(turn.map(|turn| (index, turn)));
-    }
-
-    /// A feed does not tell a discussion's posts from its prompts, so this repeats the server's
-    /// rule. A reply to what is not loaded counts as one to the agent.
-    fn is_for_agent(&self, message: &Message) -> bool {
-        let entries = &self.feed.entries;
-        let is_by_person = |key| {
-            let found = entries.binary_search_by_key(&key, |entry| entry.key);
-            found.is_ok_and(|index| matches!(entries[index].kind, EntryKind::User { .. }))
-        };
-        message.author.is_none()
-            || discuss::mentions_agent(&message.text, &self.bot_name)
-            || message
-                .quote
-                .as_ref()
-                .is_some_and(|quote| !is_by_person(quote.entry))
     }
 
     fn place(&mut self, index: usize) {

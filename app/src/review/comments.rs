@@ -9,9 +9,12 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Review, pane,
-    parts::{anew, block, button, icon_button, note, store, stored, text, when},
+    parts::{anew, block, button, icon_button, note, text, when},
 };
-use crate::wording::{ProblemNote, tr};
+use crate::{
+    storage,
+    wording::{ProblemNote, tr},
+};
 
 const QUOTED_BYTES: usize = 300;
 
@@ -78,7 +81,7 @@ impl Comments {
 
     fn load(self) {
         if self.kept.get_untracked() {
-            let json = stored(&self.key.read_value()).unwrap_or_default();
+            let json = storage::read(&self.key.read_value()).unwrap_or_default();
             self.all
                 .set(serde_json::from_str(&json).unwrap_or_default());
         }
@@ -91,7 +94,7 @@ impl Comments {
             .ok()
             .filter(|_| !all.is_empty());
         self.kept
-            .set(store(&self.key.read_value(), json.as_deref()));
+            .set(storage::write(&self.key.read_value(), json.as_deref()));
     }
 
     fn text_at(self, anchor: &Anchor) -> Option<String> {

@@ -256,17 +256,3 @@ pub fn tree_and_content(label: Signal<String>, tree: Vec<AnyView>, content: AnyV
     }
     .into_any()
 }
-
-/// The browser's local storage, which may be switched off or full.
-pub fn stored(key: &str) -> Option<String> {
-    window().local_storage().ok()??.get_item(key).ok()?
-}
-
-/// `None` removes the key. Returns whether it worked.
-pub fn store(key: &str, value: Option<&str>) -> bool {
-    let storage = window().local_storage().ok().flatten();
-    storage.is_some_and(|storage| match value {
-        Some(value) => storage.set_item(key, value).is_ok(),
-        None => storage.remove_item(key).is_ok(),
-    })
-}

@@ -231,9 +231,9 @@ fn push_form(
     );
     let address = fetched(bot, move || Some(api::push_address(bot, place.get_value())));
     let push = move || {
-        let (place, pushed) = (place.get_value(), pushed.get());
+        let (place, pushed, shown) = (place.get_value(), pushed.get(), address.value.get());
         call.run(async move {
-            api::push(bot, place).await?;
+            api::push(bot, place, shown).await?;
             outcome.try_set(pushed);
             open.try_set(false);
             Ok(())

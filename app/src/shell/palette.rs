@@ -6,7 +6,6 @@ use web_sys::{ScrollIntoViewOptions, ScrollLogicalPosition};
 
 use super::{
     Frame,
-    destinations::{bot_tabs, settings_tabs},
     search::{address_of, passage, search_for},
     use_frame,
 };
@@ -254,7 +253,8 @@ fn actions(frame: Frame, i18n: I18n, bot: Option<Bot>) -> Vec<Item> {
 }
 
 fn pages(i18n: I18n, bot: Option<Bot>) -> Vec<Item> {
-    let go = |icon, label, place: &str, address| Item::new(icon, label, place, Deed::Go(address));
+    let go =
+        |icon, label: &str, place: &str, address| Item::new(icon, label, place, Deed::Go(address));
     let mut items = vec![
         go(
             "inbox",
@@ -277,19 +277,28 @@ fn pages(i18n: I18n, bot: Option<Bot>) -> Vec<Item> {
             &bot.name,
             archive,
         ));
-        items.extend(bot_tabs(i18n, bot.managed).into_iter().map(|(tab, label)| {
-            go(
-                "sliders-horizontal",
-                label,
-                &bot.name,
-                format!("/bots/{}/{tab}", bot.id),
-            )
-        }));
+        items.extend(
+            crate::detail::tabs(bot.managed)
+                .into_iter()
+                .map(|(tab, label)| {
+                    go(
+                        "sliders-horizontal",
+                        &label.get(),
+                        &bot.name,
+                        format!("/bots/{}/{tab}", bot.id),
+                    )
+                }),
+        );
     }
     let settings = t_string!(i18n, settings.title);
-    let tabs = settings_tabs(i18n, use_frame().user().admin).into_iter();
-    items.extend(
-        tabs.map(|(tab, label)| go("settings", label, settings, format!("/settings/{tab}"))),
-    );
+    let tabs = crate::settings::tabs(use_frame().user().admin).into_iter();
+    items.extend(tabs.map(|(tab, label)| {
+        go(
+            "settings",
+            &label.get(),
+            settings,
+            format!("/settings/{tab}"),
+        )
+    }));
     items
 }

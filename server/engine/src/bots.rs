@@ -15,7 +15,7 @@ impl Caller {
     pub async fn bots(&self) -> Result<Vec<Bot>> {
         let query = "SELECT id, name, settings, owner_id FROM bots
                      WHERE $1 = 1 OR owner_id = $2 OR id IN (SELECT bot_id FROM members WHERE user_id = $2) ORDER BY folded_name";
-        let rows: Vec<(Id<BotId>, String, Json<BotSettings>, Id<UserId>)> = self
+        let rows: Vec<(_, _, _, Id<UserId>)> = self
             .engine
             .database
             .all(sql!(query, self.user.admin, self.user.id))

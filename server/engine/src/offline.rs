@@ -94,12 +94,8 @@ pub async fn install_adapters(
     Ok(())
 }
 
-pub async fn diagnose() -> Vec<Finding> {
-    diagnose_backend(&BackendChoice::Bubblewrap).await
-}
-
 /// Safe beside a running server: its trial containers belong to no installation.
-pub async fn diagnose_backend(backend: &BackendChoice) -> Vec<Finding> {
+pub async fn diagnose(backend: &BackendChoice) -> Vec<Finding> {
     let settings = backend.settings(Path::new(""), new_installation_id());
     let checks = berth_workspace::diagnose_backend(&settings).await;
     checks

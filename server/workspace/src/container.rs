@@ -1,10 +1,9 @@
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use async_trait::async_trait;
 use tokio::io::{AsyncRead, AsyncWrite};
 
-use crate::TerminalSize;
+use crate::{Observer, TerminalSize};
 
 /// A running command and its stdio.
 pub struct Container {
@@ -17,7 +16,7 @@ pub struct Container {
 /// Owns everything that runs in a container: dropping it kills all of it.
 pub struct Process {
     pub(crate) control: Arc<dyn Control>,
-    reported_kills: AtomicU64,
+    observer: Observer,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,27 +42,9 @@ pub(crate) trait Control: Send + Sync {
 impl Process {
     pub(crate) fn new(control: Arc<dyn Control>) -> Self {
         Self {
+            observer: Observer::new(control.clone()),
             control,
-            reported_kills: AtomicU64::new(0),
         }
-    }
-
-    /// Whether the kernel has killed a process in the container for lack of memory since the last
-    /// call. The command may well have survived it. Also works after the exit.
-    pub async fn out_of_memory(&self) -> bool {
-        let kills = self.control.memory_kills().await;
-        self.reported_kills.fetch_max(kills, Ordering::Relaxed) < kills
-    }
-
-    /// The command lines of the command and all it started, in the order of their process ids and
-    /// with spaces between the words. Empty after the exit.
-    pub async fn processes(&self) -> anyhow::Result<Vec<String>> {
-        self.control.processes().await
-    }
-
-    /// Call it after adding files to a mounted folder. They are there inside when it returns.
-    pub async fn refresh_mounts(&self) -> anyhow::Result<()> {
-        self.control.refresh_mounts().await
     }
 
     /// Returns once the command has exited and its descendants are gone.
@@ -71,15 +52,17 @@ impl Process {
         self.control.exited().await
     }
 
-    /// Kills the command, and returns once every descendant is gone.
-    pub async fn end(&self) {
-        self.control.kill();
-        self.control.exited().await;
-    }
-
     /// Has no effect on a container without a terminal.
     pub fn resize(&self, size: TerminalSize) {
         self.control.resize(size);
+    }
+}
+
+impl std::ops::Deref for Process {
+    type Target = Observer;
+
+    fn deref(&self) -> &Observer {
+        &self.observer
     }
 }
 

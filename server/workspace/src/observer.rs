@@ -1,7 +1,6 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::Process;
 use crate::container::Control;
 
 /// Looks at a container that someone else owns. Dropping it ends nothing.
@@ -11,16 +10,14 @@ pub struct Observer {
     reported_kills: Arc<AtomicU64>,
 }
 
-impl Process {
-    pub fn observer(&self) -> Observer {
-        Observer {
-            control: self.control.clone(),
+impl Observer {
+    pub(crate) fn new(control: Arc<dyn Control>) -> Self {
+        Self {
+            control,
             reported_kills: Arc::default(),
         }
     }
-}
 
-impl Observer {
     pub fn is_running(&self) -> bool {
         self.control.is_running()
     }

@@ -30,11 +30,11 @@ struct History {
 }
 
 pub fn history(chat: ChatId, older_before: Option<Seq>, scroll: Scroll) -> AnyView {
-    let (bot, owner) = (use_task().about, Owner::new());
+    let owner = Owner::new();
     let count = StoredValue::new(0);
     let arrange = Callback::new(move |feed| {
         *count.write_value() += 1;
-        let store = owner.with(|| FeedStore::new(feed, false, bot.get_untracked().name));
+        let store = owner.with(|| FeedStore::new(feed, false));
         (count.get_value(), store)
     });
     let history = History {

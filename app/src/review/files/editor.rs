@@ -13,8 +13,9 @@ use crate::{
     api::{self, ApiError},
     review::{
         fetched::Fetched,
-        parts::{Control, anew, block, button, note, nothing, store, stored, text, when},
+        parts::{Control, anew, block, button, note, nothing, text, when},
     },
+    storage,
     ui::{Call, TextArea},
     wording::{ProblemNote, tr},
 };
@@ -37,7 +38,7 @@ impl Editor {
         content: Fetched<Arc<Content>>,
     ) -> Self {
         let key = format!("berth.edit.{}", browser.address(&path.read_value()));
-        let kept = stored(&key);
+        let kept = storage::read(&key);
         let (base, text) = kept
             .as_deref()
             .and_then(|kept| kept.split_once('\n'))
@@ -94,7 +95,7 @@ impl Editor {
                 Ok(version) => {
                     // What was typed while it saved stays an edit.
                     let has_more = self.text.try_get_untracked().is_some_and(|now| now != text);
-                    store(&key, None);
+                    storage::write(&key, None);
                     self.base.try_set(has_more.then(|| version.clone()));
                     self.content
                         .value
@@ -116,9 +117,9 @@ impl Editor {
                 .on_disk()
                 .is_some_and(|(text, _)| text == *self.text.read());
             if is_untouched {
-                store(&self.key.read_value(), None);
+                storage::write(&self.key.read_value(), None);
             } else if let Some(Version(base)) = self.base.get() {
-                store(
+                storage::write(
                     &self.key.read_value(),
                     Some(&format!("{base}\n{}", self.text.read())),
                 );
@@ -158,7 +159,7 @@ impl Editor {
                 None,
                 either(tr!(common.cancel), tr!(review.files.discard)),
                 move || {
-                    store(&self.key.read_value(), None);
+                    storage::write(&self.key.read_value(), None);
                     self.base.set(None);
                 },
             ),

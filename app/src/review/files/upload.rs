@@ -4,18 +4,15 @@ use berth_model::{
     Problem,
     review::{FilePath, ReviewProblem, UPLOAD_BYTES},
 };
-use futures::{
-    channel::oneshot,
-    future::{AbortHandle, abortable},
-};
+use futures::future::{AbortHandle, abortable};
 use leptos::{ev, html, prelude::*};
-use wasm_bindgen::{JsCast, JsValue, closure::Closure};
-use web_sys::{File, FileList, ProgressEvent, XmlHttpRequest};
+use web_sys::{File, FileList};
 
 use super::Browser;
 use crate::{
     api::{self, ApiError},
     review::parts::{Control, block, button, named, text, when},
+    transfer::transfer,
     ui::{Call, Confirm},
     wording::{ProblemNote, tr},
 };
@@ -193,7 +190,7 @@ impl Uploads {
     }
 }
 
-/// It uses `XMLHttpRequest`, since `fetch` reports no progress. Dropping the future ends the upload.
+/// Dropping the future ends the upload.
 pub async fn put(
     address: &str,
     file: Option<&File>,
@@ -203,64 +200,13 @@ pub async fn put(
     if file.is_some_and(|file| file.size() > UPLOAD_BYTES as f64) {
         return Err(too_large);
     }
-    let (ended, end) = oneshot::channel();
-    let transfer = Transfer::begin(address, file, Box::new(report_percent), ended)
-        .map_err(|_| Problem::Offline)?;
-    _ = end.await;
-    let body = transfer
-        .request
-        .response_text()
-        .ok()
-        .flatten()
-        .unwrap_or_default();
-    match transfer.request.status() {
-        Ok(200..300) => Ok(()),
+    match transfer("PUT", address, file, Box::new(report_percent)).await {
+        (200..300, _) => Ok(()),
         // Also from a proxy in front of the server, whose body is no `Problem`.
-        Ok(413) => Err(too_large),
-        _ => {
+        (413, _) => Err(too_large),
+        (_, body) => {
             Err(serde_json::from_str(&body)
                 .unwrap_or(Problem::Review(ReviewProblem::UploadBrokenOff)))
         }
-    }
-}
-
-struct Transfer {
-    request: XmlHttpRequest,
-    on_progress: Closure<dyn FnMut(ProgressEvent)>,
-    on_end: Closure<dyn FnMut()>,
-}
-
-impl Transfer {
-    fn begin(
-        address: &str,
-        file: Option<&File>,
-        report_percent: Box<dyn Fn(u8)>,
-        ended: oneshot::Sender<()>,
-    ) -> Result<Self, JsValue> {
-        let transfer = Self {
-            request: XmlHttpRequest::new()?,
-            on_progress: Closure::new(move |event: ProgressEvent| {
-                report_percent((100.0 * event.loaded() / event.total().max(1.0)) as u8);
-            }),
-            on_end: Closure::once(move || _ = ended.send(())),
-        };
-        let request = &transfer.request;
-        request.open("PUT", address)?;
-        request
-            .upload()?
-            .set_onprogress(Some(transfer.on_progress.as_ref().unchecked_ref()));
-        request.set_onloadend(Some(transfer.on_end.as_ref().unchecked_ref()));
-        request.send_with_opt_blob(file.map(|file| &**file))?;
-        Ok(transfer)
-    }
-}
-
-impl Drop for Transfer {
-    fn drop(&mut self) {
-        self.request.set_onloadend(None);
-        if let Ok(upload) = self.request.upload() {
-            upload.set_onprogress(None);
-        }
-        _ = self.request.abort();
     }
 }

@@ -71,7 +71,7 @@ impl Caller {
         self.issue_link(None, admin).await
     }
 
-    /// Voids the password and signs the user out everywhere. Returns the token of a link that sets a new one.
+    /// Voids the password and any single sign-on, and signs the user out everywhere. Returns the token of a link that sets a new one.
     pub async fn reset_password(&self, user: UserId) -> Result<String> {
         self.require_other(user)?;
         let unusable = passwords::hash(&random_token()?).await?;
@@ -85,6 +85,9 @@ impl Caller {
             .await?;
         transaction
             .run(sql!("DELETE FROM tokens WHERE user_id = $1", user))
+            .await?;
+        transaction
+            .run(sql!("DELETE FROM identities WHERE user_id = $1", user))
             .await?;
         transaction
             .run(sql!("DELETE FROM invitations WHERE user_id = $1", user))

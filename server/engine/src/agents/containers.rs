@@ -11,7 +11,7 @@ impl Containers {
     pub fn add(&self, process: &Process) {
         let mut containers = self.0.lock().unwrap();
         containers.retain(Observer::is_running);
-        containers.push(process.observer());
+        containers.push(Observer::clone(process));
     }
 
     fn all(&self) -> Vec<Observer> {

@@ -1,5 +1,6 @@
 //! Packs the events of ended turns into few rows. A streamed word would otherwise cost twenty
-//! times its size. Readers get the very same events, with the same numbers, from either form.
+//! times its size. Readers get the same events, with the same numbers, from either form; only
+//! their times become the pack's.
 
 use berth_model::{ChatId, EntryKind, Event, Feed, Logged, Seq, Timestamp};
 use futures::TryStreamExt;

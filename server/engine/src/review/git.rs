@@ -41,12 +41,11 @@ impl Caller {
         let name = pasted::value(&name, Field::Name)?.to_owned();
         self.change(bot, async move |engine| {
             let folder = engine.folder(bot, &place).await?;
-            Ok(if create {
-                folder.create_branch(&name).await?
-            } else {
-                engine.idle_chats_in(&place).await?;
-                folder.switch_branch(&name).await?
-            })
+            if create {
+                return Ok(folder.create_branch(&name).await?);
+            }
+            engine.idle_chats_in(&place).await?;
+            Ok(folder.switch_branch(&name).await?)
         })
         .await
     }
@@ -213,9 +212,18 @@ impl Caller {
         Ok(self.folder(bot, &place).await?.remote_url(true).await?)
     }
 
-    pub async fn push(&self, bot: BotId, place: Place) -> Result<()> {
+    /// With the `address` that the user was shown, it refuses if the push would now go elsewhere.
+    pub async fn push(&self, bot: BotId, place: Place, address: Option<String>) -> Result<()> {
         self.change(bot, async move |engine| {
             let (folder, _door) = engine.online_folder(bot, &place, Pushing::Allowed).await?;
+            if let Some(shown) = address
+                && shown != folder.remote_url(true).await?
+            {
+                return Err(ReviewProblem::ChangedMeanwhile {
+                    paths: FilePath::new(".git/config").into_iter().collect(),
+                }
+                .into());
+            }
             Ok(folder.push().await?)
         })
         .await

@@ -166,3 +166,31 @@ async fn no_secret_is_stored_in_the_clear_and_a_deleted_bot_leaves_nothing() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_model_connected_later_works_in_a_chat_that_is_already_open() {
+    let world = World::new().await;
+    let chat = world
+        .chat(Access::Ask, serde_json::json!([{"say": "One."}]))
+        .await;
+    world.settled(chat).await;
+    let second = ConnectedModel {
+        name: "Second".into(),
+        ..connected_model(&world.model_url)
+    };
+    world
+        .admin
+        .save_connected_model(second.clone())
+        .await
+        .unwrap();
+    world
+        .admin
+        .set_model(chat, second.id.to_string())
+        .await
+        .unwrap();
+    world.admin.send(chat, draft("Again")).await.unwrap();
+    assert_eq!(
+        outline(&world.settled(chat).await.feed)[3..],
+        ["user: Again", "This is the scripted model.", "Completed"]
+    );
+}

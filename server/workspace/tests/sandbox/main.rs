@@ -1,7 +1,7 @@
 //! Scenarios in real containers, on the back end that the BERTH_* variables choose.
 //!
 //! Without them that is bubblewrap, and a run as root is repeated as an ordinary user.
-//! scripts/backends/test.sh runs them on Docker, Podman and Kubernetes, with `remote` in place of
+//! scripts/test-backends.sh runs them on Docker and Kubernetes, with `remote` in place of
 //! `bubblewrap`.
 #![cfg(target_os = "linux")]
 

@@ -13,7 +13,7 @@ use crate::fixture::*;
 const SAMPLE: &str = "/opt/berth/packages/@berth+sample@1.0.0";
 
 #[tokio::test]
-#[ignore = "run by scripts/backends/test.sh"]
+#[ignore = "run by scripts/test-backends.sh"]
 async fn the_description_is_true_of_the_test_set_up() {
     let server = Server::new().await;
     let found = server.backend.describe();
@@ -49,7 +49,7 @@ async fn the_description_is_true_of_the_test_set_up() {
 }
 
 #[tokio::test]
-#[ignore = "run by scripts/backends/test.sh"]
+#[ignore = "run by scripts/test-backends.sh"]
 async fn a_new_server_collects_only_its_own_leftovers_and_a_diagnosis_none() {
     let (own, foreign) = tokio::join!(Server::new(), Server::new());
     let marker = marker();
@@ -76,7 +76,7 @@ async fn a_new_server_collects_only_its_own_leftovers_and_a_diagnosis_none() {
 }
 
 #[tokio::test]
-#[ignore = "run by scripts/backends/test.sh"]
+#[ignore = "run by scripts/test-backends.sh"]
 async fn short_commands_share_a_container_and_an_agent_does_not() {
     let server = Server::new().await;
     let identity = || script("readlink /proc/self/ns/pid");
@@ -87,7 +87,7 @@ async fn short_commands_share_a_container_and_an_agent_does_not() {
 }
 
 #[tokio::test]
-#[ignore = "run by scripts/backends/test.sh"]
+#[ignore = "run by scripts/test-backends.sh"]
 async fn a_package_is_copied_once_unless_the_image_has_it_and_goes_with_its_origin() {
     let server = Server::new().await;
     let host = server.path("package");
@@ -125,7 +125,7 @@ async fn a_package_is_copied_once_unless_the_image_has_it_and_goes_with_its_orig
 }
 
 #[tokio::test]
-#[ignore = "run by scripts/backends/test.sh"]
+#[ignore = "run by scripts/test-backends.sh"]
 async fn a_container_whose_supervisor_has_hung_is_still_ended() {
     let (server, marker) = (Server::new().await, marker());
     let hang = format!("read _; kill -STOP $PPID; exec sleep {marker}0");
@@ -139,7 +139,7 @@ async fn a_container_whose_supervisor_has_hung_is_still_ended() {
 }
 
 #[tokio::test]
-#[ignore = "run by scripts/backends/test.sh"]
+#[ignore = "run by scripts/test-backends.sh"]
 async fn a_container_that_dies_whole_for_lack_of_memory_says_so() {
     let server = Server::new().await;
     let limits = Limits {
@@ -156,7 +156,7 @@ async fn a_container_that_dies_whole_for_lack_of_memory_says_so() {
 }
 
 #[tokio::test]
-#[ignore = "run by scripts/backends/test.sh"]
+#[ignore = "run by scripts/test-backends.sh"]
 async fn wrong_settings_and_images_are_named() {
     let server = Server::new().await;
     let own_image = |image: &str| Launch {

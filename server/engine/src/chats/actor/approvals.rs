@@ -184,7 +184,13 @@ impl Actor {
         // ACP carries no comment with a denial, so the prompt is ended and the comment is the next.
         if let Some(comment) = comment.filter(|_| self.log.state().turn.is_some()) {
             self.log.memory.follow_ups.push(comment);
-            if let Some(live) = &self.process.live {
+            // The built-in agent ends it by itself, and a cancel would end its background work too.
+            if let Some(live) = self
+                .process
+                .live
+                .as_ref()
+                .filter(|_| !self.chat.agent.is_built_in())
+            {
                 live.agent.cancel();
             }
         }

@@ -15,7 +15,8 @@ pub const CONTINUE: &str = "Continue.";
 
 impl Actor {
     pub(super) async fn begin_turn(&mut self, message: Message) {
-        if self.process.outdated {
+        self.progress.watchdog = None;
+        if self.process.outdated || self.predates_choices() {
             self.end_process().await;
         }
         self.log.push(Event::TurnStarted(message.clone()));
@@ -24,6 +25,25 @@ impl Actor {
         self.log.memory.untold_from.get_or_insert(place);
         self.log.memory.unheard = Some((place, message));
         self.drive().await;
+    }
+
+    /// Whether the built-in agent was started before the chosen model, or level, was connected.
+    fn predates_choices(&self) -> bool {
+        let Some(live) = self
+            .process
+            .live
+            .as_ref()
+            .filter(|_| self.chat.agent.is_built_in())
+        else {
+            return false;
+        };
+        let (offer, choices) = (live.agent.offer(), &self.log.state().choices);
+        offer
+            .model(choices.model.as_deref())
+            .map_or(choices.model.is_some(), |model| {
+                let is_current = Some(&model.id) == live.agent.current_model().as_ref();
+                is_current && !model.efforts.is_empty() && model.effort_for(choices).is_none()
+            })
     }
 
     /// Gets the turn's next prompt to an agent.
@@ -338,6 +358,8 @@ impl Actor {
         self.forget_abandoned_pushes();
         self.progress = Progress {
             steering: std::mem::take(&mut self.progress.steering),
+            // It goes on watching what the agent does after its turn.
+            watchdog: self.progress.watchdog.take(),
             ..Progress::default()
         };
         self.log.push(Event::TurnEnded(stop));
