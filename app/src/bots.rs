@@ -113,5 +113,5 @@ fn NewBotForm(#[prop(optional)] dialog: RwSignal<bool>) -> impl IntoView {
 #[component]
 pub fn Initial(name: Signal<String>) -> impl IntoView {
     let letter = move || name.read().chars().take(1).collect::<String>();
-    view! { <span class="initial" aria-hidden="true">{letter}</span> }
+    view! { <span class="initial" aria-hidden="true" data-letter=letter /> }
 }

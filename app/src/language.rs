@@ -1,7 +1,10 @@
 //! The language follows the browser until the user picks one, which a cookie then keeps.
 
 use leptos::prelude::*;
-use leptos_i18n::Locale as _;
+use leptos_i18n::{
+    Locale as _,
+    context::{I18nContextOptions, init_i18n_context_with_options},
+};
 use wasm_bindgen::JsCast;
 use web_sys::HtmlDocument;
 
@@ -14,6 +17,18 @@ use crate::{
 
 const COOKIE: &str = "berth_language";
 const COOKIE_SECONDS: u32 = 365 * 24 * 60 * 60;
+
+/// `leptos_i18n` starts an effect to write a cookie that we do not use. On the server it may get
+/// its turn only after the request is over, and then panics, so it is paused there.
+pub fn provide_language() {
+    let owner = Owner::new();
+    let options = I18nContextOptions::<Locale>::default().enable_cookie(false);
+    provide_context(owner.with(|| init_i18n_context_with_options(options)));
+    if cfg!(feature = "ssr") {
+        owner.pause();
+    }
+    on_cleanup(move || drop(owner));
+}
 
 /// The browser half takes the language from `<html lang>`.
 pub fn apply_saved_language() {

@@ -12,7 +12,7 @@ use crate::{
     chat::{ChatPageView, NewChatPage},
     detail::DetailPage,
     i18n::{I18nContextProvider, use_i18n},
-    language::apply_saved_language,
+    language::{apply_saved_language, provide_language},
     login::{JoinPage, LoginPage, SetupPage},
     paths::{at, base},
     settings::SettingsPage,
@@ -22,14 +22,14 @@ use crate::{
 
 #[component]
 pub fn App() -> impl IntoView {
-    // The server lists the routes and at once disposes of all this. The language provider has an
-    // effect that would run on another thread just then, and panic.
+    // Listing the routes renders nothing.
     if RouteList::is_generating() {
         return router();
     }
     provide_page();
+    provide_language();
     view! {
-        <I18nContextProvider enable_cookie=false>
+        <I18nContextProvider>
             <Pages />
         </I18nContextProvider>
     }

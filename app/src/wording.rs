@@ -246,3 +246,8 @@ fn malformed_text(i18n: I18n, field: Field) -> &'static str {
         Field::Request => t_string!(i18n, problem.malformed.request),
     }
 }
+
+/// A control's accessible name, which has to hold the text that it shows.
+pub fn labelled(what: Signal<String>, value: Signal<String>) -> Signal<String> {
+    Signal::derive(move || format!("{}: {}", what.read(), value.read()))
+}

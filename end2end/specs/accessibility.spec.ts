@@ -76,7 +76,7 @@ for (const { name, ...look } of LOOKS) {
     }
     await page
       .getByRole("log")
-      .getByRole("button", { name: /^(Review|Ревью|Просмотр|Проверить)/ })
+      .getByRole("button", { name: /^(Review|Проверка)/ })
       .first()
       .click();
     await page.getByText("(seconds % 3600)").last().waitFor();

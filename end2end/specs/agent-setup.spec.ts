@@ -252,7 +252,7 @@ test("the Default Agent takes new chats, and the sidebar filters by kind", async
   ]);
 
   const listed = page.getByRole("list", { name: "Chats" }).getByRole("link");
-  await button(page, "Filter chats").click();
+  await button(page, /^Filter chats/).click();
   await page.getByRole("menuitemradio").nth(1).click();
   await page.waitForURL(/kind=acp_agent/);
   await expect(listed).toHaveText([/External/]);

@@ -47,7 +47,7 @@ test("projects are cloned and attached, and a bot is renamed and deleted", async
   await page.getByRole("link", { name: "General" }).click();
   await page.getByLabel("Bot name").fill("Dock");
   await button(page, "Save").click();
-  await expect(button(page, "Switch bot")).toContainText("Dock");
+  await expect(button(page, /^Switch bot/)).toContainText("Dock");
   await button(page, "Delete bot").click();
   await button(page.getByRole("dialog"), "Delete").click();
   await expect.poll(() => existsSync(seed.workspace(bot))).toBe(false);

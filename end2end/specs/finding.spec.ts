@@ -85,7 +85,7 @@ test("a chat is renamed, exported, archived, brought back and deleted", async ({
   const link = page.getByRole("list", { name: "Chats" }).getByRole("link", { name: "Notes" });
   await chatAction(page, "Archive");
   await expect(link).toBeHidden();
-  await button(page, "Filter chats").click();
+  await button(page, /^Filter chats/).click();
   await page.getByRole("menuitemradio", { name: "Archived" }).click();
   await expect(link).toBeVisible();
   await button(page, "Unarchive").click();

@@ -106,7 +106,8 @@ for (const agent of AGENTS) {
     await talk.call("edit_queued", { message: queued, text: script({ say: "From the queue." }) });
     await talk.call("remove_queued", { message: await talk.send("Taken back") });
     await talk.call("send_now", { message: await talk.send("Steer to starboard") });
-    await talk.until(({ queue }) => queue.length === 1);
+    // Codex does not wait for the held answer, so the rest of the queue may have gone too.
+    await talk.until(({ queue }) => queue.length <= 1);
     model.release("busy");
     await talk.until(({ queue }) => queue.length === 0);
     expect(await talk.ended()).toMatchObject({ reason: "completed", text: "From the queue." });

@@ -119,8 +119,3 @@ fn chip(icon: Option<&'static str>, words: Signal<String>) -> AnyView {
     }
     .into_any()
 }
-
-/// An accessible name such as "Model: Opus".
-fn labelled(what: Signal<String>, value: Signal<String>) -> Signal<String> {
-    Signal::derive(move || format!("{}: {}", what.read(), value.read()))
-}

@@ -5,7 +5,7 @@ use super::{use_frame, use_path};
 use crate::{
     paths::at,
     ui::{Button, Icon, Menu, MenuItem, rows},
-    wording::tr,
+    wording::{labelled, tr},
 };
 
 /// Which chats the sidebar lists. It is the address's `kind`.
@@ -50,14 +50,15 @@ pub fn ChatList(
             </MenuItem>
         }
     };
-    let trigger = move || view! { {move || kind_name(kind.get())} <Icon name="list-filter" /> };
+    let shown = Signal::from(Memo::new(move |_| kind_name(kind.get()).get()));
+    let trigger = move || view! { {shown} <Icon name="list-filter" /> };
     let nothing = move || match kind.get() {
         Filter::Kind(_) => tr!(shell.no_chats_of_kind),
         Filter::Archived => tr!(shell.no_archived),
         Filter::All => tr!(shell.no_chats),
     };
     view! {
-        <Menu label=tr!(shell.filter_chats) trigger class="kind-filter" button_class="nav-link">
+        <Menu label=labelled(tr!(shell.filter_chats), shown) trigger class="kind-filter" button_class="nav-link">
             {[Filter::All].into_iter().chain(ChatKind::ALL.map(Filter::Kind)).map(choice).collect_view()}
             <hr />
             {choice(Filter::Archived)}

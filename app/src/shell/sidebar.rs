@@ -19,7 +19,7 @@ use crate::{
     paths::at,
     storage,
     ui::{Button, Call, Icon, Menu, MenuItem, go_to_login, removable, use_current_bot, use_page},
-    wording::{ProblemNote, tr},
+    wording::{ProblemNote, labelled, tr},
 };
 
 const CHATS_AT_FIRST: u32 = 40;
@@ -186,7 +186,7 @@ fn Switcher(listing: Signal<Listing>) -> impl IntoView {
         }
     };
     view! {
-        <Menu label=tr!(shell.switch_bot) trigger class="switcher" button_class="nav-link">
+        <Menu label=labelled(tr!(shell.switch_bot), name) trigger class="switcher" button_class="nav-link">
             {move || bots.get().into_iter().map(item).collect_view()}
             <hr />
             <MenuItem icon="plus" on_select=move || creating.set(true)>{tr!(shell.new_bot)}</MenuItem>

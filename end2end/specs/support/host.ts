@@ -46,10 +46,16 @@ export function fileIn(project: Project, name: string): string | undefined {
   return existsSync(path) ? readFileSync(path, "utf8") : undefined;
 }
 
-/** Every file below a folder, with its bytes as Latin-1. */
+/** Every file below a folder, with its bytes as Latin-1. Berth may be recording a turn there meanwhile. */
 export function filesBelow(folder: string): Record<string, string> {
-  const paths = readdirSync(folder, { recursive: true, withFileTypes: true })
-    .filter((entry) => entry.isFile())
-    .map((entry) => join(entry.parentPath, entry.name));
-  return Object.fromEntries(paths.map((path) => [relative(folder, path), readFileSync(path, "latin1")]));
+  for (let tries = 1; ; tries++) {
+    try {
+      const paths = readdirSync(folder, { recursive: true, withFileTypes: true })
+        .filter((entry) => entry.isFile())
+        .map((entry) => join(entry.parentPath, entry.name));
+      return Object.fromEntries(paths.map((path) => [relative(folder, path), readFileSync(path, "latin1")]));
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== "ENOENT" || tries === 50) throw error;
+    }
+  }
 }

@@ -3,12 +3,12 @@
 use berth_model::Access;
 use leptos::prelude::*;
 
-use super::{chip, labelled};
+use super::chip;
 use crate::{
     chat::task::use_task,
     i18n::{t_string, use_i18n},
     ui::{Icon, Menu, MenuItem},
-    wording::{I18n, tr},
+    wording::{I18n, labelled, tr},
 };
 
 pub fn access_menu() -> AnyView {

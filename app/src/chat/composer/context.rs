@@ -5,7 +5,7 @@ use berth_model::{
 };
 use leptos::prelude::*;
 
-use super::{chip, labelled};
+use super::chip;
 use crate::{
     chat::task::{Task, use_task},
     i18n::{t_string, use_i18n},
@@ -13,7 +13,7 @@ use crate::{
     review::branch_menu,
     shell::use_frame,
     ui::{Icon, Menu, MenuItem},
-    wording::tr,
+    wording::{labelled, tr},
 };
 
 pub fn role_menu(roles: RwSignal<Vec<Role>>) -> (AnyView, Signal<Option<RoleId>>) {

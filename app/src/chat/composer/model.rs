@@ -5,12 +5,12 @@ use leptos::{ev, html, prelude::*};
 use wasm_bindgen::JsCast;
 use web_sys::HtmlElement;
 
-use super::{chip, labelled};
+use super::chip;
 use crate::{
     chat::task::{Task, use_task},
     shell::is_mac,
     ui::{Call, Icon, Menu, MenuItem},
-    wording::{ProblemNote, tr},
+    wording::{ProblemNote, labelled, tr},
 };
 
 pub fn model_menu() -> AnyView {
