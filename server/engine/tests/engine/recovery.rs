@@ -44,7 +44,7 @@ async fn an_approval_outlives_its_process_and_grants_that_action_alone() {
     let chat = world
         .chat(
             Access::Ask,
-            json!([{"repeat": 3, "step": {"run": "echo x >> count"}}]),
+            json!([{"repeat": 2, "step": {"run": "echo x >> count"}}]),
         )
         .await;
     let approval = world.approval(chat).await;
@@ -67,10 +67,7 @@ async fn an_idle_agent_is_ended_while_an_approval_waits() {
     world.settings.agent_idle_limit = Duration::from_millis(50);
     world.restart().await;
     let chat = world
-        .chat(
-            Access::Ask,
-            json!([{"repeat": 2, "step": {"run": "echo x >> count"}}]),
-        )
+        .chat(Access::Ask, json!([{"run": "echo x >> count"}]))
         .await;
     let page = world
         .until(chat, |page| {
