@@ -55,10 +55,7 @@ pub async fn create_token(data: &DataFolder, user: &str) -> Result<()> {
 }
 
 pub async fn install_adapters(folders: &Folders, specs: &[String]) -> Result<()> {
-    offline::install_adapters(&folders.packages()?, specs, |line| {
-        remark(&line.to_string())
-    })
-    .await
+    offline::install_adapters(&folders.packages()?, specs, remark).await
 }
 
 pub fn completions(shell: Shell) -> Result<()> {

@@ -18,6 +18,8 @@ use crate::{
 
 const QUOTED_BYTES: usize = 300;
 
+type Comment = (Anchor, String);
+
 /// It has the line's text, so that a comment never shows at another line that has got its number.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Anchor {
@@ -87,7 +89,7 @@ impl Comments {
         }
     }
 
-    fn change(self, change: &dyn Fn(&mut Vec<(Anchor, String)>)) {
+    fn change(self, change: &dyn Fn(&mut Vec<Comment>)) {
         self.all.update(change);
         let all = self.all.read_untracked();
         let json = serde_json::to_string(&*all)

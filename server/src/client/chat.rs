@@ -67,7 +67,7 @@ impl Talk {
                 Input::Interrupt if busy || self.viewer.chat.state.is_working() => {
                     self.viewer.chat.stop().await?;
                 }
-                Input::Interrupt | Input::EndOfInput => return Ok(()),
+                Input::Interrupt | Input::Closed => return Ok(()),
                 Input::Line(line) if matches!(line.trim(), "/quit" | "/exit") => return Ok(()),
                 Input::Line(line) => match self.obey(line).await {
                     Ok(Some(reply)) => {

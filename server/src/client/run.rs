@@ -136,7 +136,7 @@ impl Turn {
                     return Ok(Ending::Short("Left before the turn had ended.".into()));
                 }
                 Input::Interrupt => self.interrupt().await?,
-                Input::Line(_) | Input::EndOfInput => {}
+                Input::Line(_) | Input::Closed => {}
             }
         }
     }

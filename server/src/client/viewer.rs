@@ -30,7 +30,7 @@ pub enum Input {
     /// The chat's state includes them already.
     Events(Vec<Logged>),
     Line(String),
-    EndOfInput,
+    Closed,
     Interrupt,
 }
 
@@ -89,7 +89,7 @@ impl Viewer {
             if let Some(inquiry) = self.inquiry.take() {
                 self.asked.remove(&inquiry.id());
             }
-            return Ok(Some(Input::EndOfInput));
+            return Ok(Some(Input::Closed));
         };
         if self.keyboard.as_ref().is_some_and(Keyboard::is_terminal) {
             self.screen.line_typed();
