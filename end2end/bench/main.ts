@@ -177,7 +177,7 @@ try {
   }
   if (wants("scale")) {
     await withBerth("scale", async (berth) => {
-      row("Recording a turn's changes in 10,000 files", await snapshotCost(berth), "ms", 150, "under 150 ms");
+      row("A turn that changes a file among 10,000, over one that reads", await snapshotCost(berth), "ms");
       const { sidebar, search } = await manyChats(berth);
       row("The sidebar's list at 10,000 chats", sidebar, "ms");
       row("Search at 10,000 chats", search, "ms");

@@ -73,11 +73,16 @@ export function freePort(): Promise<number> {
   });
 }
 
+/** Asks every 20 ms without waiting, since a server that is starting may never answer an early request. */
 export async function untilAnswers(url: string): Promise<void> {
-  for (const end = now() + 60_000; now() < end; await setTimeout(5)) {
-    const response = await fetch(url, { signal: AbortSignal.timeout(5000) }).catch(() => undefined);
-    await response?.body?.cancel();
-    if (response?.ok) return;
+  const done = new AbortController();
+  const signal = AbortSignal.any([done.signal, AbortSignal.timeout(60_000)]);
+  while (!signal.aborted) {
+    fetch(url, { signal }).then(
+      (response) => response.ok && done.abort(),
+      () => {},
+    );
+    await setTimeout(20, undefined, { signal }).catch(() => {});
   }
-  throw new Error(`${url} never answered.`);
+  if (!done.signal.aborted) throw new Error(`${url} never answered.`);
 }

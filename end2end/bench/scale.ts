@@ -60,7 +60,7 @@ export async function manyChats(berth: BerthContender): Promise<{ sidebar: numbe
   return { sidebar: await time("chats", { kind: null, limit: 50 }), search: Math.max(...searches) };
 }
 
-/** What recording a turn's changes adds, from Send until they can be listed. */
+/** What a command and the recording of its changes add, from Send until those can be listed. */
 export async function snapshotCost(berth: BerthContender): Promise<number> {
   const files = Object.fromEntries(
     Array.from({ length: 10_000 }, (_, n) => [`src/${n % 100}/${n}.txt`, prose(600, n)]),
