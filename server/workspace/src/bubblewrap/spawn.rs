@@ -73,6 +73,16 @@ pub async fn spawn(
     };
     // bubblewrap's own environment can be read inside, at /proc/1/environ.
     command.env_clear().current_dir("/").process_group(0);
+    // A server started with `&` or `nohup` ignores these, and Ctrl-C in its terminals would too.
+    let heed_signals = || {
+        for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT] {
+            // SAFETY: it installs no handler.
+            unsafe { libc::signal(signal, libc::SIG_DFL) };
+        }
+        Ok(())
+    };
+    // SAFETY: `signal` may be called between fork and exec.
+    unsafe { command.pre_exec(heed_signals) };
     // SAFETY: `prepare` makes system calls only, and neither allocates nor locks.
     unsafe { command.pre_exec(prepare) };
     let (reply, child) = oneshot::channel();
