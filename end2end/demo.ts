@@ -1,12 +1,11 @@
-// `make demo`: Berth with both real adapters, a sample project and the scripted model. Nothing is kept.
+// `make demo`: Berth with its three agents, the scripted model and a sample project to push. Nothing is kept.
 
-import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { chownSync, mkdtempSync, statSync } from "node:fs";
+import { mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fixTheBug, SAMPLE_FILES } from "./demo/task.ts";
-import { commitFiles } from "./scripted/git.ts";
+import { GIT_TOKEN, startPrivateGitHost } from "./scripted/git.ts";
 import { startModel } from "./scripted/model.ts";
 import { PACKAGES, pinnedVersion } from "./scripted/pinned.ts";
 import { Berth, modelSettings } from "./support/berth.ts";
@@ -15,7 +14,7 @@ import { AGENTS, Seed } from "./support/seed.ts";
 
 const account = { name: "demo", password: randomBytes(6).toString("hex") };
 
-async function furnish(berth: Berth, modelUrl: string): Promise<void> {
+async function furnish(berth: Berth, modelUrl: string, repository: string): Promise<void> {
   const api = berth.apiFor(account.name);
   const seed = new Seed(api, berth.dataDir, modelUrl);
   const bot = await seed.bot("Demo (scripted model)");
@@ -24,18 +23,16 @@ async function furnish(berth: Berth, modelUrl: string): Promise<void> {
     await api("pin_adapter", { bot, agent, version: pinnedVersion(PACKAGES[agent]) });
     await seed.agent(bot, agent);
   }
-  const project = await seed.project(bot, "stopwatch");
-  const { uid, gid } = statSync(project.path);
-  // Under a root server the folder is the sandbox's, and git works only in its user's own.
-  chownSync(project.path, process.getuid?.() ?? uid, gid);
-  commitFiles(project.path, SAMPLE_FILES);
-  execFileSync("chown", ["-R", `${uid}:${gid}`, project.path]);
+  await seed.model();
+  await api("save_git_token", { bot, token: { host: repository, token: GIT_TOKEN } });
+  await api("add_project", { bot, project: { name: "", source: { git: { url: repository } } } });
 }
 
 const interrupted = new Promise<"interrupted">((resolve) => {
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => resolve("interrupted"));
 });
 const model = await startModel({ improvise: fixTheBug, pace: 25, title: "Fix the duration format" });
+const git = await startPrivateGitHost();
 const folder = mkdtempSync(join(tmpdir(), "berth-demo-"));
 // Settings meant for a real server, such as its database, must not reach the demo.
 const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("BERTH_"));
@@ -49,13 +46,14 @@ const berth = new Berth(join(folder, "data"), env, process.env.BERTH_LISTEN);
 try {
   await berth.addUser(account, { admin: true });
   await berth.start();
-  await furnish(berth, model.url);
+  await furnish(berth, model.url, git.addRepository("stopwatch", SAMPLE_FILES));
   console.log(`
 The demo is at ${berth.url}/
 Sign in as "${account.name}" with the password ${account.password}, and ask: Fix the failing test.
+Then press Review, and commit and push under Uncommitted. The remote is a folder of the demo's.
 
 The model is scripted: it plays the same small task whatever you ask, and needs no account.
-Claude Code, Codex, the sandbox and the files are real. Ctrl+C ends the demo and deletes its data.`);
+The agents, the sandbox and the files are real. Ctrl+C ends the demo and deletes its data.`);
   if ((await Promise.race([interrupted, berth.ended()])) !== "interrupted") {
     throw new Error("The server ended.");
   }
@@ -65,5 +63,6 @@ Claude Code, Codex, the sandbox and the files are real. Ctrl+C ends the demo and
 } finally {
   await berth.kill();
   await model.close();
+  await git.close();
   removeFolder(folder);
 }

@@ -4,6 +4,9 @@ import type { Step } from "../scripted/model.ts";
 const BUG = "const minutes = Math.floor(seconds / 60);";
 const FIX = "const minutes = Math.floor((seconds % 3600) / 60);";
 
+/** How the external agents and the built-in one report an edit. */
+const EDITED = /success|^Edited /i;
+
 export const SAMPLE_FILES: Record<string, string> = {
   "README.md": "# Stopwatch\n\nFormats durations. Run the tests with `node --test`.\n",
   "package.json": '{\n  "name": "stopwatch",\n  "type": "module"\n}\n',
@@ -58,8 +61,7 @@ export function fixTheBug(_prompt: string, results: string[]): Step[] {
     { say: "The minutes never wrap at the hour. One line fixes that." },
     { edit: "duration.js", old: BUG, new: FIX },
   );
-  if (!/success/i.test(edit ?? ""))
-    return answer("The edit did not go through, so `duration.js` is as it was.");
+  if (!EDITED.test(edit ?? "")) return answer("The edit did not go through, so `duration.js` is as it was.");
 
   steps.push({ say: "Now the tests." }, { run: "node --test" });
   return answer(
