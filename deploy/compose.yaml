@@ -1,6 +1,7 @@
 # Berth with its workspaces as sibling containers:
 #
 #   DOCKER_GID=$(stat -c %g /var/run/docker.sock) docker compose -f deploy/compose.yaml up --detach
+#   docker logs berth-berth-1    # has the setup link
 #
 # The socket gives the server, though no workspace, full control of the engine. On a rootful
 # engine that equals root on the host.

@@ -3,6 +3,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/provide.sh
 
+[[ $(uname) == Linux ]] || lack "Linux for its sandbox. Use a Linux host or virtual machine."
 provide_basics
 build_release
 

@@ -5,7 +5,7 @@ metadata:
   namespace: berth
 spec:
   replicas: 1
-  # Two servers must not share the data folder.
+  # A second server would be refused the data folder or, on PostgreSQL, never become ready.
   strategy:
     type: Recreate
   selector:
