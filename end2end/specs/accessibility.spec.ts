@@ -1,7 +1,8 @@
-// Every screen under axe, and the main job with no pointer. SCREENSHOTS names a folder to save each screen in.
+// Every screen under axe, some also while loading or failed, and the main job with no pointer.
+// SCREENSHOTS names a folder to save each screen in.
 import { join } from "node:path";
 import { AxeBuilder } from "@axe-core/playwright";
-import type { Page } from "@playwright/test";
+import type { Page, Route } from "@playwright/test";
 import { SAMPLE_FILES } from "../demo/task.ts";
 import { ADMIN, expect, hydrated, script, test, visit } from "../fixtures.ts";
 import { approval, button } from "./support/controls.ts";
@@ -10,6 +11,7 @@ import { Talk } from "./support/talk.ts";
 
 const BOT_TABS = "agents projects files terminal schedules interaction mcp network workspace members general";
 const SETTINGS_TABS = "general account models roles people audit";
+const TRY_AGAIN = /^(Try again|Повторить)$/;
 const LOOKS = [
   { name: "desktop", viewport: { width: 1440, height: 900 }, colorScheme: "light", locale: "en-US" },
   { name: "phone", viewport: { width: 390, height: 844 }, colorScheme: "dark", locale: "ru-RU" },
@@ -18,12 +20,13 @@ const LOOKS = [
 for (const { name, ...look } of LOOKS) {
   test(`no screen has a serious finding or scrolls sideways: ${name}`, async ({
     api,
+    berth,
     seed,
     newDevice,
     browserErrors,
   }) => {
     test.slow();
-    browserErrors.allow(/status of 404/);
+    browserErrors.allow(/status of 404|net::ERR_FAILED/);
     const scene = await seed.scene("berth", SAMPLE_FILES);
     const [done, waiting, failed] = ["no_approvals", "ask", "ask"].map(
       (access) => new Talk(api, scene, { access }),
@@ -40,8 +43,12 @@ for (const { name, ...look } of LOOKS) {
 
     const page = await newDevice({ ...look, reducedMotion: "reduce" });
     const findings: string[] = [];
-    const examine = async (screen: string): Promise<void> => {
-      await expect(page.locator(".loading")).toHaveCount(0);
+    const examine = async (screen: string, { loading = false } = {}): Promise<void> => {
+      const placeholders = page.locator(".loading:visible");
+      // A placeholder fades in, and axe would measure its contrast on the way.
+      await (loading
+        ? expect(placeholders.first()).toHaveCSS("opacity", "1")
+        : expect(placeholders).toHaveCount(0));
       const { violations } = await new AxeBuilder({ page })
         .setLegacyMode()
         .options({ resultTypes: ["violations"] })
@@ -84,6 +91,30 @@ for (const { name, ...look } of LOOKS) {
     await page.keyboard.press("Control+k");
     await page.getByRole("dialog").waitFor();
     await examine("palette");
+
+    // The server renders a first page whole, so only a link leads to a page that is still loading.
+    const linked = { chat: done.path, settings: "/settings/models" };
+    for (const [screen, path] of Object.entries(linked)) {
+      await visit(page, "/settings/general");
+      const cut = Promise.withResolvers<void>();
+      const holdThenAbort = (route: Route): Promise<void> => cut.promise.then(() => route.abort());
+      await page.route("**/api/*", holdThenAbort);
+      // On a phone, the sidebar's links are in the closed drawer.
+      await page.locator(`a[href="${path}"]`).first().dispatchEvent("click");
+      await examine(`${screen}-loading`, { loading: true });
+      cut.resolve();
+      await expect(page.getByRole("main").getByRole("button", { name: TRY_AGAIN }).first()).toBeVisible();
+      await examine(`${screen}-unreachable`);
+      await page.unrouteAll({ behavior: "wait" });
+    }
+
+    await visit(page, done.path);
+    await berth.stop();
+    await page.locator(".connection-note").waitFor();
+    await page.getByRole("main").getByRole("textbox").fill("Are you there?");
+    await page.keyboard.press("Enter");
+    await expect(page.locator(".delivery")).toHaveCSS("opacity", "1");
+    await examine("offline");
     expect(findings).toEqual([]);
   });
 }
