@@ -68,6 +68,29 @@ pub enum McpTransport {
     },
 }
 
+/// An MCP server as an agent gets it. Only the built-in agent needs a `Client`.
+#[derive(Clone)]
+pub enum McpOffer<Client = ()> {
+    Stdio {
+        name: String,
+        command: Vec<String>,
+        env: Vec<(String, String)>,
+    },
+    Http {
+        name: String,
+        url: String,
+        headers: Vec<(String, String)>,
+        client: Client,
+    },
+}
+
+impl<Client> McpOffer<Client> {
+    pub fn name(&self) -> &str {
+        let (Self::Stdio { name, .. } | Self::Http { name, .. }) = self;
+        name
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SecretHeader {

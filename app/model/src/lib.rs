@@ -47,14 +47,16 @@ pub use audit::{AuditArea, AuditRecord, Deed};
 pub use bot::{Bot, BotSettings, Network};
 pub use catalog::{Catalog, Choice, Command, ModelNote, ModelOption};
 pub use chat::{ChatKind, ChatPage, ChatStatus, ChatSummary, Choices, NewChat};
-pub use connection::{ConnectedModel, ListedModel, McpServer, McpTransport, SecretHeader};
+pub use connection::{
+    ConnectedModel, ListedModel, McpOffer, McpServer, McpTransport, SecretHeader,
+};
 pub use event::{Event, Logged, Notice, Phase, Step, StepStatus, Usage};
 pub use feed::{Entry, EntryKind, Feed};
 pub use ids::{
     AgentId, ApprovalId, AttachmentId, BotId, ChatId, McpServerId, MessageId, ModelId, ProjectId,
     RoleId, RuleId, ScheduleId, Seq, Timestamp, TokenId, UserId,
 };
-pub use message::{Attachment, Author, Delivery, Draft, Message, Quote};
+pub use message::{Attachment, Author, Delivery, Draft, Message, Quote, image_type};
 pub use problem::{Field, Problem};
 pub use project::{NewProject, Project, ProjectSource, ProjectState};
 pub use schedule::{Repeat, Run, Schedule, ScheduleRow, Timing};

@@ -1,5 +1,7 @@
 //! A feed as Markdown: for an export, the command line, and an agent that has lost its session.
 
+use pulldown_cmark::{Event, Parser, TagEnd};
+
 use crate::{Approval, EntryKind, Feed, LineKind, Stop, StopReason, Subject, ToolCall, ToolStatus};
 
 impl Feed {
@@ -15,7 +17,7 @@ impl Feed {
                 parts.push("## Agent".to_owned());
             }
             agent_has_floor = is_agents;
-            parts.push(part);
+            parts.push(closed(part));
         }
         parts.join("\n\n")
     }
@@ -89,7 +91,10 @@ fn tool_call(call: &ToolCall) -> String {
     };
     let mut text = match &call.command {
         Some(command) => format!("**Run**{status}\n\n{}", fenced("sh", command)),
-        None => format!("**{}**{status}", plain(&call.title)),
+        None => match plain(&call.title).trim() {
+            "" => format!("**Tool call**{status}"),
+            title => format!("**{title}**{status}"),
+        },
     };
     for diff in &call.diffs {
         let lines = diff
@@ -110,6 +115,24 @@ fn tool_call(call: &ToolCall) -> String {
         );
     }
     text
+}
+
+/// Ends a code block or HTML that was left open, as by Stop, and would swallow all that follows.
+fn closed(text: String) -> String {
+    let followed = format!("{text}\n\n#");
+    match Parser::new(&followed).into_offset_iter().last() {
+        Some((Event::End(TagEnd::CodeBlock), block)) => {
+            let block = followed[block].trim_start();
+            let mark = if block.starts_with('~') { '~' } else { '`' };
+            let fence = &block[..block.len() - block.trim_start_matches(mark).len()];
+            format!("{text}\n{fence}")
+        }
+        Some((Event::End(TagEnd::HtmlBlock), block)) => {
+            let (before, html) = text.split_at(block.start);
+            format!("{before}{}", fenced("html", html))
+        }
+        _ => text,
+    }
 }
 
 /// With a fence that nothing in the code can close.

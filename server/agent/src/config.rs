@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use berth_model::McpOffer;
 use berth_workspace::Container;
 use secrecy::SecretString;
 use url::Url;
@@ -57,20 +58,8 @@ pub struct Model {
     pub client: reqwest::Client,
 }
 
-#[derive(Clone)]
-pub enum McpServer {
-    Stdio {
-        name: String,
-        command: Vec<String>,
-        env: Vec<(String, String)>,
-    },
-    Http {
-        name: String,
-        url: Url,
-        headers: Vec<(String, SecretString)>,
-        client: reqwest::Client,
-    },
-}
+/// An HTTP server's client enforces the address rules.
+pub type McpServer = McpOffer<reqwest::Client>;
 
 impl Model {
     /// `chosen` if this model has it, otherwise its default.
@@ -87,12 +76,5 @@ impl Model {
     /// The most bytes of one tool result: about an eighth of a small context.
     pub(crate) fn result_bytes(&self) -> usize {
         (self.context_size / 2).clamp(2_000, 40_000) as usize
-    }
-}
-
-impl McpServer {
-    pub(crate) fn name(&self) -> &str {
-        let (Self::Stdio { name, .. } | Self::Http { name, .. }) = self;
-        name
     }
 }

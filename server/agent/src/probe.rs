@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+pub use berth_model::ListedModel;
 use berth_model::{Stop, StopReason};
 use secrecy::SecretString;
 use serde_json::{Value, json};
@@ -25,12 +26,6 @@ const CONTEXT_SIZES: [&str; 5] = [
     "/max_context_length",
     "/meta/n_ctx",
 ];
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ListedModel {
-    pub id: String,
-    pub context_size: Option<u64>,
-}
 
 /// Sorted by id.
 pub async fn list_models(

@@ -1,18 +1,16 @@
 //! A bot's MCP servers. One that is a command runs in the workspace; an HTTP one's secret stays out of it.
 
+mod offer;
+
 use std::collections::HashSet;
 
-use anyhow::Context;
-use berth_gateway::Route;
 use berth_model::{
     BotId, Deed, Field, McpServer, McpServerId, McpTransport, Problem, Topic, limits, pasted,
 };
-use berth_workspace::GATEWAY;
-use url::Url;
 
 use crate::{
     Caller, Engine, Result,
-    agents::{Order, WorkspaceHost, custom, fixed_route},
+    agents::{Order, WorkspaceHost, custom},
     chats::Renewal,
     database::Id,
     failure::internal,
@@ -232,81 +230,6 @@ impl Engine {
             .renew(&self.chats_of(bot, None).await?, None, renewal);
         self.changes.announce(Topic::Agents(bot));
         Ok(())
-    }
-}
-
-impl Saved {
-    /// An HTTP server is reached through the gateway, on a route that is added to `routes`.
-    pub fn for_external_agent(
-        &self,
-        routes: &mut Vec<Route>,
-    ) -> anyhow::Result<berth_acp::McpServer> {
-        let name = self.server.name.clone();
-        Ok(match &self.server.transport {
-            McpTransport::Stdio { command, variables } => berth_acp::McpServer::Stdio {
-                name,
-                command: custom::words(command)?,
-                env: variables.clone(),
-            },
-            McpTransport::Http {
-                url,
-                header,
-                secret,
-                ..
-            } => {
-                let route = fixed_route(
-                    format!("mcp-{}", routes.len()),
-                    Url::parse(url)?,
-                    self.private,
-                    secret.as_deref().unwrap_or_default(),
-                );
-                let headers = secret
-                    .iter()
-                    .map(|_| header.carrying(&route.placeholder))
-                    .collect();
-                let url = format!(
-                    "{GATEWAY}/{}{}",
-                    route.name,
-                    if url.ends_with('/') { "/" } else { "" }
-                );
-                routes.push(route);
-                berth_acp::McpServer::Http { name, url, headers }
-            }
-        })
-    }
-
-    pub fn for_built_in_agent(&self, engine: &Engine) -> anyhow::Result<berth_agent::McpServer> {
-        let name = self.server.name.clone();
-        Ok(match &self.server.transport {
-            McpTransport::Stdio { command, variables } => berth_agent::McpServer::Stdio {
-                name,
-                command: custom::words(command)?,
-                env: variables.clone(),
-            },
-            McpTransport::Http {
-                url,
-                header,
-                secret,
-                ..
-            } => {
-                let url = Url::parse(url)?;
-                let headers = secret
-                    .iter()
-                    .map(|secret| header.carrying(secret))
-                    .map(|(name, value)| (name, value.into()))
-                    .collect();
-                let client = engine
-                    .gateway
-                    .client(&url, self.private)
-                    .context("the MCP server has a private address")?;
-                berth_agent::McpServer::Http {
-                    name,
-                    url,
-                    headers,
-                    client,
-                }
-            }
-        })
     }
 }
 

@@ -101,17 +101,9 @@ impl Caller {
     /// What the service at the form's address offers. Only the address and the key need be filled in.
     pub async fn list_service_models(&self, model: ConnectedModel) -> Result<Vec<ListedModel>> {
         let model = self.engine.usable(&self.connection(model).await?)?;
-        let listed =
-            berth_agent::list_models(&model.client, &model.base_url, model.api_key.as_ref())
-                .await
-                .map_err(Problem::AgentFailed)?;
-        Ok(listed
-            .into_iter()
-            .map(|model| ListedModel {
-                id: model.id,
-                context_size: model.context_size,
-            })
-            .collect())
+        berth_agent::list_models(&model.client, &model.base_url, model.api_key.as_ref())
+            .await
+            .map_err(Problem::AgentFailed)
     }
 
     /// Tests the form as it stands, saved or not.

@@ -91,7 +91,10 @@ impl FromStr for FilePath {
         let mut bytes = Vec::from(pieces.next().unwrap_or_default());
         for piece in pieces {
             let (digits, rest) = piece.split_at_checked(2).ok_or(ReviewProblem::BadPath)?;
-            bytes.push(u8::from_str_radix(digits, 16).map_err(|_| ReviewProblem::BadPath)?);
+            let byte = u8::from_str_radix(digits, 16)
+                .ok()
+                .filter(|_| !digits.starts_with('+'));
+            bytes.push(byte.ok_or(ReviewProblem::BadPath)?);
             bytes.extend(rest.bytes());
         }
         Self::new(bytes)

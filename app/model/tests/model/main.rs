@@ -1,8 +1,11 @@
 mod access;
 mod catalog;
+mod markdown;
 mod noise;
 mod pasted;
 mod replay;
+#[path = "../shared/seeded.rs"]
+mod seeded;
 mod watchdog;
 
 use berth_model::{ToolCall, ToolKind, ToolStatus};

@@ -18,7 +18,6 @@ use rmcp::{
         streamable_http_client::{StreamableHttpClientTransportConfig, StreamableHttpError},
     },
 };
-use secrecy::{ExposeSecret, SecretString};
 use tokio::{
     io::{AsyncRead, AsyncReadExt},
     time::timeout,
@@ -113,11 +112,9 @@ impl Connection {
     }
 }
 
-fn header_map(
-    headers: &[(String, SecretString)],
-) -> anyhow::Result<HashMap<HeaderName, HeaderValue>> {
-    let header = |(name, value): &(String, SecretString)| {
-        let mut value = HeaderValue::from_str(value.expose_secret().trim())?;
+fn header_map(headers: &[(String, String)]) -> anyhow::Result<HashMap<HeaderName, HeaderValue>> {
+    let header = |(name, value): &(String, String)| {
+        let mut value = HeaderValue::from_str(value.trim())?;
         value.set_sensitive(true);
         Ok((name.trim().parse()?, value))
     };
@@ -153,8 +150,9 @@ pub fn conceal(server: &McpServer, text: &str) -> String {
     let McpServer::Http { headers, .. } = server else {
         return text.into();
     };
-    let values = headers.iter().map(|(_, value)| value.expose_secret());
-    let secrets = values.filter_map(|value| value.split_whitespace().last());
+    let secrets = headers
+        .iter()
+        .filter_map(|(_, value)| value.split_whitespace().last());
     // A shorter value is a setting, such as `true`.
     text::conceal(text, secrets.filter(|secret| secret.len() >= 8))
 }

@@ -1,7 +1,7 @@
 use std::fmt::Write;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use berth_model::limits::NATIVE_IMAGE_BYTES;
+use berth_model::{image_type, limits::NATIVE_IMAGE_BYTES};
 use serde::Deserialize;
 
 use super::{Caller, Done, Outcome, replace::BOM};
@@ -86,29 +86,4 @@ async fn read_image(caller: Caller<'_>, path: &str, kind: &str) -> Outcome {
     let url = format!("data:{kind};base64,{}", BASE64_STANDARD.encode(bytes));
     done.answer.images.push(url);
     Ok(done)
-}
-
-/// The formats that model services take.
-fn image_type(bytes: &[u8]) -> Option<&'static str> {
-    match bytes {
-        [0x89, b'P', b'N', b'G', ..] => Some("image/png"),
-        [0xFF, 0xD8, 0xFF, ..] => Some("image/jpeg"),
-        [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => Some("image/gif"),
-        [
-            b'R',
-            b'I',
-            b'F',
-            b'F',
-            _,
-            _,
-            _,
-            _,
-            b'W',
-            b'E',
-            b'B',
-            b'P',
-            ..,
-        ] => Some("image/webp"),
-        _ => None,
-    }
 }

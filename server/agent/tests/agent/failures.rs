@@ -1,5 +1,6 @@
 use axum::{Json, Router, response::Html, routing::get};
-use berth_agent::{ListedModel, list_models, test_model};
+use berth_agent::{list_models, test_model};
+use berth_model::ListedModel;
 use berth_model::StopReason;
 use serde_json::json;
 

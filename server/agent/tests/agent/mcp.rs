@@ -30,8 +30,8 @@ fn script(name: &str, script: &str) -> McpServer {
 fn http(url: &Url, token: &str) -> McpServer {
     McpServer::Http {
         name: "web".into(),
-        url: url.clone(),
-        headers: vec![("Authorization".into(), format!("Bearer {token}").into())],
+        url: url.to_string(),
+        headers: vec![("Authorization".into(), format!("Bearer {token}"))],
         client: http_client(),
     }
 }
