@@ -96,5 +96,7 @@ impl Origin {
 
 /// One spelling for each host, so that the policy judges what is dialled: `0x7f.1` is `127.0.0.1`.
 pub fn parse_host(text: &str) -> Option<Host> {
-    Host::parse(text.trim().trim_end_matches('.')).ok()
+    // Parsing can reveal more dots at the end, such as `%2e`, and an address before them.
+    let decoded = Host::parse(text.trim().trim_end_matches('.')).ok()?;
+    Host::parse(decoded.to_string().trim_end_matches('.')).ok()
 }

@@ -11,7 +11,6 @@ mod door;
 mod folders;
 mod headers;
 mod policy;
-mod probe;
 mod refusal;
 mod route;
 mod routed;
@@ -21,9 +20,8 @@ mod upstream;
 use std::sync::Arc;
 
 use anyhow::Context;
-use bytes::Bytes;
 
-pub use crate::address::is_public;
+pub use crate::address::{is_public, parse_host};
 pub use crate::door::{CONNECTION_LIMIT, Door, PROXY_PORT, SOCKET_NAME};
 pub use crate::policy::{Admission, Policy};
 pub use crate::route::{Answer, Credential, Preview, Route};
@@ -93,17 +91,5 @@ impl Gateway {
             url::Host::Domain(_) => true,
         };
         allowed.then(|| self.upstream.client(reach).clone())
-    }
-
-    /// Sends one request under a route's address rules. Gives the status and the start of the
-    /// body, without the request's credential, or the reason why there was no answer.
-    pub async fn probe(
-        &self,
-        request: http::Request<Bytes>,
-        private: bool,
-    ) -> Result<(u16, String), String> {
-        probe::send(&self.upstream, request, Reach::of_route(private))
-            .await
-            .map_err(|refusal| refusal.to_string())
     }
 }

@@ -103,7 +103,9 @@ impl Route {
 fn could_climb(path: &str) -> bool {
     let mut path = path.as_bytes().to_vec();
     for _ in 0..DECODING_ROUNDS {
-        let decoded: Vec<u8> = percent_decode(&path).collect();
+        // A URL parser drops these, which can join the parts of an escape.
+        let decoded = percent_decode(&path).filter(|byte| !b"\t\r\n".contains(byte));
+        let decoded: Vec<u8> = decoded.collect();
         if decoded == path {
             return path.contains(&b'\\') || path.split(|byte| *byte == b'/').any(is_dot_segment);
         }

@@ -29,8 +29,13 @@ impl Scrubber {
             .filter(|secret| secret.len() >= SHORTEST_SECRET)
             .flat_map(|secret| {
                 let in_url = byte_serialize(secret.as_bytes()).collect();
-                let in_json = secret.replace('/', "\\/");
-                [secret.to_owned(), in_url, in_json]
+                let in_json = secret.replace('\\', "\\\\").replace('"', "\\\"");
+                [
+                    secret.to_owned(),
+                    in_url,
+                    in_json.replace('/', "\\/"),
+                    in_json,
+                ]
             })
             .collect();
         // Longest first, in case one secret holds another.

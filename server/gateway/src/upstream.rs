@@ -80,7 +80,7 @@ impl Upstream {
 }
 
 /// Finds the root cause; the outer errors only say that a request failed.
-pub fn explain(host: impl ToString, error: reqwest::Error) -> Refusal {
+fn explain(host: impl ToString, error: reqwest::Error) -> Refusal {
     let error = error.without_url();
     let mut cause: &(dyn Error + 'static) = &error;
     while let Some(source) = cause.source() {

@@ -1,9 +1,10 @@
 use std::time::Duration;
 
 use berth_adapters::{Failure, Limits, parse_spec};
+use proptest::prelude::*;
 use serde_json::json;
 
-use crate::registry::*;
+use crate::{registry::*, seeded::cases};
 
 #[test]
 fn specs_are_names_with_exact_versions() {
@@ -23,6 +24,22 @@ fn specs_are_names_with_exact_versions() {
         name@1.0.0-a.tgz|https://host.test/name|git@host.test:name|name@file:.|name@npm:other@1.0.0|two names|@a/../b";
     for text in refused.split('|') {
         assert_eq!(parse_spec(text), None, "{text}");
+    }
+}
+
+proptest! {
+    #![proptest_config(cases(2000))]
+
+    /// A spec becomes an argument of npm and a folder's name.
+    #[test]
+    fn an_accepted_spec_is_no_option_path_or_address(
+        text in "(@|/|a|a|@a/|\\.|-|:|\\+|#| |я|\\.tgz|latest|@v?1\\.0\\.0){0,6}",
+    ) {
+        let Some((name, version)) = parse_spec(&text) else { return Ok(()) };
+        let spec = format!("{name}@{}", version.as_deref().unwrap_or("latest"));
+        prop_assert!(!spec.starts_with(['-', '.', '/']) && !spec.contains([':', '#', ' ']) && !spec.contains("/."));
+        prop_assert_eq!(spec.matches('/').count(), usize::from(name.starts_with('@')));
+        prop_assert_eq!(parse_spec(&spec), Some((name, version)));
     }
 }
 

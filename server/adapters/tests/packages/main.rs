@@ -4,3 +4,5 @@ mod installs;
 mod lookups;
 mod pruning;
 mod registry;
+#[path = "../../../../app/model/tests/shared/seeded.rs"]
+mod seeded;

@@ -2,10 +2,7 @@ use std::convert::Infallible;
 use std::sync::Mutex;
 
 use axum::body::Body;
-use berth_gateway::Gateway;
-use bytes::Bytes;
 use futures::StreamExt;
-use http::StatusCode;
 
 use crate::harness::*;
 
@@ -75,27 +72,5 @@ async fn a_dummy_key_does_not_corrupt_answers() {
     assert_eq!(
         workspace.curl(&["http://127.0.0.1:3128/model/a"]).await,
         "run the test"
-    );
-}
-
-#[tokio::test]
-async fn a_probe_gives_the_start_of_the_body_without_the_secret() {
-    let upstream = Upstream::answering(|request| {
-        let key = request.headers()["x-api-key"].to_str().unwrap();
-        (
-            StatusCode::UNAUTHORIZED,
-            format!("bad key {key}{}", ".".repeat(1 << 20)),
-        )
-    })
-    .await;
-    let request = http::Request::get(format!("http://{}/v1/models", upstream.address))
-        .header("x-api-key", SECRET)
-        .body(Bytes::new())
-        .unwrap();
-
-    let (status, body) = Gateway::new().unwrap().probe(request, true).await.unwrap();
-    assert_eq!(
-        (status, body.trim_end_matches('.'), body.len()),
-        (401, "bad key [redacted]", 8192)
     );
 }

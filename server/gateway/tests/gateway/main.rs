@@ -2,6 +2,17 @@ mod addresses;
 mod doors;
 mod echoes;
 mod harness;
+mod noise;
 mod proxying;
 mod routes;
+#[path = "../../../../app/model/tests/shared/seeded.rs"]
+mod seeded;
 mod tls;
+
+// Private modules that need no door, compiled again so that they can take many cases.
+#[allow(dead_code, reason = "the tests use a part of it")]
+#[path = "../../src/address.rs"]
+mod address;
+#[allow(dead_code, reason = "the tests use a part of it")]
+#[path = "../../src/scrub.rs"]
+mod scrub;

@@ -2,7 +2,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use berth_gateway::{Answer, BODY_LIMIT, Gateway, Route};
-use bytes::Bytes;
 use http::{Method, StatusCode};
 
 use crate::harness::*;
@@ -87,6 +86,7 @@ async fn what_a_route_refuses_never_reaches_the_upstream() {
         "a\\b",
         "a%5cb",
         "..%20/admin",
+        "%25%092e./admin",
     ] {
         let (status, _) = workspace
             .raw(&format!("GET /model/{rest}"), &[BEARER])
@@ -227,13 +227,11 @@ async fn a_private_upstream_needs_an_administrator() {
         .await;
         assert_eq!(workspace.raw("GET /model/a", &[BEARER]).await.0, 403);
 
-        let request = http::Request::get(url).body(Bytes::new()).unwrap();
-        let refusal = Gateway::new()
-            .unwrap()
-            .probe(request, false)
-            .await
-            .unwrap_err();
-        assert!(refusal.contains("not public"), "{refusal}");
+        // An address is refused at once, and a name when it is resolved.
+        if let Some(client) = Gateway::new().unwrap().client(&url.parse().unwrap(), false) {
+            let refusal = client.get(url).send().await.unwrap_err();
+            assert!(format!("{refusal:?}").contains("NotPublic"), "{refusal:?}");
+        }
     }
     assert!(upstream.seen().is_empty());
 }

@@ -1,7 +1,6 @@
 use std::sync::Arc;
 
 use berth_gateway::{Admission, Gateway, Route};
-use bytes::Bytes;
 use rustls::pki_types::PrivatePkcs8KeyDer;
 use tokio::net::{TcpListener, TcpStream};
 
@@ -147,10 +146,12 @@ async fn a_tunnel_keeps_the_hosts_own_certificate() {
 #[tokio::test]
 async fn upstream_tls_follows_the_hosts_trust() {
     let gateway = Gateway::new().unwrap();
-    let probe =
-        |url: &str| gateway.probe(http::Request::get(url).body(Bytes::new()).unwrap(), true);
+    let fetch = async |url: &str| {
+        let client = gateway.client(&url.parse().unwrap(), true).unwrap();
+        client.get(url).send().await?.text().await
+    };
     if let Ok(url) = std::env::var("TRUSTED_URL") {
-        assert_eq!(probe(&url).await, Ok((200, "ok".into())));
+        assert_eq!(fetch(&url).await.unwrap(), "ok");
         let bundle = std::str::from_utf8(gateway.trust_bundle()).unwrap();
         let root = std::fs::read_to_string(std::env::var("SSL_CERT_FILE").unwrap()).unwrap();
         return assert!(bundle.ends_with(&root));
@@ -158,8 +159,8 @@ async fn upstream_tls_follows_the_hosts_trust() {
 
     let upstream = Upstream::ok().await;
     let (url, certificate) = secure(&upstream).await;
-    let refusal = probe(&url).await.unwrap_err();
-    assert!(refusal.contains("certificate"), "{refusal}");
+    let refusal = format!("{:?}", fetch(&url).await.unwrap_err());
+    assert!(refusal.contains("Certificate"), "{refusal}");
 
     let trust = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&trust, certificate).unwrap();
