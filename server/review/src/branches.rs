@@ -10,7 +10,8 @@ use berth_workspace::PROJECTS;
 
 use crate::{
     Folder, Result,
-    shell::{Reach, Shell, number, records, text},
+    output::{number, records, text},
+    shell::{Reach, Shell},
 };
 
 /// Where a chat's worktree goes. No project's name starts with a dot.

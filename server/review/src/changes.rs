@@ -6,7 +6,8 @@ use berth_model::review::{Change, ChangeStatus, FileKind, FilePath, Scope, TurnS
 
 use crate::{
     Folder, Result,
-    shell::{Reach, Shell, joined},
+    output::joined,
+    shell::{Reach, Shell},
     trees::{Blob, Compared},
 };
 

@@ -6,7 +6,8 @@ use berth_model::review::{FileKind, FilePath, SNAPSHOT_FILE_BYTES};
 
 use crate::{
     Result,
-    shell::{Shell, dotted, fields, joined, number, path, records, text},
+    output::{dotted, fields, joined, number, path, records, text},
+    shell::Shell,
 };
 
 pub struct Stat {

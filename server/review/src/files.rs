@@ -2,24 +2,26 @@
 
 use std::io;
 
-use berth_model::review::{
-    Content, FileEntry, FileKind, FilePath, LISTED_ENTRIES, Listing, Overwrite, ReviewProblem,
-    TEXT_BYTES, UPLOAD_BYTES, Version,
+use berth_model::{
+    image_type,
+    review::{
+        Content, FileEntry, FileKind, FilePath, LISTED_ENTRIES, Listing, Overwrite, ReviewProblem,
+        TEXT_BYTES, UPLOAD_BYTES, Version,
+    },
 };
 use bytes::Bytes;
 use futures::{Stream, StreamExt, stream::BoxStream};
-use similar::{Algorithm, DiffTag};
 use tokio::io::{AsyncRead, AsyncReadExt};
 
 use crate::{
     Folder, Result,
-    diff::DIFF_TIME,
     disk::kind,
+    editing::{for_editor, in_the_manner_of},
     failed, hex_digest,
-    shell::{DECLINED, Reach, Shell, dotted, fields, number, records},
+    output::{dotted, fields, number, records},
+    shell::{DECLINED, Reach, Shell},
 };
 
-const BYTE_ORDER_MARK: &str = "\u{feff}";
 const CHUNK_BYTES: u64 = 1 << 20;
 
 pub struct Download {
@@ -70,12 +72,8 @@ impl Folder<'_> {
         } else if start.len() as u64 > TEXT_BYTES {
             Content::TooLarge { bytes }
         } else if let Some(text) = as_text(&start) {
-            let text = text
-                .strip_prefix(BYTE_ORDER_MARK)
-                .unwrap_or(text)
-                .replace("\r\n", "\n");
             Content::Text {
-                text,
+                text: for_editor(text),
                 version: Version(hex_digest(&start)),
             }
         } else {
@@ -252,33 +250,4 @@ fn as_text(bytes: &[u8]) -> Option<&str> {
     str::from_utf8(bytes)
         .ok()
         .filter(|text| !text.contains('\0'))
-}
-
-fn image_type(start: &[u8]) -> Option<&'static str> {
-    match start {
-        [0x89, b'P', b'N', b'G', ..] => Some("image/png"),
-        [0xff, 0xd8, 0xff, ..] => Some("image/jpeg"),
-        _ if start.starts_with(b"GIF87a") || start.starts_with(b"GIF89a") => Some("image/gif"),
-        _ if start.starts_with(b"RIFF") && start.get(8..12) == Some(b"WEBP") => Some("image/webp"),
-        _ => None,
-    }
-}
-
-/// Unchanged lines keep their own ends, and others get the file's usual one.
-fn in_the_manner_of(old: &str, new: &str) -> String {
-    let body = old.strip_prefix(BYTE_ORDER_MARK).unwrap_or(old);
-    let mut result = old[..old.len() - body.len()].to_owned();
-    let mostly_crlf = body.matches("\r\n").count() * 2 > body.matches('\n').count();
-    let (plain, new) = (body.replace("\r\n", "\n"), new.replace("\r\n", "\n"));
-    let [original, plain, new] =
-        [body, &plain, &new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
-    let deadline = Some(std::time::Instant::now() + DIFF_TIME);
-    for step in similar::capture_diff_slices_deadline(Algorithm::Myers, &plain, &new, deadline) {
-        result += &match step.tag() {
-            DiffTag::Equal => original[step.old_range()].concat(),
-            _ if mostly_crlf => new[step.new_range()].concat().replace('\n', "\r\n"),
-            _ => new[step.new_range()].concat(),
-        };
-    }
-    result
 }

@@ -10,10 +10,13 @@ mod branches;
 mod changes;
 mod diff;
 mod disk;
+mod editing;
 mod files;
+mod output;
 mod remote;
 mod repository;
 mod rewind;
+mod sections;
 mod shell;
 mod store;
 mod trees;
@@ -23,6 +26,7 @@ use berth_model::review::ReviewProblem;
 use berth_workspace::{Backend, Launch};
 pub use branches::worktree_directory;
 pub use files::Download;
+pub use remote::without_ssh;
 
 pub type Result<T> = std::result::Result<T, ReviewProblem>;
 

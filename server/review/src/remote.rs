@@ -4,8 +4,9 @@ use berth_model::review::{Identity, Pulled, ReviewProblem};
 
 use crate::{
     Folder, Result,
+    output::{fields, path, records, text, variant},
     repository::checked,
-    shell::{Answer, DECLINED, Reach, Shell, fields, path, records, text, variant},
+    shell::{Answer, DECLINED, Reach, Shell},
 };
 
 struct Destination {
@@ -92,20 +93,29 @@ impl Shell {
     }
 }
 
-/// The gateway carries HTTP only, and forges serve the same repository over SSH and HTTPS.
 fn over_http(url: String) -> Result<String> {
     if url.starts_with("https://") || url.starts_with("http://") {
         return Ok(url);
     }
-    let parts = match url.strip_prefix("ssh://git@") {
-        Some(rest) => rest.split_once('/'),
-        None => url
-            .strip_prefix("git@")
-            .and_then(|rest| rest.split_once(':')),
+    let place = without_ssh(&url).ok_or(ReviewProblem::UnsupportedRemote)?;
+    Ok(format!("https://{place}"))
+}
+
+/// An SSH address as `HOST/REPOSITORY`. The gateway carries HTTP only, and forges serve the same
+/// repository both ways.
+pub fn without_ssh(address: &str) -> Option<String> {
+    let in_url = address.strip_prefix("ssh://git@");
+    let rest = in_url.or_else(|| address.strip_prefix("git@"))?;
+    let host_length = match rest.starts_with('[') {
+        true => rest.find(']')? + 1,
+        false => rest.find([':', '/']).unwrap_or(rest.len()),
     };
-    let (host, repository) = parts.ok_or(ReviewProblem::UnsupportedRemote)?;
-    let host = host.split_once(':').map_or(host, |(name, _ssh_port)| name);
-    Ok(format!("https://{host}/{repository}"))
+    let (host, rest) = rest.split_at(host_length);
+    let rest = rest.strip_prefix(':').unwrap_or(rest);
+    let (port, after_port) = rest.split_once('/').unwrap_or((rest, ""));
+    let has_port = in_url.is_some() && port.parse::<u16>().is_ok();
+    let repository = if has_port { after_port } else { rest };
+    (!host.is_empty()).then(|| format!("{host}/{}", repository.trim_start_matches('/')))
 }
 
 fn explained(answer: Answer) -> Result<Vec<u8>> {

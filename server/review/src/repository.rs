@@ -4,7 +4,8 @@ use berth_model::review::{FilePath, GitStatus, Head, Identity, ReviewProblem, Up
 
 use crate::{
     Folder, Result,
-    shell::{DECLINED, Reach, Shell, fields, joined, number, path, records, text},
+    output::{fields, joined, number, path, records, text},
+    shell::{DECLINED, Reach, Shell},
 };
 
 const MESSAGE_BYTES: usize = 100_000;

@@ -15,7 +15,8 @@ use crate::{
     changes::Edit,
     disk::Stat,
     hex_digest,
-    shell::{DECLINED, Reach, Shell, dotted, fields, joined, path, records, text},
+    output::{dotted, fields, joined, path, records, text},
+    shell::{DECLINED, Reach, Shell},
     store::LeftOut,
     trees::{Blob, LINK},
 };

@@ -2,13 +2,15 @@
 
 use std::time::Duration;
 
-use berth_model::review::{FilePath, ReviewProblem};
+use berth_model::review::ReviewProblem;
 use berth_workspace::{Container, Launch, PROJECTS};
 use memchr::memmem;
-use serde::de::{DeserializeOwned, IntoDeserializer, value};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
-use crate::{Folder, Result, failed};
+use crate::{
+    Folder, Result, failed,
+    output::{joined, number, split, text, variant},
+};
 
 const SCRIPT: &str = concat!(
     include_str!("scripts/serve.sh"),
@@ -177,59 +179,4 @@ impl Answer {
     pub fn mentions(&self, phrases: &[&str]) -> bool {
         phrases.iter().any(|phrase| self.complaint.contains(phrase))
     }
-}
-
-pub fn variant<T: DeserializeOwned>(name: &str) -> Result<T> {
-    T::deserialize(name.into_deserializer()).map_err(|error: value::Error| failed(error))
-}
-
-pub fn text(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes).into_owned()
-}
-
-pub fn number<T: std::str::FromStr>(digits: &[u8]) -> Result<T> {
-    text(digits).trim().parse().map_err(|_| unexpected(digits))
-}
-
-pub fn unexpected(output: &[u8]) -> ReviewProblem {
-    failed(format!("unexpected output: {}", output.escape_ascii()))
-}
-
-/// The parts of a list in which each ends with NUL.
-pub fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
-    output
-        .split(|&byte| byte == 0)
-        .filter(|record| !record.is_empty())
-}
-
-pub fn joined<'a>(records: impl IntoIterator<Item = &'a [u8]>) -> Vec<u8> {
-    records
-        .into_iter()
-        .flat_map(|record| [record, b"\0"])
-        .collect::<Vec<_>>()
-        .concat()
-}
-
-fn split<const N: usize>(record: &[u8], separator: u8) -> Option<[&[u8]; N]> {
-    record
-        .splitn(N, |&byte| byte == separator)
-        .collect::<Vec<_>>()
-        .try_into()
-        .ok()
-}
-
-/// The last field takes the rest.
-pub fn fields<const N: usize>(record: &[u8], separator: u8) -> Result<[&[u8]; N]> {
-    split(record, separator).ok_or_else(|| unexpected(record))
-}
-
-/// Git ends a folder's name with a slash, and find starts every name with `./`.
-pub fn path(printed: &[u8]) -> Result<FilePath> {
-    let printed = printed.strip_prefix(b"./").unwrap_or(printed);
-    FilePath::new(printed.strip_suffix(b"/").unwrap_or(printed))
-}
-
-/// A form that no tool takes for an option.
-pub fn dotted(path: &FilePath) -> Vec<u8> {
-    [b"./", path.as_bytes()].concat()
 }

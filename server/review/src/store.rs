@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Folder, Result, failed, hex_digest,
-    shell::{Reach, Shell, joined, path, records, unexpected},
+    output::{joined, path, records, unexpected},
+    shell::{Reach, Shell},
 };
 
 const ATTEMPTS: usize = 3;

@@ -4,7 +4,8 @@ use berth_model::review::{Change, ChangeStatus, Extent, FilePath};
 
 use crate::{
     Result,
-    shell::{Shell, fields, number, path, records, text, unexpected},
+    output::{fields, number, path, records, text, unexpected},
+    shell::Shell,
 };
 
 pub const LINK: u32 = 0o120000;

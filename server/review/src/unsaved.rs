@@ -4,7 +4,8 @@ use berth_model::review::{ReviewProblem, Unpushed, UnsavedWork};
 
 use crate::{
     Folder, Result,
-    shell::{Reach, Shell, fields, number, path, records, text},
+    output::{fields, number, path, records, text},
+    shell::{Reach, Shell},
 };
 
 impl Folder<'_> {
