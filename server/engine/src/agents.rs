@@ -8,6 +8,7 @@ mod containers;
 mod credentials;
 pub mod custom;
 mod launch;
+mod model_notes;
 mod own_configuration;
 mod probe;
 mod setup;
@@ -18,12 +19,12 @@ use berth_model::{
     AgentId, AgentSetup, BotId, Deed, Field, Problem, SetupForm, SetupMode, UserId, pasted,
 };
 pub use built_in::WorkspaceHost;
-pub use catalog::MULTIPLIERS;
 pub use chatgpt::ChatGpt;
 pub use containers::Containers;
 pub use credentials::ModelFailure;
 pub use credentials::fixed_route;
 pub use launch::{Conversation, LiveAgent, Order};
+pub use model_notes::MULTIPLIERS;
 pub use setup::Address;
 pub use setup::Setup;
 

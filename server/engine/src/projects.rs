@@ -8,13 +8,14 @@ use berth_model::{
     Topic, pasted,
 };
 use berth_workspace::{AttachFault, Launch, Mount};
-pub use clone::{Clones, clean_git_url};
+pub use clone::Clones;
 
 use crate::{
     Caller, Engine, Result,
     chats::Renewal,
     database::{Id, Json},
     failure::internal,
+    network,
 };
 
 /// The longest file name on Linux.
@@ -35,7 +36,7 @@ impl Caller {
                 return Err(Problem::NetworkOff);
             }
             ProjectSource::Git { url } => {
-                let url = clone::clean_git_url(&url)?;
+                let url = network::clean_git_url(&url)?;
                 (
                     ProjectSource::Git {
                         url: url.to_string(),

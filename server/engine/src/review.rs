@@ -3,6 +3,8 @@
 
 mod files;
 mod git;
+mod git_bodies;
+mod git_requests;
 mod snapshots;
 mod tokens;
 
@@ -14,8 +16,8 @@ use berth_model::{
 };
 use berth_review::Folder;
 use berth_workspace::{Launch, PROJECTS};
+pub use git_requests::Pushing;
 pub use snapshots::Snapshots;
-pub use tokens::Pushing;
 
 use crate::{Caller, Engine, Result, projects};
 

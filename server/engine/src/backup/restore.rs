@@ -180,7 +180,9 @@ async fn verify(mut archive: Archive<Reader>, manifest: &Manifest) -> Result<()>
 fn member(entry: &Entry<Reader>) -> Result<Member> {
     let is_attachment = |path: &Path| {
         let is_plain = |part| matches!(part, Component::Normal(_));
-        path.starts_with("attachments") && path.components().all(is_plain)
+        path.parent()
+            .is_some_and(|folder| folder.starts_with("attachments"))
+            && path.components().all(is_plain)
     };
     let (path, kind) = (entry.path()?, entry.header().entry_type());
     let named = |before, after| path.to_str()?.strip_prefix(before)?.strip_suffix(after);

@@ -1,11 +1,12 @@
 //! Finds chats by their titles and messages, in any script and letter case. A match has all the
 //! query's words, each also as part of a longer one, which serves scripts without spaces too.
 
-use std::collections::{BTreeSet, HashSet};
+mod words;
+
+use std::collections::HashSet;
 
 use berth_model::{BotId, ChatId, EntryKind, Field, Passage, SearchHit, Seq, limits, pasted};
-use caseless::Caseless;
-use unicode_normalization::UnicodeNormalization;
+use words::{fold, passage, words};
 
 use crate::{
     Caller, Engine, Result,
@@ -14,7 +15,6 @@ use crate::{
 
 const MOST_HITS: usize = 30;
 const MOST_WORDS: usize = 6;
-const CONTEXT_CHARS: [usize; 2] = [30, 120];
 
 impl Caller {
     /// Archived chats are included. The most recently active come first.
@@ -99,34 +99,7 @@ impl Engine {
             Some(EntryKind::Text(text)) => text,
             _ => return Ok(None),
         };
-        // Folding changes lengths, so each folded byte remembers the character that it came from.
-        let (characters, mut folded, mut origins): (Vec<char>, _, _) =
-            (text.chars().collect(), String::new(), Vec::new());
-        for (place, character) in characters.iter().enumerate() {
-            folded.push_str(&fold(character.encode_utf8(&mut [0; 4])));
-            origins.resize(folded.len(), place);
-        }
-        let (start, end) = folded.find(word).map_or((0, 0), |found| {
-            (origins[found], origins[found + word.len() - 1] + 1)
-        });
-        let part = |from: usize, to: usize| {
-            characters[from..to.min(characters.len())]
-                .iter()
-                .collect::<String>()
-                .replace('\n', " ")
-        };
-        let before = part(start.saturating_sub(CONTEXT_CHARS[0]), start);
-        let before = if start > CONTEXT_CHARS[0] {
-            format!("…{before}")
-        } else {
-            before
-        };
-        Ok(Some(Passage {
-            entry,
-            before,
-            found: part(start, end),
-            after: part(end, end + CONTEXT_CHARS[1]),
-        }))
+        Ok(Some(passage(entry, &text, word)))
     }
 }
 
@@ -138,30 +111,4 @@ pub fn index(chat: ChatId, entry: Seq, text: &str) -> Statement {
         entry,
         words
     )
-}
-
-fn words(text: &str) -> BTreeSet<String> {
-    let is_gap = |character: char| {
-        character.is_whitespace()
-            || character.is_control()
-            || character.is_ascii_punctuation()
-            || "«»“”‘’—–…。、".contains(character)
-    };
-    fold(text)
-        .split(is_gap)
-        .filter(|word| !word.is_empty())
-        .map(str::to_owned)
-        .collect()
-}
-
-/// Without letter case, compatibility forms or accents.
-fn fold(text: &str) -> String {
-    if text.is_ascii() {
-        return text.to_ascii_lowercase();
-    }
-    text.nfkd()
-        .default_case_fold()
-        .nfkd()
-        .filter(|character| !('\u{300}'..='\u{36f}').contains(character))
-        .collect()
 }

@@ -6,15 +6,12 @@ use std::{
     time::{Duration, Instant},
 };
 
-use berth_model::{
-    BotId, Field, Problem, Project, ProjectId, ProjectSource, ProjectState, Topic, pasted,
-};
+use berth_model::{BotId, Project, ProjectId, ProjectSource, ProjectState, Topic};
 use futures::StreamExt;
 use tokio_util::{
     codec::{AnyDelimiterCodec, FramedRead},
     sync::{CancellationToken, DropGuard},
 };
-use url::Url;
 
 use crate::{
     Caller, Engine, Result,
@@ -61,7 +58,7 @@ impl Caller {
         let ProjectSource::Git { url } = &project.source else {
             return Ok(());
         };
-        let url = clean_git_url(url)?;
+        let url = network::clean_git_url(url)?;
         let is_private = network::is_plainly_private(&url);
         let (host, port) = (
             url.host_str().unwrap_or_default(),
@@ -196,19 +193,4 @@ impl Engine {
 
 pub fn staging_folder(project: &Project) -> String {
     format!("{}/.clone-{}", berth_workspace::PROJECTS, project.id)
-}
-
-/// Also takes a whole `git clone` line, and an SSH address: the gateway carries HTTP only, and
-/// forges serve the same repository both ways.
-pub fn clean_git_url(text: &str) -> Result<Url> {
-    let text = pasted::value(text, Field::GitUrl)?;
-    let text = text.strip_prefix("git clone ").unwrap_or(text).trim();
-    let text = match text.strip_prefix("git@") {
-        Some(rest) => rest.replacen(':', "/", 1),
-        None => text.strip_prefix("ssh://git@").unwrap_or(text).to_owned(),
-    };
-    if text.starts_with(['/', '-', '.']) {
-        return Err(Problem::Malformed(Field::GitUrl));
-    }
-    network::clean_url(&text, Field::GitUrl)?.ok_or(Problem::Empty(Field::GitUrl))
 }

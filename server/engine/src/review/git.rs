@@ -171,6 +171,12 @@ impl Caller {
         Ok(())
     }
 
+    async fn committer(&self, bot: BotId) -> Result<Identity> {
+        self.visit(bot).await?;
+        let identity = self.git_identity().await?;
+        identity.ok_or(Problem::Empty(Field::Email))
+    }
+
     /// Returns the commit's id. Give both names of a rename.
     pub async fn commit(
         &self,
@@ -179,11 +185,7 @@ impl Caller {
         paths: Vec<FilePath>,
         message: String,
     ) -> Result<String> {
-        self.visit(bot).await?;
-        let identity = self
-            .git_identity()
-            .await?
-            .ok_or(Problem::Empty(Field::Email))?;
+        let identity = self.committer(bot).await?;
         self.change(bot, async move |engine| {
             Ok(engine
                 .folder(bot, &place)
@@ -195,11 +197,7 @@ impl Caller {
     }
 
     pub async fn pull(&self, bot: BotId, place: Place) -> Result<Pulled> {
-        self.visit(bot).await?;
-        let identity = self
-            .git_identity()
-            .await?
-            .ok_or(Problem::Empty(Field::Email))?;
+        let identity = self.committer(bot).await?;
         self.change(bot, async move |engine| {
             let (folder, _door) = engine.online_folder(bot, &place, Pushing::Refused).await?;
             Ok(folder.pull(&identity).await?)
