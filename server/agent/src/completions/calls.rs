@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 
-use serde::de::IgnoredAny;
 use serde_json::Value;
 use uuid::Uuid;
 
@@ -15,7 +14,24 @@ const ID_CHARS: usize = 9;
 const MOST_CALLS: usize = 128;
 
 #[derive(Default)]
-pub struct Calls(Vec<(Option<u64>, Call)>);
+pub struct Calls(Vec<Streamed>);
+
+#[derive(Default)]
+struct Streamed {
+    index: Option<u64>,
+    call: Call,
+    nesting: Nesting,
+}
+
+/// Follows the arguments piece by piece, since parsing them anew for each would be quadratic.
+#[derive(Default)]
+struct Nesting {
+    depth: usize,
+    in_string: bool,
+    escaped: bool,
+    /// The last sign closed the outermost object.
+    is_whole: bool,
+}
 
 impl Calls {
     pub fn take(&mut self, delta: &Value) {
@@ -31,11 +47,14 @@ impl Calls {
             // One more than is kept, which takes the pieces of those that are dropped.
             None if self.0.len() > MOST_CALLS => MOST_CALLS,
             None => {
-                self.0.push((index, Call::default()));
+                self.0.push(Streamed {
+                    index,
+                    ..Streamed::default()
+                });
                 self.0.len() - 1
             }
         };
-        let call = &mut self.0[place].1;
+        let Streamed { call, nesting, .. } = &mut self.0[place];
         for (field, value) in [(&mut call.id, id), (&mut call.name, name)] {
             if field.is_empty() {
                 *field = value.unwrap_or_default().into();
@@ -46,6 +65,7 @@ impl Calls {
             call.arguments.clear();
         }
         call.arguments += &arguments;
+        nesting.follow(&arguments);
         if !delta["extra_content"].is_null() {
             call.extra_content = Some(delta["extra_content"].clone());
         }
@@ -59,7 +79,7 @@ impl Calls {
         arguments: &str,
     ) -> Option<usize> {
         let latest = |is: &dyn Fn(Option<u64>, &Call) -> bool| {
-            self.0.iter().rposition(|(index, call)| is(*index, call))
+            self.0.iter().rposition(|each| is(each.index, &each.call))
         };
         let by_index = |other: Option<u64>| index.is_none() || other == index;
         let place = latest(&|other, call| by_index(other) && id == Some(&call.id))
@@ -68,18 +88,23 @@ impl Calls {
         let Some(name) = name else {
             return place.or_else(|| latest(&|_, _| id.is_none()));
         };
-        let call = &self.0[place?].1;
+        let Streamed { call, nesting, .. } = &self.0[place?];
         let other_id = id.is_some_and(|id| !call.id.is_empty() && id != call.id);
+        // Space after the closing brace may come as a piece of its own.
+        let could_open = match arguments.is_empty() {
+            true => id.is_none(),
+            false => !arguments.trim().is_empty(),
+        };
         let begins_another = !call.name.is_empty()
             && (call.name != name
-                || (other_id && (call.arguments.is_empty() || is_whole(&call.arguments)))
-                || (is_whole(&call.arguments) && (id.is_none() || !arguments.is_empty())));
+                || (other_id && (call.arguments.is_empty() || nesting.is_whole))
+                || (nesting.is_whole && could_open));
         place.filter(|_| !begins_another)
     }
 
     pub fn finish(self) -> Vec<Call> {
         let mut ids = HashSet::new();
-        let calls = self.0.into_iter().take(MOST_CALLS).map(|(_, call)| call);
+        let calls = self.0.into_iter().take(MOST_CALLS).map(|each| each.call);
         calls
             .filter(|call| !call.name.is_empty() || !call.arguments.is_empty())
             .map(|mut call| {
@@ -95,6 +120,18 @@ impl Calls {
     }
 }
 
-fn is_whole(arguments: &str) -> bool {
-    arguments.trim_end().ends_with('}') && serde_json::from_str::<IgnoredAny>(arguments).is_ok()
+impl Nesting {
+    fn follow(&mut self, piece: &str) {
+        for byte in piece.bytes().filter(|byte| !byte.is_ascii_whitespace()) {
+            match byte {
+                _ if std::mem::take(&mut self.escaped) => {}
+                b'\\' => self.escaped = self.in_string,
+                b'"' => self.in_string = !self.in_string,
+                b'{' if !self.in_string => self.depth += 1,
+                b'}' if !self.in_string => self.depth = self.depth.saturating_sub(1),
+                _ => {}
+            }
+            self.is_whole = byte == b'}' && self.depth == 0 && !self.in_string;
+        }
+    }
 }
