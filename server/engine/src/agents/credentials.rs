@@ -256,7 +256,7 @@ impl Credential for Held {
     }
 
     fn answered(&self, answer: Answer) {
-        let path = answer.path.split('?').next().unwrap_or_default();
+        let path = &answer.path;
         if answer.method != "POST" || !MODEL_PATHS.iter().any(|endpoint| path.ends_with(endpoint)) {
             return;
         }

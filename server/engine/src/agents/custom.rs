@@ -49,12 +49,8 @@ impl Caller {
     /// Its chats stay, to be read.
     pub async fn remove_custom_agent(&self, bot: BotId, agent: AgentId) -> Result<()> {
         self.manage(bot).await?;
-        self.engine
-            .setup(bot, &agent)
-            .await?
-            .stored
-            .custom
-            .ok_or(Problem::NotFound)?;
+        let setup = self.engine.setup(bot, &agent).await?;
+        let custom = setup.stored.custom.ok_or(Problem::NotFound)?;
         for delete in [
             "DELETE FROM agent_setups WHERE bot_id = $1 AND agent = $2",
             "DELETE FROM catalogs WHERE bot_id = $1 AND agent = $2",
@@ -62,6 +58,8 @@ impl Caller {
         ] {
             self.engine.database.run(sql!(delete, bot, agent)).await?;
         }
+        self.audit(Some(bot), Deed::CredentialRemoved, &custom.name)
+            .await;
         self.engine
             .edit_bot_settings(bot, |settings| {
                 drop(settings.default_agent.take_if(|default| *default == agent))

@@ -80,6 +80,7 @@ impl Caller {
                     .run(sql!("DELETE FROM snapshots WHERE chat_id = $1", chat))
                     .await?;
                 engine.actors.retire(chat).await;
+                let _ = engine.forget_snapshots(bot, chat, directory.clone()).await;
             }
             engine.changes.announce(Topic::Chats(bot));
             Ok(())

@@ -72,3 +72,47 @@ async fn changes_made_while_another_chat_worked_are_unattributed() {
         [Reversal::Unattributed { overlapping: false }; 2]
     );
 }
+
+#[tokio::test]
+async fn a_removed_worktree_leaves_no_snapshots_behind() {
+    let world = World::new().await;
+    let first =
+        "git init -q; git -c user.name=a -c user.email=a@b commit -q --allow-empty -m first";
+    let chat = world
+        .chat(
+            Access::NoApprovals,
+            json!([{"run": format!("{first}; touch a")}]),
+        )
+        .await;
+    changes(&world, chat, 1).await;
+    let stores = || {
+        let home = world
+            .settings
+            .data_dir
+            .join(format!("bots/{}/home", world.bot));
+        let entries = std::fs::read_dir(home.join(".local/state/berth/snapshots")).unwrap();
+        entries
+            .flatten()
+            .filter(|entry| entry.path().is_dir())
+            .count()
+    };
+    let chat = NewChat {
+        worktree_branch: Some("side".into()),
+        ..world.new_chat(Access::NoApprovals)
+    };
+    world
+        .admin
+        .start_chat(chat.clone(), script(json!([{"run": "touch b"}])))
+        .await
+        .unwrap();
+    changes(&world, chat.id, 1).await;
+    assert_eq!(stores(), 2);
+
+    let directory = berth_review::worktree_directory(chat.id);
+    world
+        .admin
+        .remove_worktree(world.bot, world.project, directory, true)
+        .await
+        .unwrap();
+    assert_eq!(stores(), 1);
+}

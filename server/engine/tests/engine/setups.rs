@@ -194,3 +194,34 @@ async fn a_model_connected_later_works_in_a_chat_that_is_already_open() {
         ["user: Again", "This is the scripted model.", "Completed"]
     );
 }
+
+#[tokio::test]
+async fn removing_a_custom_agent_is_audited_like_saving_it() {
+    let world = World::new().await;
+    let custom = CustomAgent {
+        name: "Own".into(),
+        program: Program::Command("true".into()),
+        arguments: String::new(),
+        variables: Vec::new(),
+        credentials: Vec::new(),
+    };
+    let agent = world
+        .admin
+        .save_custom_agent(world.bot, None, custom)
+        .await
+        .unwrap();
+    world
+        .admin
+        .remove_custom_agent(world.bot, agent)
+        .await
+        .unwrap();
+    let records = world.admin.audit_log(None, None).await.unwrap();
+    for deed in [Deed::CredentialSaved, Deed::CredentialRemoved] {
+        assert!(
+            records
+                .iter()
+                .any(|record| record.deed == deed && record.subject == "Own"),
+            "{deed:?}"
+        );
+    }
+}
