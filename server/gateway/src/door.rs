@@ -15,7 +15,7 @@ use crate::connection::{self, Rules};
 use crate::folders::Folders;
 
 /// The socket's name in [`Door::folder`].
-pub const SOCKET_NAME: &str = "proxy.sock";
+const SOCKET_NAME: &str = "proxy.sock";
 /// The loopback port that a container relays to its door.
 pub const PROXY_PORT: u16 = 3128;
 /// Open connections per door; further ones are answered with 503.
@@ -45,7 +45,7 @@ impl Door {
         })
     }
 
-    /// Holds [`SOCKET_NAME`] and nothing else; mount it read-only.
+    /// Holds the socket and nothing else; mount it read-only.
     pub fn folder(&self) -> &Path {
         self.folder.path()
     }

@@ -22,7 +22,7 @@ use std::sync::Arc;
 use anyhow::Context;
 
 pub use crate::address::{is_public, parse_host};
-pub use crate::door::{CONNECTION_LIMIT, Door, PROXY_PORT, SOCKET_NAME};
+pub use crate::door::{CONNECTION_LIMIT, Door};
 pub use crate::policy::{Admission, Policy};
 pub use crate::route::{Answer, Credential, Preview, Route};
 pub use crate::routed::BODY_LIMIT;

@@ -1,3 +1,4 @@
+mod arguments;
 mod chat;
 mod commands;
 mod context;
