@@ -95,7 +95,7 @@ provide_node() {
     node_works && return
     step "Installing Node.js"
     conda_install nodejs=24 && node_works && return
-    lack "Node.js $oldest_node or later, with npm. Install that, or micromamba, which can fetch it."
+    lack "Node.js $oldest_node or later, with npm, and Rust $oldest_rust or later. Install micromamba, which can fetch both, or Node.js and rustup."
 }
 
 # What it takes to build Berth and run an agent.
@@ -106,8 +106,8 @@ provide_basics() {
     if [[ $(uname) == Linux ]]; then
         provide_program bwrap bubblewrap bubblewrap bubblewrap bubblewrap
     fi
-    provide_rust
     provide_node
+    provide_rust
 }
 
 provide_chromium() {
@@ -152,8 +152,7 @@ provide_node_tools() {
 }
 
 build_release() {
-    step "Building Berth (the first build takes some minutes)"
-    # As `cargo install` builds it, which does not read .cargo/config.toml.
-    RUSTFLAGS='' cargo build --locked --release
+    step "Building Berth (the first build takes 20 minutes on two cores)"
+    cargo build --locked --release
     export BERTH_BINARY=$CARGO_TARGET_DIR/release/berth
 }

@@ -9,5 +9,5 @@ build_release
 step "Installing the agents' adapters"
 "$BERTH_BINARY" adapters install || echo "Berth will try again when an agent is first needed." >&2
 
-step "Starting Berth"
+step "Starting Berth. Its command line is $BERTH_BINARY"
 exec "$BERTH_BINARY" serve "$@"

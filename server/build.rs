@@ -2,6 +2,7 @@
 //! complete binary.
 
 use std::{
+    collections::BTreeMap,
     env,
     fmt::Write as _,
     fs,
@@ -10,7 +11,7 @@ use std::{
     process::Command,
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use sha2::{Digest, Sha256};
 
 const WASM_TARGET: &str = "wasm32-unknown-unknown";
@@ -26,6 +27,9 @@ const INPUTS: [&str; 6] = [
 /// A file's name below the assets' address, and its contents.
 type Asset = (String, Vec<u8>);
 
+/// The files, without their extension, that each deferred module consists of.
+type Modules = BTreeMap<String, Vec<String>>;
+
 fn main() -> Result<()> {
     for input in INPUTS {
         println!("cargo::rerun-if-changed={input}");
@@ -35,13 +39,20 @@ fn main() -> Result<()> {
 
     let mut assets = vec![("berth.css".to_owned(), stylesheet()?)];
     collect(Path::new("assets"), "", &mut assets)?;
+    let mut modules = Modules::new();
     // Clippy's output is never run.
     if !cfg!(clippy) {
         let wasm = build_frontend(&out, release)?;
-        bind(&wasm, &out.join("bound"))?;
-        collect(&out.join("bound"), "", &mut assets)?;
+        let folder = out.join("browser");
+        if folder.exists() {
+            fs::remove_dir_all(&folder)?;
+        }
+        let main = out.join("main.wasm");
+        modules = split(&wasm, &main, &folder)?;
+        bind(&main, &folder)?;
+        collect(&folder, "", &mut assets)?;
     }
-    embed(&assets, &out, release)
+    embed(&assets, &modules, &out, release)
 }
 
 fn sorted_entries(folder: &Path) -> Result<Vec<PathBuf>> {
@@ -119,6 +130,18 @@ fn build_frontend(out: &Path, release: bool) -> Result<PathBuf> {
         .join("berth_frontend.wasm"))
 }
 
+/// Moves the code of `berth_app::Deferred` views into files of their own.
+fn split(wasm: &Path, main: &Path, folder: &Path) -> Result<Modules> {
+    let wasm = fs::read(wasm)?;
+    let mut options = wasm_split_cli_support::Options::new(&wasm);
+    options.output_dir = folder;
+    options.main_out_path = main;
+    options.main_module = "./berth.js";
+    options.link_name = "./deferred.js";
+    let split = wasm_split_cli_support::transform(options).map_err(|error| anyhow!(error))?;
+    Ok(Modules::from_iter(split.prefetch_map))
+}
+
 fn bind(wasm: &Path, folder: &Path) -> Result<()> {
     wasm_bindgen_cli_support::Bindgen::new()
         .input_path(wasm)
@@ -126,12 +149,14 @@ fn bind(wasm: &Path, folder: &Path) -> Result<()> {
         .web(true)?
         .typescript(false)
         .demangle(false)
+        // The deferred modules import these.
+        .keep_lld_exports(true)
         .remove_name_section(true)
         .remove_producers_section(true)
         .generate(folder)
 }
 
-fn embed(assets: &[Asset], out: &Path, compress: bool) -> Result<()> {
+fn embed(assets: &[Asset], modules: &Modules, out: &Path, compress: bool) -> Result<()> {
     let mut digest = Sha256::new();
     let mut table = String::new();
     for (place, (name, bytes)) in assets.iter().enumerate() {
@@ -154,8 +179,13 @@ fn embed(assets: &[Asset], out: &Path, compress: bool) -> Result<()> {
         )?;
     }
     let hash = u64::from_be_bytes(digest.finalize()[..8].try_into()?);
+    let modules = modules
+        .iter()
+        .map(|(name, files)| format!("({name:?}, &{files:?}),"));
     let code = format!(
-        "pub const ROOT: &str = \"/assets/{hash:016x}\";\nstatic ASSETS: &[Asset] = &[{table}];"
+        "pub const ROOT: &str = \"/assets/{hash:016x}\";\nstatic ASSETS: &[Asset] = &[{table}];\n\
+         static MODULES: &[(&str, &[&str])] = &[{}];",
+        String::from_iter(modules)
     );
     Ok(fs::write(out.join("assets.rs"), code)?)
 }

@@ -5,13 +5,11 @@ mod calls;
 mod login;
 #[cfg(feature = "ssr")]
 pub mod request;
+pub(crate) mod wire;
 
 use berth_model::{CustomAgent, Field, Problem};
 pub use calls::*;
-use leptos::{
-    prelude::*,
-    server_fn::codec::{Json, JsonEncoding},
-};
+use leptos::{prelude::*, server_fn::codec::JsonEncoding};
 pub use login::{Viewer, invitation, join, set_up, sign_in, sign_on_name, sign_out, viewer};
 #[cfg(feature = "ssr")]
 pub use request::caller;
@@ -40,8 +38,9 @@ impl FromServerFnError for ApiError {
     }
 }
 
-#[server(endpoint = "agent_presets", input = Json)]
-pub async fn agent_presets() -> Result<Vec<CustomAgent>, ApiError> {
-    caller().await?;
-    Ok(berth_engine::agent_presets())
+wire::server_functions! {
+    "agent_presets" agent_presets() -> Vec<CustomAgent> {
+        caller().await?;
+        Ok(berth_engine::agent_presets())
+    }
 }

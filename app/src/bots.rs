@@ -8,7 +8,9 @@ use crate::{
     live::Loaded,
     paths::at,
     shell::{PageHeader, use_frame},
-    ui::{Button, Call, Dialog, Empty, Form, Icon, Labelled, Submit, TextInput, rows},
+    ui::{
+        Button, Call, Dialog, Empty, Form, Icon, Labelled, Show, Submit, TextInput, effect, rows,
+    },
     wording::{ProblemNote, tr},
 };
 
@@ -19,7 +21,7 @@ pub fn HomePage() -> impl IntoView {
         // Only on arrival: a bot that is made here leads to its Agents tab instead.
         match bots.read_untracked().first().map(|bot| bot.id) {
             Some(bot) => {
-                Effect::new(move || frame.redirect(format!("/bots/{bot}")));
+                effect(move || frame.redirect(format!("/bots/{bot}")));
                 ().into_any()
             }
             None => first_bot(),

@@ -25,7 +25,7 @@ use crate::{
     review::files_tab,
     settings::controls::keep_tab_in_view,
     shell::{PageHeader, Tabs},
-    ui::{Call, Icon, NotFound, Note, removable},
+    ui::{Call, Icon, NotFound, Note, Show, removable},
     wording::tr,
 };
 
@@ -82,7 +82,7 @@ fn page(bot: BotId, tab: Memo<String>) -> AnyView {
         let shown = Memo::new(move |_| Some(tab.get()).filter(|tab| overview.read().can_show(tab)));
         let content = move || match shown.get() {
             Some(tab) => removable(|| content(detail, &tab)),
-            None => view! { <p class="loading" role="status">{tr!(common.loading)}</p> }.into_any(),
+            None => loaded.awaited(),
         };
         view! {
             <PageHeader title=detail.part(|overview| overview.bot.name.clone()) />

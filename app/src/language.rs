@@ -11,7 +11,7 @@ use web_sys::HtmlDocument;
 use crate::{
     i18n::{Locale, use_i18n},
     paths,
-    ui::Segments,
+    ui::{Segments, effect},
     wording::tr,
 };
 
@@ -45,7 +45,7 @@ pub fn apply_saved_language() {
 pub fn LanguageSwitch() -> impl IntoView {
     let i18n = use_i18n();
     let chosen = RwSignal::new(i18n.get_locale_untracked());
-    Effect::new(move || {
+    effect(move || {
         let locale = chosen.get();
         if locale != i18n.get_locale_untracked() {
             i18n.set_locale(locale);

@@ -8,6 +8,7 @@ pub mod api;
 pub mod assets;
 mod bots;
 mod chat;
+mod deferred;
 mod detail;
 mod language;
 mod live;
@@ -28,6 +29,7 @@ mod generated {
     include!(concat!(env!("OUT_DIR"), "/i18n.rs"));
 }
 
+pub use deferred::Deferred;
 use generated::i18n;
 pub use routes::App;
 pub use wording::alert_text;

@@ -13,7 +13,7 @@ pub use link::{Backoff, socket_url};
 pub use loaded::Loaded;
 
 use crate::{
-    ui::{Icon, use_page},
+    ui::{Icon, Show, effect, use_page},
     wording::tr,
 };
 
@@ -46,7 +46,7 @@ pub fn provide_live() {
         alerts: use_page().alerts,
     };
     provide_context(live);
-    Effect::new(move || link::open(live));
+    effect(move || link::open(live));
 }
 
 impl Live {

@@ -30,13 +30,13 @@ use fetched::{Fetched, fetched};
 use files::Cursor;
 pub use files_tab::files_tab;
 use leptos::prelude::*;
-pub use pane::{pane, pane_buttons};
+pub use pane::{pane, pane_buttons, pane_content};
 pub use problem::{problem_detail, problem_text};
-pub use rewind::{rewind_button, rewind_notice};
+pub use rewind::{rewind_button, rewind_form, rewind_notice};
 pub use turn_footer::turn_footer;
 pub use unsaved::unsaved_work;
 
-use crate::api;
+use crate::{api, ui::effect};
 
 /// What a chat page's pane shows. It outlives the pane, so closing that loses nothing.
 #[derive(Clone, Copy)]
@@ -132,7 +132,7 @@ impl Review {
 
     /// Has `turns` reach back to an entry of the feed.
     fn reach(self, turn: Seq) {
-        Effect::new(move || {
+        effect(move || {
             if self
                 .oldest
                 .get_untracked()

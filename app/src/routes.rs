@@ -8,14 +8,11 @@ use leptos_router::{
 
 use crate::{
     assets,
-    bots::{BotsPage, HomePage},
     chat::{ChatPageView, NewChatPage},
-    detail::DetailPage,
+    deferred::Deferred,
     i18n::{I18nContextProvider, use_i18n},
     language::{apply_saved_language, provide_language},
-    login::{JoinPage, LoginPage, SetupPage},
     paths::{at, base},
-    settings::SettingsPage,
     shell::{NeedsYouPage, Shell, alert_title},
     ui::{NotFound, escape_text, provide_page, use_page},
 };
@@ -58,20 +55,25 @@ fn router() -> AnyView {
     view! {
         <Router base=base()>
             <Routes fallback=|| view! { <main class="entrance"><NotFound /></main> }>
-                <Route path=path!("login") view=LoginPage />
-                <Route path=path!("join") view=JoinPage />
-                <Route path=path!("setup") view=SetupPage />
-                <ParentRoute path=path!("") view=Shell>
-                    <Route path=path!("") view=HomePage />
-                    <Route path=path!("bots") view=BotsPage />
-                    <Route path=path!("bots/:bot") view=NewChatPage />
-                    <Route path=path!("bots/:bot/:tab") view=DetailPage />
-                    <Route path=path!("chats/:chat") view=ChatPageView />
-                    <Route path=path!("needs-you") view=NeedsYouPage />
-                    <Route path=path!("settings/:tab?") view=SettingsPage />
+                <Route path=path!("login") view=page(|| Deferred::Login.view()) />
+                <Route path=path!("join") view=page(|| Deferred::Join.view()) />
+                <Route path=path!("setup") view=page(|| Deferred::Setup.view()) />
+                <ParentRoute path=path!("") view=page(|| Shell().into_any())>
+                    <Route path=path!("") view=page(|| Deferred::Home.view()) />
+                    <Route path=path!("bots") view=page(|| Deferred::Bots.view()) />
+                    <Route path=path!("bots/:bot") view=page(|| NewChatPage().into_any()) />
+                    <Route path=path!("bots/:bot/:tab") view=page(|| Deferred::Detail.view()) />
+                    <Route path=path!("chats/:chat") view=page(|| ChatPageView().into_any()) />
+                    <Route path=path!("needs-you") view=page(|| NeedsYouPage().into_any()) />
+                    <Route path=path!("settings/:tab?") view=page(|| Deferred::Settings.view()) />
                 </ParentRoute>
             </Routes>
         </Router>
     }
     .into_any()
+}
+
+/// Gives all pages one type, so that the router's code is compiled once.
+fn page(view: fn() -> AnyView) -> fn() -> AnyView {
+    view
 }

@@ -28,7 +28,7 @@ use crate::{
     api::Viewer,
     live::{ConnectionNote, provide_live},
     paths::{at, below_base},
-    ui::{DrawerButton, go_to_login, use_page},
+    ui::{DrawerButton, effect, go_to_login, use_page},
     wording::{ProblemNote, tr},
 };
 
@@ -87,7 +87,7 @@ pub fn Shell() -> impl IntoView {
     }) = SharedValue::new(viewer).into_inner()
     else {
         // Reached by a link from the login page.
-        Effect::new(go_to_login);
+        effect(go_to_login);
         return ().into_any();
     };
     let navigate = use_navigate();
@@ -104,7 +104,7 @@ pub fn Shell() -> impl IntoView {
 
     let drawer = use_page().drawer_open;
     let path = use_location().pathname;
-    Effect::new(move || {
+    effect(move || {
         path.track();
         drawer.set(false);
     });
@@ -119,6 +119,7 @@ pub fn Shell() -> impl IntoView {
             <button type="button" class="drawer-backdrop" aria-label=tr!(shell.close_sidebar) on:click=move |_| drawer.set(false) />
             <main class="main" inert=drawer>
                 <ProblemNote problem=sandbox_fault />
+                <header class="spare-header"><DrawerButton /></header>
                 <Outlet />
             </main>
             <ConnectionNote />

@@ -3,20 +3,24 @@
 mod call;
 mod copy;
 mod dialog;
+mod flow;
 mod form;
 mod menu;
 mod removable;
 mod rows;
+mod waiting;
 
 use berth_model::{Alert, BotId};
 pub use call::{Call, go_to_login};
 pub use copy::CopyButton;
 pub use dialog::{Confirm, Dialog};
+pub use flow::{For, Show, dynamic, effect, maybe};
 pub use form::{Form, Labelled, Segments, Select, Submit, TextArea, TextInput, Toggle, draft};
 use leptos::prelude::*;
 pub use menu::{Menu, MenuItem};
 pub use removable::removable;
 pub use rows::{Section, SettingRow, rows};
+pub use waiting::{load_failure, loading};
 
 use crate::{assets, paths::at, wording::tr};
 
@@ -38,7 +42,7 @@ pub fn provide_page() {
         alerts: RwSignal::default(),
     };
     provide_context(page);
-    Effect::new(move || {
+    effect(move || {
         page.interactive.set(true);
         // By the next task, the effects of the first render have run too.
         set_timeout(

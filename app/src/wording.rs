@@ -6,7 +6,7 @@ use leptos_i18n::I18nContext;
 
 use crate::{
     i18n::{Locale, t_string, td_string, use_i18n},
-    ui::Icon,
+    ui::{Icon, maybe},
 };
 
 pub type I18n = I18nContext<Locale>;
@@ -43,7 +43,7 @@ fn note(problem: Signal<Option<Problem>>) -> AnyView {
             </div>
         }
     };
-    (move || problem.get().map(show)).into_any()
+    maybe(move || problem.get().map(show))
 }
 
 /// What another program said, in its own words.

@@ -1,25 +1,19 @@
 //! One server function for each of the engine's use cases.
 
 use berth_model::{review::*, *};
-use leptos::{prelude::server, server_fn::codec::Json};
 
-use super::ApiError;
 #[cfg(feature = "ssr")]
 use super::caller;
+use super::{ApiError, wire::server_functions};
 
-/// Each function has a module of its own, so that its argument type needs no name of its own.
 macro_rules! engine_calls {
-    ($($endpoint:tt $name:ident($($argument:ident: $type:ty),*) -> $output:ty;)*) => {$(
-        mod $name {
-            use super::*;
-
-            #[server(name = Arguments, endpoint = $endpoint, input = Json)]
-            pub async fn $name($($argument: $type),*) -> Result<$output, ApiError> {
+    ($($endpoint:tt $name:ident($($argument:ident: $type:ty),*) -> $output:ty;)*) => {
+        server_functions! {$(
+            $endpoint $name($($argument: $type),*) -> $output {
                 Ok(caller().await?.$name($($argument),*).await?)
             }
-        }
-        pub use $name::$name;
-    )*};
+        )*}
+    };
 }
 
 engine_calls! {

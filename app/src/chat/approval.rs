@@ -13,7 +13,7 @@ use super::{composer::has_touch_keyboard, diff::call_details, markdown::markdown
 use crate::{
     api,
     i18n::{t_string, use_i18n},
-    ui::Icon,
+    ui::{For, Icon, Show, effect},
     wording::{ProblemNote, tr},
 };
 
@@ -53,6 +53,14 @@ pub fn Approvals(
             total = ids.read().len()
         )
     };
+    let (needed, question) = (tr!(chat.approval.needed), tr!(chat.approval.question));
+    let heading =
+        Memo::new(
+            move |_| match approvals.read().get(place.get()).map(|it| &it.subject) {
+                Some(Subject::Questions { .. }) => question.get(),
+                _ => needed.get(),
+            },
+        );
     let card = move |id: ApprovalId| {
         let approval = approvals
             .read_untracked()
@@ -67,7 +75,7 @@ pub fn Approvals(
             <section class="approval" aria-label=tr!(chat.approval.needed)>
                 <div class="approval-head">
                     <Icon name="hand" />
-                    <h2 class="spacer"><span role="alert">{tr!(chat.approval.needed)}</span></h2>
+                    <h2 class="spacer"><span role="alert">{Signal::<String>::from(heading)}</span></h2>
                     <Show when=move || { ids.read().len() > 1 }>
                         <button type="button" class="icon-button" aria-label=tr!(chat.approval.previous) on:click=move |_| turn(-1)>
                             <Icon name="chevron-left" />
@@ -97,7 +105,7 @@ impl Responder {
     fn new(chat: ChatId, approval: ApprovalId, problem: RwSignal<Option<Problem>>) -> Self {
         let task = use_context::<Task>();
         let open = RwSignal::new(false);
-        Effect::new(move || set_timeout(move || _ = open.try_set(true), ARMING));
+        effect(move || set_timeout(move || _ = open.try_set(true), ARMING));
         let send = Callback::new(move |answer| {
             if !open.get_untracked() {
                 return;

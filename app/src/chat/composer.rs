@@ -14,7 +14,10 @@ use berth_model::Role;
 use leptos::prelude::*;
 
 use super::{attachments::quoted, task::use_task};
-use crate::{ui::Icon, wording::tr};
+use crate::{
+    ui::{Icon, maybe},
+    wording::tr,
+};
 pub use field::{has_touch_keyboard, is_composing, is_send_key};
 use sending::Sending;
 
@@ -67,7 +70,7 @@ pub fn Composer(purpose: Purpose) -> impl IntoView {
         {notes::notes(sending.waiting)}
         <div class="composer" role="group" aria-label=tr!(chat.composer.label)>
             {files::drop_target()}
-            {quote}
+            {maybe(quote)}
             {files::draft_files()}
             {field::field(send)}
             <div class="composer-bar">

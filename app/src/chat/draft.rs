@@ -16,7 +16,7 @@ use berth_model::{Attachment, BotId, ChatId, Problem, Quote};
 use leptos::{ev, prelude::*};
 use serde::{Deserialize, Serialize};
 
-use crate::storage;
+use crate::{storage, ui::effect};
 pub use files::{DraftFile, FileState};
 pub use outbox::Change;
 use outbox::{Errand, Outgoing};
@@ -82,7 +82,7 @@ impl DraftStore {
         }
         let create = || {
             let store = Self::empty(bot, place);
-            Effect::new(move || store.save());
+            effect(move || store.save());
             window_event_listener(ev::storage, move |event| {
                 if event.key() == Some(store.key("draft")) {
                     store.load();

@@ -16,7 +16,10 @@ use super::{
     store::{FeedStore, Row},
     task::use_task,
 };
-use crate::{ui::Icon, wording::tr};
+use crate::{
+    ui::{For, Icon, effect, maybe},
+    wording::tr,
+};
 pub use message::Outbox;
 use scroll::Scroll;
 
@@ -31,7 +34,7 @@ pub fn FeedView(
     let (draft, scroll) = (use_task().draft, Scroll::new());
     provide_context(scroll);
     let unconfirmed = Memo::new(move |_| draft.unconfirmed());
-    Effect::new(move || {
+    effect(move || {
         if !unconfirmed.read().is_empty() {
             scroll.go_to_end();
         }
@@ -114,7 +117,7 @@ fn fold(
                 {line}
                 <Icon name="chevron-right" class="chevron" />
             </button>
-            {move || open.get().then(|| untrack(&body))}
+            {maybe(move || open.get().then(|| untrack(&body)))}
         </div>
     }
     .into_any()

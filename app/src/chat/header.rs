@@ -11,8 +11,8 @@ use crate::{
     review,
     shell::{Offer, use_frame},
     ui::{
-        Button, Call, Confirm, Dialog, DrawerButton, Form, Icon, Labelled, Menu, MenuItem, Submit,
-        TextInput,
+        Button, Call, Confirm, Dialog, DrawerButton, Form, Icon, Labelled, Menu, MenuItem, Show,
+        Submit, TextInput,
     },
     wording::{ProblemNote, tr},
 };

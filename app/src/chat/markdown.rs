@@ -17,6 +17,8 @@ use growing::Progress;
 pub use highlight::{ColouredLine, highlight_lines};
 use tree::{Kind, Node};
 
+use crate::ui::{For, effect};
+
 pub fn markdown(source: &str) -> AnyView {
     let blocks = tree::parse(source);
     let blocks: Vec<_> = blocks.iter().map(|block| show(&block.node, true)).collect();
@@ -52,7 +54,7 @@ pub fn growing_markdown(
         });
     };
     untrack(refresh);
-    Effect::new(refresh);
+    effect(refresh);
     let block = |(_, block): (usize, ArcRwSignal<Block>)| {
         move || block.with(|block| show(&block.node, block.settled))
     };

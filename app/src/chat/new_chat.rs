@@ -23,7 +23,7 @@ use crate::{
     paths::at,
     shell::use_frame,
     storage,
-    ui::{DrawerButton, Icon, use_current_bot},
+    ui::{DrawerButton, Icon, dynamic, effect, use_current_bot},
     wording::tr,
 };
 
@@ -91,8 +91,8 @@ fn new_chat(Start { roles, around }: Start) -> AnyView {
         api::roles()
     });
     let current_bot = use_current_bot();
-    Effect::new(move || current_bot.set(Some(id)));
-    Effect::new(move || {
+    effect(move || current_bot.set(Some(id)));
+    effect(move || {
         let (kind, has_agent) = (kind.get(), task.agent.with(Option::is_some));
         if kind != task.kind.get_untracked() || !has_agent {
             task.kind.set(kind);
@@ -139,7 +139,7 @@ fn new_chat(Start { roles, around }: Start) -> AnyView {
 /// Starts with the project that this browser chose last, and leaves one that is removed.
 fn keep_project(task: Task) {
     let key = format!("berth.project.{}", task.bot);
-    Effect::new(move |earlier: Option<()>| {
+    effect(move |earlier: Option<()>| {
         let chosen = task.project_id.get();
         let last = storage::read(&key).and_then(|id| id.parse().ok());
         let projects = task.projects.read();
@@ -156,7 +156,7 @@ fn keep_project(task: Task) {
 
 fn open_once_started(task: Task) {
     let frame = use_frame();
-    Effect::new(move || {
+    effect(move || {
         if let Place::Chat(chat) = task.draft.place.get() {
             spawn_local_scoped_with_cancellation(async move {
                 let hand_over = preload(chat).await;
@@ -233,7 +233,7 @@ fn welcome() -> AnyView {
         }
         .into_any()
     };
-    content.into_any()
+    dynamic(content)
 }
 
 fn first_step(

@@ -21,10 +21,9 @@ use super::{
 use crate::{
     api::{self, ApiError},
     live::{kept_current, use_live},
-    paths::at,
     review,
-    ui::{DrawerButton, use_current_bot},
-    wording::{ProblemNote, tr},
+    ui::{effect, load_failure, loading, use_current_bot},
+    wording::ProblemNote,
 };
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -79,28 +78,12 @@ pub fn when_loaded<T: Clone + Serialize + DeserializeOwned + Send + Sync + 'stat
         // Leptos patches a view in place, but replaces a closure.
         Some(move || match loaded.clone() {
             Ok(value) => untrack(|| page(value)),
-            Err(ApiError(problem)) => failed(problem, move || resource.refetch()),
+            Err(ApiError(problem)) => {
+                load_failure(problem, Callback::new(move |()| resource.refetch()))
+            }
         })
     };
-    let loading = || view! { <p class="loading" role="status">{tr!(common.loading)}</p> };
     view! { <Transition fallback=loading>{content}</Transition> }.into_any()
-}
-
-fn failed(problem: Problem, retry: impl Fn() + Send + 'static) -> AnyView {
-    let next = match problem {
-        Problem::NotFound => view! { <a class="button" href=at("/")>{tr!(chat.go_home)}</a> }.into_any(),
-        _ => view! {
-            <button type="button" class="button" on:click=move |_| retry()>{tr!(common.try_again)}</button>
-        }
-        .into_any(),
-    };
-    view! {
-        <div class="chat">
-            <header class="page-header"><DrawerButton /></header>
-            <div class="empty chat-failure"><ProblemNote problem=Some(problem) />{next}</div>
-        </div>
-    }
-    .into_any()
 }
 
 fn open_chat(Opened { page, around }: Opened) -> AnyView {
@@ -124,7 +107,7 @@ fn open_chat(Opened { page, around }: Opened) -> AnyView {
     let approvals = Memo::new(move |_| task.state.read().approvals.clone());
     let managed = Signal::derive(move || task.about.read().managed);
     let current_bot = use_current_bot();
-    Effect::new(move || current_bot.set(Some(bot)));
+    effect(move || current_bot.set(Some(bot)));
 
     let older_before = page.feed.older_before;
     let store = FeedStore::new(page.feed, true);

@@ -8,7 +8,11 @@ use super::{
     task::{Task, use_task},
     text_node::TextNode,
 };
-use crate::{api, ui::Icon, wording::tr};
+use crate::{
+    api,
+    ui::{For, Icon, Show, effect, maybe},
+    wording::tr,
+};
 
 /// More than the lines of a row can hold.
 const SHOWN_CHARS: usize = 400;
@@ -58,7 +62,7 @@ fn row(task: Task, chat: ChatId, id: MessageId) -> AnyView {
         true => Some(untrack(|| editor(task, chat, id, edited))),
         false => queued.get().map(|queued| summary(task, chat, queued, edit)),
     };
-    view! { <li>{content}</li> }.into_any()
+    view! { <li>{maybe(content)}</li> }.into_any()
 }
 
 fn summary(task: Task, chat: ChatId, queued: Queued, edit: impl Fn() + Send + 'static) -> AnyView {
@@ -118,7 +122,7 @@ fn icon_button(
 
 fn editor(task: Task, chat: ChatId, id: MessageId, edited: RwSignal<Option<String>>) -> AnyView {
     let field = NodeRef::<Textarea>::new();
-    Effect::new(move || {
+    effect(move || {
         if let (Some(field), Some(text)) = (field.get(), edited.get_untracked()) {
             field.set_value(&text);
             _ = field.focus();

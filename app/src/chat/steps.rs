@@ -4,7 +4,10 @@ use berth_model::{Step, StepStatus};
 use leptos::prelude::*;
 
 use super::task::use_task;
-use crate::{ui::Icon, wording::tr};
+use crate::{
+    ui::{Icon, Show, dynamic},
+    wording::tr,
+};
 
 #[component]
 pub fn Steps() -> impl IntoView {
@@ -45,7 +48,7 @@ pub fn Steps() -> impl IntoView {
                     <span class="truncate spacer">{current}</span>
                     <Icon name="chevron-right" class="chevron" />
                 </button>
-                <ol hidden=move || !open.get()>{list}</ol>
+                <ol hidden=move || !open.get()>{dynamic(list)}</ol>
             </section>
         </Show>
     }

@@ -15,7 +15,7 @@ use super::Detail;
 use crate::{
     api,
     settings::controls::opener,
-    ui::{Call, Dialog, Icon, Note, Section, Toggle, removable, rows},
+    ui::{Call, Dialog, Icon, Note, Section, Show, Toggle, effect, maybe, removable, rows},
     wording::{ProblemNote, tr},
 };
 
@@ -50,7 +50,7 @@ pub(super) fn tab(detail: Detail) -> AnyView {
         )
     };
     let opened = RwSignal::new(linked.get_untracked().or_else(signing_in));
-    Effect::new(move || {
+    effect(move || {
         if let Some(agent) = linked.get() {
             opened.set(Some(agent));
         }
@@ -122,7 +122,7 @@ fn row(agent: Agent, opened: RwSignal<Option<AgentId>>) -> AnyView {
                 {detail.managed.then(|| view! { <Toggle label=name checked=agent.part(|setup| setup.enabled) on_change=switch /> })}
             </div>
             <div class="row-notes"><ProblemNote problem=call.problem /></div>
-            {move || is_open.get().then(|| removable(|| panel(agent)))}
+            {maybe(move || is_open.get().then(|| removable(|| panel(agent))))}
         </li>
     }
     .into_any()

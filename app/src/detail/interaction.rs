@@ -4,7 +4,7 @@ use leptos::prelude::*;
 use super::Detail;
 use crate::{
     api,
-    ui::{Button, Call, Form, Section, Select, SettingRow, Submit, TextInput, draft, rows},
+    ui::{Button, Call, Form, Section, Select, SettingRow, Show, Submit, TextInput, draft, rows},
     wording::{ProblemNote, tr},
 };
 

@@ -4,7 +4,7 @@ use leptos::prelude::*;
 use super::Detail;
 use crate::{
     shell::use_frame,
-    ui::{Call, Form, Labelled, Section, Segments, Submit, TextArea, draft},
+    ui::{Call, Form, Labelled, Section, Segments, Show, Submit, TextArea, draft},
     wording::{ProblemNote, tr},
 };
 

@@ -10,7 +10,7 @@ use crate::{
     settings::controls::{badge, when},
     shell::use_frame,
     ui::{
-        Button, Call, Dialog, Empty, Form, Icon, Labelled, Note, Section, Segments, Submit,
+        Button, Call, Dialog, Empty, Form, Icon, Labelled, Note, Section, Segments, Show, Submit,
         TextInput, Toggle, rows,
     },
     wording::{ProblemNote, tr},

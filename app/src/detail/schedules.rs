@@ -16,7 +16,7 @@ use crate::{
         controls::{either, opener, removal, when},
         moment::moment,
     },
-    ui::{Button, Call, Dialog, Empty, Icon, Note, Section, rows},
+    ui::{Button, Call, Dialog, Empty, Icon, Note, Section, maybe, rows},
     wording::{ProblemNote, tr},
 };
 
@@ -120,7 +120,7 @@ fn row(detail: Detail, row: Signal<ScheduleRow>) -> AnyView {
                         <span class="help">{timing}</span>
                         <span class="help">{next}</span>
                     </span>
-                    {move || last_run.read().as_ref().map(history::outcome)}
+                    {maybe(move || last_run.read().as_ref().map(history::outcome))}
                 </button>
                 <div class="row-controls">{controls}</div>
             </div>

@@ -16,7 +16,7 @@ use xterm::{Input, Screen};
 use crate::{
     live::{Backoff, socket_url},
     terminal_wire::{Ending, FRAME_BYTES},
-    ui::{Button, Icon, Section},
+    ui::{Button, Icon, Section, effect},
     wording::{ProblemNote, tr},
 };
 
@@ -31,7 +31,7 @@ pub(super) fn tab(bot: BotId) -> AnyView {
     let element = NodeRef::<html::Div>::new();
     let state = RwSignal::new(State::Connecting);
     let restart = Trigger::new();
-    Effect::new(move || {
+    effect(move || {
         restart.track();
         let Some(element) = element.get() else { return };
         state.set(State::Connecting);

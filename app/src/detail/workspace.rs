@@ -11,7 +11,7 @@ use crate::{
     live::use_live,
     settings::controls::{Text, badge, opener, when},
     shell::use_frame,
-    ui::{Call, Confirm, Form, Icon, Note, Section, SettingRow, Submit, TextInput, draft},
+    ui::{Call, Confirm, Form, Icon, Note, Section, SettingRow, Submit, TextInput, draft, effect},
     wording::{ProblemNote, tr},
 };
 
@@ -86,7 +86,7 @@ fn containers(detail: Detail, first: usize) -> RwSignal<usize> {
             }
         }
     };
-    Effect::new(move || spawn_local(recount()));
+    effect(move || spawn_local(recount()));
     count
 }
 

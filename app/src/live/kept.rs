@@ -2,6 +2,8 @@
 
 use leptos::{prelude::*, task::spawn_local};
 
+use crate::ui::effect;
+
 /// Begins as `first`, and is fetched again when a signal that `fetch` reads changes. A failed
 /// fetch changes nothing: the next connection fetches again.
 pub fn kept_current<T, Failure, Reply>(first: T, fetch: impl Fn() -> Reply + 'static) -> RwSignal<T>
@@ -11,7 +13,7 @@ where
 {
     let value = RwSignal::new(first);
     let shown_round = StoredValue::new(0);
-    Effect::new(move |last_round: Option<u64>| {
+    effect(move |last_round: Option<u64>| {
         let (reply, round) = (fetch(), last_round.map_or(0, |last| last + 1));
         if round > 0 {
             spawn_local(async move {

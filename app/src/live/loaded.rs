@@ -4,14 +4,13 @@ use std::sync::Arc;
 
 use berth_model::{Problem, Topic};
 use futures::{FutureExt, future::BoxFuture};
-use leptos::{prelude::*, task::spawn_local};
+use leptos::{either::Either, prelude::*, task::spawn_local};
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::use_live;
 use crate::{
     api::ApiError,
-    ui::{NotFound, removable},
-    wording::{ProblemNote, tr},
+    ui::{dynamic, effect, load_failure, loading, maybe, removable},
 };
 
 type Fetch<T> = Arc<dyn Fn() -> BoxFuture<'static, Result<T, ApiError>> + Send + Sync>;
@@ -22,6 +21,8 @@ pub struct Loaded<T: Send + Sync + 'static> {
     first: Resource<Result<T, ApiError>>,
     /// Refreshes bypass the resource, so that they never suspend what is on screen.
     latest: RwSignal<Option<Result<T, ApiError>>>,
+    /// Whether the last refresh got no answer.
+    unanswered: RwSignal<bool>,
     reloads: Trigger,
 }
 
@@ -48,12 +49,13 @@ impl<T: Clone + PartialEq + Serialize + DeserializeOwned + Send + Sync> Loaded<T
         let loaded = Self {
             first: Resource::new(|| (), move |()| untrack(|| fetch_first())),
             latest: RwSignal::new(None),
+            unanswered: RwSignal::new(false),
             reloads: Trigger::new(),
         };
         // One request at a time: replies stay in order, and a burst of changes costs two.
         let waiting = StoredValue::new(None);
         let fetching = StoredValue::new(false);
-        Effect::new(move |earlier: Option<()>| {
+        effect(move |earlier: Option<()>| {
             live.version(topic);
             loaded.reloads.track();
             let request = std::sync::Mutex::new(fetch());
@@ -79,7 +81,9 @@ impl<T: Clone + PartialEq + Serialize + DeserializeOwned + Send + Sync> Loaded<T
 
     fn accept(self, reply: Result<T, ApiError>) {
         // What is on screen stays; the next connection fetches again.
-        if !matches!(reply, Err(ApiError(Problem::Offline))) {
+        let unanswered = matches!(reply, Err(ApiError(Problem::Offline)));
+        self.unanswered.try_set(unanswered);
+        if !unanswered {
             self.latest.try_set(Some(reply));
         }
     }
@@ -99,6 +103,19 @@ impl<T: Clone + PartialEq + Serialize + DeserializeOwned + Send + Sync> Loaded<T
         self.boxed_view(Arc::new(content))
     }
 
+    /// Stands in for a part that the next refresh brings.
+    pub fn awaited(self) -> AnyView {
+        dynamic(move || match self.unanswered.get() {
+            true => Either::Left(self.failure(Problem::Offline)),
+            false => Either::Right(loading()),
+        })
+    }
+
+    fn failure(self, problem: Problem) -> AnyView {
+        let reloads = self.reloads;
+        load_failure(problem, Callback::new(move |()| reloads.notify()))
+    }
+
     fn boxed_view(self, content: Arc<dyn Fn(Signal<T>) -> AnyView + Send + Sync>) -> AnyView {
         suspense(Box::new(move || {
             let problem = Signal::derive(move || self.get()?.err().map(|error| error.0));
@@ -112,7 +129,8 @@ impl<T: Clone + PartialEq + Serialize + DeserializeOwned + Send + Sync> Loaded<T
                 });
                 Some(removable(|| content(value.into())))
             };
-            (failure(problem, self.reloads), content).into_any()
+            let failure = maybe(move || Some(self.failure(problem.get()?)));
+            (failure, maybe(content)).into_any()
         }))
     }
 
@@ -136,22 +154,5 @@ impl<T: Clone + PartialEq + Serialize + DeserializeOwned + Send + Sync> Loaded<T
 }
 
 fn suspense(children: Box<dyn FnOnce() -> AnyView + Send>) -> AnyView {
-    let loading = || view! { <p class="loading" role="status">{tr!(common.loading)}</p> };
     view! { <Suspense fallback=loading>{children()}</Suspense> }.into_any()
-}
-
-fn failure(problem: Signal<Option<Problem>>, reloads: Trigger) -> AnyView {
-    let show = move |problem| match problem {
-        Problem::NotFound => view! { <NotFound /> }.into_any(),
-        problem => view! {
-            <div class="load-failure">
-                <ProblemNote problem=Some(problem) />
-                <button type="button" class="button" on:click=move |_| reloads.notify()>
-                    {tr!(common.try_again)}
-                </button>
-            </div>
-        }
-        .into_any(),
-    };
-    (move || problem.get().map(show)).into_any()
 }

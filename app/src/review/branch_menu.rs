@@ -13,7 +13,7 @@ use super::{
 use crate::{
     api,
     live::use_live,
-    ui::{Call, Dialog, Form, Icon, Labelled, Menu, MenuItem, Submit, TextInput},
+    ui::{Call, Dialog, Form, Icon, Labelled, Menu, MenuItem, Submit, TextInput, effect},
     wording::{ProblemNote, tr},
 };
 
@@ -34,7 +34,7 @@ pub fn branch_menu(
 ) -> AnyView {
     let (place, live) = (Memo::new(move |_| place.get()), use_live());
     // The name was chosen for one project.
-    Effect::new(move |earlier: Option<()>| {
+    effect(move |earlier: Option<()>| {
         place.with(|_| ());
         if let Some(worktree) = earlier.and(new_worktree) {
             worktree.set(None);
@@ -108,9 +108,9 @@ impl Branches {
 
         let switch = Call::default();
         let [open, refused, creating, planning] = [(); 4].map(|()| RwSignal::new(false));
-        Effect::new(move || refused.set(switch.problem.read().is_some()));
+        effect(move || refused.set(switch.problem.read().is_some()));
         // The terminal may have changed them.
-        Effect::new(move || {
+        effect(move || {
             if open.get() {
                 self.all.state.reload();
             }

@@ -13,6 +13,7 @@ use super::{
 };
 use crate::{
     storage,
+    ui::effect,
     wording::{ProblemNote, tr},
 };
 
@@ -72,7 +73,7 @@ impl Comments {
             key: StoredValue::new(format!("berth.comments.{chat}")),
             kept: RwSignal::new(true),
         };
-        Effect::new(move || {
+        effect(move || {
             comments.load();
             // Otherwise two tabs would overwrite each other's comments.
             let other_tabs = window_event_listener_untyped("storage", move |_| comments.load());
@@ -139,7 +140,7 @@ pub fn at_line(comments: Comments, anchor: Anchor) -> AnyView {
 
 fn field(comments: Comments, anchor: StoredValue<Anchor>) -> AnyView {
     let element = NodeRef::<html::Textarea>::new();
-    Effect::new(move || {
+    effect(move || {
         let is_begun = comments.begun.read().as_ref() == Some(&anchor.read_value());
         if let Some(field) = element.get().filter(|_| is_begun) {
             _ = field.focus();

@@ -10,7 +10,7 @@ use super::parts::when;
 use crate::{
     api::ApiError,
     live::use_live,
-    ui::Button,
+    ui::{Button, effect, loading},
     wording::{ProblemNote, tr},
 };
 
@@ -90,7 +90,7 @@ impl Fetching {
         // One request at a time: replies stay in order, and a burst of changes costs two.
         let waiting = Rc::new(RefCell::new(None));
         let busy = StoredValue::new(false);
-        Effect::new(move || {
+        effect(move || {
             match cue {
                 Cue::Files(bot) => _ = live.version(Topic::Files(bot)),
                 Cue::Reply(other) => other.replies.track(),
@@ -130,8 +130,6 @@ impl Fetching {
 
     /// The loading and failed states.
     pub fn view(self) -> AnyView {
-        let loading =
-            || view! { <p class="loading" role="status">{tr!(common.loading)}</p> }.into_any();
         let failure = move || {
             view! {
                 <div class="load-failure">

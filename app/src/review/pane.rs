@@ -7,7 +7,7 @@ use super::{
     parts::{Control, anew, button, icon_button, text, when},
     rewind,
 };
-use crate::wording::tr;
+use crate::{Deferred, ui::effect, wording::tr};
 
 /// Where the pane covers the chat. `style/review.css` has the same width.
 const NARROW: &str = "(width <= 1000px)";
@@ -49,7 +49,7 @@ fn open_pane(review: Review) -> AnyView {
     let (element, wide) = (NodeRef::<html::Aside>::new(), RwSignal::new(false));
     // The keyboard follows the pane in, and returns to whatever opened it.
     let opener = StoredValue::new_local(document().active_element());
-    Effect::new(move || _ = element.get().map(|pane| pane.focus()));
+    effect(move || _ = element.get().map(|pane| pane.focus()));
     let close = move || {
         let opener = opener
             .get_value()
@@ -81,19 +81,23 @@ fn open_pane(review: Review) -> AnyView {
         view! { <span class="beside-chat">{icon_button("x", tr!(review.close), close)}</span> }
             .into_any(),
     ]);
+    view! {
+        <aside class="review-pane" class:wide=wide aria-label=tr!(review.pane) tabindex="-1" node_ref=element>
+            <header class="page-header">{header}</header>
+            {Deferred::ReviewPane.view()}
+        </aside>
+    }
+    .into_any()
+}
+
+pub fn pane_content() -> AnyView {
+    let review = expect_context::<Review>();
     let on_files = Memo::new(move |_| review.tab.get() == Some(Tab::Files));
-    let body = anew(
+    anew(
         move || _ = (on_files.get(), review.place.get()),
         move || match on_files.get() {
             true => files::browser(review.bot, review.place.get(), review.cursor),
             false => changes::view(review),
         },
-    );
-    view! {
-        <aside class="review-pane" class:wide=wide aria-label=tr!(review.pane) tabindex="-1" node_ref=element>
-            <header class="page-header">{header}</header>
-            {body}
-        </aside>
-    }
-    .into_any()
+    )
 }

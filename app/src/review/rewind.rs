@@ -17,7 +17,7 @@ use super::{
     },
 };
 use crate::{
-    api,
+    Deferred, api,
     ui::{Call, Dialog},
     wording::{ProblemNote, tr},
 };
@@ -70,10 +70,13 @@ pub(super) fn dialog(review: Review) -> AnyView {
         RewindScope::From(_) => rewind.get(),
         RewindScope::Only(_) => undo.get(),
     });
-    view! { <Dialog open=review.rewind_open title>{form(review, review.rewind.get_untracked())}</Dialog> }.into_any()
+    view! { <Dialog open=review.rewind_open title>{Deferred::RewindForm.view()}</Dialog> }
+        .into_any()
 }
 
-fn form(review: Review, scope: RewindScope) -> AnyView {
+pub fn rewind_form() -> AnyView {
+    let review = expect_context::<Review>();
+    let scope = review.rewind.get_untracked();
     let (call, chosen) = (Call::default(), RwSignal::new(Vec::<bool>::new()));
     let files = fetched(review.bot, move || {
         Some(api::preview_rewind(review.chat, scope))

@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     api::{self, ApiError},
-    ui::{Call, Dialog, TextArea, TextInput},
+    ui::{Call, Dialog, TextArea, TextInput, effect},
     wording::{ProblemNote, tr},
 };
 
@@ -68,7 +68,7 @@ pub fn view(review: Review, changes: RwSignal<Option<Changes>>, refresh: Trigger
         Some(api::git_status(bot, place.get()))
     });
     let identity = fetched(bot, || Some(api::git_identity()));
-    Effect::new(move || {
+    effect(move || {
         author
             .needed
             .set(matches!(*identity.value.read(), Some(None)))

@@ -6,7 +6,7 @@ use leptos::prelude::*;
 use super::parts::{block, counted, named, note, text, when, with_each};
 use crate::{
     api,
-    ui::Call,
+    ui::{Call, effect},
     wording::{ProblemNote, tr},
 };
 
@@ -16,7 +16,7 @@ const NAMED_FILES: usize = 12;
 /// `checked` once it has, or has said that it could not look.
 pub fn unsaved_work(bot: BotId, project: Option<ProjectId>, checked: RwSignal<bool>) -> AnyView {
     let (call, found) = (Call::default(), RwSignal::new(None));
-    Effect::new(move || {
+    effect(move || {
         checked.set(false);
         call.run(async move {
             found.try_set(Some(api::unsaved_work(bot, project).await?));
@@ -25,7 +25,7 @@ pub fn unsaved_work(bot: BotId, project: Option<ProjectId>, checked: RwSignal<bo
     });
     let has_failed = move || call.problem.read().is_some();
     let has_looked = move || has_failed() || call.succeeded.get();
-    Effect::new(move || checked.set(has_looked()));
+    effect(move || checked.set(has_looked()));
     let failure = move || {
         let why = view! { <ProblemNote problem=call.problem /> }.into_any();
         vec![

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     api,
     live::Loaded,
-    ui::{Button, Call, Icon, Section, Segments, removable},
+    ui::{Button, Call, For, Icon, Section, Segments, removable},
     wording::{ProblemNote, tr},
 };
 

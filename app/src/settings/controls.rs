@@ -7,7 +7,7 @@ use web_sys::{ScrollIntoViewOptions, ScrollLogicalPosition};
 
 use crate::{
     i18n::{t_string, use_i18n},
-    ui::{Button, Call, Confirm, CopyButton, Icon, Select, TextInput, removable},
+    ui::{Button, Call, Confirm, CopyButton, Icon, Select, TextInput, effect, removable},
     wording::{ProblemNote, tr},
 };
 
@@ -217,7 +217,7 @@ pub fn variable_lines(variables: &[(String, String)]) -> String {
 
 /// On a phone the tabs are one row that scrolls sideways.
 pub fn keep_tab_in_view(tab: Memo<String>) {
-    Effect::new(move || {
+    effect(move || {
         tab.track();
         request_animation_frame(|| {
             if let Ok(Some(link)) = document().query_selector(".tabs [aria-current]") {

@@ -9,7 +9,7 @@ use crate::{
     i18n::{t_string, use_i18n},
     live::{kept_current, use_live},
     paths::at,
-    ui::{Button, Icon, removable, use_page},
+    ui::{Button, Icon, dynamic, effect, removable, use_page},
     wording::{I18n, stop_text, tr},
 };
 
@@ -36,7 +36,7 @@ pub fn Alerts(waiting: Signal<Vec<ChatId>>) -> impl IntoView {
     let forget = move |is_stale: &dyn Fn(&Alert) -> bool| {
         alerts.maybe_update(|alerts| alerts.extract_if(.., |alert| is_stale(alert)).count() > 0);
     };
-    Effect::new(move || {
+    effect(move || {
         alerts.track();
         if live.visible() {
             let path = path.get();
@@ -44,7 +44,7 @@ pub fn Alerts(waiting: Signal<Vec<ChatId>>) -> impl IntoView {
         }
     });
     // An alert may come before the list that has its chat, so only leaving the list counts.
-    Effect::new(move |before: Option<Vec<ChatId>>| {
+    effect(move |before: Option<Vec<ChatId>>| {
         let (before, now) = (before.unwrap_or_default(), waiting.get());
         forget(&|Alert { chat, kind, .. }| {
             *kind == AlertKind::NeedsYou && before.contains(chat) && !now.contains(chat)
@@ -55,7 +55,7 @@ pub fn Alerts(waiting: Signal<Vec<ChatId>>) -> impl IntoView {
         let newest = alerts.get().into_iter().rev().take(SHOWN);
         removable(|| newest.map(card).collect::<Vec<_>>().into_any())
     };
-    view! { <section class="alerts" aria-live="polite" aria-label=tr!(shell.alert.label)>{cards}</section> }
+    view! { <section class="alerts" aria-live="polite" aria-label=tr!(shell.alert.label)>{dynamic(cards)}</section> }
         .into_any()
 }
 

@@ -4,7 +4,7 @@ use leptos::prelude::*;
 use super::{use_frame, use_path};
 use crate::{
     paths::at,
-    ui::{Button, Icon, Menu, MenuItem, rows},
+    ui::{Button, Icon, Menu, MenuItem, Show, dynamic, rows},
     wording::{labelled, tr},
 };
 
@@ -102,7 +102,7 @@ fn link(chat: Signal<ChatSummary>, kind: Memo<Filter>) -> AnyView {
             >
                 {is_discussion.then(|| view! { <Icon name="users" class="chat-kind" /> })}
                 <span class="truncate">{title}</span>
-                {move || mark(status.get())}
+                {dynamic(move || mark(status.get()))}
             </a>
         </li>
     }

@@ -11,7 +11,7 @@ use crate::{
     chat::Approvals,
     live::{Loaded, use_live},
     paths::at,
-    ui::{Empty, Icon, rows},
+    ui::{Empty, Icon, Show, rows},
     wording::tr,
 };
 

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     api::{self, ApiError},
     i18n::{t_string, use_i18n},
-    ui::{Dialog, Icon, use_current_bot},
+    ui::{Dialog, Icon, dynamic, maybe, use_current_bot},
     wording::{I18n, ProblemNote, tr},
 };
 
@@ -121,7 +121,7 @@ fn content() -> AnyView {
         (items.read().is_empty())
             .then(|| view! { <p class="menu-remark" role="status">{words}</p> })
     };
-    view! { <div class="palette">{chooser(items, query)}{remark}<ProblemNote problem /></div> }
+    view! { <div class="palette">{chooser(items, query)}{maybe(remark)}<ProblemNote problem /></div> }
         .into_any()
 }
 
@@ -197,7 +197,7 @@ fn chooser(items: Memo<Vec<Item>>, query: RwSignal<String>) -> AnyView {
             }
             on:keydown=press_key
         />
-        <div id="palette-list" role="listbox" tabindex="-1" aria-label=tr!(shell.search.results)>{options}</div>
+        <div id="palette-list" role="listbox" tabindex="-1" aria-label=tr!(shell.search.results)>{dynamic(options)}</div>
     }
     .into_any()
 }

@@ -15,7 +15,7 @@ use crate::{
     i18n::{t_string, use_i18n},
     paths::at,
     storage,
-    ui::{Note, SettingRow, Toggle},
+    ui::{Note, SettingRow, Show, Toggle, effect, maybe},
     wording::{I18n, problem_text, tr},
 };
 
@@ -61,7 +61,7 @@ pub fn provide_push() {
     };
     provide_context(push);
     // A subscription belongs to one login and one language, and a browser may replace it.
-    Effect::new(move || {
+    effect(move || {
         push.i18n.get_locale();
         let is_wanted = storage::read(&push.key.read_value()).is_some();
         match lasting_obstacle() {
@@ -74,7 +74,7 @@ pub fn provide_push() {
         }
     });
     // An ordinary tab has the browser's own page for a lost connection, and needs no worker.
-    Effect::new(|| {
+    effect(|| {
         let installed = window().match_media("(display-mode: standalone)");
         if installed.ok().flatten().is_some_and(|it| it.matches()) && has_workers() {
             spawn_local(async { drop(worker().await) });
@@ -101,7 +101,7 @@ pub fn PushSetting() -> impl IntoView {
                 <Toggle label=tr!(shell.push.title) checked=push.on on_change=move |on| push.switch(on) />
             </Show>
         </SettingRow>
-        {obstacle}
+        {maybe(obstacle)}
     }
     .into_any()
 }

@@ -8,7 +8,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use crate::{
     api,
     paths::at,
-    ui::{Icon, TextInput, removable},
+    ui::{Icon, TextInput, dynamic, effect, removable},
     wording::{ProblemNote, tr},
 };
 
@@ -21,7 +21,7 @@ pub type Found = RwSignal<Option<Result<Vec<SearchHit>, Problem>>>;
 pub fn search_for(bot: Signal<Option<BotId>>, query: RwSignal<String>) -> Found {
     let found = Found::default();
     // Running again cancels the search before.
-    Effect::new(move || match (bot.get(), query.get()) {
+    effect(move || match (bot.get(), query.get()) {
         (Some(bot), query) if !query.trim().is_empty() => {
             spawn_local_scoped_with_cancellation(async move {
                 TimeoutFuture::new(PAUSE_MS).await;
@@ -82,7 +82,7 @@ pub fn search_results(found: Found) -> AnyView {
             }
         })
     };
-    view! { <div class="chat-links hits">{content}</div> }.into_any()
+    view! { <div class="chat-links hits">{dynamic(content)}</div> }.into_any()
 }
 
 fn link(hit: SearchHit) -> AnyView {

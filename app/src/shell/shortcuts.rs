@@ -4,7 +4,7 @@ use leptos::{ev, prelude::*};
 
 use super::use_frame;
 use crate::{
-    ui::{Dialog, use_current_bot},
+    ui::{Dialog, effect, use_current_bot},
     wording::tr,
 };
 
@@ -33,7 +33,7 @@ pub fn Shortcuts() -> impl IntoView {
         }
         event.prevent_default();
     };
-    Effect::new(move || {
+    effect(move || {
         let keys = window_event_listener(ev::keydown, press_key);
         on_cleanup(move || keys.remove());
     });

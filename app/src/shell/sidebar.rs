@@ -18,7 +18,10 @@ use crate::{
     live::{Loaded, use_live},
     paths::at,
     storage,
-    ui::{Button, Call, Icon, Menu, MenuItem, go_to_login, removable, use_current_bot, use_page},
+    ui::{
+        Button, Call, Icon, Menu, MenuItem, dynamic, effect, go_to_login, maybe, removable,
+        use_current_bot, use_page,
+    },
     wording::{ProblemNote, labelled, tr},
 };
 
@@ -40,7 +43,7 @@ pub fn Sidebar(waiting: Signal<Vec<ChatId>>) -> impl IntoView {
     let wanted = Memo::new(move |_| bot_in_path.get().or(current.get()));
     let limit = RwSignal::new(CHATS_AT_FIRST);
     let shown = RwSignal::new(None);
-    Effect::new(move || {
+    effect(move || {
         if let Some(bot) = bot_in_path.get() {
             current.set(Some(bot));
         }
@@ -59,7 +62,7 @@ pub fn Sidebar(waiting: Signal<Vec<ChatId>>) -> impl IntoView {
     });
     let content = listing.view(move |listing| {
         let bot = Memo::new(move |_| listing.read().bot.as_ref().map(|bot| bot.id));
-        Effect::new(move || shown.set(bot.get()));
+        effect(move || shown.set(bot.get()));
         let chats = Memo::new(move |_| listing.read().chats.clone());
         let has_more = Signal::derive(move || listing.read().has_more);
         let show_more = move || limit.update(|limit| *limit *= 2);
@@ -77,12 +80,12 @@ pub fn Sidebar(waiting: Signal<Vec<ChatId>>) -> impl IntoView {
                 <NavLink href="/needs-you".to_owned() icon="inbox" label=tr!(shell.waiting.title) kind count />
                 <NavLink href=format!("/bots/{bot}/agents") within=format!("/bots/{bot}/") icon="sliders-horizontal" label=tr!(shell.bot_settings) kind />
                 {search_field(words)}
-                {list}
+                {dynamic(list)}
             }
         };
         view! {
             <Switcher listing />
-            {move || bot.get().map(|bot| removable(|| of_bot(bot).into_any()))}
+            {maybe(move || bot.get().map(|bot| removable(|| of_bot(bot).into_any())))}
         }
         .into_any()
     });
@@ -142,7 +145,7 @@ async fn list(
 }
 
 fn move_focus_with_drawer(drawer: RwSignal<bool>, sidebar: NodeRef<html::Nav>) {
-    Effect::new(move |was_open: Option<bool>| {
+    effect(move |was_open: Option<bool>| {
         let open = drawer.get();
         if was_open.is_some_and(|was_open| was_open != open) {
             let target = match sidebar.get_untracked().filter(|_| open) {
@@ -187,7 +190,7 @@ fn Switcher(listing: Signal<Listing>) -> impl IntoView {
     };
     view! {
         <Menu label=labelled(tr!(shell.switch_bot), name) trigger class="switcher" button_class="nav-link">
-            {move || bots.get().into_iter().map(item).collect_view()}
+            {dynamic(move || bots.get().into_iter().map(item).collect_view())}
             <hr />
             <MenuItem icon="plus" on_select=move || creating.set(true)>{tr!(shell.new_bot)}</MenuItem>
             <MenuItem icon="layout-grid" on_select=move || frame.go("/bots".to_owned())>{tr!(shell.all_bots)}</MenuItem>
@@ -244,7 +247,7 @@ fn NavLink(
         <a class="nav-link" href=move || at(kind.get().on(&href)) aria-current=here>
             <Icon name=icon />
             <span class="truncate">{label}</span>
-            {move || (count.get() > 0).then(|| view! { <span class="nav-count">{count}</span> })}
+            {maybe(move || (count.get() > 0).then(|| view! { <span class="nav-count">{count}</span> }))}
         </a>
     }
 }

@@ -5,7 +5,7 @@ use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{HtmlDocument, HtmlElement, HtmlTextAreaElement};
 
-use super::Icon;
+use super::{Icon, dynamic};
 use crate::wording::tr;
 
 #[component]
@@ -40,7 +40,7 @@ pub fn CopyButton(
     };
     view! {
         <button type="button" class="icon-button copy-button" aria-label=label title=label on:click=press>
-            {move || view! { <Icon name=icon() /> }}
+            {dynamic(move || view! { <Icon name=icon() /> })}
         </button>
     }
 }

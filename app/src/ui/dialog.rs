@@ -1,6 +1,6 @@
 use leptos::{html, prelude::*};
 
-use super::{Call, Icon, removable};
+use super::{Call, Icon, effect, maybe, removable};
 use crate::wording::{ProblemNote, tr};
 
 /// A modal dialog. Its children are made anew each time it opens.
@@ -14,7 +14,7 @@ pub fn Dialog(
     let is_open = Memo::new(move |_| open.get());
     let content = move || {
         // Made with the content, so that it runs once that is there to take the focus.
-        Effect::new(move || {
+        effect(move || {
             if let Some(dialog) = element.get() {
                 dialog.show_modal().ok();
             }
@@ -32,7 +32,7 @@ pub fn Dialog(
             </button>
         }
     };
-    Effect::new(move || {
+    effect(move || {
         if let (false, Some(dialog)) = (is_open.get(), element.get()) {
             dialog.close();
         }
@@ -42,7 +42,7 @@ pub fn Dialog(
     };
     view! {
         <dialog class="dialog" node_ref=element aria-label=title on:close=closed>
-            {move || is_open.get().then(&content)}
+            {maybe(move || is_open.get().then(&content))}
         </dialog>
     }
 }
@@ -62,7 +62,7 @@ pub fn Confirm(
 ) -> impl IntoView {
     let closes_at_once = call.is_none();
     let call = call.unwrap_or_default();
-    Effect::new(move || {
+    effect(move || {
         if call.succeeded.get() {
             open.set(false);
         }

@@ -1,6 +1,6 @@
 use leptos::{ev, html, prelude::*};
 
-use super::{Call, Icon, escape_text, use_page};
+use super::{Call, Icon, Show, dynamic, effect, escape_text, use_page};
 use crate::wording::tr;
 
 #[component]
@@ -68,7 +68,7 @@ pub fn TextInput(
     #[prop(optional)] autofocus: bool,
 ) -> impl IntoView {
     let element = NodeRef::<html::Input>::new();
-    Effect::new(move |adopted: Option<bool>| {
+    effect(move |adopted: Option<bool>| {
         element.get().is_some_and(|input| {
             keep_in_step(value, adopted, input.value(), &|text| input.set_value(text))
         })
@@ -100,7 +100,7 @@ pub fn TextArea(
     code: bool,
 ) -> impl IntoView {
     let element = NodeRef::<html::Textarea>::new();
-    Effect::new(move |adopted: Option<bool>| {
+    effect(move |adopted: Option<bool>| {
         element.get().is_some_and(|area| {
             keep_in_step(value, adopted, area.value(), &|text| area.set_value(text))
         })
@@ -195,7 +195,7 @@ pub fn draft<T: Clone + PartialEq + Send + Sync + 'static>(
     call: Call,
 ) -> RwSignal<T> {
     let draft = RwSignal::new(saved.get_untracked());
-    Effect::new(move |before: Option<T>| {
+    effect(move |before: Option<T>| {
         let now = saved.get();
         if let Some(before) = before.filter(|before| *before != now) {
             let own_change = call.pending.get_untracked() || call.succeeded.get_untracked();
@@ -225,7 +225,7 @@ pub fn Select(
     };
     view! {
         <select class="input" aria-label=label on:change=move |event| value.set(event_target_value(&event))>
-            {move || options.get().into_iter().map(option).collect_view()}
+            {dynamic(move || options.get().into_iter().map(option).collect_view())}
         </select>
     }
 }

@@ -2,7 +2,7 @@ use leptos::{ev, html, prelude::*};
 use wasm_bindgen::JsCast;
 use web_sys::{Element, HtmlElement, Node};
 
-use super::{Icon, removable};
+use super::{Icon, effect, maybe, removable};
 
 #[derive(Clone, Copy)]
 struct CloseMenu(Callback<()>);
@@ -33,7 +33,7 @@ pub fn Menu(
 
     let list = move || {
         provide_context(CloseMenu(close));
-        Effect::new(move || {
+        effect(move || {
             let Some(root) = root.get() else { return };
             let items = items(&root);
             let checked = |item: &&HtmlElement| item.matches("[aria-checked=true]") == Ok(true);
@@ -80,7 +80,7 @@ pub fn Menu(
             >
                 {trigger.run()}
             </button>
-            {move || is_open.get().then(&list)}
+            {maybe(move || is_open.get().then(&list))}
         </div>
     }
 }

@@ -4,7 +4,7 @@ use std::{hash::Hash, sync::Arc};
 
 use leptos::prelude::*;
 
-use super::removable;
+use super::{For, removable};
 
 #[component]
 pub fn Section(

@@ -1,8 +1,8 @@
-//! Tells open pages what has changed. It carries no content: they read that from the database.
+//! Tells open pages what has changed. Streamed words aside, they read the content from the database.
 
 use std::{collections::HashMap, sync::Mutex};
 
-use berth_model::{Alert, ChatId, Problem, Topic, UserId};
+use berth_model::{Alert, ChatId, Logged, Problem, Topic, UserId};
 use tokio::sync::{broadcast, watch};
 
 #[derive(Clone)]
@@ -15,10 +15,20 @@ pub enum Change {
     Rights,
 }
 
+/// How a chat's latest commit went.
+#[derive(Clone, Default)]
+pub enum Commit {
+    #[default]
+    Stored,
+    /// This alone was stored, so a page that has all before it need not read the log.
+    Streamed(Logged),
+    Failed(Problem),
+}
+
 pub struct Changes {
     all: broadcast::Sender<Change>,
-    /// For each watched chat: rung by every commit, with the problem if it failed.
-    bells: Mutex<HashMap<ChatId, watch::Sender<Option<Problem>>>>,
+    /// For each watched chat: rung by every commit.
+    bells: Mutex<HashMap<ChatId, watch::Sender<Commit>>>,
 }
 
 impl Default for Changes {
@@ -52,13 +62,13 @@ impl Changes {
         self.all.subscribe()
     }
 
-    pub fn ring(&self, chat: ChatId, failure: Option<Problem>) {
+    pub fn ring(&self, chat: ChatId, commit: Commit) {
         if let Some(bell) = self.bells.lock().unwrap().get(&chat) {
-            bell.send_replace(failure);
+            bell.send_replace(commit);
         }
     }
 
-    pub fn bell(&self, chat: ChatId) -> watch::Receiver<Option<Problem>> {
+    pub fn bell(&self, chat: ChatId) -> watch::Receiver<Commit> {
         let mut bells = self.bells.lock().unwrap();
         bells.retain(|_, bell| !bell.is_closed());
         bells.entry(chat).or_default().subscribe()

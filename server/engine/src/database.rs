@@ -2,6 +2,7 @@
 
 mod connect;
 mod dump;
+mod gathering;
 mod lead;
 mod schema;
 
@@ -38,6 +39,7 @@ pub struct Database {
     streaming_writer: AnyPool,
     /// SQLite has one writer at a time and makes the others poll. This queues them instead.
     write_turn: Arc<Mutex<()>>,
+    gathering: Arc<gathering::Gathering>,
     /// On PostgreSQL, where other servers may be waiting.
     lead: Option<lead::Lead>,
 }
@@ -63,7 +65,7 @@ impl Database {
     }
 
     pub async fn all<T: Row>(&self, statement: Statement) -> Result<Vec<T>> {
-        let query = sqlx::query_as_with(statement.text, statement.arguments()?);
+        let query = sqlx::query_as_with(statement.text, arguments(statement.values)?);
         query.fetch_all(&self.readers).await.map_err(internal)
     }
 
@@ -102,7 +104,7 @@ impl Database {
 
 impl Transaction {
     pub async fn run(&mut self, statement: Statement) -> Result<u64> {
-        match sqlx::query_with(statement.text, statement.arguments()?)
+        match sqlx::query_with(statement.text, arguments(statement.values)?)
             .execute(&mut *self.inner)
             .await
         {
@@ -151,23 +153,23 @@ impl Statement {
         self.values.push(value.value());
         self
     }
+}
 
-    fn arguments(self) -> Result<AnyArguments> {
-        let mut arguments = AnyArguments::default();
-        for value in self.values {
-            let added = match value {
-                // PostgreSQL cannot store NUL. JSON has it escaped already.
-                Value::Text(Some(text)) if text.contains('\0') => {
-                    arguments.add(text.replace('\0', "\u{fffd}"))
-                }
-                Value::Text(text) => arguments.add(text),
-                Value::Number(number) => arguments.add(number),
-                Value::Unwritable(error) => Err(error.into()),
-            };
-            added.map_err(|error| internal(sqlx::Error::Encode(error)))?;
-        }
-        Ok(arguments)
+fn arguments(values: impl IntoIterator<Item = Value>) -> Result<AnyArguments> {
+    let mut arguments = AnyArguments::default();
+    for value in values {
+        let added = match value {
+            // PostgreSQL cannot store NUL. JSON has it escaped already.
+            Value::Text(Some(text)) if text.contains('\0') => {
+                arguments.add(text.replace('\0', "\u{fffd}"))
+            }
+            Value::Text(text) => arguments.add(text),
+            Value::Number(number) => arguments.add(number),
+            Value::Unwritable(error) => Err(error.into()),
+        };
+        added.map_err(|error| internal(sqlx::Error::Encode(error)))?;
     }
+    Ok(arguments)
 }
 
 pub trait Bind {

@@ -1,15 +1,22 @@
 //! What one open page is told. It reads the log at its own pace, so a slow page holds up nobody.
 
-use std::{pin::pin, time::Duration};
+mod repeats;
 
-use berth_model::{ChatId, ClientFrame, Problem, Seq, ServerFrame, Topic};
+use std::{collections::HashMap, pin::pin, time::Duration};
+
+use berth_model::{BotId, ChatId, ClientFrame, Problem, Seq, ServerFrame, Topic};
 use futures::{Stream, StreamExt, stream::BoxStream};
+use repeats::Repeats;
 use tokio::{
     sync::{broadcast::error::RecvError, mpsc, watch},
     time::{Instant, MissedTickBehavior},
 };
 
-use crate::{Caller, Result, alerts::Viewing, changes::Change};
+use crate::{
+    Caller, Result,
+    alerts::Viewing,
+    changes::{Change, Commit},
+};
 
 const HEARTBEAT: Duration = Duration::from_secs(ServerFrame::HEARTBEAT_SECONDS);
 const SILENCE_LIMIT: Duration = Duration::from_secs(9 * ServerFrame::HEARTBEAT_SECONDS);
@@ -20,12 +27,14 @@ struct Page {
     visible: bool,
     /// Held while a visible page shows the watched chat.
     viewing: Option<Viewing>,
+    /// Whether it may know of each bot that it has heard of since rights were last checked.
+    bots: HashMap<BotId, bool>,
 }
 
 struct Watched {
     chat: ChatId,
     sent: Seq,
-    bell: watch::Receiver<Option<Problem>>,
+    bell: watch::Receiver<Commit>,
 }
 
 impl Caller {
@@ -40,6 +49,7 @@ impl Caller {
                 watched: None,
                 visible: true,
                 viewing: None,
+                bots: HashMap::new(),
             }
             .serve(incoming, outgoing),
         );
@@ -58,6 +68,7 @@ impl Page {
         let mut heartbeats = tokio::time::interval(HEARTBEAT);
         heartbeats.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let mut heard_at = Instant::now();
+        let mut repeats = Repeats::default();
         loop {
             let frame = tokio::select! {
                 biased;
@@ -74,7 +85,7 @@ impl Page {
                     reply
                 }
                 change = changes.recv() => match change {
-                    Ok(Change::Topic(topic)) => self.may_know(topic).await.then_some(ServerFrame::Changed(topic)),
+                    Ok(Change::Topic(topic)) => (self.may_know(topic).await && repeats.admit(topic)).then_some(ServerFrame::Changed(topic)),
                     Ok(Change::Alert(user, alert)) => (user == self.caller.user.id).then_some(ServerFrame::Alert(alert)),
                     Ok(Change::Disconnect(user)) if user == self.caller.user.id => return,
                     Ok(Change::Disconnect(_)) => None,
@@ -82,6 +93,7 @@ impl Page {
                     Err(RecvError::Lagged(_)) => self.check_rights().await.or(Some(ServerFrame::Changed(Topic::Everything))),
                     Err(RecvError::Closed) => return,
                 },
+                topic = repeats.due() => Some(ServerFrame::Changed(topic)),
                 () = rung(&mut self.watched) => self.read_on().await,
             };
             if let Some(frame) = frame {
@@ -113,6 +125,7 @@ impl Page {
     }
 
     async fn check_rights(&mut self) -> Option<ServerFrame> {
+        self.bots.clear();
         match self.caller.again().await {
             Ok(caller) => self.caller = caller,
             Err(Problem::SignedOut) => return Some(ServerFrame::SignedOut),
@@ -124,25 +137,46 @@ impl Page {
         Some(ServerFrame::Failed { chat, problem })
     }
 
-    async fn may_know(&self, topic: Topic) -> bool {
+    async fn may_know(&mut self, topic: Topic) -> bool {
         match topic {
-            Topic::Everything
-            | Topic::Bots
-            | Topic::People
-            | Topic::Preferences
-            | Topic::Waiting => true,
+            Topic::Everything | Topic::Bots => {
+                self.bots.clear();
+                true
+            }
+            Topic::People | Topic::Preferences | Topic::Waiting => true,
             Topic::Chats(bot)
             | Topic::Agents(bot)
             | Topic::Projects(bot)
             | Topic::Schedules(bot)
-            | Topic::Files(bot) => self.caller.visit(bot).await.is_ok(),
+            | Topic::Files(bot) => match self.bots.get(&bot) {
+                Some(known) => *known,
+                None => {
+                    let visit = self.caller.visit(bot).await;
+                    if let Ok(_) | Err(Problem::NotFound) = visit {
+                        self.bots.insert(bot, visit.is_ok());
+                    }
+                    visit.is_ok()
+                }
+            },
         }
     }
 
     async fn read_on(&mut self) -> Option<ServerFrame> {
         let watched = self.watched.as_mut()?;
         let chat = watched.chat;
-        let failure = watched.bell.borrow().clone();
+        let latest = watched.bell.borrow_and_update().clone();
+        let failure = match latest {
+            Commit::Streamed(chunk) if chunk.seq == watched.sent => return None,
+            Commit::Streamed(chunk) if chunk.seq - 1 == watched.sent => {
+                watched.sent = chunk.seq;
+                return Some(ServerFrame::Events {
+                    chat,
+                    events: vec![chunk],
+                });
+            }
+            Commit::Streamed(_) | Commit::Stored => None,
+            Commit::Failed(problem) => Some(problem),
+        };
         let read: Result<_> = self
             .caller
             .engine

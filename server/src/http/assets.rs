@@ -22,6 +22,8 @@ pub async fn serve(Path((hash, name)): Path<(String, String)>, request: HeaderMa
     // A tab from before an upgrade still gets its icons, but nothing is kept under the old address.
     let caching = match ROOT.strip_prefix("/assets/") {
         Some(current) if current == hash => "public, max-age=31536000, immutable",
+        // Code fits only the code that it was built with.
+        _ if name.ends_with(".wasm") => return StatusCode::NOT_FOUND.into_response(),
         _ => "no-store",
     };
     let media_type = mime_guess::from_path(&name).first_or_text_plain();
@@ -40,6 +42,14 @@ pub async fn serve(Path((hash, name)): Path<(String, String)>, request: HeaderMa
         }
         None => (headers, asset.plain).into_response(),
     }
+}
+
+/// The names of the files that hold a deferred module's code.
+pub fn files_of(module: &str) -> impl Iterator<Item = String> {
+    let found = MODULES.iter().filter(move |(name, _)| *name == module);
+    found
+        .flat_map(|(_, files)| *files)
+        .map(|file| format!("{file}.wasm"))
 }
 
 fn accepts(request: &HeaderMap, encoding: &str) -> bool {

@@ -3,13 +3,13 @@
 use axum::{
     Router,
     extract::{OriginalUri, Request, State},
-    http::{HeaderValue, StatusCode, Uri, header},
+    http::{HeaderValue, StatusCode, Uri, header, request::Parts},
     middleware::{Next, from_fn_with_state},
     response::{IntoResponse, Redirect, Response},
     routing::get,
 };
 use berth_app::{
-    App,
+    App, Deferred,
     api::{Viewer, request::authenticate},
     assets::url,
     paths::{at, base, below_base},
@@ -113,6 +113,18 @@ fn document() -> impl IntoView {
     let start = format!(
         "import load, {{ hydrate }} from '{script}'; await load({{ module_or_path: '{wasm}' }}); hydrate();"
     );
+    let page = use_context::<Parts>().and_then(|request| Deferred::at(request.uri.path()));
+    let deferred = page
+        .into_iter()
+        .flat_map(|page| assets::files_of(page.module()));
+    let preloads = Vec::from_iter(
+        [wasm]
+            .into_iter()
+            .chain(deferred.map(|file| url(&file)))
+            .map(|href| {
+                view! { <link rel="preload" href=href r#as="fetch" crossorigin="" /> }
+            }),
+    );
     view! {
         <!DOCTYPE html>
         <html data-base=base() data-assets=at(assets::ROOT)>
@@ -122,7 +134,8 @@ fn document() -> impl IntoView {
                 <link rel="icon" href=url("favicon.svg") />
                 <link rel="stylesheet" href=url("berth.css") />
                 <link rel="modulepreload" href=script />
-                <link rel="preload" href=wasm r#as="fetch" crossorigin="" />
+                <link rel="modulepreload" href=url("deferred.js") />
+                {preloads}
                 <script type="module" nonce=nonce inner_html=start />
                 <MetaTags />
             </head>

@@ -19,7 +19,9 @@ pub(super) fn form(message: String, questions: Vec<Question>, responder: Respond
             .map(|(id, values)| (id.clone(), values.get()));
         Answer::Reply(given.filter(|(_, values)| !values.is_empty()).collect())
     });
-    let body = view! { <p>{TextNode(message.clone())}</p>{fields} };
+    let is_repeated = questions.iter().any(|question| question.title == message);
+    let lead = (!is_repeated).then(|| view! { <p>{TextNode(message.clone())}</p> }.into_any());
+    let body = view! { {lead}{fields} };
     let asks_something = !questions.is_empty();
     let subject = Subject::Questions { message, questions };
     let complete = Memo::new(move |_| {

@@ -7,7 +7,7 @@ use super::chip;
 use crate::{
     chat::task::use_task,
     i18n::{t_string, use_i18n},
-    ui::{Icon, Menu, MenuItem},
+    ui::{For, Icon, Menu, MenuItem, maybe},
     wording::{I18n, labelled, tr},
 };
 
@@ -61,7 +61,7 @@ pub fn access_menu() -> AnyView {
             trigger=move || move || chip(Some(icon(access.get())), words)
         >
             <For each=move || offered.get() key=|mode| *mode children=item />
-            {hint}
+            {maybe(hint)}
         </Menu>
     }
     .into_any()

@@ -12,7 +12,7 @@ use crate::{
     paths::at,
     review::branch_menu,
     shell::use_frame,
-    ui::{Icon, Menu, MenuItem},
+    ui::{For, Icon, Menu, MenuItem, Show, dynamic, maybe},
     wording::{labelled, tr},
 };
 
@@ -46,7 +46,7 @@ pub fn role_menu(roles: RwSignal<Vec<Role>>) -> (AnyView, Signal<Option<RoleId>>
             trigger=move || chip(Some("user-round"), words)
         >
             {item(None, standard)}
-            {own}
+            {dynamic(own)}
             <hr />
             {link_item("settings", tr!(chat.role.manage), "/settings/roles".to_owned())}
         </Menu>
@@ -120,7 +120,7 @@ pub fn foot() -> AnyView {
         </a>
         {branch_menu(task.bot, place.into(), None)}
         <span class="spacer" />
-        {move || usage.get().map(usage_ring)}
+        {maybe(move || usage.get().map(usage_ring))}
     }
     .into_any()
 }

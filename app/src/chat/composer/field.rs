@@ -6,7 +6,7 @@ use leptos::{ev, prelude::*};
 use wasm_bindgen::prelude::*;
 
 use super::suggestions::Suggestions;
-use crate::{chat::task::use_task, wording::tr};
+use crate::{chat::task::use_task, ui::effect, wording::tr};
 
 /// The key code of a key that an input method has taken. Safari ends the composition before it
 /// reports the Enter that ended it, and tells so only by this.
@@ -41,7 +41,7 @@ pub fn field(send: Callback<()>) -> AnyView {
     let task = use_task();
     let draft = task.draft;
     let suggestions = Suggestions::new(task);
-    Effect::new(move |restored: Option<bool>| {
+    effect(move |restored: Option<bool>| {
         let Some(field) = task.field.get() else {
             return false;
         };

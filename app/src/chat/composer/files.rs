@@ -11,7 +11,7 @@ use crate::{
         task::use_task,
     },
     i18n::{t_string, use_i18n},
-    ui::Icon,
+    ui::{For, Icon, Show, dynamic, effect, maybe},
     wording::tr,
 };
 
@@ -33,7 +33,7 @@ pub fn add_button() -> AnyView {
         }
     };
     // Files may have been picked before the page was live.
-    Effect::new(move || {
+    effect(move || {
         picker.track();
         request_animation_frame(move || {
             if !picker.is_disposed() {
@@ -62,7 +62,7 @@ pub fn drop_target() -> AnyView {
     let draft = use_task().draft;
     // Entering a child leaves its parent, so a flag would flicker.
     let depth = RwSignal::new(0_u32);
-    Effect::new(move || {
+    effect(move || {
         let with_files = |event: &ev::DragEvent| {
             let data = event.data_transfer()?;
             data.types().includes(&"Files".into(), 0).then(|| {
@@ -144,8 +144,8 @@ fn file(draft: DraftStore, key: Uuid, name: String) -> AnyView {
     };
     view! {
         <li class="file" class:failed=failed title=name.get_value()>
-            <span class="file-icon">{preview}</span>
-            <span class="file-text"><span class="truncate">{name.get_value()}</span><small>{detail}</small></span>
+            <span class="file-icon">{dynamic(preview)}</span>
+            <span class="file-text"><span class="truncate">{name.get_value()}</span><small>{maybe(detail)}</small></span>
             <button
                 type="button"
                 class="icon-button"

@@ -9,7 +9,7 @@ use super::chip;
 use crate::{
     chat::task::{Task, use_task},
     shell::is_mac,
-    ui::{Call, Icon, Menu, MenuItem},
+    ui::{Call, For, Icon, Menu, MenuItem, Show, dynamic, effect, maybe},
     wording::{ProblemNote, labelled, tr},
 };
 
@@ -21,7 +21,7 @@ pub fn model_menu() -> AnyView {
         None => task.choices.get().model.unwrap_or_else(|| auto.get()),
     });
     let refresh = Call::default();
-    Effect::new(move || {
+    effect(move || {
         let is_ready = task
             .agent
             .read_untracked()
@@ -78,9 +78,9 @@ fn model_list(task: Task, refresh: Call) -> AnyView {
                 children=item
             />
         </div>
-        {empty}
+        {dynamic(empty)}
         <ProblemNote problem=refresh.problem />
-        {move || reasons.get().then(|| reasoning_item(task, levels_open))}
+        {maybe(move || reasons.get().then(|| reasoning_item(task, levels_open)))}
     }
     .into_any()
 }
@@ -134,7 +134,7 @@ fn reasoning_item(task: Task, open: RwSignal<bool>) -> AnyView {
 
 pub fn effort_menu() -> AnyView {
     let task = use_task();
-    Effect::new(move || {
+    effect(move || {
         let keys = window_event_listener(ev::keydown, move |event| step_by_key(task, &event));
         on_cleanup(move || keys.remove());
     });

@@ -11,7 +11,7 @@ use crate::{
     },
     i18n::{t_string, use_i18n},
     paths::at,
-    ui::Icon,
+    ui::{For, Icon, Show, maybe},
     wording::{ProblemNote, problem_text, tr},
 };
 
@@ -38,7 +38,7 @@ pub fn notes(waiting_for_uploads: RwSignal<bool>) -> AnyView {
     let offline = Signal::derive(move || draft.offline.get() && draft.outbox.read().is_empty());
     view! {
         <div class="composer-notes">
-            {problem}
+            {maybe(problem)}
             {plain(offline, tr!(chat.composer.offline))}
             {plain(draft.unsaved.into(), tr!(chat.composer.unsaved))}
             {agent_note(task)}
@@ -96,7 +96,7 @@ fn agent_note(task: Task) -> AnyView {
             other_agents(task).chain([settings]).collect(),
         ))
     };
-    note.into_any()
+    maybe(note)
 }
 
 /// A button for each agent that a new chat could have instead.
@@ -137,7 +137,7 @@ fn model_note(task: Task) -> AnyView {
             warning(words, other_agents(task).chain([connect]).collect())
         })
     };
-    note.into_any()
+    maybe(note)
 }
 
 fn project_note(task: Task) -> AnyView {
@@ -158,7 +158,7 @@ fn project_note(task: Task) -> AnyView {
         );
         Some(warning(words, vec![projects]))
     };
-    note.into_any()
+    maybe(note)
 }
 
 fn effort_note(task: Task) -> AnyView {
@@ -172,7 +172,7 @@ fn effort_note(task: Task) -> AnyView {
         let levels = levels.map(|it| button(it.name, move || task.choose_effort(it.id.clone())));
         Some(warning(words, levels.collect()))
     };
-    note.into_any()
+    maybe(note)
 }
 
 fn image_note(task: Task) -> AnyView {
@@ -205,7 +205,7 @@ fn image_note(task: Task) -> AnyView {
         let words = t_string!(i18n, chat.model.no_images, model = &model.name);
         Some(warning(words, Vec::from_iter(other)))
     };
-    note.into_any()
+    maybe(note)
 }
 
 fn upload_notes(task: Task) -> AnyView {

@@ -10,6 +10,7 @@ use crate::{
     api,
     chat::{draft::FileState, task::Task},
     shell::{Frame, use_frame},
+    ui::effect,
 };
 
 #[derive(Clone, Copy)]
@@ -32,7 +33,7 @@ impl Sending {
             waiting: RwSignal::new(false),
             attempt: StoredValue::new(None),
         };
-        Effect::new(move || {
+        effect(move || {
             if sending.waiting.get() && !sending.is_uploading() {
                 untrack(|| sending.begin());
             }

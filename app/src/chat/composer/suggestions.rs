@@ -11,7 +11,7 @@ use crate::{
     api::{self, ApiError},
     chat::task::Task,
     i18n::use_i18n,
-    ui::Icon,
+    ui::{Icon, dynamic, effect, maybe},
     wording::{ProblemNote, tr},
 };
 
@@ -68,7 +68,7 @@ impl Suggestions {
         let i18n = use_i18n();
         let wants_commands = Memo::new(move |_| this.word.get().is_some_and(|it| it.is_command));
         let commands = RwSignal::new(None);
-        Effect::new(move || {
+        effect(move || {
             commands.set(None);
             if wants_commands.get() {
                 let listed = untrack(|| list_commands(task));
@@ -78,7 +78,7 @@ impl Suggestions {
             }
         });
         // Running again cancels the search for the word before.
-        Effect::new(move || {
+        effect(move || {
             this.active.set(0);
             match (this.word.get(), task.project_id.get()) {
                 (Some(word), _) if word.is_command => {
@@ -227,12 +227,12 @@ impl Suggestions {
             view! {
                 // The field keeps the focus.
                 <div class="menu-list suggestions" on:mousedown=|event: ev::MouseEvent| event.prevent_default()>
-                    <div role="listbox" id=Self::LIST_ID aria-label=label>{options}</div>
-                    {state}
+                    <div role="listbox" id=Self::LIST_ID aria-label=label>{dynamic(options)}</div>
+                    {maybe(state)}
                 </div>
             }
         };
-        (move || is_command.get().map(panel)).into_any()
+        maybe(move || is_command.get().map(panel))
     }
 
     fn option(self, place: usize, suggestion: Suggestion) -> AnyView {

@@ -8,7 +8,7 @@ use leptos::prelude::*;
 use crate::{
     chat::task::use_task,
     i18n::{t_string, use_i18n},
-    ui::Icon,
+    ui::{Icon, Show, effect, maybe},
 };
 
 const SILENCE_SECONDS: u32 = 5;
@@ -37,7 +37,7 @@ pub fn Activity(heard_at: StoredValue<f64>) -> impl IntoView {
     let doing = Memo::new(move |_| doing(&task.state.read()));
     let in_turn = Memo::new(move |_| matches!(doing.get(), Some(Doing::Turn(_))));
     let silent_for = RwSignal::new(0);
-    Effect::new(move || {
+    effect(move || {
         silent_for.set(0);
         if in_turn.get() {
             let measure = move || {
@@ -82,7 +82,7 @@ pub fn Activity(heard_at: StoredValue<f64>) -> impl IntoView {
             <Show when=move || doing.with(Option::is_some)><Icon name="loader-circle" class="spin" /></Show>
             <span role="status">{words}</span>
             <span>{silence}</span>
-            {retry_cause}
+            {maybe(retry_cause)}
         </div>
     }
     .into_any()

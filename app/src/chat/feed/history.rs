@@ -10,7 +10,7 @@ use crate::{
     api,
     chat::{store::FeedStore, task::use_task},
     shell::use_path,
-    ui::{Button, Call},
+    ui::{Button, Call, For, Show, effect},
     wording::{ProblemNote, tr},
 };
 
@@ -81,7 +81,7 @@ impl History {
             let entry: Seq = query.get_str("at")?.parse().ok()?;
             Some((entry, query.get("mark").unwrap_or_default()))
         });
-        Effect::new(move || {
+        effect(move || {
             let Some((entry, text)) = target.get() else {
                 return found::unmark();
             };

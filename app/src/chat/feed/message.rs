@@ -14,7 +14,7 @@ use crate::{
     },
     review,
     shell::use_frame,
-    ui::{CopyButton, Icon},
+    ui::{CopyButton, For, Icon, maybe},
     wording::tr,
 };
 
@@ -45,7 +45,7 @@ pub fn user(store: FeedStore, index: usize) -> AnyView {
             </div>
         })
     };
-    (move || (!returned.get()).then(content)).into_any()
+    maybe(move || (!returned.get()).then(content))
 }
 
 fn byline(name: String) -> AnyView {

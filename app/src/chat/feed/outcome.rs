@@ -8,7 +8,7 @@ use crate::{
     i18n::{t_string, use_i18n},
     paths::at,
     review,
-    ui::{Icon, Note},
+    ui::{Icon, Note, maybe},
     wording::{stop_text, tr},
 };
 
@@ -71,7 +71,7 @@ fn stopped(Stop { reason, detail }: Stop, is_last: Memo<bool>) -> AnyView {
             <div>
                 <p><span class="visually-hidden">{tr!(chat.feed.warning)}" "</span>{words}</p>
                 {detail}
-                {move || is_last.get().then(|| next_steps(reason))}
+                {maybe(move || is_last.get().then(|| next_steps(reason)))}
             </div>
         </div>
     }

@@ -6,7 +6,7 @@ use leptos::prelude::*;
 use super::tool;
 use crate::{
     chat::{approval::ref_updates, markdown::markdown, store::FeedStore, text_node::TextNode},
-    ui::Icon,
+    ui::{Icon, maybe},
     wording::tr,
 };
 
@@ -44,7 +44,7 @@ pub fn request(store: FeedStore, index: usize) -> AnyView {
             }
         }
     };
-    content.into_any()
+    maybe(content)
 }
 
 fn denied_action(store: FeedStore, action: &Action, outcome: &Outcome) -> Option<AnyView> {

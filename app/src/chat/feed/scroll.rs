@@ -4,6 +4,8 @@ use leptos::{ev, html::Div, prelude::*};
 use wasm_bindgen::{JsCast, closure::Closure};
 use web_sys::{Element, ResizeObserver};
 
+use crate::ui::effect;
+
 /// Scrolling down to within this many pixels of the end resumes following.
 const NEAR_END: i32 = 32;
 /// Zoom makes scroll positions fractional.
@@ -31,7 +33,7 @@ impl Scroll {
             pressed: StoredValue::default(),
             kept: StoredValue::default(),
         };
-        Effect::new(move || {
+        effect(move || {
             if let (Some(viewport), Some(content)) = (scroll.viewport.get(), scroll.content.get()) {
                 scroll.take_over(&viewport, &content);
             }

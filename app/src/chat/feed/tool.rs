@@ -13,7 +13,7 @@ use crate::{
     },
     i18n::{t_string, use_i18n},
     paths::at,
-    ui::Icon,
+    ui::{For, Icon, Show, dynamic, maybe},
     wording::tr,
 };
 
@@ -28,6 +28,7 @@ struct Line {
     subject: String,
     /// The subject is the agent's own title, which has a verb of its own.
     titled: bool,
+    names_files: bool,
     added: u32,
     removed: u32,
     status: ToolStatus,
@@ -45,6 +46,7 @@ impl Line {
         };
         Self {
             kind: call.kind,
+            names_files: names_files && !call.paths.is_empty(),
             titled: titled && !subject.is_empty(),
             subject: subject.chars().take(SUBJECT_CHARS).collect(),
             added: call.diffs.iter().map(|diff| diff.added).sum(),
@@ -83,7 +85,7 @@ pub fn call(store: FeedStore, index: usize) -> AnyView {
             || view! { <div class="nested" role="group">{keyed_rows(store, nested.into())}</div> };
         has_nested.get().then(rows)
     };
-    (fold("tool", false.into(), line.into_any(), body), nested).into_any()
+    (fold("tool", false.into(), maybe(line), body), maybe(nested)).into_any()
 }
 
 fn is_requested(state: &ChatState, call: &ToolCall) -> bool {
@@ -108,10 +110,20 @@ fn show_line(line: Line) -> AnyView {
         false => status(line.status, line.exit_code),
     };
     let is_code = !line.titled && line.kind != ToolKind::Subagent;
+    // Where there is no room, a path loses the end of its folder rather than its file's name.
+    let name_at = line
+        .subject
+        .rfind('/')
+        .filter(|_| line.names_files)
+        .unwrap_or(line.subject.len());
+    let (start, name) = line.subject.split_at(name_at);
     view! {
         <Icon name=icon />
         {(!line.titled).then(|| view! { <span class="verb">{verb}</span> })}
-        <span class="subject truncate" class:code=is_code>{TextNode(line.subject)}</span>
+        <span class="subject" class:code=is_code>
+            <span class="truncate">{TextNode(start.to_owned())}</span>
+            {(!name.is_empty()).then(|| view! { <span class="truncate file-name">{TextNode(name.to_owned())}</span> }.into_any())}
+        </span>
         {(line.added + line.removed > 0).then(|| line_counts(line.added, line.removed))}
         {status}
     }
@@ -170,13 +182,13 @@ fn body(store: FeedStore, index: usize) -> AnyView {
     };
     view! {
         <div class="details">
-            {move || call.read().as_ref().map(call_details)}
-            {move || whole_output.get().map(link)}
+            {maybe(move || call.read().as_ref().map(call_details))}
+            {maybe(move || whole_output.get().map(link))}
             <Show
                 when=move || !output.read().is_empty()
                 fallback=|| view! { <p class="clipped no-output">{tr!(chat.tool.no_output)}</p> }
             >
-                <div class="output" tabindex="0"><pre><code>{move || TextNode(output.get())}</code></pre></div>
+                <div class="output" tabindex="0"><pre><code>{dynamic(move || TextNode(output.get()))}</code></pre></div>
             </Show>
         </div>
     }
@@ -202,7 +214,7 @@ pub fn reads(store: FeedStore, first: usize) -> AnyView {
         true => untrack(|| folded_reads(store, members)),
         false => untrack(|| call(store, first)),
     };
-    content.into_any()
+    dynamic(content)
 }
 
 fn folded_reads(store: FeedStore, members: Signal<Vec<usize>>) -> AnyView {
@@ -239,7 +251,7 @@ fn folded_reads(store: FeedStore, members: Signal<Vec<usize>>) -> AnyView {
         <span class="verb">{verb}</span>
         <span class="count">{move || members.read().len()}</span>
         <span class="subject code truncate">{subjects}</span>
-        {move || status(worst.get(), None)}
+        {dynamic(move || status(worst.get(), None))}
     };
     let body = move || {
         let children = move |index| untrack(|| call(store, index));

@@ -3,10 +3,15 @@
 use std::rc::Rc;
 
 use futures::lock::Mutex;
-use leptos::{prelude::*, server_fn::codec::Json, task::spawn_local_scoped_with_cancellation};
+use leptos::{prelude::*, task::spawn_local_scoped_with_cancellation};
 use serde::{Deserialize, Serialize};
 
-use crate::{api::ApiError, chat::text_node::TextNode, ui::CopyButton, wording::tr};
+use crate::{
+    api::{ApiError, wire::server_functions},
+    chat::text_node::TextNode,
+    ui::{CopyButton, effect},
+    wording::tr,
+};
 
 /// A longer block stays plain.
 const MAX_CODE_BYTES: usize = 64 * 1024;
@@ -28,21 +33,22 @@ pub enum Token {
     Removed,
 }
 
-#[server(endpoint = "highlight", input = Json)]
-pub async fn highlight(language: String, code: String) -> Result<Vec<Span>, ApiError> {
-    static WORKERS: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(2);
+server_functions! {
+    "highlight" highlight(language: String, code: String) -> Vec<Span> {
+        static WORKERS: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(2);
 
-    crate::api::caller().await?;
-    if code.len() > MAX_CODE_BYTES {
-        return Ok(Vec::new());
+        crate::api::caller().await?;
+        if code.len() > MAX_CODE_BYTES {
+            return Ok(Vec::new());
+        }
+        let worker = WORKERS.acquire().await;
+        let spans = tokio::task::spawn_blocking(move || {
+            let _worker = worker;
+            crate::chat::markdown::grammar::spans(&language, &code)
+        });
+        // A grammar that panics leaves its block plain.
+        Ok(spans.await.unwrap_or_default())
     }
-    let worker = WORKERS.acquire().await;
-    let spans = tokio::task::spawn_blocking(move || {
-        let _worker = worker;
-        super::grammar::spans(&language, &code)
-    });
-    // A grammar that panics leaves its block plain.
-    Ok(spans.await.unwrap_or_default())
 }
 
 thread_local! {
@@ -106,7 +112,7 @@ fn coloured(language: String, code: String) -> AnyView {
     let spans = RwSignal::new(Vec::new());
     let wanted = !language.is_empty() && code.len() <= MAX_CODE_BYTES;
     let code = StoredValue::new(code);
-    Effect::new(move || {
+    effect(move || {
         let (language, code) = (language.clone(), code.get_value());
         if wanted {
             spawn_local_scoped_with_cancellation(async move {

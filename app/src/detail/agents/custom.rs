@@ -14,7 +14,10 @@ use crate::{
     detail::Detail,
     i18n::{t_string, use_i18n},
     settings::controls::{parse_variables, variable_lines},
-    ui::{Button, Call, Confirm, Form, Labelled, Note, Segments, Submit, TextArea, TextInput},
+    ui::{
+        Button, Call, Confirm, For, Form, Labelled, Note, Segments, Submit, TextArea, TextInput,
+        dynamic,
+    },
     wording::{ProblemNote, tr},
 };
 
@@ -126,7 +129,7 @@ pub(super) fn add(detail: Detail, added: Callback<AgentId>) -> AnyView {
         <Form call on_submit=submit>
             <div class="actions presets" role="group" aria-label=tr!(agents.custom.presets)>
                 <span class="help">{tr!(agents.custom.presets)}</span>
-                {move || presets.get().into_iter().map(preset).collect_view()}
+                {dynamic(move || presets.get().into_iter().map(preset).collect_view())}
             </div>
             <ProblemNote problem=loading.problem />
             {inputs(fields, "new")}

@@ -9,7 +9,7 @@ use super::{Agent, setup_form::forget};
 use crate::{
     api,
     i18n::{t_string, use_i18n},
-    ui::{Button, Call, CopyButton, Icon, Note},
+    ui::{Button, Call, CopyButton, Icon, Note, Show, effect},
     wording::{ProblemNote, tr},
 };
 
@@ -59,7 +59,7 @@ pub(super) fn panel(agent: Agent) -> AnyView {
 fn waiting(url: String, code: String, expires_at: Timestamp, cancel: Callback<()>) -> AnyView {
     let i18n = use_i18n();
     let seconds_left = RwSignal::new(None);
-    Effect::new(move || {
+    effect(move || {
         let tick = move || {
             seconds_left.set(Some(
                 (expires_at - js_sys::Date::now() as Timestamp).max(0) / 1000,

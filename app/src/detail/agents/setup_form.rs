@@ -13,8 +13,8 @@ use crate::{
     i18n::{t_string, use_i18n},
     paths::at,
     ui::{
-        Button, Call, CopyButton, Form, Icon, Labelled, Note, Segments, Submit, TextInput, draft,
-        removable,
+        Button, Call, CopyButton, Form, Icon, Labelled, Note, Segments, Show, Submit, TextInput,
+        draft, removable,
     },
     wording::{ProblemNote, tr},
 };

@@ -8,7 +8,7 @@ use super::Agent;
 use crate::{
     api::{self, ApiError},
     i18n::{t_string, use_i18n},
-    ui::{Call, Icon, Note},
+    ui::{Call, Icon, Note, Show},
     wording::{ProblemNote, tr},
 };
 

@@ -11,7 +11,7 @@ use crate::{
     detail::Detail,
     i18n::{t_string, use_i18n},
     settings::controls::{choice, field, input, pairs, when},
-    ui::{Call, Form, Submit, TextArea},
+    ui::{Call, Form, Submit, TextArea, effect},
     wording::{I18n, ProblemNote, tr},
 };
 
@@ -241,7 +241,7 @@ fn task(detail: Detail, fields: Fields) -> AnyView {
 /// another model at its default level.
 fn catalog(detail: Detail, fields: Fields) -> RwSignal<Option<Catalog>> {
     let catalog = RwSignal::new(None);
-    Effect::new(move |earlier: Option<()>| {
+    effect(move |earlier: Option<()>| {
         let agent = AgentId(fields.agent.get());
         if earlier.is_some() {
             catalog.set(None);

@@ -10,7 +10,7 @@ use crate::{
         controls::{badge, either, list},
         moment::moment,
     },
-    ui::rows,
+    ui::{effect, loading, rows},
     wording::{ProblemNote, stop_text, tr},
 };
 
@@ -29,7 +29,7 @@ pub(super) fn panel(bot: BotId, schedule: ScheduleId) -> AnyView {
         RwSignal::new(None),
     );
     let (asked, arrived) = (StoredValue::new(0_u32), RwSignal::new(false));
-    Effect::new(move || {
+    effect(move || {
         live.version(Topic::Schedules(bot));
         asked.update_value(|asked| *asked += 1);
         let own = asked.get_value();
@@ -54,8 +54,7 @@ pub(super) fn panel(bot: BotId, schedule: ScheduleId) -> AnyView {
             Box::new(rows),
         )
     };
-    let loading =
-        || view! { <p class="loading" role="status">{tr!(common.loading)}</p> }.into_any();
+
     view! {
         <div class="row-panel runs" role="group" aria-label=tr!(schedules.history)>
             <ProblemNote problem />

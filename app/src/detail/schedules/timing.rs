@@ -14,7 +14,7 @@ use crate::{
         controls::{choice, field, input, pairs, typed_input, when},
         moment::wall_clock,
     },
-    ui::{TextInput, removable},
+    ui::{TextInput, effect, removable},
     wording::{ProblemNote, tr},
 };
 
@@ -151,7 +151,7 @@ impl TimingFields {
     fn preview(self) -> AnyView {
         let (i18n, asked) = (use_i18n(), StoredValue::new(0_u32));
         let (runs, problem) = (RwSignal::new(Vec::new()), RwSignal::new(None));
-        Effect::new(move || {
+        effect(move || {
             asked.update_value(|asked| *asked += 1);
             let (own, timing) = (asked.get_value(), self.read());
             let current = move || asked.try_get_value() == Some(own);

@@ -16,7 +16,7 @@ use crate::{
         parts::{Control, anew, block, button, note, nothing, text, when},
     },
     storage,
-    ui::{Call, TextArea},
+    ui::{Call, TextArea, effect},
     wording::{ProblemNote, tr},
 };
 
@@ -112,7 +112,7 @@ impl Editor {
 
     pub fn view(self) -> AnyView {
         let call = Call::default();
-        Effect::new(move || {
+        effect(move || {
             let is_untouched = self
                 .on_disk()
                 .is_some_and(|(text, _)| text == *self.text.read());

@@ -8,7 +8,7 @@ use crate::{
     api,
     settings::controls::{KeptSecret, Text, choice, field, input, pairs, progress, when},
     shell::use_frame,
-    ui::{Button, Call, Form, Note, Submit, Toggle},
+    ui::{Button, Call, Form, Note, Submit, Toggle, effect, maybe},
     wording::{ProblemNote, tr},
 };
 
@@ -226,7 +226,7 @@ fn model_id(fields: Fields) -> AnyView {
     };
     // A saved model keeps its size: the listed one may be more than its server is set up for.
     let first = fields.model.get_untracked();
-    Effect::new(move || {
+    effect(move || {
         let (model, listed) = (fields.model.get(), listed.read());
         let chosen = listed
             .iter()
@@ -266,7 +266,7 @@ fn model_id(fields: Fields) -> AnyView {
 fn details(fields: Fields) -> AnyView {
     let efforts = Memo::new(move |_| levels(&fields.efforts.read()));
     // The middle level follows the list as it is typed, until another is chosen.
-    Effect::new(move |suggested: Option<String>| {
+    effect(move |suggested: Option<String>| {
         let (efforts, chosen) = (efforts.get(), fields.default_effort.get_untracked());
         let middle = efforts.get(efforts.len() / 2).cloned().unwrap_or_default();
         if !efforts.contains(&chosen) || suggested == Some(chosen) {
@@ -349,5 +349,5 @@ fn failure(call: Call) -> AnyView {
             None => view! { <ProblemNote problem=Some(problem) /> }.into_any(),
         }
     };
-    (move || call.problem.get().map(show)).into_any()
+    maybe(move || call.problem.get().map(show))
 }

@@ -9,7 +9,7 @@ use crate::{
     i18n::{t_string, use_i18n},
     live::Loaded,
     shell::use_frame,
-    ui::{Call, Form, Note, Section, Select, Submit, TextInput, draft, rows},
+    ui::{Call, Form, Note, Section, Select, Show, Submit, TextInput, draft, rows},
     wording::{ProblemNote, tr},
 };
 

@@ -1,16 +1,21 @@
 //! The writing end of a chat's log. Nobody sees an event before `commit` has stored it.
 
 use berth_model::{
-    Action, AlertKind, BotId, ChatId, ChatState, Event, Message, MessageId, Seq, Timestamp, Topic,
+    Action, AlertKind, BotId, ChatId, ChatState, Event, Logged, Message, MessageId, Seq, Timestamp,
+    Topic,
 };
 use serde::{Deserialize, Serialize};
 
 use super::search;
 use crate::{
     Engine, Result,
+    changes::Commit,
     database::{Durability, Json, Statement},
     now, schedules,
 };
+
+/// A larger chunk is committed alone.
+const SHARED_CHUNK_BYTES: usize = 16 * 1024;
 
 pub struct Log {
     chat: ChatId,
@@ -112,6 +117,16 @@ impl Log {
         if self.pending.is_empty() && !changed {
             return Ok(());
         }
+        if !changed
+            && durability == Durability::Streamed
+            && let Some(chunk) = self.lone_chunk()
+            && engine.database.store_with_others(self.chat, &chunk).await
+        {
+            self.stored.0 = chunk.seq;
+            self.pending.clear();
+            engine.changes.ring(self.chat, Commit::Streamed(chunk));
+            return Ok(());
+        }
         let written = self.write(engine, durability, changed).await;
         if written.is_err() {
             (_, self.state, self.memory) = self.stored.clone();
@@ -125,8 +140,23 @@ impl Log {
         self.pending.clear();
         self.accepted.clear();
         self.state_changed = false;
-        engine.changes.ring(self.chat, written.clone().err());
+        let commit = written.clone().err().map_or(Commit::Stored, Commit::Failed);
+        engine.changes.ring(self.chat, commit);
         written
+    }
+
+    /// The one pending event, if it is a small piece of an agent's output.
+    fn lone_chunk(&self) -> Option<Logged> {
+        let [event @ (Event::Text(text) | Event::Thought(text) | Event::ToolOutput { text, .. })] =
+            &self.pending[..]
+        else {
+            return None;
+        };
+        (text.len() <= SHARED_CHUNK_BYTES).then(|| Logged {
+            seq: self.head(),
+            at: now(),
+            event: event.clone(),
+        })
     }
 
     fn announce(&self, engine: &Engine) {

@@ -71,6 +71,7 @@ fn sqlite(data_dir: &Path) -> anyhow::Result<Database> {
         streaming_writer: pool(1, "PRAGMA synchronous = NORMAL")?,
         readers: pool(4, "PRAGMA query_only = ON")?,
         write_turn: Arc::default(),
+        gathering: Arc::default(),
         lead: None,
     })
 }
@@ -82,6 +83,7 @@ async fn postgres(url: &str) -> anyhow::Result<Database> {
         streaming_writer: lead.writer.clone(),
         writer: lead.writer.clone(),
         write_turn: Arc::default(),
+        gathering: Arc::default(),
         lead: Some(lead),
     })
 }

@@ -113,14 +113,14 @@ impl Load {
             }
             let (table, names, rows) = (quoted(&[table]), quoted(&names), rows.join(", "));
             let insert = AssertSqlSafe(format!("INSERT INTO {table} ({names}) VALUES {rows}"));
-            let insert = sqlx::query_with(insert, statement.arguments()?);
+            let insert = sqlx::query_with(insert, super::arguments(statement.values)?);
             insert.execute(&mut *self.0).await?;
         }
         Ok(())
     }
 
     pub async fn run(&mut self, statement: Statement) -> Result<()> {
-        let query = sqlx::query_with(statement.text, statement.arguments()?);
+        let query = sqlx::query_with(statement.text, super::arguments(statement.values)?);
         query.execute(&mut *self.0).await?;
         Ok(())
     }

@@ -1,0 +1,113 @@
+//! Views whose code the browser fetches only when they are first shown. `server/build.rs` splits the
+//! WASM where `wasm_split` marks it, and whatever only those views reach goes with them.
+
+use futures::{FutureExt, future::LocalBoxFuture};
+use leptos::{prelude::*, task::spawn_local};
+use wasm_split_helpers::{SplitLoaderError, wasm_split};
+
+use crate::{
+    bots::{BotsPage, HomePage},
+    detail::DetailPage,
+    login::{JoinPage, LoginPage, SetupPage},
+    paths::below_base,
+    review,
+    settings::SettingsPage,
+    ui::{Button, Note, dynamic, loading, removable},
+    wording::tr,
+};
+
+type Build = fn() -> AnyView;
+type Code = Result<Build, SplitLoaderError>;
+
+/// The views of one module are fetched together.
+macro_rules! deferred {
+    ($($variant:ident in $module:ident by $code:ident = $view:expr;)*) => {
+        #[derive(Clone, Copy)]
+        pub enum Deferred {
+            $($variant),*
+        }
+
+        impl Deferred {
+            pub fn module(self) -> &'static str {
+                match self {
+                    $(Self::$variant => stringify!($module)),*
+                }
+            }
+
+            /// Ready at once on the server, and after it has once succeeded.
+            fn code(self) -> LocalBoxFuture<'static, Code> {
+                match self {
+                    $(Self::$variant => $code().boxed_local()),*
+                }
+            }
+        }
+
+        $(
+            #[wasm_split($module, fallible)]
+            fn $code() -> Code {
+                Ok(|| $view.into_any())
+            }
+        )*
+    };
+}
+
+deferred! {
+    Login in entrance by login = LoginPage();
+    Join in entrance by join = JoinPage();
+    Setup in entrance by setup = SetupPage();
+    Home in entrance by home = HomePage();
+    Bots in entrance by bots = BotsPage();
+    Detail in settings by detail = DetailPage();
+    Settings in settings by settings = SettingsPage();
+    ReviewPane in review by review_pane = review::pane_content();
+    RewindForm in review by rewind_form = review::rewind_form();
+}
+
+impl Deferred {
+    /// The one that the page at `path` shows from the start. Its code must be there before hydration.
+    pub fn at(path: &str) -> Option<Self> {
+        let segments = below_base(path).split('/').filter(|part| !part.is_empty());
+        match Vec::from_iter(segments)[..] {
+            ["login"] => Some(Self::Login),
+            ["join"] => Some(Self::Join),
+            ["setup"] => Some(Self::Setup),
+            [] => Some(Self::Home),
+            ["bots"] => Some(Self::Bots),
+            ["bots", _, _] => Some(Self::Detail),
+            ["settings", ..] => Some(Self::Settings),
+            _ => None,
+        }
+    }
+
+    pub async fn fetch(self) -> Result<(), SplitLoaderError> {
+        self.code().await.map(drop)
+    }
+
+    pub fn view(self) -> AnyView {
+        let mut fetching = self.code();
+        let code = match (&mut fetching).now_or_never() {
+            Some(Ok(build)) => return build(),
+            failed => RwSignal::new(failed.map(Result::ok)),
+        };
+        if code.get_untracked().is_none() {
+            spawn_local(async move { _ = code.try_set(Some(fetching.await.ok())) });
+        }
+        let content = move || match code.get() {
+            None => loading(),
+            Some(Some(build)) => removable(build),
+            Some(None) => missing(),
+        };
+        dynamic(content)
+    }
+}
+
+/// The network is down, or the server has been upgraded and has this page's code no longer.
+fn missing() -> AnyView {
+    view! {
+        <div class="load-failure" role="alert">
+            <Note tone="danger">{tr!(common.code_missing)}</Note>
+            <Button label=tr!(common.reload) on_press=|()| drop(window().location().reload()) />
+        </div>
+    }
+    .into_any()
+}

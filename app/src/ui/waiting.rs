@@ -1,0 +1,24 @@
+//! What stands in for content that has not come.
+
+use berth_model::Problem;
+use leptos::prelude::*;
+
+use super::{Button, NotFound};
+use crate::wording::{ProblemNote, tr};
+
+pub fn loading() -> AnyView {
+    view! { <p class="loading" role="status">{tr!(common.loading)}</p> }.into_any()
+}
+
+pub fn load_failure(problem: Problem, retry: Callback<()>) -> AnyView {
+    if problem == Problem::NotFound {
+        return NotFound().into_any();
+    }
+    view! {
+        <div class="load-failure">
+            <ProblemNote problem=Some(problem) />
+            <Button label=tr!(common.try_again) on_press=retry />
+        </div>
+    }
+    .into_any()
+}

@@ -1,0 +1,55 @@
+import { randomUUID } from "node:crypto";
+import { expect, hydrated, script, test, visit } from "../fixtures.ts";
+import { button } from "./support/controls.ts";
+
+test("a chat fetches the code of other screens only for them, and says when it cannot", async ({
+  page,
+  seed,
+  browserErrors,
+}) => {
+  const chat = await seed.chat(await seed.scene("berth", { "a.txt": "one\n" }), script({ say: "Hello." }));
+  const code: string[] = [];
+  page.on("request", (request) => request.url().endsWith(".wasm") && code.push(request.url()));
+  await visit(page, `/chats/${chat}`);
+  expect(code.map((url) => url.split("/").at(-1))).toEqual(["berth_bg.wasm"]);
+
+  browserErrors.allow(/ERR_FAILED|Failed to fetch/);
+  await page.route(/\.wasm/, (route) => route.abort());
+  await button(page, "Files").click();
+  await expect(page.getByText("This part of the page did not load.")).toBeVisible();
+  await page.unroute(/\.wasm/);
+  await Promise.all([page.waitForEvent("load"), button(page, "Reload the page").click()]);
+  await hydrated(page);
+  await button(page, "Files").click();
+  await expect(button(page, "a.txt")).toBeVisible();
+
+  // A page from before an upgrade must not be given code of the new build.
+  const older = code[0].replace(/assets\/\w+/, "assets/older");
+  expect((await page.request.get(older)).status()).toBe(404);
+  expect((await page.request.get(older.replace("berth_bg.wasm", "icons.svg"))).status()).toBe(200);
+});
+
+test("a tab that cannot load offers to try again, and a missing page keeps its sidebar", async ({
+  page,
+  seed,
+  browserErrors,
+}) => {
+  browserErrors.allow(/ERR_FAILED|status of 404/);
+  await visit(page, `/bots/${await seed.bot()}/agents`);
+  await page.route("**/api/schedules", (route) => route.abort());
+  await page.getByRole("link", { name: "Schedules" }).click();
+  await expect(button(page, "Try again")).toBeVisible();
+  await page.unroute("**/api/schedules");
+  await button(page, "Try again").click();
+  await expect(page.getByRole("region", { name: "Schedules" })).toBeVisible();
+
+  await page.setViewportSize({ width: 390, height: 800 });
+  await expect(button(page, "Open sidebar")).toHaveCount(1);
+  for (const path of [`/chats/${randomUUID()}`, `/bots/${randomUUID()}`, `/bots/${randomUUID()}/agents`]) {
+    expect((await page.goto(path)).status()).toBe(404);
+    await hydrated(page);
+    await expect(page.getByRole("heading", { name: "Nothing here" })).toBeVisible();
+    await button(page, "Open sidebar").click();
+    await expect(button(page, "Open sidebar")).toHaveAttribute("aria-expanded", "true");
+  }
+});

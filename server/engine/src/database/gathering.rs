@@ -1,0 +1,72 @@
+//! Lets the streamed words of many chats share one commit, since a commit costs far more than a row.
+
+use std::{collections::VecDeque, sync::Mutex};
+
+use berth_model::{ChatId, Logged};
+use sqlx::AssertSqlSafe;
+use tokio::sync::oneshot;
+
+use super::{Bind, Database, Json, Value, arguments};
+
+/// There is a prepared statement for each count, and a connection keeps a hundred.
+const MOST_ROWS: usize = 48;
+
+#[derive(Default)]
+pub struct Gathering(Mutex<VecDeque<Waiting>>);
+
+struct Waiting {
+    values: [Value; 4],
+    /// Dropped if the shared commit fails.
+    stored: oneshot::Sender<()>,
+}
+
+impl Database {
+    /// Stores the event as [`Streamed`](super::Durability::Streamed), with all that waits for the
+    /// writer. False if that failed, which may be another chat's fault.
+    pub async fn store_with_others(&self, chat: ChatId, logged: &Logged) -> bool {
+        let values = [
+            chat.value(),
+            logged.seq.value(),
+            logged.at.value(),
+            Json(&logged.event).value(),
+        ];
+        let (stored, mut outcome) = oneshot::channel();
+        let waiting = Waiting { values, stored };
+        self.gathering.0.lock().unwrap().push_back(waiting);
+        loop {
+            tokio::select! {
+                biased;
+                outcome = &mut outcome => return outcome.is_ok(),
+                _turn = self.write_turn.lock() => self.store_waiting().await,
+            }
+        }
+    }
+
+    async fn store_waiting(&self) {
+        let (values, waiting): (Vec<_>, Vec<_>) = {
+            let mut all = self.gathering.0.lock().unwrap();
+            let count = all.len().min(MOST_ROWS);
+            let first = all.drain(..count);
+            first.map(|row| (row.values, row.stored)).unzip()
+        };
+        let values = values.into_iter().flatten();
+        let (false, Ok(arguments)) = (waiting.is_empty(), arguments(values)) else {
+            return;
+        };
+        let insert = sqlx::query_with(AssertSqlSafe(insert_text(waiting.len())), arguments);
+        if insert.execute(&self.streaming_writer).await.is_ok() {
+            for stored in waiting {
+                let _ = stored.send(());
+            }
+        }
+    }
+}
+
+fn insert_text(rows: usize) -> String {
+    let row = |row| {
+        let [chat, seq, at, event] = [1, 2, 3, 4].map(|column| row * 4 + column);
+        format!("(${chat}, ${seq}, ${at}, ${event})")
+    };
+    let rows = Vec::from_iter((0..rows).map(row)).join(", ");
+    format!("INSERT INTO events (chat_id, seq, at, event) VALUES {rows}")
+}
