@@ -37,6 +37,10 @@ fn main() -> Result<()> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let release = env::var("PROFILE")? == "release";
 
+    if release && loader_reads_packed_relocations()? {
+        println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
+    }
+
     let mut assets = vec![("berth.css".to_owned(), stylesheet()?)];
     collect(Path::new("assets"), "", &mut assets)?;
     let mut modules = Modules::new();
@@ -53,6 +57,21 @@ fn main() -> Result<()> {
         collect(&folder, "", &mut assets)?;
     }
     embed(&assets, &modules, &out, release)
+}
+
+/// Unpacked, they are 3 MiB that every start reads. glibc has the format since 2.36.
+fn loader_reads_packed_relocations() -> Result<bool> {
+    let target = env::var("TARGET")?;
+    if target != env::var("HOST")? || !target.ends_with("-linux-gnu") {
+        return Ok(false);
+    }
+    let answer = Command::new("getconf").arg("GNU_LIBC_VERSION").output();
+    let version = answer.map_or(Ok(String::new()), |answer| String::from_utf8(answer.stdout))?;
+    let minor = version
+        .trim()
+        .strip_prefix("glibc 2.")
+        .and_then(|rest| rest.split('.').next());
+    Ok(minor.and_then(|minor| minor.parse().ok()) >= Some(36))
 }
 
 fn sorted_entries(folder: &Path) -> Result<Vec<PathBuf>> {

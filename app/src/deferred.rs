@@ -12,6 +12,7 @@ use crate::{
     paths::below_base,
     review,
     settings::SettingsPage,
+    shell::{self, NeedsYouPage},
     ui::{Button, Note, dynamic, loading, removable},
     wording::tr,
 };
@@ -57,6 +58,9 @@ deferred! {
     Setup in entrance by setup = SetupPage();
     Home in entrance by home = HomePage();
     Bots in entrance by bots = BotsPage();
+    NeedsYou in finding by needs_you = NeedsYouPage();
+    PaletteResults in finding by palette_results = shell::palette_results();
+    Shortcuts in finding by shortcuts = shell::shortcut_list();
     Detail in settings by detail = DetailPage();
     Settings in settings by settings = SettingsPage();
     ReviewPane in review by review_pane = review::pane_content();
@@ -72,6 +76,7 @@ impl Deferred {
             ["join"] => Some(Self::Join),
             ["setup"] => Some(Self::Setup),
             [] => Some(Self::Home),
+            ["needs-you"] => Some(Self::NeedsYou),
             ["bots"] => Some(Self::Bots),
             ["bots", _, _] => Some(Self::Detail),
             ["settings", ..] => Some(Self::Settings),

@@ -13,7 +13,7 @@ use crate::{
     i18n::{I18nContextProvider, use_i18n},
     language::{apply_saved_language, provide_language},
     paths::{at, base},
-    shell::{NeedsYouPage, Shell, alert_title},
+    shell::{Shell, alert_title},
     ui::{NotFound, escape_text, provide_page, use_page},
 };
 
@@ -64,7 +64,7 @@ fn router() -> AnyView {
                     <Route path=path!("bots/:bot") view=page(|| NewChatPage().into_any()) />
                     <Route path=path!("bots/:bot/:tab") view=page(|| Deferred::Detail.view()) />
                     <Route path=path!("chats/:chat") view=page(|| ChatPageView().into_any()) />
-                    <Route path=path!("needs-you") view=page(|| NeedsYouPage().into_any()) />
+                    <Route path=path!("needs-you") view=page(|| Deferred::NeedsYou.view()) />
                     <Route path=path!("settings/:tab?") view=page(|| Deferred::Settings.view()) />
                 </ParentRoute>
             </Routes>

@@ -19,9 +19,9 @@ use leptos_router::{
     hooks::{use_location, use_navigate},
 };
 pub use needs_you::NeedsYouPage;
-pub use palette::Offer;
+pub use palette::{Offer, palette_results};
 pub use push::PushSetting;
-pub use shortcuts::is_mac;
+pub use shortcuts::{is_mac, shortcut_list};
 use sidebar::Sidebar;
 
 use crate::{

@@ -57,11 +57,7 @@ pub async fn run(options: Serve) -> Result<()> {
         engine = Engine::start(settings) => engine?,
         () = &mut signalled => return Ok(()),
     };
-    if let Some(Problem::SandboxUnavailable { reason, remedy }) = engine.sandbox_fault() {
-        tracing::error!(
-            "No agent can run, because this host cannot start a sandbox: {reason} {remedy}"
-        );
-    }
+    tokio::spawn(report_sandbox_fault(engine.clone()));
     if let Some(sign_on) = sign_on {
         engine.offer_sign_on(sign_on)?;
     }
@@ -96,6 +92,14 @@ pub async fn run(options: Serve) -> Result<()> {
         "lost the connection to the database, so a standby may have taken over"
     );
     Ok(())
+}
+
+async fn report_sandbox_fault(engine: Engine) {
+    if let Some(Problem::SandboxUnavailable { reason, remedy }) = engine.sandbox_fault().await {
+        tracing::error!(
+            "No agent can run, because this host cannot start a sandbox: {reason}. {remedy}"
+        );
+    }
 }
 
 /// Listens from the call on, not from the first poll.

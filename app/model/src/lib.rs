@@ -23,6 +23,7 @@ mod message;
 pub mod pasted;
 mod problem;
 mod project;
+pub mod prose;
 pub mod review;
 mod schedule;
 mod search;

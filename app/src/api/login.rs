@@ -16,17 +16,17 @@ pub struct Viewer {
 
 #[cfg(feature = "ssr")]
 impl Viewer {
-    pub fn new(engine: &berth_engine::Engine, caller: &berth_engine::Caller) -> Self {
+    pub async fn new(engine: &berth_engine::Engine, caller: &berth_engine::Caller) -> Self {
         Self {
             user: caller.user().clone(),
-            sandbox_fault: engine.sandbox_fault(),
+            sandbox_fault: engine.sandbox_fault().await,
         }
     }
 }
 
 server_functions! {
     "viewer" viewer() -> Viewer {
-        Ok(Viewer::new(&engine()?, &caller().await?))
+        Ok(Viewer::new(&engine()?, &caller().await?).await)
     }
 
     "set_up" set_up(token: String, name: String, password: String) -> () {

@@ -2,25 +2,20 @@
 
 #[cfg(feature = "ssr")]
 mod grammar;
-mod growing;
 mod highlight;
-mod tree;
 
+use berth_model::prose::{self, Alignment, Kind, Node, Progress};
 use leptos::prelude::*;
-use pulldown_cmark::Alignment;
 
 use super::{
     file_link::{file_link, linked_file},
     text_node::TextNode,
 };
-use growing::Progress;
-pub use highlight::{ColouredLine, highlight_lines};
-use tree::{Kind, Node};
-
 use crate::ui::{For, effect};
+pub use highlight::{ColouredLine, highlight_lines};
 
 pub fn markdown(source: &str) -> AnyView {
-    let blocks = tree::parse(source);
+    let blocks = prose::parse(source);
     let blocks: Vec<_> = blocks.iter().map(|block| show(&block.node, true)).collect();
     view! { <div class="markdown">{blocks}</div> }.into_any()
 }
@@ -48,7 +43,7 @@ pub fn growing_markdown(
             } else {
                 // Once as a whole, since a link may be defined far from where it is used.
                 *progress = Progress::default();
-                let nodes = tree::parse(text).into_iter().map(|block| block.node);
+                let nodes = prose::parse(text).into_iter().map(|block| block.node);
                 replace_from(blocks, 0, nodes.collect(), usize::MAX);
             }
         });

@@ -4,6 +4,7 @@ use leptos::{ev, prelude::*};
 
 use super::use_frame;
 use crate::{
+    Deferred,
     ui::{Dialog, effect, use_current_bot},
     wording::tr,
 };
@@ -37,7 +38,7 @@ pub fn Shortcuts() -> impl IntoView {
         let keys = window_event_listener(ev::keydown, press_key);
         on_cleanup(move || keys.remove());
     });
-    view! { <Dialog open=frame.shortcuts_open title=tr!(shell.keys.title)>{list()}</Dialog> }
+    view! { <Dialog open=frame.shortcuts_open title=tr!(shell.keys.title)>{Deferred::Shortcuts.view()}</Dialog> }
         .into_any()
 }
 
@@ -47,7 +48,7 @@ pub fn is_mac() -> bool {
     platform.starts_with("Mac") || platform.starts_with("iP")
 }
 
-fn list() -> AnyView {
+pub fn shortcut_list() -> AnyView {
     let shortcuts = [
         (tr!(shell.palette.title), "Ctrl K"),
         (tr!(shell.keys.title), "Ctrl /"),

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use agent_client_protocol::v1::{self, ConnectionTo};
 use agent_client_protocol::{
-    self as acp, Channel, RawJsonRpcMessage, TransportFrame, UntypedMessage,
+    self as acp, Channel, RawJsonRpcMessage, RawJsonRpcParams, TransportFrame, UntypedMessage,
 };
 use berth_model::{Stop, StopReason};
 use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender};
@@ -23,6 +23,8 @@ use crate::translator::Translator;
 
 /// The SDK's queues are unbounded, so only this many messages are let in before one is handled.
 const READ_AHEAD: usize = 4;
+/// Nearly all that an agent sends. Going through the SDK would double its cost.
+const UPDATE: &str = "session/update";
 /// How long the other streams of an ending agent are given to say why it ends.
 const GRACE: Duration = Duration::from_millis(500);
 
@@ -202,8 +204,9 @@ async fn run(shared: Arc<Shared>, stdio: Stdio, ready: oneshot::Sender<Connectio
         }
     };
     let streams = streams.inspect(|_| incoming.close_channel());
-    let mut conversation =
-        pin!(async { tokio::join!(streams, dispatch(&shared, theirs, ready)).0 });
+    // In a task of its own, so that an update which passes it by does not poll it.
+    let dispatching = AbortOnDropHandle::new(tokio::spawn(dispatch(shared.clone(), theirs, ready)));
+    let mut conversation = pin!(async { tokio::join!(streams, dispatching).0 });
     let mut stderr = pin!(shared.last_words.listen(stdio.stderr));
     let stop = tokio::select! {
         stop = &mut conversation => {
@@ -224,7 +227,7 @@ async fn run(shared: Arc<Shared>, stdio: Stdio, ready: oneshot::Sender<Connectio
 
 /// Returns once all that was read has been handled.
 async fn dispatch(
-    shared: &Shared,
+    shared: Arc<Shared>,
     channel: Channel,
     ready: oneshot::Sender<ConnectionTo<acp::Agent>>,
 ) {
@@ -266,8 +269,31 @@ async fn read(
     incoming: &UnboundedSender<TransportFrame>,
 ) -> Stop {
     let mut frames = Frames::new(stdout, &shared.last_words);
+    let mut follows_an_answer = true;
     loop {
+        // The SDK handles messages in order, so it is done with all once it is with the last.
+        let is_caught_up = || {
+            !follows_an_answer
+                && !shared.read_ahead.is_closed()
+                && shared.read_ahead.available_permits() == READ_AHEAD
+        };
         let message = match frames.next().await {
+            Ok(RawJsonRpcMessage::Notification(update))
+                if &*update.method == UPDATE && is_caught_up() =>
+            {
+                let params = update
+                    .params
+                    .map(RawJsonRpcParams::into_value)
+                    .unwrap_or_default();
+                let update = UntypedMessage {
+                    method: UPDATE.into(),
+                    params,
+                };
+                shared
+                    .translate(|translator| translator.notification(update))
+                    .await;
+                continue;
+            }
             Ok(message) => message,
             Err(stop) => return stop,
         };
@@ -275,7 +301,8 @@ async fn read(
             return StopReason::Garbled.into();
         };
         // An answer reaches no handler that would give its permit back.
-        if !matches!(message, RawJsonRpcMessage::Response(_)) {
+        follows_an_answer = matches!(message, RawJsonRpcMessage::Response(_));
+        if !follows_an_answer {
             permit.forget();
         }
         if incoming

@@ -53,7 +53,18 @@ impl Client {
         let sent = self
             .connection
             .send_request(UntypedMessage { method, params });
-        sent.block_task().await
+        let answer = sent.block_task().await;
+        let is_unanswered = match &answer {
+            Ok(answer) => {
+                answer["outcome"]["outcome"] == "cancelled" || answer["action"] == "cancel"
+            }
+            Err(error) => sdk::is_incoming_transport_closed(error),
+        };
+        // That is no refusal. The cancel or the closing that comes with it ends the turn.
+        if is_unanswered {
+            std::future::pending::<()>().await;
+        }
+        answer
     }
 
     /// The id is our own, since models repeat theirs.

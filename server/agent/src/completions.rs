@@ -1,22 +1,23 @@
 //! One streamed Chat Completions request, in the dialects of the compatible servers.
 
 mod calls;
+mod events;
 mod failure;
 mod reply;
 mod think;
 
-use std::{io, pin::pin, time::Duration};
+use std::{io, time::Duration};
 
 use berth_model::StopReason;
-use bytes::Bytes;
-use eventsource_stream::{EventStreamError, Eventsource};
-use futures::{StreamExt, stream};
+use futures::{StreamExt, TryStreamExt};
 use reqwest::{RequestBuilder, Response, header::CONTENT_TYPE};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 use tokio::time::timeout;
+use tokio_util::{codec::FramedRead, io::StreamReader};
 use url::Url;
 
+use events::Events;
 pub use failure::{Cause, Failure};
 use reply::Assembly;
 pub use reply::{Delta, Finish, Reply, Usage};
@@ -29,9 +30,8 @@ const SILENCE: Duration = Duration::from_secs(600);
 const TRAILER: Duration = Duration::from_secs(2);
 /// Reading a body to its end lets the next request use the same connection.
 const DRAIN: Duration = Duration::from_millis(20);
-const STREAM_BYTES: usize = 64 << 20;
 const BODY_BYTES: usize = 16 << 20;
-const LINE_BYTES: usize = 4 << 20;
+const READ_BYTES: usize = 2048;
 
 pub struct Request<'a> {
     pub model: &'a Model,
@@ -155,26 +155,17 @@ async fn read_events(
     response: Response,
     assembly: &mut Assembly<impl FnMut(Delta)>,
 ) -> Result<(), Failure> {
-    let (mut total, mut line) = (0, 0);
-    let bytes = response.bytes_stream().map(move |chunk| {
-        let chunk = chunk.map_err(|error| io::Error::other(error.without_url()))?;
-        total += chunk.len();
-        line = memchr::memrchr(b'\n', &chunk).map_or(line + chunk.len(), |at| chunk.len() - at);
-        if total > STREAM_BYTES || line > LINE_BYTES {
-            return Err(io::ErrorKind::FileTooLarge.into());
-        }
-        Ok(chunk)
-    });
-    // The first blank line keeps the parser from its panic on a byte order mark. The last one
-    // completes an event that the server left open.
-    let blank = || stream::iter([io::Result::Ok(Bytes::from_static(b"\n\n"))]);
-    let mut events = pin!(blank().chain(bytes).chain(blank()).eventsource());
+    let bytes = response
+        .bytes_stream()
+        .map_err(|error| io::Error::other(error.without_url()));
+    let mut events =
+        FramedRead::with_capacity(StreamReader::new(bytes), Events::default(), READ_BYTES);
     loop {
         let finished = assembly.is_finished();
         let event = match timeout(if finished { TRAILER } else { SILENCE }, events.next()).await {
             Ok(Some(Ok(event))) => event,
             _ if finished => return Ok(()),
-            Ok(Some(Err(EventStreamError::Transport(error)))) => {
+            Ok(Some(Err(error))) => {
                 return Err(match error.kind() {
                     io::ErrorKind::FileTooLarge => {
                         Failure::lasting(StopReason::Provider, "The answer is too large.")
@@ -182,10 +173,10 @@ async fn read_events(
                     _ => Failure::network(text::with_causes(&error)),
                 });
             }
-            Ok(Some(Err(_)) | None) => return Err(broken_off()),
+            Ok(None) => return Err(broken_off()),
             Err(_) => return Err(silent()),
         };
-        match (event.event.as_str(), event.data.trim()) {
+        match (event.name.as_str(), event.data.trim()) {
             (_, "[DONE]") => {
                 let _ = timeout(DRAIN, events.next()).await;
                 return Ok(());

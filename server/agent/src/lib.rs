@@ -28,4 +28,4 @@ mod workspace;
 pub use config::{Config, Host, McpServer, Model};
 pub use connection::serve;
 pub use mcp::test_mcp_server;
-pub use probe::{ListedModel, list_models, test_model};
+pub use probe::{list_models, test_model};

@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-pub use berth_model::ListedModel;
-use berth_model::{Stop, StopReason};
+use berth_model::{ListedModel, Stop, StopReason};
 use secrecy::SecretString;
 use serde_json::{Value, json};
 use tokio::time::timeout;

@@ -132,7 +132,7 @@ impl Engine {
         agent: &AgentId,
         user: UserId,
     ) -> Result<Setup> {
-        self.backend()?;
+        self.backend().await?;
         let has_model = agent.is_built_in() && !self.models_of(user).await?.is_empty();
         match self.setup(bot, agent).await {
             Ok(setup)

@@ -196,7 +196,7 @@ impl Engine {
             .for_each(|project| self.clones.cancel(project.id));
         self.discard_chats(bot, &chats).await?;
         self.remove_attachments(bot, None).await?;
-        match self.backend() {
+        match self.backend().await {
             Ok(backend) => backend.remove(&bot.to_string()).await.map_err(internal),
             Err(_) => {
                 tracing::warn!(%bot, "the bot's folder stays, since the sandbox is unavailable");

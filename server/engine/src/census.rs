@@ -18,7 +18,7 @@ impl Engine {
             .one(sql!("SELECT COUNT(*) FROM users WHERE disabled = 0"))
             .await?;
         let bots: Vec<(Id<BotId>,)> = database.all(sql!("SELECT id FROM bots")).await?;
-        let containers = self.backend().map_or(0, |backend| {
+        let containers = self.backend().await.map_or(0, |backend| {
             let running = |(Id(bot),): &(Id<BotId>,)| backend.running(&bot.to_string());
             bots.iter().map(running).sum()
         });

@@ -12,7 +12,6 @@ use berth_model::{
     AgentId, AttachmentId, BotId, ChatId, McpServerId, MessageId, ModelId, Problem, ProjectId,
     RoleId, RuleId, ScheduleId, TokenId, UserId,
 };
-pub use connect::SQLITE_FILE;
 pub use dump::Load;
 pub use schema::is_known as is_known_version;
 use serde::{Serialize, de::DeserializeOwned};

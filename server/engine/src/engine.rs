@@ -10,6 +10,7 @@ use berth_model::Problem;
 use berth_workspace::{
     Backend, BackendSettings, DockerSettings, KubernetesSettings, Launch, Output,
 };
+use tokio::sync::SetOnce;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use url::Url;
 
@@ -101,7 +102,8 @@ pub struct Parts {
     pub(crate) editing: tokio::sync::Mutex<()>,
     pub(crate) closing: CancellationToken,
     pub(crate) tasks: TaskTracker,
-    backend: Result<Arc<dyn Backend>>,
+    /// Trying the host's sandbox takes longer than all else at the start, so only what needs it waits.
+    backend: SetOnce<Result<Arc<dyn Backend>>>,
     folder_lock: FolderLock,
 }
 
@@ -131,14 +133,15 @@ impl Engine {
             None => FolderLock::take_when_free(&settings.data_dir).await?,
         };
         let vault = Vault::open(&settings.data_dir, &database).await?;
-        let backend =
-            match berth_workspace::connect(backend_settings(&settings, &database).await?).await {
-                Ok(backend) => Ok(backend),
-                Err(fault) => Err(Problem::SandboxUnavailable {
+        let backend_settings = backend_settings(&settings, &database).await?;
+        let backend = async {
+            berth_workspace::connect(backend_settings)
+                .await
+                .map_err(|fault| Problem::SandboxUnavailable {
                     reason: fault.to_string(),
                     remedy: fault.remedy().to_owned(),
-                }),
-            };
+                })
+        };
 
         let engine = Self(Arc::new(Parts {
             vault,
@@ -160,9 +163,17 @@ impl Engine {
             tasks: TaskTracker::new(),
             settings,
             database,
-            backend,
+            backend: SetOnce::new(),
             folder_lock,
         }));
+        let connecting = engine.clone();
+        engine.tasks.spawn(async move {
+            let backend = connecting.closing.run_until_cancelled(backend).await;
+            connecting
+                .backend
+                .set(backend.unwrap_or(Err(Problem::Offline)))
+                .ok();
+        });
         if let Err(error) = open_hatch(&engine) {
             tracing::warn!(%error, "workspaces cannot be backed up while this server runs");
         }
@@ -193,18 +204,18 @@ impl Engine {
             .is_ok()
     }
 
-    pub fn sandbox_fault(&self) -> Option<Problem> {
-        self.backend.as_ref().err().cloned()
+    pub async fn sandbox_fault(&self) -> Option<Problem> {
+        self.backend().await.err()
     }
 
-    pub(crate) fn backend(&self) -> Result<&dyn Backend> {
-        self.backend.as_deref().map_err(Problem::clone)
+    pub(crate) async fn backend(&self) -> Result<&dyn Backend> {
+        self.backend.wait().await.as_deref().map_err(Problem::clone)
     }
 
     /// Runs a short command of Berth's own in a workspace.
     pub(crate) async fn run_inside(&self, launch: Launch) -> Result<Output> {
         berth_workspace::run(
-            self.backend()?,
+            self.backend().await?,
             self.with_limits(launch).await?,
             COMMAND_TIME_LIMIT,
             COMMAND_OUTPUT_LIMIT,

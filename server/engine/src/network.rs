@@ -63,7 +63,7 @@ impl Fence {
         launch.gateway = Some(door.folder().to_owned());
         launch
             .files
-            .push((TRUST_BUNDLE.into(), gateway.trust_bundle().to_vec()));
+            .push((TRUST_BUNDLE.into(), gateway.trust_bundle()));
         launch
             .env
             .extend(TRUST_VARIABLES.map(|variable| (variable.into(), TRUST_BUNDLE.into())));

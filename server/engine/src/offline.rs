@@ -48,9 +48,8 @@ pub async fn create_token(
     database_url: Option<&str>,
     user: &str,
 ) -> anyhow::Result<String> {
-    let database = Database::visit(data_dir, database_url)
-        .await
-        .with_context(|| format!("cannot open the data in {}", data_dir.display()))?;
+    Database::require(data_dir, database_url)?;
+    let database = Database::visit(data_dir, database_url).await?;
     let found: Option<(Id<UserId>,)> = database
         .optional(sql!(
             "SELECT id FROM users WHERE folded_name = $1",

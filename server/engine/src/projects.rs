@@ -29,7 +29,7 @@ impl Caller {
 
     pub async fn add_project(&self, bot: BotId, project: NewProject) -> Result<Project> {
         let settings = self.manage(bot).await?.settings;
-        self.engine.backend()?;
+        self.engine.backend().await?;
         let (source, state, origin) = match project.source {
             ProjectSource::Empty => (ProjectSource::Empty, ProjectState::Ready, String::new()),
             ProjectSource::Git { .. } if settings.network == Network::None => {
@@ -179,7 +179,8 @@ impl Engine {
         {
             return Err(Problem::FolderForbidden);
         }
-        self.backend()?
+        self.backend()
+            .await?
             .check_attachable(&path)
             .await
             .map_err(|fault| match fault {
@@ -194,7 +195,7 @@ impl Engine {
     }
 
     async fn remove_project(self, bot: BotId, project: Project) -> Result<()> {
-        self.backend()?;
+        self.backend().await?;
         let chats = self.chats_of(bot, Some(project.id)).await?;
         self.clones.cancel(project.id);
         let folders = self

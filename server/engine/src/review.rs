@@ -103,7 +103,7 @@ impl Caller {
 impl Engine {
     pub(crate) async fn folder(&self, bot: BotId, place: &Place) -> Result<Folder<'_>> {
         Ok(Folder::new(
-            self.backend()?,
+            self.backend().await?,
             self.launch_at(bot, place).await?,
         ))
     }

@@ -244,7 +244,7 @@ impl Engine {
             };
             launch.files.push((
                 format!("{PROGRAMS}/{program}"),
-                format!("#!/bin/sh\n{script}\n").into_bytes(),
+                format!("#!/bin/sh\n{script}\n").as_bytes().into(),
             ));
         }
         Ok(launch)

@@ -8,7 +8,7 @@ use crate::{Caller, Engine, Result, failure::internal};
 impl Caller {
     pub async fn workspace(&self, bot: BotId) -> Result<WorkspaceState> {
         self.visit(bot).await?;
-        let backend = self.engine.backend()?;
+        let backend = self.engine.backend().await?;
         let description = backend.describe();
         Ok(WorkspaceState {
             backend: match description.kind {
@@ -38,7 +38,8 @@ impl Caller {
                 engine
                     .restart_chats(&chats, async {
                         engine
-                            .backend()?
+                            .backend()
+                            .await?
                             .end_all(&bot.to_string())
                             .await
                             .map_err(internal)
@@ -73,7 +74,10 @@ impl Engine {
     }
 
     pub(crate) async fn start_container(&self, launch: Launch) -> anyhow::Result<Container> {
-        self.backend()?.start(self.with_limits(launch).await?).await
+        self.backend()
+            .await?
+            .start(self.with_limits(launch).await?)
+            .await
     }
 }
 

@@ -19,7 +19,7 @@ const BYTES_PER_LINE: usize = 48;
 
 pub struct Authority {
     issuer: Issuer<'static, KeyPair>,
-    trust_bundle: String,
+    trust_bundle: Arc<[u8]>,
     provider: Arc<CryptoProvider>,
 }
 
@@ -40,13 +40,13 @@ impl Authority {
         trust_bundle.extend(public_roots.iter().map(pem));
         Ok(Self {
             issuer: Issuer::new(params, key),
-            trust_bundle,
+            trust_bundle: trust_bundle.as_bytes().into(),
             provider,
         })
     }
 
-    pub fn trust_bundle(&self) -> &[u8] {
-        self.trust_bundle.as_bytes()
+    pub fn trust_bundle(&self) -> Arc<[u8]> {
+        self.trust_bundle.clone()
     }
 
     pub fn acceptor_for(&self, host: &Host) -> anyhow::Result<TlsAcceptor> {

@@ -70,7 +70,7 @@ impl Gateway {
     }
 
     /// What a workspace should trust, as PEM: the private CA and the host's public roots.
-    pub fn trust_bundle(&self) -> &[u8] {
+    pub fn trust_bundle(&self) -> Arc<[u8]> {
         self.authority.trust_bundle()
     }
 

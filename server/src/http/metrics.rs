@@ -84,7 +84,7 @@ impl Metrics {
         let mut registry = Registry::with_prefix("berth");
         let version = Info::new(vec![("version", env!("CARGO_PKG_VERSION"))]);
         registry.register("build", "The running version", version);
-        let sandbox_works = i64::from(engine.sandbox_fault().is_none());
+        let sandbox_works = i64::from(engine.sandbox_fault().await.is_none());
         for (name, help, value) in [
             ("users", "Users who are not disabled", census.users),
             ("bots", "Bots", census.bots),

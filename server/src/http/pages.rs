@@ -53,9 +53,8 @@ async fn direct(
         other => Some(other?),
     };
     if let Some(caller) = &caller {
-        request
-            .extensions_mut()
-            .insert(Viewer::new(&engine, caller));
+        let viewer = Viewer::new(&engine, caller).await;
+        request.extensions_mut().insert(viewer);
     }
     // The pages' router expects the base path, as it finds it in the browser.
     let uri = std::mem::replace(request.uri_mut(), whole);

@@ -1,6 +1,7 @@
 use std::fmt::Debug;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::ensure;
 
@@ -26,7 +27,7 @@ pub struct Launch {
     /// Host folders, each by its canonical path, at `/workspace/NAME`.
     pub attached: Vec<Mount>,
     /// Read-only, executable files, outside the projects and the home.
-    pub files: Vec<(String, Vec<u8>)>,
+    pub files: Vec<(String, Arc<[u8]>)>,
     /// The host folder that holds `proxy.sock`. Without it there is no network.
     pub gateway: Option<PathBuf>,
     /// Gives the command a controlling terminal, which `stdin` and `stdout` then carry.

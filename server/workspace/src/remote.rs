@@ -85,7 +85,10 @@ impl Remote {
             own("workspace", PROJECTS, launch.read_only),
             own("home", HOME, false),
         ];
-        let mut files = vec![("/etc/gitconfig".into(), environment::GIT_CONFIG.into())];
+        let mut files = vec![(
+            "/etc/gitconfig".into(),
+            environment::GIT_CONFIG.as_bytes().into(),
+        )];
         files.extend_from_slice(&launch.files);
         mounts.extend(self.store.supply(&launch.bot, copied, &files).await?);
         // A place must be mounted before those within it.

@@ -3,6 +3,7 @@ mod catalog;
 mod markdown;
 mod noise;
 mod pasted;
+mod prose;
 mod replay;
 #[path = "../shared/seeded.rs"]
 mod seeded;

@@ -5,6 +5,7 @@ use super::Delta;
 
 const OPEN: &str = "<think>";
 const CLOSE: &str = "</think>";
+const HELD_BYTES: usize = 256;
 
 #[derive(Default)]
 pub struct ThinkTags {
@@ -32,7 +33,9 @@ impl ThinkTags {
                     if let Some(thought) = rest[blank..].strip_prefix(OPEN) {
                         (self.place, rest) = (Place::Thought, thought);
                     } else if OPEN.starts_with(&rest[blank..]) {
-                        return self.held = rest.into();
+                        // A model may send blanks without end.
+                        let start = rest.ceil_char_boundary(rest.len().saturating_sub(HELD_BYTES));
+                        return self.held = rest[start..].into();
                     } else {
                         // Indentation may begin a code block.
                         let line = rest[..blank].rfind('\n').map_or(0, |at| at + 1);

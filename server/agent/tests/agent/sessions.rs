@@ -246,3 +246,33 @@ async fn steps_are_shown_and_questions_answered() {
         "Which?\nB\n\nAlso?\n[\"C\"]\n\nName?\n(no answer)"
     );
 }
+
+#[tokio::test]
+async fn a_request_that_nobody_answered_is_no_refusal() {
+    for (tool, closes) in [
+        ("shell", true),
+        ("shell", false),
+        ("ask_user", true),
+        ("ask_user", false),
+    ] {
+        let mut chat = Chat::new().await;
+        chat.wire.ask_first();
+        let arguments = json!({"command": "true", "questions": [{"question": "Which?"}]});
+        chat.ask("Go").await.call(tool, arguments);
+        let request = chat.wire.next_request().await;
+        if closes {
+            chat.wire.close().await;
+        } else {
+            chat.wire.cancel();
+            chat.wire.reply(
+                &request,
+                json!({"outcome": {"outcome": "cancelled"}, "action": "cancel"}),
+            );
+            assert_eq!(chat.wire.ended().await, "cancelled");
+        }
+        let session = Some(chat.wire.session.clone());
+        chat.wire = crate::wire::Wire::open(chat.bot.config(false), session).await;
+        let told = chat.ask("Continue.").await.texts()[3].to_owned();
+        assert!(told.contains("interrupted"), "{tool}: {told}");
+    }
+}

@@ -121,7 +121,10 @@ fn json_noise() -> impl Strategy<Value = Value> {
 #[tokio::test]
 async fn text_and_thought_do_not_depend_on_how_they_are_cut() {
     let prose = || "(a|я|🙂| |\n|<|</think|<think|>|data: |\"){0,12}";
-    let framing = (select(vec!["\n", "\r\n", "\r"]), "(\u{feff}?: wait\n\n)?");
+    let framing = (
+        select(vec!["\n", "\r\n", "\r"]),
+        "\u{feff}?(: wait\n\n|stray\n|x: y\n)?",
+    );
     let mut chat = Chat::new().await;
     for case in samples(
         20,
@@ -187,6 +190,18 @@ async fn calls_do_not_depend_on_the_dialect_or_how_they_are_cut() {
             "{dialect:?} {pieces:?}"
         );
     }
+}
+
+#[tokio::test]
+async fn a_bad_byte_costs_one_letter() {
+    let mut chat = Chat::new().await;
+    let mut body = format!("{}{DONE}", delta(json!({"content": "a#b"}))).into_bytes();
+    body.iter_mut()
+        .filter(|byte| **byte == b'#')
+        .for_each(|byte| *byte = 0xff);
+    stream_in(chat.ask("Go").await, vec![body]);
+    assert_eq!(chat.wire.ended().await, "end_turn");
+    assert_eq!(chat.wire.text("agent_message_chunk").await, "a\u{fffd}b");
 }
 
 /// Reading the arguments anew for each piece would outlast the test's patience.

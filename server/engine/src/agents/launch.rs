@@ -98,7 +98,7 @@ impl LiveAgent {
         if matches!(self.runtime, Runtime::Container(_)) {
             return self.containers.end().await;
         }
-        // The built-in agent would take a closed connection for a denial.
+        // An open request that is dropped first would reach the built-in agent as refused.
         self.agent.interrupt();
         let turn_ended = async {
             while let Some(report) = self.reports.recv().await
@@ -228,7 +228,7 @@ impl Engine {
         let context = Context {
             login: wiring.login,
             mcp_servers,
-            nested_sandbox: self.backend()?.describe().nested_namespaces,
+            nested_sandbox: self.backend().await?.describe().nested_namespaces,
             directory: launch.directory.clone(),
             read_only: order.read_only,
             trusted: order.trusted,
@@ -238,7 +238,10 @@ impl Engine {
         let preparation = setup.profile().prepare(&context);
         launch.command = preparation.wrapper;
         launch.env.extend(preparation.env);
-        launch.files.extend(preparation.files);
+        let files = preparation.files.into_iter();
+        launch
+            .files
+            .extend(files.map(|(place, content)| (place, content.into())));
 
         if let Some(package) = package {
             launch.mounts.push(Mount {

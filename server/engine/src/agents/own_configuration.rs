@@ -16,7 +16,7 @@ done
 
 impl Engine {
     pub(super) async fn check_own_configuration(&self, setup: &Setup) -> Result<()> {
-        if setup.stored.mode != SetupMode::SelfManaged || self.backend().is_err() {
+        if setup.stored.mode != SetupMode::SelfManaged || self.backend().await.is_err() {
             return Ok(());
         }
         let mut launch = projects::launch(setup.bot, &["sh", "-c", SCRIPT, "sh"]);

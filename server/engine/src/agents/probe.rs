@@ -87,7 +87,7 @@ impl Caller {
 
 impl Engine {
     async fn probe(&self, setup: &Setup) -> Result<Probe> {
-        self.backend()?;
+        self.backend().await?;
         let _permit = PROBES.acquire().await.map_err(crate::failure::internal)?;
         let (sender, failures) = mpsc::channel(8);
         let order = Order {

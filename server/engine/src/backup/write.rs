@@ -17,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Contents, FORMAT, MANIFEST, Manifest, hatch, workspaces};
 use crate::{
     data_folder::FolderLock,
-    database::{Database, SQLITE_FILE},
+    database::Database,
     engine::BACKEND_FACT,
     vault::{KEY_CHECK, KEY_FILE, Vault},
 };
@@ -102,10 +102,7 @@ async fn write_whole(order: &BackupOrder) -> Result<Contents> {
 
 fn check_order(order: &BackupOrder, user: u32) -> Result<()> {
     let (file, data_dir) = (order.file.display(), order.data_dir.display());
-    ensure!(
-        order.database_url.is_some() || order.data_dir.join(SQLITE_FILE).exists(),
-        "there is no database in {data_dir}; pass the server's --data-dir or --database-url"
-    );
+    Database::require(&order.data_dir, order.database_url.as_deref())?;
     let found = fs::metadata(&order.data_dir);
     let owner = found
         .with_context(|| format!("cannot read {data_dir}"))?

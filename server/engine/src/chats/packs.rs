@@ -2,15 +2,21 @@
 //! times its size. Readers get the same events, with the same numbers, from either form; only
 //! their times become the pack's.
 
+use std::time::Duration;
+
 use berth_model::{ChatId, EntryKind, Event, Feed, Logged, Seq, Timestamp};
 use futures::TryStreamExt;
 use serde::{Deserialize, Serialize};
-use tokio::sync::Mutex;
+use tokio::{
+    sync::Mutex,
+    time::{Instant, sleep},
+};
 
 use super::search;
 use crate::{Engine, Result, database::Durability, deflated, failure::internal};
 
 const PACK_BYTES: usize = 256 * 1024;
+const LONGEST_REST: Duration = Duration::from_millis(50);
 /// A first look reads few rows, since each may be a pack. Only loose events follow a loose one.
 const ROWS_PER_READ: [i64; 2] = [12, 500];
 
@@ -69,8 +75,11 @@ impl Engine {
         let engine = self.clone();
         self.spawn(async move {
             let _packing = PACKING.lock().await;
+            let began = Instant::now();
             // What is left loose is packed after the next turn.
             let _ = engine.pack(chat).await;
+            // When many turns end together, the chats that still stream keep most of the writer.
+            sleep((began.elapsed() * 3).min(LONGEST_REST)).await;
         });
     }
 

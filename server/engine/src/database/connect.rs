@@ -2,12 +2,12 @@
 
 use std::{path::Path, sync::Arc, time::Duration};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use sqlx::{Executor, any::AnyPoolOptions};
 
 use super::{Database, lead::Lead};
 
-pub const SQLITE_FILE: &str = "berth.db";
+const SQLITE_FILE: &str = "berth.db";
 
 impl Database {
     /// Without a `url` it is SQLite in the data folder. Nothing is migrated yet.
@@ -21,6 +21,16 @@ impl Database {
             Some(_) => bail!("BERTH_DATABASE_URL must begin with postgres://"),
             None => sqlite(data_dir),
         }
+    }
+
+    /// For a command that would otherwise make a new database in the wrong folder.
+    pub fn require(data_dir: &Path, url: Option<&str>) -> anyhow::Result<()> {
+        ensure!(
+            url.is_some() || data_dir.join(SQLITE_FILE).exists(),
+            "there is no database in {}; pass the server's --data-dir or --database-url",
+            data_dir.display()
+        );
+        Ok(())
     }
 
     /// For a command that may run beside a server, under which it must not change the schema.

@@ -24,7 +24,7 @@ impl Caller {
     pub async fn branches(&self, bot: BotId, place: Place) -> Result<Vec<Branch>> {
         self.visit(bot).await?;
         let project = self.engine.project(bot, place.project).await?;
-        if project.state != ProjectState::Ready || self.engine.backend().is_err() {
+        if project.state != ProjectState::Ready || self.engine.backend().await.is_err() {
             return Ok(Vec::new());
         }
         in_repository(self.engine.folder(bot, &place).await?.branches().await)
@@ -272,7 +272,7 @@ impl Engine {
         launch
             .env
             .extend(["no_proxy", "NO_PROXY"].map(|name| (name.into(), String::new())));
-        Ok((Folder::new(self.backend()?, launch), door))
+        Ok((Folder::new(self.backend().await?, launch), door))
     }
 
     /// Makes the chat's worktree, unless an earlier try has. Returns its directory.

@@ -258,7 +258,9 @@ impl Engine {
                 ..projects::launch(bot, &[])
             })
             .await?;
-        Ok(Folder::new(self.backend()?, launch).forget(chat).await?)
+        Ok(Folder::new(self.backend().await?, launch)
+            .forget(chat)
+            .await?)
     }
 }
 

@@ -63,7 +63,7 @@ impl World {
             wording: |kind, _| format!("{kind:?}"),
         };
         let engine = Engine::start(settings.clone()).await.unwrap();
-        assert_eq!(engine.sandbox_fault(), None);
+        assert_eq!(engine.sandbox_fault().await, None);
         let token = engine
             .set_up(
                 &engine.setup_token().await.unwrap().unwrap(),

@@ -15,6 +15,7 @@ mod schedules;
 #[path = "../../../../app/model/tests/shared/seeded.rs"]
 mod seeded;
 mod setups;
+mod streaming;
 mod timing;
 mod turns;
 mod words;

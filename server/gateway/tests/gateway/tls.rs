@@ -152,7 +152,8 @@ async fn upstream_tls_follows_the_hosts_trust() {
     };
     if let Ok(url) = std::env::var("TRUSTED_URL") {
         assert_eq!(fetch(&url).await.unwrap(), "ok");
-        let bundle = std::str::from_utf8(gateway.trust_bundle()).unwrap();
+        let bundle = gateway.trust_bundle();
+        let bundle = std::str::from_utf8(&bundle).unwrap();
         let root = std::fs::read_to_string(std::env::var("SSL_CERT_FILE").unwrap()).unwrap();
         return assert!(bundle.ends_with(&root));
     }

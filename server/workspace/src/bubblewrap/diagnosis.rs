@@ -37,20 +37,24 @@ pub async fn diagnose() -> Vec<Check> {
     let host = assemble(bwrap, node);
     let sandbox = probe(
         &host,
-        &["sh", "-ec", "node --version; npm --version; git --version"],
+        &[
+            "sh",
+            "-ec",
+            "{ node --version; npm --version; } >/dev/null; git --version",
+        ],
     )
     .await;
     let works = sandbox.is_ok();
     checks.push(check(
         "sandbox",
-        sandbox.map(|()| "runs node, npm and git".into()),
+        sandbox.map(|git| format!("runs node, npm and {git}")),
     ));
     if works {
-        let nested = probe_nesting(&host).await;
-        checks.push(check(
-            "nested sandbox",
-            nested.map(|()| "works, as Codex needs".into()),
-        ));
+        let nested = match probe_nesting(&host).await {
+            Ok(()) => "works".into(),
+            Err(fault) => format!("none, so Codex asks before every command ({fault})"),
+        };
+        checks.push(check("nested sandbox", Ok(nested)));
     }
     checks
 }
@@ -59,7 +63,9 @@ pub async fn probe_nesting(host: &Host) -> Result<(), HostFault> {
     let nested = format!(
         "{NESTED_BWRAP} --unshare-user --unshare-pid --unshare-net --ro-bind / / --proc /proc true"
     );
-    probe(host, &nested.split(' ').collect::<Vec<_>>()).await
+    probe(host, &nested.split(' ').collect::<Vec<_>>())
+        .await
+        .map(drop)
 }
 
 pub async fn find_host() -> Result<Host, HostFault> {
@@ -117,8 +123,8 @@ pub async fn output_of(program: &Path, arguments: &[&str]) -> Result<String, Hos
     })
 }
 
-/// Runs a command in a sandbox that belongs to no bot.
-pub async fn probe(host: &Host, command: &[&str]) -> Result<(), HostFault> {
+/// Runs a command in a sandbox that belongs to no bot, and returns the little that it prints.
+pub async fn probe(host: &Host, command: &[&str]) -> Result<String, HostFault> {
     let launch = Launch {
         command: command.iter().map(|&word| word.to_owned()).collect(),
         env: vec![("HOME".into(), "/tmp".into())],
@@ -140,7 +146,9 @@ pub async fn probe(host: &Host, command: &[&str]) -> Result<(), HostFault> {
             "in the sandbox: {}",
             String::from_utf8_lossy(&complaint).trim()
         );
-        Ok(())
+        let mut output = Vec::new();
+        container.stdout.read_to_end(&mut output).await?;
+        Ok(String::from_utf8_lossy(&output).trim().to_owned())
     };
     match tokio::time::timeout(TIME_LIMIT, attempt).await {
         Ok(outcome) => outcome.map_err(|error| explain(format!("{error:#}"))),

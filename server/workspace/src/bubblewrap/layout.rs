@@ -120,7 +120,7 @@ impl Layout {
         let given = launch
             .files
             .iter()
-            .map(|(place, bytes)| (place.as_str(), ("0555", bytes.as_slice())));
+            .map(|(place, bytes)| (place.as_str(), ("0555", &**bytes)));
         let files: BTreeMap<_, _> = standard.chain(given).collect();
         for (place, (mode, content)) in files {
             let covers = self

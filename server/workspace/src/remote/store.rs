@@ -76,7 +76,7 @@ impl Store {
         &self,
         bot: &str,
         mounts: &[Mount],
-        files: &[(String, Vec<u8>)],
+        files: &[(String, Arc<[u8]>)],
     ) -> anyhow::Result<Vec<VolumeMount>> {
         let mut parcels = Vec::new();
         for mount in mounts {

@@ -114,10 +114,10 @@ async fn mounts_and_generated_files_are_there_and_read_only() {
         files: vec![
             (
                 "/opt/berth/bin/greet".into(),
-                b"#!/bin/sh\necho hello\n".to_vec(),
+                b"#!/bin/sh\necho hello\n".to_vec().into(),
             ),
-            ("/etc/hosts".into(), b"replaced\n".to_vec()),
-            ("/etc/os-release".into(), b"covered\n".to_vec()),
+            ("/etc/hosts".into(), b"replaced\n".to_vec().into()),
+            ("/etc/os-release".into(), b"covered\n".to_vec().into()),
         ],
         path: vec!["/opt/berth/bin".into()],
         ..script(
@@ -137,7 +137,7 @@ async fn a_bad_launch_is_refused_with_its_reason() {
     let server = Server::new().await;
     let good = || script("true");
     let file = |inside: &str| Launch {
-        files: vec![(inside.into(), Vec::new())],
+        files: vec![(inside.into(), [].into())],
         ..good()
     };
     let missing = Mount {

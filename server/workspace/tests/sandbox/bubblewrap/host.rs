@@ -9,8 +9,9 @@ use crate::fixture::*;
 
 #[tokio::test]
 async fn this_host_passes_every_check() {
-    let checks: Vec<_> = diagnose()
-        .await
+    let checks = diagnose().await;
+    assert_eq!(checks.last().unwrap().result, Ok("works".into()));
+    let checks: Vec<_> = checks
         .into_iter()
         .map(|check| (check.name, check.result.err()))
         .collect();

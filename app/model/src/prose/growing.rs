@@ -1,6 +1,6 @@
 //! Splits a text that is still being written into blocks that are settled and a tail that is not.
 
-use super::tree::{self, Block, Kind, Node};
+use super::{Block, Kind, Node, parse};
 
 /// No list marker is longer, so a line of this length cannot yet join the block before it.
 const DECIDED_LINE_BYTES: usize = 16;
@@ -29,7 +29,7 @@ impl Progress {
     pub fn advance(&mut self, text: &str) -> Vec<Node> {
         let head = self.carried.table_head.as_str();
         let tail = [head, &text[self.tail_start..]].concat();
-        let mut blocks = tree::parse(&tail);
+        let mut blocks = parse(&tail);
         if let (Some(number), Some(first)) = (self.carried.list_number, blocks.first_mut())
             && let Node::Element(Kind::List { start }, _) = &mut first.node
         {

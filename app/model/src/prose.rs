@@ -1,6 +1,10 @@
 //! Markdown as a tree that is safe to show, and that a browser's HTML parser leaves as it is.
 
-use pulldown_cmark::{Alignment, CodeBlockKind, Event, Options, Parser, Tag};
+mod growing;
+
+pub use growing::Progress;
+pub use pulldown_cmark::Alignment;
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
 
 /// Deeper markup keeps its text only, since building and dropping the tree both recurse.
 const MAX_DEPTH: usize = 24;
