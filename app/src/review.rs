@@ -12,6 +12,7 @@ mod diff;
 mod fetched;
 mod files;
 mod files_tab;
+mod name_form;
 mod pane;
 mod parts;
 mod problem;

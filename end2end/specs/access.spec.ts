@@ -268,7 +268,7 @@ function declared(folder: string, pattern: RegExp): string[][] {
 
 test("every server function, route and page is listed", () => {
   const calls = [
-    ...declared("app/src/api", /^ +"(\w+)" \w+\(/gm).flat(),
+    ...declared("app/src", /^ +"(\w+)" \w+\(/gm).flat(),
     ...declared("app/src", /^ *#\[(?:leptos::)?server\b([^\]]*)\]/gm)
       .filter(([options]) => !options.includes("$endpoint"))
       .map(([options]) => /endpoint = "(\w+)"/.exec(options)?.[1] ?? `one with no endpoint: ${options}`),

@@ -129,13 +129,16 @@ test("Web Push reaches a browser with no tab open", async ({
 
   await test.step("the service worker shows it", async () => {
     const data = JSON.stringify(push.received[0].payload);
-    await devtools.send("ServiceWorker.deliverPushMessage", { origin: berth.url, registrationId, data });
     const shown = () =>
       context.serviceWorkers()[0].evaluate(async () => {
         const all = await self.registration.getNotifications();
         return all.map(({ title, body, tag }) => ({ title, body, tag }));
       });
-    await expect.poll(shown).toEqual([{ title: "Сборка", body: "Finished", tag: chat }]);
+    // A message can get lost while Chromium is still starting the worker.
+    await expect(async () => {
+    await devtools.send("ServiceWorker.deliverPushMessage", { origin: berth.url, registrationId, data });
+    await expect.poll(shown, { timeout: 3000 }).toEqual([{ title: "Сборка", body: "Finished", tag: chat }]);
+    }).toPass();
   });
 
   await test.step("it follows the language", async () => {

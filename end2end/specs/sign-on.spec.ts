@@ -43,6 +43,7 @@ test("single sign-on admits linked people, and newcomers only when told to", asy
   await test.step("link the account, then sign in with it", async () => {
     await visit(page, "/settings/account");
     await follow("Link with Scripted", page, "/settings/account");
+    await page.goto("about:blank");
     await page.context().clearCookies();
     await visit(page, "/bots");
     await follow("Sign in with Scripted", page, "/bots");

@@ -8,12 +8,13 @@ use leptos::prelude::*;
 
 use super::{
     fetched::{Fetched, fetched},
-    parts::{anew, block, button, icon, text, when},
+    name_form::NameForm,
+    parts::{anew, icon, text, when},
 };
 use crate::{
     api,
     live::use_live,
-    ui::{Call, Dialog, Form, Icon, Labelled, Menu, MenuItem, Submit, TextInput, effect},
+    ui::{Call, Dialog, Icon, Menu, MenuItem, effect},
     wording::{ProblemNote, tr},
 };
 
@@ -199,23 +200,7 @@ impl Branches {
                 Ok(())
             });
         };
-        let actions = move || {
-            let submit = view! { <Submit call label=action /> }.into_any();
-            block(
-                "actions end",
-                vec![
-                    button("button", None, tr!(common.cancel), move || open.set(false)),
-                    submit,
-                ],
-            )
-        };
-        view! {
-            <Form call on_submit=submit>
-                <Labelled label=tr!(review.branch.name) help><TextInput value=name autofocus=true /></Labelled>
-                <ProblemNote problem=call.problem />
-                {actions()}
-            </Form>
-        }
-        .into_any()
+        view! { <NameForm open call value=name label=tr!(review.branch.name) help action on_submit=submit /> }
+.into_any()
     }
 }

@@ -50,8 +50,9 @@ impl Progress {
     }
 }
 
+/// A fence becomes inline code if another backtick follows on its line.
 fn is_decided(block: &str) -> bool {
-    block.len() > DECIDED_LINE_BYTES || block.contains('\n')
+    block.contains('\n') || (block.len() > DECIDED_LINE_BYTES && !block.starts_with("```"))
 }
 
 /// Makes the last item or row of a long last block the start of a block of its own.

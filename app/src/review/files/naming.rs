@@ -9,9 +9,9 @@ use leptos::prelude::*;
 use super::{Browser, typed_path, upload};
 use crate::{
     api,
-    review::parts::{block, button},
-    ui::{Call, Dialog, Form, Labelled, Submit, TextInput},
-    wording::{ProblemNote, tr},
+    review::name_form::NameForm,
+    ui::{Call, Dialog},
+    wording::tr,
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -103,23 +103,7 @@ impl Naming {
                 Ok(())
             });
         };
-        let actions = move || {
-            let submit = view! { <Submit call label=action /> }.into_any();
-            block(
-                "actions end",
-                vec![
-                    button("button", None, tr!(common.cancel), move || open.set(false)),
-                    submit,
-                ],
-            )
-        };
-        view! {
-            <Form call on_submit=submit>
-                <Labelled label=tr!(review.files.path)><TextInput value=typed autofocus=true /></Labelled>
-                <ProblemNote problem=call.problem />
-                {actions()}
-            </Form>
-        }
+        view! { <NameForm open call value=typed label=tr!(review.files.path) action on_submit=submit /> }
         .into_any()
     }
 }

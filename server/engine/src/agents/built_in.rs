@@ -4,16 +4,15 @@ use std::sync::Arc;
 
 use anyhow::Context as _;
 use async_trait::async_trait;
-use berth_acp::{Agent, Context, Login, Stdio};
+use berth_acp::{Context, Login, Stdio};
 use berth_agent::{Config, Host, Model};
 use berth_model::{Catalog, ChatId, Choice, ModelOption, Stop, UserId};
 use berth_workspace::{Container, Launch};
-use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
     Containers, Conversation, LiveAgent, Order,
-    launch::{REPORT_BACKLOG, Runtime, not_started},
+    launch::{Runtime, not_started},
 };
 use crate::{Engine, Result, database::Durability, network::Fence};
 
@@ -83,16 +82,7 @@ impl Engine {
             stdout: Box::new(stdout),
             stderr: Box::new(tokio::io::empty()),
         };
-        let (sender, reports) = mpsc::channel(REPORT_BACKLOG);
-        let agent = Agent::connect(
-            &berth_acp::BUILT_IN,
-            context,
-            stdio,
-            self.settings.agent_start_limit,
-            sender,
-        )
-        .await?;
-        let opened = agent.open(order.resume.as_deref()).await?;
+        let (agent, reports, opened) = self.connect(order, context, stdio).await?;
         Ok(LiveAgent {
             agent,
             reports,

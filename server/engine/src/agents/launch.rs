@@ -18,7 +18,7 @@ use crate::{Engine, chats::Inbox, network::Fence};
 const GRACE: Duration = Duration::from_millis(500);
 /// In the command line of the shell that serves the built-in agent's tools, and of its forks.
 const SUPERVISOR: &str = "$BERTH_TOOLS";
-pub const REPORT_BACKLOG: usize = 256;
+const REPORT_BACKLOG: usize = 256;
 
 pub struct Order {
     pub setup: Setup,
@@ -190,16 +190,7 @@ impl Engine {
             stdout: container.stdout,
             stderr: container.stderr,
         };
-        let (sender, reports) = mpsc::channel(REPORT_BACKLOG);
-        let agent = Agent::connect(
-            order.setup.profile(),
-            context,
-            stdio,
-            self.settings.agent_start_limit,
-            sender,
-        )
-        .await?;
-        let opened = agent.open(order.resume.as_deref()).await?;
+        let (agent, reports, opened) = self.connect(order, context, stdio).await?;
         Ok(LiveAgent {
             agent,
             reports,
@@ -210,6 +201,20 @@ impl Engine {
             door,
             package,
         })
+    }
+
+    /// Greets a started agent, and opens or resumes its session.
+    pub(super) async fn connect(
+        &self,
+        order: &Order,
+        context: Context,
+        stdio: Stdio,
+    ) -> Result<(Agent, mpsc::Receiver<Report>, Opened), Stop> {
+        let (sender, reports) = mpsc::channel(REPORT_BACKLOG);
+        let limit = self.settings.agent_start_limit;
+        let agent = Agent::connect(order.setup.profile(), context, stdio, limit, sender).await?;
+        let opened = agent.open(order.resume.as_deref()).await?;
+        Ok((agent, reports, opened))
     }
 
     async fn describe(
