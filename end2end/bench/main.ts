@@ -13,7 +13,7 @@ import type { Contender } from "./contender.ts";
 import { median, memoryMib, processTree, repeat, timed } from "./measure.ts";
 import { startBenchModel } from "./model.ts";
 import { OpenCode } from "./opencode.ts";
-import { floor, type Latency, opening, tokenToDom } from "./pages.ts";
+import { floor, type Latency, type Opened, type Opening, openings, tokenToDom } from "./pages.ts";
 import { load, manyChats, snapshotCost, storedBytes } from "./scale.ts";
 
 const TURNS = 300;
@@ -77,9 +77,10 @@ async function course(contender: Contender, stored: () => number = () => 0) {
   const turns = await repeat(TURNS - 1, (n) => timed(() => contender.turn(chat, `bench-turn t${n + 1}`)));
   const used = await restingMemory(contender);
   const size = (stored() - storedBefore) / (TURNS * TURN_TEXT_BYTES);
-  const open = await opening(browser, contender, chat, `t${TURNS - 1}`);
+  const opened: Opened = [chat, `t${TURNS - 1}`];
+  const [open] = (await openings(browser, contender, [opened])) as [Opening];
   const token = await tokenToDom(browser, model, contender, await contender.newChat("bench-turn t0"));
-  return { start: median(starts), idle, used, turn: median(turns), size, open, token };
+  return { start: median(starts), idle, used, turn: median(turns), size, opened, open, token };
 }
 
 async function longChats(berth: BerthContender, ours: Awaited<ReturnType<typeof course>>): Promise<void> {
@@ -98,8 +99,11 @@ async function longChats(berth: BerthContender, ours: Awaited<ReturnType<typeof 
   await berth.turn(chat, "bench-print t4998 10000000");
   await berth.turn(chat, "bench-turn t4999");
   await setTimeout(3000);
-  const open = await opening(browser, berth, chat, "t4999");
-  ratioRow("Opening 5,000 turns with one 10 MB output", open.ms, "ms", ours.open.ms, 1.2, "300 turns");
+  const [open, shorter] = (await openings(browser, berth, [[chat, "t4999"], ours.opened])) as [
+    Opening,
+    Opening,
+  ];
+  ratioRow("Opening 5,000 turns with one 10 MB output", open.ms, "ms", shorter.ms, 1.2, "300 turns");
   row("Elements in that page", open.elements, "", 1999, "under 2,000");
   latencyRows(
     "Token to DOM at 5,000 turns",

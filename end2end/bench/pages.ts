@@ -128,36 +128,42 @@ export async function floor(browser: Browser): Promise<Latency> {
   });
 }
 
-/** With an empty cache, until the last turn's last word is in the page. The median of seven. */
-export async function opening(
-  browser: Browser,
-  contender: Contender,
-  chat: string,
-  lastTag: string,
-): Promise<Opening> {
+/** A chat, and the tag of its last turn. */
+export type Opened = [chat: string, lastTag: string];
+
+/** With an empty cache, until the last turn's last word is in the page. */
+function openOnce(browser: Browser, contender: Contender, [chat, lastTag]: Opened): Promise<Opening> {
   const word = `end${lastTag}end`;
-  const runs = await repeat(7, () =>
-    withPage(browser, contender, async (page) => {
-      const session = await page.context().newCDPSession(page);
-      let bytes = 0;
-      session.on("Network.loadingFinished", ({ encodedDataLength }) => {
-        bytes += encodedDataLength;
-      });
-      await session.send("Network.enable");
-      await page.addInitScript(observe, word);
-      await page.goto(contender.address(chat), { waitUntil: "commit" });
-      await page.waitForFunction((word) => word in seenAt, word, { polling: 100 });
-      await setTimeout(1500);
-      const shown = await page.evaluate(
-        (word) => ({
-          ms: (seenAt[word] ?? 0) - performance.timeOrigin,
-          elements: document.querySelectorAll("*").length,
-        }),
-        word,
-      );
-      return { ...shown, kib: bytes / 1024 };
-    }),
+  return withPage(browser, contender, async (page) => {
+    const session = await page.context().newCDPSession(page);
+    let bytes = 0;
+    session.on("Network.loadingFinished", ({ encodedDataLength }) => {
+      bytes += encodedDataLength;
+    });
+    await session.send("Network.enable");
+    await page.addInitScript(observe, word);
+    await page.goto(contender.address(chat), { waitUntil: "commit" });
+    await page.waitForFunction((word) => word in seenAt, word, { polling: 100 });
+    await setTimeout(1500);
+    const shown = await page.evaluate(
+      (word) => ({
+        ms: (seenAt[word] ?? 0) - performance.timeOrigin,
+        elements: document.querySelectorAll("*").length,
+      }),
+      word,
+    );
+    return { ...shown, kib: bytes / 1024 };
+  });
+}
+
+/** The medians of fifteen loads. The chats take turns, since a new browser's speed drifts. */
+export async function openings(browser: Browser, contender: Contender, chats: Opened[]): Promise<Opening[]> {
+  const runs = await repeat(15 * chats.length, (n) =>
+    openOnce(browser, contender, chats[n % chats.length] as Opened),
   );
-  const of = (key: keyof Opening): number => median(runs.map((run) => run[key]));
-  return { ms: of("ms"), elements: of("elements"), kib: of("kib") };
+  return chats.map((_, place) => {
+    const own = runs.filter((_, n) => n % chats.length === place);
+    const of = (key: keyof Opening): number => median(own.map((run) => run[key]));
+    return { ms: of("ms"), elements: of("elements"), kib: of("kib") };
+  });
 }

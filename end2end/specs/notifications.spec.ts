@@ -136,8 +136,8 @@ test("Web Push reaches a browser with no tab open", async ({
       });
     // A message can get lost while Chromium is still starting the worker.
     await expect(async () => {
-    await devtools.send("ServiceWorker.deliverPushMessage", { origin: berth.url, registrationId, data });
-    await expect.poll(shown, { timeout: 3000 }).toEqual([{ title: "Сборка", body: "Finished", tag: chat }]);
+      await devtools.send("ServiceWorker.deliverPushMessage", { origin: berth.url, registrationId, data });
+      await expect.poll(shown, { timeout: 3000 }).toEqual([{ title: "Сборка", body: "Finished", tag: chat }]);
     }).toPass();
   });
 

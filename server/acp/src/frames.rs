@@ -11,6 +11,8 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio_util::codec::{AnyDelimiterCodec, AnyDelimiterCodecError, FramedRead};
 
 const FRAME_BYTES: usize = 32 * 1024 * 1024;
+/// To begin with. It grows with the frames.
+const READ_BYTES: usize = 2048;
 /// How many lines in a row may be something other than a frame.
 const STRAY_LINES: usize = 20;
 const BLANK_LINES: usize = 10_000;
@@ -26,7 +28,7 @@ impl<'words, Stdout: AsyncRead + Unpin> Frames<'words, Stdout> {
     pub fn new(stdout: Stdout, last_words: &'words LastWords) -> Self {
         let codec = AnyDelimiterCodec::new_with_max_length(b"\n".to_vec(), Vec::new(), FRAME_BYTES);
         Self {
-            lines: FramedRead::new(stdout, codec),
+            lines: FramedRead::with_capacity(stdout, codec, READ_BYTES),
             last_words,
         }
     }

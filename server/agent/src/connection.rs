@@ -30,6 +30,8 @@ use crate::{
 
 /// Room for a message with the most images that Berth lets one have.
 const FRAME_BYTES: usize = 192 << 20;
+/// To begin with, since every chat has two buffers.
+const BUFFER_BYTES: usize = 1024;
 const TITLE_CHARS: usize = 60;
 
 enum Incoming {
@@ -57,11 +59,15 @@ pub async fn serve(
 ) -> anyhow::Result<()> {
     let life = Tasks::default();
     let _ends_on_drop = life.token.clone().drop_guard();
-    let output = FramedWrite::new(output, LinesCodec::new());
+    let output = FramedWrite::with_capacity(output, LinesCodec::new(), BUFFER_BYTES);
     let transport = Lines::new(
         SinkExt::<String>::sink_map_err(output, io::Error::other),
-        FramedRead::new(input, LinesCodec::new_with_max_length(FRAME_BYTES))
-            .map_err(io::Error::other),
+        FramedRead::with_capacity(
+            input,
+            LinesCodec::new_with_max_length(FRAME_BYTES),
+            BUFFER_BYTES,
+        )
+        .map_err(io::Error::other),
     );
     let (requests, incoming) = mpsc::unbounded_channel();
     let cancels = requests.clone();

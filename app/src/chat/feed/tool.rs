@@ -1,6 +1,8 @@
 //! Tool calls: one line each, which opens to the diff or the output.
 
-use berth_model::{ChatState, Entry, EntryKind, Subject, ToolCall, ToolKind, ToolStatus};
+use berth_model::{
+    ChatState, Entry, EntryKind, Subject, ToolCall, ToolKind, ToolStatus, without_escapes,
+};
 use leptos::prelude::*;
 
 use super::{fold, keyed_rows};
@@ -90,7 +92,12 @@ pub fn call(store: FeedStore, index: usize) -> AnyView {
 
 fn is_requested(state: &ChatState, call: &ToolCall) -> bool {
     let mut subjects = state.approvals.iter().map(|approval| &approval.subject);
-    subjects.any(|subject| matches!(subject, Subject::Action(it) if it.call.id == call.id))
+    subjects.any(|subject| match subject {
+        Subject::Action(action) => action.call.id == call.id,
+        // A question does not name its call.
+        Subject::Questions { .. } => call.kind == ToolKind::Other,
+        Subject::Plan { .. } | Subject::Host { .. } | Subject::Push { .. } => false,
+    })
 }
 
 fn show_line(line: Line) -> AnyView {
@@ -193,17 +200,6 @@ fn body(store: FeedStore, index: usize) -> AnyView {
         </div>
     }
     .into_any()
-}
-
-/// Drops the sequences by which a terminal sets colours and moves its cursor.
-fn without_escapes(output: &str) -> String {
-    let mut parts = output.split("\u{1b}[");
-    let mut plain = parts.next().unwrap_or_default().to_owned();
-    for part in parts {
-        let end = part.find(|character| matches!(character, '@'..='~'));
-        plain.push_str(end.map_or("", |end| &part[end + 1..]));
-    }
-    plain
 }
 
 /// Reads and searches in a row. One alone shows as itself.
