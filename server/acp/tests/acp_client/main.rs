@@ -2,7 +2,10 @@
 
 mod approvals;
 mod misbehaviour;
+mod noise;
 mod scripted;
+#[path = "../../../../app/model/tests/shared/seeded.rs"]
+mod seeded;
 mod sessions;
 mod tools;
 mod turns;
