@@ -12,7 +12,7 @@ import type { BerthContender } from "./berth.ts";
 import { median, repeat, timed } from "./measure.ts";
 import { installedProgram } from "./opencode.ts";
 
-const ROUNDS = 7;
+const ROUNDS = 15;
 
 export async function coldStart(
   berth: BerthContender,

@@ -57,6 +57,10 @@ export class BerthContender implements Contender {
     return response.json();
   }
 
+  get program(): string {
+    return this.server.program;
+  }
+
   get pid(): number {
     return this.server.pid ?? 0;
   }

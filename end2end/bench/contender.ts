@@ -2,6 +2,7 @@ import type { BrowserContext } from "@playwright/test";
 
 /** What the benchmark needs of a program that it measures. */
 export interface Contender {
+  readonly program: string;
   readonly pid: number;
   /** Returns the milliseconds from its spawn to its first HTTP 200. */
   start(): Promise<number>;

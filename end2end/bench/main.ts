@@ -10,7 +10,7 @@ import { AGENTS } from "../support/seed.ts";
 import { coldStart } from "./adapters.ts";
 import { BerthContender } from "./berth.ts";
 import type { Contender } from "./contender.ts";
-import { median, memoryMib, processTree, repeat, timed } from "./measure.ts";
+import { evict, median, memoryMib, processTree, repeat, timed } from "./measure.ts";
 import { startBenchModel } from "./model.ts";
 import { OpenCode } from "./opencode.ts";
 import { floor, type Latency, type Opened, type Opening, openings, tokenToDom } from "./pages.ts";
@@ -67,6 +67,8 @@ async function restingMemory(contender: Contender): Promise<number> {
 }
 
 async function course(contender: Contender, stored: () => number = () => 0) {
+  await contender.stop();
+  evict(contender.program);
   const starts = await repeat(5, async () => {
     await contender.stop();
     return contender.start();

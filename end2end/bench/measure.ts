@@ -1,4 +1,5 @@
 // Clocks, statistics and what /proc says of a process tree.
+import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { setTimeout } from "node:timers/promises";
@@ -54,6 +55,15 @@ export function processTree(pid: number): number[] {
 export function memoryMib(pids: number[]): number {
   const kib = pids.map((pid) => Number(/^Pss:\s+(\d+)/m.exec(proc(`${pid}/smaps_rollup`))?.[1] ?? 0));
   return kib.reduce((sum, each) => sum + each, 0) / 1024;
+}
+
+/**
+ * Leaves a file as it is after a boot. One that was just written lies in the page cache in long runs,
+ * which Linux maps whole, so its size in memory would depend on who wrote it.
+ */
+export function evict(file: string): void {
+  execFileSync("sync", [file]);
+  execFileSync("dd", [`if=${file}`, "iflag=nocache", "count=0", "status=none"]);
 }
 
 export function peakMemoryMib(pid: number): number {

@@ -17,6 +17,7 @@ export function installedProgram(name: string): string {
 }
 
 export class OpenCode implements Contender {
+  readonly program: string = installedProgram(PACKAGES.opencode);
   readonly #project: string;
   readonly #env: NodeJS.ProcessEnv;
   #url = "";
@@ -57,7 +58,7 @@ export class OpenCode implements Contender {
     this.#url = `http://127.0.0.1:${port}`;
     return timed(() => {
       const args = ["serve", "--pure", "--hostname", "127.0.0.1", "--port", `${port}`];
-      this.#process = spawn(installedProgram(PACKAGES.opencode), args, {
+      this.#process = spawn(this.program, args, {
         cwd: this.#project,
         env: this.#env,
         stdio: "ignore",

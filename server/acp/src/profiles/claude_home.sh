@@ -2,11 +2,8 @@
 # leaves in the bot's home loosens a later session. Only sessions are kept.
 set -eu
 own=$HOME/.claude
-mkdir -p "$CLAUDE_CONFIG_DIR/rules"
-for kept in projects tasks; do
-    mkdir -p "$own/$kept"
-    ln -sfn "$own/$kept" "$CLAUDE_CONFIG_DIR/$kept"
-done
+mkdir -p "$CLAUDE_CONFIG_DIR/rules" "$own/projects" "$own/tasks"
+ln -sfn "$own/projects" "$own/tasks" "$CLAUDE_CONFIG_DIR/"
 
 if [ -n "$BERTH_OWN_LOGIN" ]; then
     # Claude Code refreshes its login in place.
@@ -31,8 +28,8 @@ fi
 
 # Leaving out a project's settings leaves out its instructions too, so they come in as rules.
 for file in $BERTH_INSTRUCTIONS; do
-    rule=$CLAUDE_CONFIG_DIR/rules/project-$(echo "$file" | tr / -)
-    [ ! -e "$BERTH_PROJECT/$file" ] || ln -sfn "$BERTH_PROJECT/$file" "$rule"
+    [ -e "$BERTH_PROJECT/$file" ] || continue
+    ln -sfn "$BERTH_PROJECT/$file" "$CLAUDE_CONFIG_DIR/rules/project-$(echo "$file" | tr / -)"
 done
 unset BERTH_OWN_LOGIN BERTH_SETTINGS BERTH_PROJECT BERTH_INSTRUCTIONS
 exec "$@"
