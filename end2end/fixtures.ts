@@ -126,7 +126,9 @@ export const test = base.extend<Options & Fixtures>({
     const errors = new BrowserErrors();
     await use(errors);
     if (berth.interrupted)
-      errors.allow(/net::ERR_(CONNECTION|EMPTY_RESPONSE|INCOMPLETE)|^WebSocket connection to/);
+      errors.allow(
+        /net::ERR_(CONNECTION|EMPTY_RESPONSE|INCOMPLETE|SOCKET_NOT_CONNECTED)|^WebSocket connection to/,
+      );
     expect(errors.unexpected(), "errors in the browser's console").toEqual([]);
   },
 
