@@ -20,7 +20,7 @@ use leptos::prelude::*;
 pub use menu::{Menu, MenuItem};
 pub use removable::removable;
 pub use rows::{Section, SettingRow, rows};
-pub use waiting::{load_failure, loading};
+pub use waiting::{load_failure, loading, problem_with_retry};
 
 use crate::{assets, paths::at, wording::tr};
 

@@ -10,8 +10,7 @@ use super::parts::when;
 use crate::{
     api::ApiError,
     live::use_live,
-    ui::{Button, effect, loading},
-    wording::{ProblemNote, tr},
+    ui::{effect, loading, problem_with_retry},
 };
 
 /// Stores a reply.
@@ -130,15 +129,8 @@ impl Fetching {
 
     /// The loading and failed states.
     pub fn view(self) -> AnyView {
-        let failure = move || {
-            view! {
-                <div class="load-failure">
-                    <ProblemNote problem=self.problem />
-                    <Button label=tr!(common.try_again) on_press=move |()| self.reload() />
-                </div>
-            }
-            .into_any()
-        };
+        let failure =
+            move || problem_with_retry(self.problem.into(), Callback::new(move |()| self.reload()));
         vec![
             when(move || !self.answered.get(), loading),
             when(move || self.problem.read().is_some(), failure),

@@ -30,13 +30,20 @@ struct Field {
     query: RwSignal<String>,
     /// The place of the item that Enter would choose.
     wanted: RwSignal<usize>,
-    count: RwSignal<usize>,
+    /// How many items there are, once the results have come.
+    count: RwSignal<Signal<usize>>,
     press_key: StoredValue<Option<Callback<ev::KeyboardEvent>>>,
 }
 
 impl Field {
     fn active(self) -> Option<usize> {
-        Some(self.count.get().checked_sub(1)?.min(self.wanted.get()))
+        Some(
+            self.count
+                .get()
+                .get()
+                .checked_sub(1)?
+                .min(self.wanted.get()),
+        )
     }
 }
 

@@ -11,12 +11,16 @@ pub fn loading() -> AnyView {
 }
 
 pub fn load_failure(problem: Problem, retry: Callback<()>) -> AnyView {
-    if problem == Problem::NotFound {
-        return NotFound().into_any();
+    match problem {
+        Problem::NotFound => NotFound().into_any(),
+        problem => problem_with_retry(Some(problem).into(), retry),
     }
+}
+
+pub fn problem_with_retry(problem: Signal<Option<Problem>>, retry: Callback<()>) -> AnyView {
     view! {
         <div class="load-failure">
-            <ProblemNote problem=Some(problem) />
+            <ProblemNote problem />
             <Button label=tr!(common.try_again) on_press=retry />
         </div>
     }

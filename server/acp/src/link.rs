@@ -23,7 +23,7 @@ use crate::translator::Translator;
 
 /// The SDK's queues are unbounded, so only this many messages are let in before one is handled.
 const READ_AHEAD: usize = 4;
-/// Nearly all that an agent sends. Going through the SDK would double its cost.
+/// Nearly all that an agent sends. It passes the SDK's queues by where the order allows.
 const UPDATE: &str = "session/update";
 /// How long the other streams of an ending agent are given to say why it ends.
 const GRACE: Duration = Duration::from_millis(500);

@@ -154,6 +154,15 @@ impl Statement {
     }
 }
 
+/// `($1, $2), ($3, $4)`, for an insert of several rows.
+fn places(rows: usize, columns: usize) -> String {
+    let row = |row| {
+        let places = (1..=columns).map(|column| format!("${}", row * columns + column));
+        format!("({})", Vec::from_iter(places).join(", "))
+    };
+    Vec::from_iter((0..rows).map(row)).join(", ")
+}
+
 fn arguments(values: impl IntoIterator<Item = Value>) -> Result<AnyArguments> {
     let mut arguments = AnyArguments::default();
     for value in values {

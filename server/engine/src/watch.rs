@@ -148,17 +148,19 @@ impl Page {
             | Topic::Agents(bot)
             | Topic::Projects(bot)
             | Topic::Schedules(bot)
-            | Topic::Files(bot) => match self.bots.get(&bot) {
-                Some(known) => *known,
-                None => {
-                    let visit = self.caller.visit(bot).await;
-                    if let Ok(_) | Err(Problem::NotFound) = visit {
-                        self.bots.insert(bot, visit.is_ok());
-                    }
-                    visit.is_ok()
-                }
-            },
+            | Topic::Files(bot) => self.may_visit(bot).await,
         }
+    }
+
+    async fn may_visit(&mut self, bot: BotId) -> bool {
+        if let Some(known) = self.bots.get(&bot) {
+            return *known;
+        }
+        let visit = self.caller.visit(bot).await;
+        if let Ok(_) | Err(Problem::NotFound) = visit {
+            self.bots.insert(bot, visit.is_ok());
+        }
+        visit.is_ok()
     }
 
     async fn read_on(&mut self) -> Option<ServerFrame> {

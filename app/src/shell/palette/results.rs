@@ -16,7 +16,7 @@ use crate::{
         search::{address_of, passage, search_for},
         use_frame,
     },
-    ui::{Icon, dynamic, effect, maybe, use_current_bot},
+    ui::{Icon, dynamic, maybe, use_current_bot},
     wording::{ProblemNote, tr},
 };
 
@@ -81,7 +81,7 @@ pub fn palette_results() -> AnyView {
 
 fn chooser(items: Memo<Vec<Item>>, field: Field) -> AnyView {
     let frame = use_frame();
-    effect(move || field.count.set(items.read().len()));
+    field.count.set(Signal::derive(move || items.read().len()));
     let active = Memo::new(move |_| field.active());
     let choose = move |place: usize| {
         let item = items.read_untracked().get(place).cloned();

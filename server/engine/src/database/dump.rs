@@ -93,27 +93,29 @@ impl Load {
             "its columns are not those of its version"
         );
         while lines.peek().is_some() {
-            let (mut statement, mut rows, mut bytes) = (Statement::new(""), Vec::new(), 0);
-            while rows.len() < BATCH_ROWS
+            let (mut values, mut rows, mut bytes) = (Vec::new(), 0, 0);
+            while rows < BATCH_ROWS
                 && bytes < BATCH_BYTES
                 && let Some(line) = lines.next().transpose()?
             {
                 bytes += line.len();
                 let cells: Vec<Cell> = serde_json::from_str(&line)?;
                 ensure!(cells.len() == columns.len(), "a row has the wrong length");
-                let mut places = Vec::new();
                 for (cell, (_, is_number)) in cells.into_iter().zip(&columns) {
-                    statement.values.push(match is_number {
+                    values.push(match is_number {
                         true => Value::Number(serde_json::from_value(cell)?),
                         false => Value::Text(serde_json::from_value(cell)?),
                     });
-                    places.push(format!("${}", statement.values.len()));
                 }
-                rows.push(format!("({})", places.join(", ")));
+                rows += 1;
             }
-            let (table, names, rows) = (quoted(&[table]), quoted(&names), rows.join(", "));
+            let (table, names, rows) = (
+                quoted(&[table]),
+                quoted(&names),
+                super::places(rows, columns.len()),
+            );
             let insert = AssertSqlSafe(format!("INSERT INTO {table} ({names}) VALUES {rows}"));
-            let insert = sqlx::query_with(insert, super::arguments(statement.values)?);
+            let insert = sqlx::query_with(insert, super::arguments(values)?);
             insert.execute(&mut *self.0).await?;
         }
         Ok(())

@@ -6,7 +6,7 @@ use berth_model::{ChatId, Logged};
 use sqlx::AssertSqlSafe;
 use tokio::sync::oneshot;
 
-use super::{Bind, Database, Json, Value, arguments};
+use super::{Bind, Database, Json, Value, arguments, places};
 
 /// There is a prepared statement for each count, and a connection keeps a hundred.
 const MOST_ROWS: usize = 48;
@@ -53,20 +53,13 @@ impl Database {
         let (false, Ok(arguments)) = (waiting.is_empty(), arguments(values)) else {
             return;
         };
-        let insert = sqlx::query_with(AssertSqlSafe(insert_text(waiting.len())), arguments);
+        let rows = places(waiting.len(), 4);
+        let insert = format!("INSERT INTO events (chat_id, seq, at, event) VALUES {rows}");
+        let insert = sqlx::query_with(AssertSqlSafe(insert), arguments);
         if insert.execute(&self.streaming_writer).await.is_ok() {
             for stored in waiting {
                 let _ = stored.send(());
             }
         }
     }
-}
-
-fn insert_text(rows: usize) -> String {
-    let row = |row| {
-        let [chat, seq, at, event] = [1, 2, 3, 4].map(|column| row * 4 + column);
-        format!("(${chat}, ${seq}, ${at}, ${event})")
-    };
-    let rows = Vec::from_iter((0..rows).map(row)).join(", ");
-    format!("INSERT INTO events (chat_id, seq, at, event) VALUES {rows}")
 }
