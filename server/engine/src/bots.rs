@@ -197,7 +197,7 @@ impl Engine {
         self.discard_chats(bot, &chats).await?;
         self.remove_attachments(bot, None).await?;
         match self.backend().await {
-            Ok(backend) => backend.remove(&bot.to_string()).await.map_err(internal),
+            Ok(backend) => backend.remove(bot).await.map_err(internal),
             Err(_) => {
                 tracing::warn!(%bot, "the bot's folder stays, since the sandbox is unavailable");
                 Ok(())

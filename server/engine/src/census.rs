@@ -19,7 +19,7 @@ impl Engine {
             .await?;
         let bots: Vec<(Id<BotId>,)> = database.all(sql!("SELECT id FROM bots")).await?;
         let containers = self.backend().await.map_or(0, |backend| {
-            let running = |(Id(bot),): &(Id<BotId>,)| backend.running(&bot.to_string());
+            let running = |(Id(bot),): &(Id<BotId>,)| backend.running(*bot);
             bots.iter().map(running).sum()
         });
         let chats: Vec<(String, i64)> = database

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 pub use addresses::{api_root, clean_git_url, clean_hosts, clean_url, is_plainly_private, listing};
 use async_trait::async_trait;
-use berth_gateway::{Admission, Door, Policy, Route};
+use berth_gateway::{Admission, Policy, ProxyEndpoint, Route};
 use berth_model::{BotId, Deed, Network};
 use berth_workspace::Launch;
 
@@ -52,7 +52,7 @@ impl Fence {
     }
 
     /// Gives the launch a way out through the gateway, for as long as the door is kept.
-    pub async fn open(self, mut routes: Vec<Route>, launch: &mut Launch) -> Result<Door> {
+    pub async fn open(self, mut routes: Vec<Route>, launch: &mut Launch) -> Result<ProxyEndpoint> {
         launch.env.extend(
             self.engine
                 .route_git(self.bot, &self.pushing, &mut routes)

@@ -280,9 +280,8 @@ fn folder_name(text: &str) -> Result<String> {
 
 pub fn launch(bot: BotId, command: &[&str]) -> Launch {
     Launch {
-        bot: bot.to_string(),
         command: command.iter().map(|&word| word.to_owned()).collect(),
-        ..Launch::default()
+        ..Launch::new(bot)
     }
 }
 

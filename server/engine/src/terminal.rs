@@ -186,7 +186,7 @@ impl Engine {
         &self,
         bot: BotId,
         launch: &mut Launch,
-    ) -> Result<berth_gateway::Door> {
+    ) -> Result<berth_gateway::ProxyEndpoint> {
         let vendor_hosts = VENDORS
             .iter()
             .flat_map(|profile| profile.vendor_hosts)

@@ -16,7 +16,7 @@ impl Caller {
                 berth_workspace::BackendKind::Docker => BackendKind::Docker,
                 berth_workspace::BackendKind::Kubernetes => BackendKind::Kubernetes,
             },
-            containers: backend.running(&bot.to_string()),
+            containers: backend.running(bot),
             enforces_memory: description.enforces.memory,
             enforces_cpus: description.enforces.cpus,
             enforces_processes: description.enforces.processes,
@@ -37,12 +37,7 @@ impl Caller {
                 engine.terminals.close(bot);
                 engine
                     .restart_chats(&chats, async {
-                        engine
-                            .backend()
-                            .await?
-                            .end_all(&bot.to_string())
-                            .await
-                            .map_err(internal)
+                        engine.backend().await?.end_all(bot).await.map_err(internal)
                     })
                     .await?;
                 engine.changes.announce(Topic::Chats(bot));
@@ -54,9 +49,7 @@ impl Caller {
 
 impl Engine {
     pub(crate) async fn with_limits(&self, launch: Launch) -> Result<Launch> {
-        let settings = self
-            .bot_settings(launch.bot.parse().map_err(internal)?)
-            .await?;
+        let settings = self.bot_settings(launch.bot).await?;
         let Limits {
             memory_mib,
             cpus,

@@ -22,7 +22,7 @@ use tokio_rustls::TlsAcceptor;
 use url::Host;
 
 use crate::address::{Origin, Reach, parse_host};
-use crate::door::PROXY_PORT;
+use crate::endpoint::PROXY_PORT;
 use crate::policy::{Admission, Policy};
 use crate::refusal::Refusal;
 use crate::route::Routes;
@@ -34,7 +34,7 @@ const HEADER_LIMIT: usize = 64 << 10;
 const IDLE_TIME: Duration = Duration::from_secs(300);
 const TUNNEL_BUFFER: usize = 64 << 10;
 
-/// What the connections of one door share.
+/// What the connections of one endpoint share.
 pub struct Rules {
     routes: Routes,
     policy: Arc<dyn Policy>,

@@ -1,4 +1,4 @@
-//! Where the doors' sockets live. Not in the data folder: a socket's path has about 100 bytes.
+//! Where the endpoints' sockets live. Not in the data folder: a socket's path has about 100 bytes.
 
 use std::fs::{self, File, Permissions};
 use std::io;
@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
-const PREFIX: &str = "berth-doors-";
+const PREFIX: &str = "berth-gateway-";
 /// Written once the folder is locked, so that a folder still being made is not taken for a leftover.
 const CLAIMED: &str = "claimed";
 const LONGEST_BASE: usize = 50;
@@ -44,7 +44,7 @@ impl Folders {
     /// The private parent keeps the host's other users out.
     pub fn make(&self) -> io::Result<TempDir> {
         let folder = tempfile::Builder::new()
-            .prefix("door-")
+            .prefix("endpoint-")
             .tempdir_in(self.parent.path())?;
         fs::set_permissions(folder.path(), Permissions::from_mode(0o755))?;
         Ok(folder)

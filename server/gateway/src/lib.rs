@@ -1,13 +1,13 @@
 //! A workspace's only way out.
 //!
-//! Each container gets a [`Door`], a Unix socket that speaks HTTP proxy. A request on a [`Route`]
-//! has its placeholder swapped for the real credential; anything else passes only if the door's
+//! Each container gets a [`ProxyEndpoint`], a Unix socket that speaks HTTP proxy. A request on a [`Route`]
+//! has its placeholder swapped for the real credential; anything else passes only if the endpoint's
 //! [`Policy`] admits the host. The crate knows nothing of bots, chats or storage.
 
 mod address;
 mod authority;
 mod connection;
-mod door;
+mod endpoint;
 mod folders;
 mod headers;
 mod policy;
@@ -22,7 +22,7 @@ use std::sync::Arc;
 use anyhow::Context;
 
 pub use crate::address::{is_public, parse_host};
-pub use crate::door::{CONNECTION_LIMIT, Door};
+pub use crate::endpoint::{CONNECTION_LIMIT, ProxyEndpoint};
 pub use crate::policy::{Admission, Policy};
 pub use crate::route::{Answer, Credential, Preview, Route};
 pub use crate::routed::BODY_LIMIT;
@@ -74,11 +74,15 @@ impl Gateway {
         self.authority.trust_bundle()
     }
 
-    /// Starts serving a new door on the current Tokio runtime.
-    pub fn open(&self, routes: Vec<Route>, policy: Arc<dyn Policy>) -> anyhow::Result<Door> {
+    /// Starts serving a new endpoint on the current Tokio runtime.
+    pub fn open(
+        &self,
+        routes: Vec<Route>,
+        policy: Arc<dyn Policy>,
+    ) -> anyhow::Result<ProxyEndpoint> {
         let routes = Routes::new(routes, &self.authority)?;
         let rules = Rules::new(routes, policy, self.upstream.clone());
-        Door::open(self.folders.clone(), rules)
+        ProxyEndpoint::open(self.folders.clone(), rules)
     }
 
     /// A client for Berth's own requests to `url`, under a route's address rules. `None` if the

@@ -1,6 +1,6 @@
 use async_trait::async_trait;
 
-/// Decides which hosts a door reaches besides its routes.
+/// Decides which hosts an endpoint reaches besides its routes.
 #[async_trait]
 pub trait Policy: Send + Sync {
     /// `host` is in lower case without a trailing dot; an address is written as in a URL.

@@ -32,7 +32,7 @@ pub struct Route {
     pub credential: Arc<dyn Credential>,
 }
 
-/// Calls of `secret` and `renew` run to their end even if the client leaves or the door closes,
+/// Calls of `secret` and `renew` run to their end even if the client leaves or the endpoint closes,
 /// since a refresh that is cut short loses a single-use token.
 #[async_trait]
 pub trait Credential: Send + Sync {
@@ -122,7 +122,7 @@ fn is_dot_segment(segment: &[u8]) -> bool {
     name.contains(&b'.') && name.iter().all(|byte| *byte == b'.' || *byte <= b' ')
 }
 
-/// A door's routes.
+/// An endpoint's routes.
 pub struct Routes(Vec<Entry>);
 
 struct Entry {

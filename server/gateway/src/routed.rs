@@ -22,7 +22,7 @@ use crate::upstream::Upstream;
 
 /// The largest request body on a route. It is kept in memory, to be sent again after a 401.
 pub const BODY_LIMIT: usize = 64 << 20;
-/// Bytes of request bodies that one door holds at a time; further requests wait.
+/// Bytes of request bodies that one endpoint holds at a time; further requests wait.
 pub const BODY_BUDGET: usize = 4 * BODY_LIMIT;
 const PREVIEW_BYTES: usize = 64 << 10;
 

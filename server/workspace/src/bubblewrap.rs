@@ -16,12 +16,12 @@ mod terminal;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use async_trait::async_trait;
+use berth_model::BotId;
 use tokio::task::spawn_blocking;
 
-use crate::launch::is_file_name;
-use crate::roster::Roster;
+use crate::running_containers::RunningContainers;
 use crate::{AttachFault, Backend, BackendKind, Container, Description, HostFault, Launch};
 use bot_folders::BotFolders;
 use cgroup::Cgroups;
@@ -34,7 +34,7 @@ pub struct Bubblewrap {
     bots_dir: PathBuf,
     cgroups: Arc<Cgroups>,
     nested_namespaces: bool,
-    roster: Roster,
+    running: RunningContainers,
 }
 
 /// The programs of the host that every sandbox is made from.
@@ -61,7 +61,7 @@ impl Bubblewrap {
             cgroups: Arc::new(Cgroups::new()),
             host,
             bots_dir,
-            roster: Roster::default(),
+            running: RunningContainers::default(),
         })
     }
 }
@@ -73,24 +73,23 @@ impl Backend for Bubblewrap {
         let (host, bots_dir) = (self.host.clone(), self.bots_dir.clone());
         let cgroups = self.cgroups.clone();
         let (layout, launch) = spawn_blocking(move || {
-            let folders = BotFolders::prepare(&bots_dir.join(&launch.bot))
+            let folders = BotFolders::prepare(&bots_dir.join(launch.bot.to_string()))
                 .context("cannot prepare the bot's folders")?;
             let mut layout = Layout::system(&host, &launch)?;
             layout.hide_server_data(&bots_dir);
             layout.add_bot(&folders, &launch, &bots_dir)?;
-            layout.cgroup = cgroups.create(&launch.bot, launch.limits)?;
+            layout.cgroup = cgroups.create(launch.bot, launch.limits)?;
             anyhow::Ok((layout, launch))
         })
         .await??;
         let container = sandbox::start(&self.host, layout, &launch).await?;
-        self.roster.add(&launch.bot, &container.process);
+        self.running.add(launch.bot, &container.process);
         Ok(container)
     }
 
-    async fn remove(&self, bot: &str) -> anyhow::Result<()> {
-        ensure!(is_file_name(bot), "{bot:?} is not a folder name");
-        self.roster.end_all(bot).await;
-        let folder = self.bots_dir.join(bot);
+    async fn remove(&self, bot: BotId) -> anyhow::Result<()> {
+        self.running.end_all(bot).await;
+        let folder = self.bots_dir.join(bot.to_string());
         spawn_blocking(move || bot_folders::remove(&folder))
             .await?
             .context("cannot delete the bot's folders")
@@ -116,12 +115,12 @@ impl Backend for Bubblewrap {
         }
     }
 
-    fn running(&self, bot: &str) -> usize {
-        self.roster.running(bot).len()
+    fn running(&self, bot: BotId) -> usize {
+        self.running.of(bot).len()
     }
 
-    async fn end_all(&self, bot: &str) -> anyhow::Result<()> {
-        self.roster.end_all(bot).await;
+    async fn end_all(&self, bot: BotId) -> anyhow::Result<()> {
+        self.running.end_all(bot).await;
         Ok(())
     }
 }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::{Context, bail};
 use async_trait::async_trait;
+use berth_model::BotId;
 use bollard::container::LogOutput;
 use bollard::errors::Error;
 use bollard::exec::StartExecResults;
@@ -74,13 +75,10 @@ impl Docker {
     /// Only Docker 26 and later can mount part of a volume by name, so parts go by their path on
     /// the engine's host.
     async fn mounts(&self, spec: &Spec) -> anyhow::Result<Vec<Mount>> {
-        if spec.mounts.is_empty() {
+        let Some(bot) = spec.bot else {
             return Ok(Vec::new());
-        }
-        let volume = self
-            .client
-            .inspect_volume(&self.naming.volume(&spec.bot))
-            .await?;
+        };
+        let volume = self.client.inspect_volume(&self.naming.volume(bot)).await?;
         let mount = |VolumeMount {
                          path,
                          inside,
@@ -118,12 +116,14 @@ impl Runtime for Docker {
         {
             self.pull(&spec.image).await?;
         }
-        let volume = self.naming.volume(&spec.bot);
-        if !spec.mounts.is_empty() && found(self.client.inspect_volume(&volume).await)?.is_none() {
+        let Some(volume) = spec.bot.map(|bot| self.naming.volume(bot)) else {
+            return Ok(());
+        };
+        if found(self.client.inspect_volume(&volume).await)?.is_none() {
             let request = VolumeCreateRequest {
                 name: Some(volume),
                 driver: Some("local".into()),
-                labels: Some(self.naming.labels(&spec.bot)),
+                labels: Some(self.naming.labels(spec.bot)),
                 ..Default::default()
             };
             self.client.create_volume(request).await?;
@@ -141,7 +141,7 @@ impl Runtime for Docker {
             readonly_rootfs: Some(true),
             tmpfs: Some(
                 ["/tmp", "/var/tmp"]
-                    .map(|place| (place.into(), SCRATCH.into()))
+                    .map(|inside| (inside.into(), SCRATCH.into()))
                     .into(),
             ),
             shm_size: Some(SHM_BYTES),
@@ -173,7 +173,7 @@ impl Runtime for Docker {
                     .map(|name| format!("{name}="))
                     .into(),
             ),
-            labels: Some(self.naming.labels(&spec.bot)),
+            labels: Some(self.naming.labels(spec.bot)),
             healthcheck: Some(HealthConfig {
                 test: Some(vec!["NONE".into()]),
                 ..Default::default()
@@ -255,7 +255,7 @@ impl Runtime for Docker {
             .collect())
     }
 
-    async fn remove_volume(&self, bot: &str) -> anyhow::Result<()> {
+    async fn remove_volume(&self, bot: BotId) -> anyhow::Result<()> {
         let volume = self.naming.volume(bot);
         found(
             self.client

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail};
 use async_trait::async_trait;
+use berth_model::BotId;
 use k8s_openapi::api::core::v1::{ContainerState, PersistentVolumeClaim, Pod};
 use kube::api::{AttachParams, DeleteParams, ListParams, PostParams};
 use kube::{Api, Client, Config};
@@ -61,7 +62,7 @@ impl Kubernetes {
             };
             cluster
                 .claims
-                .create(&rehearsal, &cluster.claim("trial")?)
+                .create(&rehearsal, &cluster.claim(BotId::random())?)
                 .await
                 .map_err(brief)?;
             anyhow::Ok(cluster)
@@ -71,7 +72,7 @@ impl Kubernetes {
         })
     }
 
-    fn claim(&self, bot: &str) -> serde_json::Result<PersistentVolumeClaim> {
+    fn claim(&self, bot: BotId) -> serde_json::Result<PersistentVolumeClaim> {
         manifests::claim(&self.naming, bot, &self.settings)
     }
 
@@ -120,10 +121,10 @@ impl Runtime for Kubernetes {
     }
 
     async fn prepare(&self, spec: &Spec) -> anyhow::Result<()> {
-        if spec.mounts.is_empty() {
+        let Some(bot) = spec.bot else {
             return Ok(());
-        }
-        let (name, began) = (self.naming.volume(&spec.bot), Instant::now());
+        };
+        let (name, began) = (self.naming.volume(bot), Instant::now());
         // A quota may refuse even a claim that exists, so it is looked for first.
         while let Some(claim) = found(self.claims.get(&name).await)? {
             if claim.metadata.deletion_timestamp.is_none() {
@@ -133,7 +134,7 @@ impl Runtime for Kubernetes {
         }
         match self
             .claims
-            .create(&PostParams::default(), &self.claim(&spec.bot)?)
+            .create(&PostParams::default(), &self.claim(bot)?)
             .await
         {
             Err(kube::Error::Api(status)) if status.is_already_exists() => Ok(()),
@@ -196,7 +197,7 @@ impl Runtime for Kubernetes {
             .collect())
     }
 
-    async fn remove_volume(&self, bot: &str) -> anyhow::Result<()> {
+    async fn remove_volume(&self, bot: BotId) -> anyhow::Result<()> {
         let name = self.naming.volume(bot);
         found(self.claims.delete(&name, &DeleteParams::default()).await).map(drop)
     }

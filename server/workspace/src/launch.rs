@@ -4,14 +4,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::ensure;
+use berth_model::BotId;
 
 use crate::{HOME, PROJECTS};
 
 /// A command to start, and what its container holds. Not `Debug`, since `env` may hold secrets.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Launch {
-    /// The name of the bot's folder.
-    pub bot: String,
+    pub bot: BotId,
     pub command: Vec<String>,
     /// The working directory inside; [`PROJECTS`] if empty.
     pub directory: String,
@@ -101,13 +101,26 @@ pub struct TerminalSize {
 }
 
 impl Launch {
+    pub fn new(bot: BotId) -> Self {
+        Self {
+            bot,
+            command: Vec::new(),
+            directory: String::new(),
+            env: Vec::new(),
+            path: Vec::new(),
+            read_only: false,
+            mounts: Vec::new(),
+            attached: Vec::new(),
+            files: Vec::new(),
+            gateway: None,
+            terminal: None,
+            limits: Limits::default(),
+            image: None,
+        }
+    }
+
     /// The rules that hold for every back end.
     pub fn validate(&self) -> anyhow::Result<()> {
-        ensure!(
-            is_file_name(&self.bot),
-            "{:?} is not a folder name",
-            self.bot
-        );
         ensure!(!self.command.is_empty(), "the command is empty");
         self.limits.validate()?;
         let values = self.env.iter().map(|(_, value)| value);
@@ -152,7 +165,7 @@ impl Mount {
     }
 }
 
-pub(crate) fn is_file_name(name: &str) -> bool {
+fn is_file_name(name: &str) -> bool {
     !matches!(name, "" | "." | "..") && !name.contains(['/', '\0'])
 }
 

@@ -5,9 +5,6 @@
 
 #[cfg(target_os = "linux")]
 mod bubblewrap;
-#[cfg(not(target_os = "linux"))]
-#[path = "unsupported.rs"]
-mod bubblewrap;
 mod container;
 mod description;
 mod docker;
@@ -18,14 +15,18 @@ mod kubernetes;
 mod launch;
 mod observer;
 mod remote;
-mod roster;
 mod run;
+mod running_containers;
 mod settings;
+#[cfg(not(target_os = "linux"))]
+mod unsupported;
 
 use std::path::Path;
 
 use async_trait::async_trait;
+use berth_model::BotId;
 
+#[cfg(target_os = "linux")]
 pub use bubblewrap::{Bubblewrap, diagnose};
 pub use container::{Container, Exit, Process};
 pub use description::{BackendKind, Description, Enforced};
@@ -36,6 +37,8 @@ pub use run::{Output, TimedOut, run};
 pub use settings::{
     BackendSettings, DockerSettings, KubernetesSettings, connect, diagnose_backend,
 };
+#[cfg(not(target_os = "linux"))]
+pub use unsupported::{Bubblewrap, diagnose};
 
 /// Where a bot's projects are, inside its container.
 pub const PROJECTS: &str = "/workspace";
@@ -53,7 +56,7 @@ pub trait Backend: Send + Sync {
     async fn start(&self, launch: Launch) -> anyhow::Result<Container>;
 
     /// Ends the bot's containers and deletes its projects and home, but no attached folder.
-    async fn remove(&self, bot: &str) -> anyhow::Result<()>;
+    async fn remove(&self, bot: BotId) -> anyhow::Result<()>;
 
     /// Every folder is unwritable where [`Description::attaches_folders`] is false.
     async fn check_attachable(&self, folder: &Path) -> Result<(), AttachFault>;
@@ -61,8 +64,8 @@ pub trait Backend: Send + Sync {
     fn describe(&self) -> Description;
 
     /// How many of the bot's containers run a command now.
-    fn running(&self, bot: &str) -> usize;
+    fn running(&self, bot: BotId) -> usize;
 
     /// Ends the bot's containers, and returns once they are gone. Its files stay.
-    async fn end_all(&self, bot: &str) -> anyhow::Result<()>;
+    async fn end_all(&self, bot: BotId) -> anyhow::Result<()>;
 }

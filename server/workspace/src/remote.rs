@@ -9,21 +9,21 @@ mod command;
 mod instance;
 mod link;
 mod messages;
-mod parcel;
 mod pool;
 pub mod runtime;
 mod store;
 mod trial;
+mod upload;
 
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use async_trait::async_trait;
+use berth_model::BotId;
 use futures::StreamExt;
 
-use crate::launch::is_file_name;
-use crate::roster::Roster;
+use crate::running_containers::RunningContainers;
 use crate::{
     AttachFault, Backend, Container, Description, HOME, HostFault, Launch, Limits, Mount, PROJECTS,
     environment,
@@ -42,7 +42,7 @@ pub struct Remote {
     description: Description,
     store: Arc<Store>,
     helpers: Pool,
-    roster: Roster,
+    running: RunningContainers,
 }
 
 impl Remote {
@@ -66,7 +66,7 @@ impl Remote {
             image: image.to_owned(),
             description,
             helpers: Pool::default(),
-            roster: Roster::default(),
+            running: RunningContainers::default(),
         })
     }
 
@@ -90,8 +90,8 @@ impl Remote {
             environment::GIT_CONFIG.as_bytes().into(),
         )];
         files.extend_from_slice(&launch.files);
-        mounts.extend(self.store.supply(&launch.bot, copied, &files).await?);
-        // A place must be mounted before those within it.
+        mounts.extend(self.store.supply(launch.bot, copied, &files).await?);
+        // A folder must be mounted before those within it.
         mounts.sort_by(|one, other| one.inside.cmp(&other.inside));
 
         let (wanted, enforces) = (launch.limits, self.description.enforces);
@@ -104,7 +104,7 @@ impl Remote {
                 .filter(|_| enforces.processes),
         };
         Ok(Spec {
-            bot: launch.bot.clone(),
+            bot: Some(launch.bot),
             image: image.to_owned(),
             limits,
             mounts,
@@ -114,7 +114,7 @@ impl Remote {
 
 async fn describe(fleet: &Fleet, image: &str) -> Result<Description, HostFault> {
     let description = trial::describe(fleet, image).await;
-    fleet.end_all("").await;
+    fleet.end_all(None).await;
     description.map_err(|error| HostFault::NoTrialContainer {
         image: image.to_owned(),
         detail: format!("{error:#}"),
@@ -156,20 +156,19 @@ impl Backend for Remote {
             self.fleet.start(&spec).await.map(Lease::once)
         };
         // Someone may have deleted the volume.
-        let lease = lease.inspect_err(|_| self.store.forget(&launch.bot));
+        let lease = lease.inspect_err(|_| self.store.forget(launch.bot));
         let lease = lease.with_context(|| format!("cannot start a container of {image}"))?;
         let copies = Copies {
             store: self.store.clone(),
-            bot: launch.bot.clone(),
+            bot: launch.bot,
             mounts,
         };
         let container = command::start(lease, &launch, Some(copies)).await?;
-        self.roster.add(&launch.bot, &container.process);
+        self.running.add(launch.bot, &container.process);
         Ok(container)
     }
 
-    async fn remove(&self, bot: &str) -> anyhow::Result<()> {
-        ensure!(is_file_name(bot), "{bot:?} is not a folder name");
+    async fn remove(&self, bot: BotId) -> anyhow::Result<()> {
         self.end_all(bot).await?;
         self.fleet
             .runtime
@@ -186,12 +185,12 @@ impl Backend for Remote {
         self.description.clone()
     }
 
-    fn running(&self, bot: &str) -> usize {
-        self.roster.running(bot).len()
+    fn running(&self, bot: BotId) -> usize {
+        self.running.of(bot).len()
     }
 
-    async fn end_all(&self, bot: &str) -> anyhow::Result<()> {
-        tokio::join!(self.roster.end_all(bot), self.fleet.end_all(bot));
+    async fn end_all(&self, bot: BotId) -> anyhow::Result<()> {
+        tokio::join!(self.running.end_all(bot), self.fleet.end_all(Some(bot)));
         self.store.forget(bot);
         Ok(())
     }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
+use berth_model::BotId;
 
 use crate::{AttachFault, Backend, Check, Container, Description, HostFault, Launch};
 
@@ -20,7 +21,7 @@ impl Backend for Bubblewrap {
         match *self {}
     }
 
-    async fn remove(&self, _bot: &str) -> anyhow::Result<()> {
+    async fn remove(&self, _bot: BotId) -> anyhow::Result<()> {
         match *self {}
     }
 
@@ -32,11 +33,11 @@ impl Backend for Bubblewrap {
         match *self {}
     }
 
-    fn running(&self, _bot: &str) -> usize {
+    fn running(&self, _bot: BotId) -> usize {
         match *self {}
     }
 
-    async fn end_all(&self, _bot: &str) -> anyhow::Result<()> {
+    async fn end_all(&self, _bot: BotId) -> anyhow::Result<()> {
         match *self {}
     }
 }

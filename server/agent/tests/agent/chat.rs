@@ -7,6 +7,7 @@ use std::{
 
 use async_trait::async_trait;
 use berth_agent::{Config, Host, Model};
+use berth_model::BotId;
 use berth_workspace::{Backend, Bubblewrap, Container, Launch};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -17,6 +18,7 @@ use crate::{
 };
 
 pub struct Bot {
+    id: BotId,
     backend: Bubblewrap,
     pub models: Mutex<Vec<Model>>,
     pub records: Mutex<Vec<String>>,
@@ -48,11 +50,10 @@ impl Host for ChatHost {
         env: Vec<(String, String)>,
     ) -> anyhow::Result<Container> {
         let launch = Launch {
-            bot: "bot".into(),
             command,
             env,
             read_only: self.read_only,
-            ..Launch::default()
+            ..Launch::new(self.bot.id)
         };
         self.bot.backend.start(launch).await
     }
@@ -91,9 +92,8 @@ impl Bot {
     pub async fn sh(&self, script: &str) -> Vec<u8> {
         let command = ["bash", "-ec", script].map(String::from).into();
         let launch = Launch {
-            bot: "bot".into(),
             command,
-            ..Launch::default()
+            ..Launch::new(self.id)
         };
         let limit = std::time::Duration::from_secs(60);
         let output = berth_workspace::run(&self.backend, launch, limit, 1 << 24)
@@ -113,6 +113,7 @@ impl Chat {
     pub async fn new() -> Self {
         let (model, data) = (Service::start().await, tempfile::tempdir().unwrap());
         let bot = Arc::new(Bot {
+            id: BotId::random(),
             backend: Bubblewrap::new(data.path().join("bots")).await.unwrap(),
             models: vec![model.model("one")].into(),
             records: Mutex::default(),

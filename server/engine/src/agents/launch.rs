@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use berth_acp::{Agent, Context, Opened, Report, Stdio};
 use berth_adapters::Installed;
-use berth_gateway::Door;
+use berth_gateway::ProxyEndpoint;
 use berth_model::{ChatId, Program, SetupMode, Stop, StopReason, UserId};
 use berth_workspace::{Launch, Mount, Process};
 use tokio::{sync::mpsc, time::timeout};
@@ -56,7 +56,7 @@ pub struct LiveAgent {
     pub setup: Setup,
     pub containers: Containers,
     pub(super) runtime: Runtime,
-    pub(super) door: Door,
+    pub(super) door: ProxyEndpoint,
     /// Also keeps the package from being pruned.
     pub(super) package: Option<Installed>,
 }
@@ -221,7 +221,7 @@ impl Engine {
         &self,
         order: &Order,
         package: Option<&Installed>,
-    ) -> anyhow::Result<(Launch, Context, Door)> {
+    ) -> anyhow::Result<(Launch, Context, ProxyEndpoint)> {
         let (setup, mut launch) = (&order.setup, order.place.clone());
         let mut wiring = self.wiring(setup, &order.on_failure)?;
         let mcp_servers = self

@@ -93,10 +93,9 @@ impl Engine {
         let order = Order {
             setup: setup.clone(),
             place: Launch {
-                bot: setup.bot.to_string(),
                 directory: "/tmp".into(),
                 read_only: true,
-                ..Launch::default()
+                ..Launch::new(setup.bot)
             },
             read_only: false,
             trusted: false,

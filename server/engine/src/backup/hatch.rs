@@ -46,7 +46,7 @@ async fn answer(engine: Engine, mut stream: UnixStream) {
         let (mut line, mut request) = (String::new(), BufReader::new((&mut stream).take(64)));
         request.read_line(&mut line).await?;
         let bot: BotId = line.trim().parse()?;
-        workspaces::pack(engine.backend().await?, &bot.to_string(), &mut stream).await
+        workspaces::pack(engine.backend().await?, bot, &mut stream).await
     };
     let outcome = packing.await.map_err(|error| format!("{error:#}"));
     let mut ending = serde_json::to_vec(&outcome).unwrap_or_default();

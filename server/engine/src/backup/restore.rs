@@ -229,9 +229,10 @@ async fn unpack(
             }
             Member::Workspace(bot) => {
                 let backend = backend.context("the archive has changed")?;
-                let unpacked = workspaces::unpack(&**backend, &bot, entry).await;
+                let bot = bot.parse()?;
+                let unpacked = workspaces::unpack(&**backend, bot, entry).await;
                 // Kept containers would outlive this command.
-                backend.end_all(&bot).await?;
+                backend.end_all(bot).await?;
                 unpacked.with_context(|| format!("cannot fill the workspace of bot {bot}"))?;
             }
         }
@@ -242,6 +243,7 @@ async fn unpack(
 async fn take_back(data_dir: &Path, backend: Option<Arc<dyn Backend>>, manifest: &Manifest) {
     for bot in &manifest.workspaces {
         if let Some(backend) = &backend
+            && let Ok(bot) = bot.parse()
             && let Err(error) = backend.remove(bot).await
         {
             tracing::warn!("could not remove the workspace of bot {bot}: {error:#}");

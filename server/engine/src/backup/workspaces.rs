@@ -4,6 +4,7 @@
 use std::io::Read;
 
 use anyhow::{Context, Result, ensure};
+use berth_model::BotId;
 use berth_workspace::{Backend, Container, Launch};
 use tokio::io::{self, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 
@@ -19,7 +20,7 @@ const COMPLAINT_BYTES: u64 = 4096;
 /// Returns what `tar` said of files that it could not read.
 pub async fn pack(
     backend: &dyn Backend,
-    bot: &str,
+    bot: BotId,
     output: &mut (impl AsyncWrite + Unpin),
 ) -> Result<String> {
     let mut container = start(backend, bot, PACK, true).await?;
@@ -33,7 +34,7 @@ pub async fn pack(
     Ok(said)
 }
 
-pub async fn unpack(backend: &dyn Backend, bot: &str, mut input: impl Read) -> Result<()> {
+pub async fn unpack(backend: &dyn Backend, bot: BotId, mut input: impl Read) -> Result<()> {
     let Container {
         mut stdin,
         stderr,
@@ -55,18 +56,17 @@ pub async fn unpack(backend: &dyn Backend, bot: &str, mut input: impl Read) -> R
 
 async fn start(
     backend: &dyn Backend,
-    bot: &str,
+    bot: BotId,
     script: &str,
     read_only: bool,
 ) -> Result<Container> {
     let launch = Launch {
-        bot: bot.to_owned(),
         command: vec!["sh".into(), "-c".into(), script.into()],
         directory: "/".into(),
         // The usual search path begins in the home, where an agent could leave a `tar` of its own.
         env: vec![("PATH".into(), "/usr/local/bin:/usr/bin:/bin".into())],
         read_only,
-        ..Launch::default()
+        ..Launch::new(bot)
     };
     let container = backend.start(launch).await;
     container.context("cannot start a container")

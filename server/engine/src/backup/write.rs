@@ -146,7 +146,7 @@ impl Source<'_> {
             }
         };
         let mut output = tokio::fs::File::from_std(spool.try_clone()?);
-        let said = workspaces::pack(sandbox, bot, &mut output).await?;
+        let said = workspaces::pack(sandbox, bot.parse()?, &mut output).await?;
         output.flush().await?;
         Ok(said)
     }

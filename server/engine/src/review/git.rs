@@ -1,4 +1,4 @@
-use berth_gateway::Door;
+use berth_gateway::ProxyEndpoint;
 use berth_model::{
     BotId, ChatId, ChatStatus, Field, Problem, ProjectId, ProjectSource, ProjectState, Topic,
     pasted,
@@ -257,7 +257,7 @@ impl Engine {
         bot: BotId,
         place: &Place,
         pushing: Pushing,
-    ) -> Result<(Folder<'_>, Door)> {
+    ) -> Result<(Folder<'_>, ProxyEndpoint)> {
         if self.bot_settings(bot).await?.network == berth_model::Network::None {
             return Err(Problem::NetworkOff);
         }

@@ -42,7 +42,7 @@ async fn events_pass_at_once_and_a_secret_split_anywhere_is_removed() {
     .await;
     let workspace = Workspace::with_route(upstream.route(&Key::new())).await;
     // HTTP/1.0 keeps chunk framing out of the comparison.
-    let mut stream = send(&workspace.door, "GET /model/events HTTP/1.0\r\n\r\n").await;
+    let mut stream = send(&workspace.endpoint, "GET /model/events HTTP/1.0\r\n\r\n").await;
     read_until(&mut stream, "\r\n\r\n").await;
 
     for split in 0..SECRET.len() {

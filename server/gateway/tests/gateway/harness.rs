@@ -1,4 +1,4 @@
-//! A door, a relay like the one in a container, and an upstream, all on loopback.
+//! An endpoint, a relay like the one in a container, and an upstream, all on loopback.
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use async_trait::async_trait;
 use axum::extract::{ConnectInfo, Request};
 use axum::response::{IntoResponse, Response};
-use berth_gateway::{Admission, Answer, Credential, Door, Gateway, Policy, Route};
+use berth_gateway::{Admission, Answer, Credential, Gateway, Policy, ProxyEndpoint, Route};
 use bytes::Bytes;
 use secrecy::SecretString;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -149,7 +149,7 @@ pub fn refusing() -> Arc<dyn Policy> {
 }
 
 pub struct Workspace {
-    pub door: Door,
+    pub endpoint: ProxyEndpoint,
     /// The relay's URL.
     pub proxy: String,
     pub home: tempfile::TempDir,
@@ -164,23 +164,23 @@ impl Workspace {
     pub async fn new(routes: Vec<Route>, admission: Admission) -> Self {
         let gateway = Gateway::new().unwrap();
         let policy = Arc::new(Fixed(admission, Mutex::default()));
-        let door = gateway.open(routes, policy.clone()).unwrap();
+        let endpoint = gateway.open(routes, policy.clone()).unwrap();
         let home = tempfile::tempdir().unwrap();
         std::fs::write(home.path().join("trust.pem"), gateway.trust_bundle()).unwrap();
 
         let relay = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let proxy = format!("http://{}", relay.local_addr().unwrap());
-        let path = socket(&door);
+        let path = socket(&endpoint);
         tokio::spawn(async move {
             while let Ok((mut client, _)) = relay.accept().await {
-                let mut door = UnixStream::connect(&path).await.unwrap();
-                tokio::spawn(
-                    async move { tokio::io::copy_bidirectional(&mut client, &mut door).await },
-                );
+                let mut endpoint = UnixStream::connect(&path).await.unwrap();
+                tokio::spawn(async move {
+                    tokio::io::copy_bidirectional(&mut client, &mut endpoint).await
+                });
             }
         });
         Self {
-            door,
+            endpoint,
             proxy,
             home,
             policy,
@@ -221,7 +221,7 @@ impl Workspace {
         let request = format!("{line} HTTP/1.1\r\n{headers}connection: close\r\n\r\n");
         let mut response = Vec::new();
         // A refusal that leaves the request unread ends with a reset.
-        let _ = send(&self.door, &request)
+        let _ = send(&self.endpoint, &request)
             .await
             .read_to_end(&mut response)
             .await;
@@ -230,12 +230,12 @@ impl Workspace {
     }
 }
 
-pub fn socket(door: &Door) -> PathBuf {
-    door.folder().join("proxy.sock")
+pub fn socket(endpoint: &ProxyEndpoint) -> PathBuf {
+    endpoint.folder().join("proxy.sock")
 }
 
-pub async fn send(door: &Door, request: &str) -> UnixStream {
-    let mut stream = UnixStream::connect(socket(door)).await.unwrap();
+pub async fn send(endpoint: &ProxyEndpoint, request: &str) -> UnixStream {
+    let mut stream = UnixStream::connect(socket(endpoint)).await.unwrap();
     stream.write_all(request.as_bytes()).await.unwrap();
     stream
 }

@@ -1,6 +1,6 @@
 mod addresses;
-mod doors;
 mod echoes;
+mod endpoints;
 mod harness;
 mod noise;
 mod proxying;
@@ -9,7 +9,7 @@ mod routes;
 mod seeded;
 mod tls;
 
-// Private modules that need no door, compiled again so that they can take many cases.
+// Private modules that need no endpoint, compiled again so that they can take many cases.
 #[allow(dead_code, reason = "the tests use a part of it")]
 #[path = "../../src/address.rs"]
 mod address;

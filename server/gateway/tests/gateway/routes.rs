@@ -237,7 +237,7 @@ async fn a_private_upstream_needs_an_administrator() {
 }
 
 #[tokio::test]
-async fn unusable_routes_are_refused_when_the_door_opens() {
+async fn unusable_routes_are_refused_when_the_endpoint_opens() {
     let (gateway, key) = (Gateway::new().unwrap(), Key::new());
     let good = route("https://api.invalid", &key);
     for routes in [

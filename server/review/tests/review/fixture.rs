@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use berth_model::{ChatId, review::*};
+use berth_model::{BotId, ChatId, review::*};
 use berth_review::Folder;
 use berth_workspace::{Bubblewrap, Launch, run};
 use tempfile::TempDir;
@@ -19,6 +19,7 @@ git config commit.gpgSign true; git config push.gpgSign true; git config filter.
 
 pub struct Project {
     pub backend: Bubblewrap,
+    bot: BotId,
     pub chat: ChatId,
     pub dir: TempDir,
 }
@@ -29,6 +30,7 @@ impl Project {
         let backend = Bubblewrap::new(dir.path().join("data/bots")).await.unwrap();
         let project = Self {
             backend,
+            bot: BotId::random(),
             chat: ChatId::random(),
             dir,
         };
@@ -38,9 +40,8 @@ impl Project {
 
     pub fn launch(&self) -> Launch {
         Launch {
-            bot: "bot".into(),
             directory: "/workspace/p".into(),
-            ..Launch::default()
+            ..Launch::new(self.bot)
         }
     }
 

@@ -63,23 +63,23 @@ pub fn open(folder: &Path, bots_dir: &Path) -> anyhow::Result<File> {
     Ok(opened)
 }
 
-/// Makes the place where the folder mounts a real folder, whatever link the agent left there.
+/// Makes the mount point a real folder, whatever link the agent left there.
 pub fn prepare_mount_point(projects: &Path, folder: &Mount) -> anyhow::Result<()> {
     let name = folder.project_name().context("it has no project name")?;
-    let place = projects.join(name);
-    if place.is_symlink() {
-        fs::remove_file(&place)?;
+    let mount_point = projects.join(name);
+    if mount_point.is_symlink() {
+        fs::remove_file(&mount_point)?;
     }
-    match fs::create_dir(&place) {
+    match fs::create_dir(&mount_point) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => {
             ensure!(
-                place.symlink_metadata()?.is_dir(),
+                mount_point.symlink_metadata()?.is_dir(),
                 "a file is in the way at {}",
                 folder.inside
             );
             Ok(())
         }
-        created => Ok(created.and_then(|()| root::hand_over(&place))?),
+        created => Ok(created.and_then(|()| root::hand_over(&mount_point))?),
     }
 }
 

@@ -10,6 +10,7 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::Context;
+use berth_model::BotId;
 
 use super::spawn;
 use crate::launch::CPU_PERIOD;
@@ -65,7 +66,7 @@ impl Cgroups {
         }
     }
 
-    pub fn create(&self, bot: &str, limits: Limits) -> anyhow::Result<Cgroup> {
+    pub fn create(&self, bot: BotId, limits: Limits) -> anyhow::Result<Cgroup> {
         let mut cgroup = Cgroup::default();
         if limits != Limits::default() {
             for hierarchy in HIERARCHIES.iter() {
@@ -280,7 +281,7 @@ fn find_hierarchies() -> Vec<Hierarchy> {
 
 /// The folder of a group, if this line of proc_pid_mountinfo(5) is its hierarchy's.
 fn locate(mount: &str, controllers: &str, group: &str) -> Option<PathBuf> {
-    let (place, source) = mount.split_once(" - ")?;
+    let (fields, source) = mount.split_once(" - ")?;
     let matches = match source.split(' ').collect::<Vec<_>>()[..] {
         ["cgroup2", ..] => controllers.is_empty(),
         ["cgroup", _, options] => controllers
@@ -288,8 +289,8 @@ fn locate(mount: &str, controllers: &str, group: &str) -> Option<PathBuf> {
             .all(|name| options.split(',').any(|option| option == name)),
         _ => false,
     };
-    let mut place = place.split(' ').skip(3);
-    let (root, folder) = (place.next()?, place.next()?);
+    let mut fields = fields.split(' ').skip(3);
+    let (root, folder) = (fields.next()?, fields.next()?);
     let below = Path::new(group).strip_prefix(root).ok()?;
     matches.then(|| Path::new(folder).join(below))
 }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
+use berth_model::BotId;
 use tokio::io::AsyncReadExt;
 use tokio::process::Command;
 
@@ -134,7 +135,7 @@ pub async fn probe(host: &Host, command: &[&str]) -> Result<String, HostFault> {
         }],
         // Nothing connects to it, but the port inside is opened as for a real gateway.
         gateway: Some(PathBuf::new()),
-        ..Launch::default()
+        ..Launch::new(BotId::random())
     };
     let attempt = async {
         let mut container = sandbox::start(host, Layout::system(host, &launch)?, &launch).await?;

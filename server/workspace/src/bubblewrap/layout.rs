@@ -50,10 +50,10 @@ pub struct Layout {
     pub inherited: Vec<OwnedFd>,
     /// Present when the server runs as root.
     pub stage: Option<Stage>,
-    /// Each attached folder with its place inside.
+    /// Each attached folder with its path inside.
     pub attached: Vec<(String, File)>,
     pub cgroup: Cgroup,
-    /// Places inside that are not part of the sandbox's own read-only root.
+    /// Paths inside that are not part of the sandbox's own read-only root.
     mounted: Vec<PathBuf>,
 }
 
@@ -68,20 +68,20 @@ impl Layout {
             cgroup: Cgroup::default(),
             mounted: Vec::new(),
         };
-        for (place, bytes) in [("/tmp", TMP_BYTES), ("/dev/shm", SHM_BYTES)] {
+        for (inside, bytes) in [("/tmp", TMP_BYTES), ("/dev/shm", SHM_BYTES)] {
             if host.limits_tmpfs {
                 layout.push(["--size", &bytes.to_string()]);
             }
-            layout.push(["--tmpfs", place]);
-            layout.mounted.push(place.into());
+            layout.push(["--tmpfs", inside]);
+            layout.mounted.push(inside.into());
         }
         layout.push(["--symlink", "/tmp", "/var/tmp"]);
         layout.add_system_folders();
         for (source, inside) in &host.node.binds {
             layout.bind("--ro-bind", source, inside)?;
         }
-        for (target, place) in &host.node.links {
-            layout.push([Path::new("--symlink"), target, place]);
+        for (target, inside) in &host.node.links {
+            layout.push([Path::new("--symlink"), target, inside]);
         }
         for mount in &launch.mounts {
             layout.bind("--ro-bind", &mount.host, Path::new(&mount.inside))?;
@@ -94,21 +94,21 @@ impl Layout {
     }
 
     fn add_system_folders(&mut self) {
-        for place in SYSTEM {
-            match fs::read_link(place) {
-                Ok(target) => self.push([Path::new("--symlink"), &target, Path::new(place)]),
-                Err(_) => self.share(place),
+        for inside in SYSTEM {
+            match fs::read_link(inside) {
+                Ok(target) => self.push([Path::new("--symlink"), &target, Path::new(inside)]),
+                Err(_) => self.share(inside),
             }
         }
-        for place in PUBLIC_ETC {
-            self.share(place);
+        for inside in PUBLIC_ETC {
+            self.share(inside);
         }
     }
 
-    fn share(&mut self, place: &str) {
-        if Path::new(place).exists() {
-            self.push(["--ro-bind", place, place]);
-            self.mounted.push(place.into());
+    fn share(&mut self, inside: &str) {
+        if Path::new(inside).exists() {
+            self.push(["--ro-bind", inside, inside]);
+            self.mounted.push(inside.into());
         }
     }
 
@@ -116,20 +116,20 @@ impl Layout {
         let standard = environment::files();
         let standard = standard
             .iter()
-            .map(|(place, text)| (*place, ("0444", text.as_bytes())));
+            .map(|(inside, text)| (*inside, ("0444", text.as_bytes())));
         let given = launch
             .files
             .iter()
-            .map(|(place, bytes)| (place.as_str(), ("0555", &**bytes)));
+            .map(|(inside, bytes)| (inside.as_str(), ("0555", &**bytes)));
         let files: BTreeMap<_, _> = standard.chain(given).collect();
-        for (place, (mode, content)) in files {
+        for (inside, (mode, content)) in files {
             let covers = self
                 .mounted
                 .iter()
-                .any(|mounted| Path::new(place).starts_with(mounted));
+                .any(|mounted| Path::new(inside).starts_with(mounted));
             let option = if covers { "--ro-bind-data" } else { "--file" };
             let descriptor = self.inherit(memory_file(content)?.into());
-            self.push(["--perms", mode, option, &descriptor, place]);
+            self.push(["--perms", mode, option, &descriptor, inside]);
         }
         Ok(())
     }

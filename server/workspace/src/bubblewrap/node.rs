@@ -18,9 +18,9 @@ const DESCRIBE: &str = "process.report.excludeNetwork = true; JSON.stringify({ \
 
 pub struct Node {
     pub version: String,
-    /// Host paths, each with its place inside.
+    /// Host paths, each with its path inside.
     pub binds: Vec<(PathBuf, PathBuf)>,
-    /// Link targets, each with the link's place inside.
+    /// Link targets, each with the link's path inside.
     pub links: Vec<(PathBuf, PathBuf)>,
 }
 
@@ -97,9 +97,9 @@ impl Node {
     }
 
     fn link(&mut self, target: PathBuf, name: &str) {
-        let place = Path::new(BIN).join(name);
-        if target != place {
-            self.links.push((target, place));
+        let inside = Path::new(BIN).join(name);
+        if target != inside {
+            self.links.push((target, inside));
         }
     }
 }

@@ -62,10 +62,11 @@ impl Stage {
     }
 
     pub fn add_tree(&mut self, tree: OwnedFd) -> anyhow::Result<PathBuf> {
-        let place = format!("/tmp/{}", self.0.len());
+        let mount_point = format!("/tmp/{}", self.0.len());
         let kind = FileType::from_raw_mode(rustix::fs::fstat(&tree)?.st_mode);
-        self.0.push((tree, CString::new(place.as_str())?, kind));
-        Ok(place.into())
+        self.0
+            .push((tree, CString::new(mount_point.as_str())?, kind));
+        Ok(mount_point.into())
     }
 
     /// Runs between fork and exec, so it must not allocate.
@@ -77,17 +78,17 @@ impl Stage {
             MountPropagationFlags::DOWNSTREAM | MountPropagationFlags::REC,
         )?;
         mount::mount(c"stage", c"/tmp", c"tmpfs", MountFlags::NOSUID, c"mode=755")?;
-        for (tree, place, kind) in &self.0 {
-            let place = place.as_c_str();
+        for (tree, mount_point, kind) in &self.0 {
+            let mount_point = mount_point.as_c_str();
             match kind {
-                FileType::Directory => rustix::fs::mkdir(place, Mode::RWXU)?,
-                _ => rustix::fs::mknodat(CWD, place, FileType::RegularFile, Mode::RUSR, 0)?,
+                FileType::Directory => rustix::fs::mkdir(mount_point, Mode::RWXU)?,
+                _ => rustix::fs::mknodat(CWD, mount_point, FileType::RegularFile, Mode::RUSR, 0)?,
             }
             mount::move_mount(
                 tree,
                 c"",
                 CWD,
-                place,
+                mount_point,
                 MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH,
             )?;
         }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use berth_model::BotId;
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use serde_json::{Value, from_value, json};
 
@@ -14,11 +15,11 @@ const REQUESTED_MIB: u64 = 256;
 
 pub fn claim(
     naming: &Naming,
-    bot: &str,
+    bot: BotId,
     settings: &KubernetesSettings,
 ) -> serde_json::Result<PersistentVolumeClaim> {
     from_value(json!({
-        "metadata": { "name": naming.volume(bot), "labels": naming.labels::<BTreeMap<_, _>>(bot) },
+        "metadata": { "name": naming.volume(bot), "labels": naming.labels::<BTreeMap<_, _>>(Some(bot)) },
         "spec": {
             "accessModes": ["ReadWriteOnce"],
             "storageClassName": settings.storage_class.as_deref().map(str::trim),
@@ -28,16 +29,18 @@ pub fn claim(
 }
 
 pub fn pod(naming: &Naming, name: &str, spec: &Spec) -> serde_json::Result<Pod> {
-    let labels: BTreeMap<_, _> = naming.labels(&spec.bot);
+    let labels: BTreeMap<_, _> = naming.labels(spec.bot);
     let mut volumes = vec![json!({ "name": "scratch", "emptyDir": { "sizeLimit": "2Gi" } })];
     let scratch =
-        ["/tmp", "/var/tmp"].map(|place| json!({ "name": "scratch", "mountPath": place }));
+        ["/tmp", "/var/tmp"].map(|inside| json!({ "name": "scratch", "mountPath": inside }));
     let own = spec.mounts.iter().map(|mount| {
         json!({ "name": "bot", "subPath": mount.path, "mountPath": mount.inside, "readOnly": mount.read_only })
     });
     let mut affinity = Value::Null;
-    if !spec.mounts.is_empty() {
-        volumes.push(json!({ "name": "bot", "persistentVolumeClaim": { "claimName": naming.volume(&spec.bot) } }));
+    if let Some(bot) = spec.bot {
+        volumes.push(
+            json!({ "name": "bot", "persistentVolumeClaim": { "claimName": naming.volume(bot) } }),
+        );
         // The volume is on one node at a time. A bot's first pod matches itself and may go anywhere.
         affinity = json!({ "podAffinity": { "requiredDuringSchedulingIgnoredDuringExecution": [{
             "labelSelector": { "matchLabels": labels },

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::Context;
+use berth_model::BotId;
 use serde::de::IgnoredAny;
 use tokio::sync::{oneshot, watch};
 use tokio::time::{sleep, timeout};
@@ -25,7 +26,7 @@ const REMOVAL_LIMIT: Duration = Duration::from_secs(90);
 /// All containers of a back end. Dropping it ends them.
 pub struct Fleet {
     pub runtime: Arc<dyn Runtime>,
-    members: Mutex<Vec<(String, Life)>>,
+    members: Mutex<Vec<(Option<BotId>, Life)>>,
 }
 
 /// A container whose supervisor is ready for a command. Dropping it removes the container.
@@ -73,7 +74,7 @@ impl Fleet {
         {
             let mut members = self.members.lock().unwrap();
             members.retain(|(_, life)| life.gone.borrow().is_none());
-            members.push((spec.bot.clone(), life.clone()));
+            members.push((spec.bot, life.clone()));
         }
         let keeper = Keeper {
             runtime: self.runtime.clone(),
@@ -97,9 +98,9 @@ impl Fleet {
     }
 
     /// Also ends those that are idle or still starting.
-    pub async fn end_all(&self, bot: &str) {
+    pub async fn end_all(&self, bot: Option<BotId>) {
         let members = self.members.lock().unwrap().clone();
-        let of_bot = members.iter().filter(|(owner, _)| owner == bot);
+        let of_bot = members.iter().filter(|(owner, _)| *owner == bot);
         futures::future::join_all(of_bot.map(|(_, life)| life.end())).await;
     }
 }

@@ -4,6 +4,7 @@ use std::any::Any;
 use std::pin::Pin;
 
 use async_trait::async_trait;
+use berth_model::BotId;
 use sha2::{Digest, Sha256};
 use tokio::io::{AsyncRead, AsyncWrite};
 
@@ -47,13 +48,13 @@ pub trait Runtime: Send + Sync {
     /// The names of this installation's containers.
     async fn list(&self) -> anyhow::Result<Vec<String>>;
 
-    async fn remove_volume(&self, bot: &str) -> anyhow::Result<()>;
+    async fn remove_volume(&self, bot: BotId) -> anyhow::Result<()>;
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Spec {
-    /// Empty for a trial, which has no volume.
-    pub bot: String,
+    /// `None` for a trial, which has no volume.
+    pub bot: Option<BotId>,
     pub image: String,
     pub limits: Limits,
     pub mounts: Vec<VolumeMount>,
@@ -87,12 +88,12 @@ impl Naming {
         }
     }
 
-    pub fn volume(&self, bot: &str) -> String {
-        format!("berth-{}-{}", &digest(&self.installation)[..12], label(bot))
+    pub fn volume(&self, bot: BotId) -> String {
+        format!("berth-{}-{bot}", &digest(&self.installation)[..12])
     }
 
-    pub fn labels<T: FromIterator<(String, String)>>(&self, bot: &str) -> T {
-        let bot = (!bot.is_empty()).then(|| (BOT_LABEL.into(), label(bot)));
+    pub fn labels<T: FromIterator<(String, String)>>(&self, bot: Option<BotId>) -> T {
+        let bot = bot.map(|bot| (BOT_LABEL.into(), bot.to_string()));
         let installation = (INSTALLATION_LABEL.into(), self.installation.clone());
         std::iter::once(installation).chain(bot).collect()
     }

@@ -8,15 +8,16 @@ use std::io::{self, BufWriter, Write};
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, ensure};
+use berth_model::BotId;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::mpsc;
 use tokio::task::spawn_blocking;
 
 use super::command;
 use super::instance::Fleet;
-use super::parcel::{CONTENT, Parcel, STAMPS, origin_is_gone};
 use super::pool::Pool;
 use super::runtime::{Spec, VolumeMount};
+use super::upload::{CONTENT, STAMPS, Upload, origin_is_gone};
 use crate::{Container, Launch, Limits, Mount};
 
 /// The image gives it to the agent's user, and a new Docker volume takes its owner from there.
@@ -30,27 +31,27 @@ pub struct Store {
     fleet: Arc<Fleet>,
     image: String,
     loaders: Pool,
-    volumes: Mutex<HashMap<String, Arc<Volume>>>,
+    volumes: Mutex<HashMap<BotId, Arc<Volume>>>,
 }
 
 #[derive(Default)]
 struct Volume {
     loading: tokio::sync::Mutex<()>,
-    /// The version of each parcel that is known to be there.
+    /// The version of each upload that is known to be there.
     versions: Mutex<HashMap<String, String>>,
 }
 
 /// The mounts of one container.
 pub struct Copies {
     pub store: Arc<Store>,
-    pub bot: String,
+    pub bot: BotId,
     pub mounts: Vec<Mount>,
 }
 
 impl Copies {
     pub async fn refresh(&self) -> anyhow::Result<()> {
         self.store
-            .supply(&self.bot, &self.mounts, &[])
+            .supply(self.bot, &self.mounts, &[])
             .await
             .map(drop)
     }
@@ -67,69 +68,63 @@ impl Store {
     }
 
     /// The next launch looks again at what the volume holds.
-    pub fn forget(&self, bot: &str) {
-        self.volumes.lock().unwrap().remove(bot);
+    pub fn forget(&self, bot: BotId) {
+        self.volumes.lock().unwrap().remove(&bot);
     }
 
     /// Copies what the volume lacks. Returns how to mount each item.
     pub async fn supply(
         &self,
-        bot: &str,
+        bot: BotId,
         mounts: &[Mount],
         files: &[(String, Arc<[u8]>)],
     ) -> anyhow::Result<Vec<VolumeMount>> {
-        let mut parcels = Vec::new();
+        let mut uploads = Vec::new();
         for mount in mounts {
             let listed = mount.clone();
-            parcels.push((
+            uploads.push((
                 &mount.inside,
-                spawn_blocking(move || Parcel::of_mount(&listed)).await??,
+                spawn_blocking(move || Upload::of_mount(&listed)).await??,
             ));
         }
-        parcels.extend(
+        uploads.extend(
             files
                 .iter()
-                .map(|(inside, content)| (inside, Parcel::of_file(content))),
+                .map(|(inside, content)| (inside, Upload::of_file(content))),
         );
 
-        let volume = self
-            .volumes
-            .lock()
-            .unwrap()
-            .entry(bot.to_owned())
-            .or_default()
-            .clone();
+        let volume = self.volumes.lock().unwrap().entry(bot).or_default().clone();
         let mut supplied = Vec::<VolumeMount>::new();
-        for (inside, parcel) in parcels {
-            // The later of two at one place wins.
+        for (inside, upload) in uploads {
+            // The later of two at one path wins.
             supplied.retain(|earlier| earlier.inside != *inside);
             supplied.push(VolumeMount {
-                path: format!("{}/{CONTENT}", parcel.folder),
+                path: format!("{}/{CONTENT}", upload.folder),
                 inside: inside.clone(),
                 read_only: true,
             });
-            if !volume.holds(&parcel) {
-                let loaded = self.load(bot, &volume, parcel).await;
+            if !volume.holds(&upload) {
+                let loaded = self.load(bot, &volume, upload).await;
                 loaded.with_context(|| format!("cannot copy {inside} into the bot's volume"))?;
             }
         }
         Ok(supplied)
     }
 
-    async fn load(&self, bot: &str, volume: &Volume, parcel: Parcel) -> anyhow::Result<()> {
+    async fn load(&self, bot: BotId, volume: &Volume, upload: Upload) -> anyhow::Result<()> {
         let _loading = volume.loading.lock().await;
-        if volume.holds(&parcel) {
+        if volume.holds(&upload) {
             return Ok(());
         }
         let is_first = volume.versions.lock().unwrap().is_empty();
         if is_first {
             self.run(bot, PREPARE, &[]).await?;
         }
-        if is_first || parcel.origin.is_some() {
+        if is_first || upload.origin.is_some() {
             self.prune(bot, volume).await?;
         }
-        let (folder, version) = (parcel.folder.clone(), parcel.version.clone());
-        let origin = parcel
+        let (folder, version) = (upload.folder.clone(), upload.version.clone());
+        let origin = upload
             .origin
             .as_deref()
             .map(|origin| origin.to_string_lossy())
@@ -142,7 +137,7 @@ impl Store {
         let mut unpacker = self.start(bot, r#"tar -xf - -C "$1""#, &[&folder]).await?;
         let (sender, mut chunks) = mpsc::channel(4);
         let packing = spawn_blocking(move || {
-            parcel.pack(&listing, BufWriter::with_capacity(64 << 10, Chunks(sender)))
+            upload.pack(&listing, BufWriter::with_capacity(64 << 10, Chunks(sender)))
         });
         while let Some(chunk) = chunks.recv().await {
             // tar then says why it stopped.
@@ -161,7 +156,7 @@ impl Store {
     }
 
     /// Deletes the copies of what the server has deleted, such as an old adapter.
-    async fn prune(&self, bot: &str, volume: &Volume) -> anyhow::Result<()> {
+    async fn prune(&self, bot: BotId, volume: &Volume) -> anyhow::Result<()> {
         let origins = self.run(bot, ORIGINS, &[]).await?;
         let fields: Vec<_> = origins.split(|&byte| byte == 0).collect();
         for [folder, origin] in fields.as_chunks().0 {
@@ -175,18 +170,18 @@ impl Store {
         Ok(())
     }
 
-    async fn run(&self, bot: &str, script: &str, arguments: &[&str]) -> anyhow::Result<Vec<u8>> {
+    async fn run(&self, bot: BotId, script: &str, arguments: &[&str]) -> anyhow::Result<Vec<u8>> {
         finish(self.start(bot, script, arguments).await?).await
     }
 
     async fn start(
         &self,
-        bot: &str,
+        bot: BotId,
         script: &str,
         arguments: &[&str],
     ) -> anyhow::Result<Container> {
         let spec = Spec {
-            bot: bot.to_owned(),
+            bot: Some(bot),
             image: self.image.clone(),
             limits: Limits::default(),
             mounts: vec![VolumeMount {
@@ -201,15 +196,15 @@ impl Store {
         let launch = Launch {
             command: words.map(str::to_owned).collect(),
             directory: VOLUME.into(),
-            ..Launch::default()
+            ..Launch::new(bot)
         };
         command::start(self.loaders.lease(&self.fleet, spec).await?, &launch, None).await
     }
 }
 
 impl Volume {
-    fn holds(&self, parcel: &Parcel) -> bool {
-        self.versions.lock().unwrap().get(&parcel.folder) == Some(&parcel.version)
+    fn holds(&self, upload: &Upload) -> bool {
+        self.versions.lock().unwrap().get(&upload.folder) == Some(&upload.version)
     }
 }
 

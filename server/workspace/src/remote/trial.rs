@@ -2,6 +2,7 @@
 //! reports limits that it ignores.
 
 use anyhow::Context;
+use berth_model::BotId;
 use tokio::io::{AsyncBufReadExt, BufReader};
 
 use super::instance::Fleet;
@@ -129,7 +130,7 @@ impl Trial<'_> {
         argument: &str,
     ) -> anyhow::Result<Container> {
         let spec = Spec {
-            bot: String::new(),
+            bot: None,
             image: self.image.to_owned(),
             limits,
             mounts: Vec::new(),
@@ -139,7 +140,7 @@ impl Trial<'_> {
                 .map(str::to_owned)
                 .into(),
             directory: "/".into(),
-            ..Launch::default()
+            ..Launch::new(BotId::random())
         };
         command::start(self.pool.lease(self.fleet, spec).await?, &launch, None).await
     }

@@ -5,6 +5,7 @@ use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
+use berth_model::BotId;
 use berth_workspace::{
     Backend, BackendSettings, Container, DockerSettings, KubernetesSettings, Launch, Mount, Output,
     connect, run,
@@ -31,6 +32,11 @@ impl Server {
 
     pub fn path(&self, relative: &str) -> PathBuf {
         self.dir.path().canonicalize().unwrap().join(relative)
+    }
+
+    /// Only bubblewrap keeps a bot on the host.
+    pub fn bot_folder(&self) -> PathBuf {
+        self.path(&format!("data/bots/{}", bot()))
     }
 
     /// An ordinary user's private folder, to attach under the same name.
@@ -105,11 +111,14 @@ pub fn as_agent(launch: Launch) -> Launch {
     }
 }
 
+pub fn bot() -> BotId {
+    "00000000-0000-4000-8000-000000000001".parse().unwrap()
+}
+
 pub fn script(text: &str) -> Launch {
     Launch {
-        bot: "bot".into(),
         command: vec!["sh".into(), "-ec".into(), text.into()],
-        ..Launch::default()
+        ..Launch::new(bot())
     }
 }
 

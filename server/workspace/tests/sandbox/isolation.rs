@@ -1,5 +1,6 @@
 use std::fs;
 
+use berth_model::BotId;
 use berth_workspace::{Launch, Limits, Mount};
 
 use crate::fixture::*;
@@ -57,7 +58,7 @@ async fn a_bot_sees_neither_the_servers_data_nor_another_bot() {
     let server = Server::new().await;
     server
         .output(Launch {
-            bot: "other".into(),
+            bot: BotId::random(),
             ..script("touch private ~/private")
         })
         .await;
@@ -145,13 +146,6 @@ async fn a_bad_launch_is_refused_with_its_reason() {
         inside: "/opt/absent".into(),
     };
     for (launch, reason) in [
-        (
-            Launch {
-                bot: "../bot".into(),
-                ..good()
-            },
-            "not a folder name",
-        ),
         (
             Launch {
                 command: Vec::new(),

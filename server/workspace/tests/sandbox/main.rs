@@ -6,6 +6,7 @@
 #![cfg(target_os = "linux")]
 
 mod bubblewrap {
+    mod cost;
     mod folders;
     mod host;
     mod particulars;

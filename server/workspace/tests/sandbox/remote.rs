@@ -83,7 +83,7 @@ async fn short_commands_share_a_container_and_an_agent_does_not() {
     let helper = server.output(identity()).await;
     assert_eq!(server.output(identity()).await, helper);
     assert_ne!(server.output(as_agent(identity())).await, helper);
-    assert_eq!(server.backend.running("bot"), 0);
+    assert_eq!(server.backend.running(bot()), 0);
 }
 
 #[tokio::test]
@@ -106,7 +106,7 @@ async fn a_package_is_copied_once_unless_the_image_has_it_and_goes_with_its_orig
     let first = server.output(look.clone()).await;
     assert!(first.starts_with("node_modules\npackage.json\n"), "{first}");
     // The server then knows no more of the volume than a new one would.
-    server.backend.end_all("bot").await.unwrap();
+    server.backend.end_all(bot()).await.unwrap();
     assert_eq!(server.output(look.clone()).await, first);
 
     fs::rename(&host, server.path("newer")).unwrap();

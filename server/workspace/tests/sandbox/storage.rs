@@ -1,6 +1,7 @@
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 
+use berth_model::BotId;
 use berth_workspace::{Launch, Mount};
 use tokio::io::AsyncWriteExt;
 
@@ -55,8 +56,9 @@ async fn a_restart_ends_one_bots_containers_and_keeps_its_files_until_it_is_remo
     let server = Server::new().await;
     let marker = marker();
     let waiting = script(&format!("touch kept ~/kept; echo up; sleep {marker}"));
+    let other_bot = BotId::random();
     let other = Launch {
-        bot: "Another bot".into(),
+        bot: other_bot,
         ..script("cat")
     };
     let (mut agent, mut command, _other) = tokio::join!(
@@ -66,16 +68,16 @@ async fn a_restart_ends_one_bots_containers_and_keeps_its_files_until_it_is_remo
     );
     read_until(&mut agent.stdout, "up\n").await;
     read_until(&mut command.stdout, "up\n").await;
-    let running = || ["bot", "Another bot"].map(|bot| server.backend.running(bot));
+    let running = || [bot(), other_bot].map(|bot| server.backend.running(bot));
     assert_eq!(running(), [2, 1]);
 
-    server.backend.end_all("bot").await.unwrap();
+    server.backend.end_all(bot()).await.unwrap();
     assert_eq!(running(), [0, 1]);
     assert!(processes_with(&marker).is_empty());
     assert_eq!(agent.process.exited().await.code, None);
     let look = || script("find . ~ -type f");
     assert_eq!(server.output(look()).await, "./kept\n/home/agent/kept\n");
 
-    server.backend.remove("bot").await.unwrap();
+    server.backend.remove(bot()).await.unwrap();
     assert_eq!(server.output(look()).await, "");
 }

@@ -37,7 +37,7 @@ async fn unsuitable_folders_cannot_be_attached() {
         ("/usr".into(), AttachFault::OwnedByRoot),
         (locked, AttachFault::Unwritable),
         (
-            server.path("data/bots/bot/home"),
+            server.bot_folder().join("home"),
             AttachFault::HoldsServerData,
         ),
     ] {
@@ -110,10 +110,9 @@ async fn removing_a_bot_ends_it_and_deletes_only_its_own_files() {
         .await;
     read_until(&mut container.stdout, "done\n").await;
 
-    server.backend.remove("bot").await.unwrap();
+    server.backend.remove(bot()).await.unwrap();
     assert_eq!(container.process.exited().await.code, None);
-    assert!(!server.path("data/bots/bot").exists());
+    assert!(!server.bot_folder().exists());
     assert!(site.host.join("page").exists());
-    server.backend.remove("bot").await.unwrap();
-    assert!(server.backend.remove("..").await.is_err());
+    server.backend.remove(bot()).await.unwrap();
 }

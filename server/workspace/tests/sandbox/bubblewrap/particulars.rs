@@ -1,6 +1,7 @@
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 
+use berth_model::BotId;
 use berth_workspace::{Launch, Limits};
 
 use crate::fixture::*;
@@ -52,7 +53,7 @@ async fn nothing_of_the_host_comes_along() {
         .await;
     assert_eq!(seen, "0\nnode\nnpm\nnpx\n");
     assert_ne!(
-        fs::metadata(server.path("data/bots/bot/home/kept"))
+        fs::metadata(server.bot_folder().join("home/kept"))
             .unwrap()
             .uid(),
         0
@@ -61,9 +62,9 @@ async fn nothing_of_the_host_comes_along() {
 
 #[tokio::test]
 async fn a_bots_sandboxes_share_its_limits_and_leave_no_cgroup() {
-    let (server, bot) = (Server::new().await, marker());
+    let (server, bot) = (Server::new().await, BotId::random());
     let limited = |text| Launch {
-        bot: bot.clone(),
+        bot,
         limits: Limits {
             processes: Some(40),
             ..Limits::default()

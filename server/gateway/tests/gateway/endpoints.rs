@@ -50,13 +50,13 @@ impl Credential for Asking<Option<SecretString>> {
 #[tokio::test]
 async fn a_question_is_withdrawn_when_the_client_leaves() {
     let (policy, mut questions) = Asking::<Admission>::new();
-    let door = Gateway::new().unwrap().open(vec![], policy).unwrap();
+    let endpoint = Gateway::new().unwrap().open(vec![], policy).unwrap();
     let body = "a".repeat(100_000);
     for request in [
         "CONNECT docs.invalid:443 HTTP/1.1\r\n\r\n",
         &format!("POST http://docs.invalid/ HTTP/1.1\r\ncontent-length: 200000\r\n\r\n{body}"),
     ] {
-        let client = send(&door, request).await;
+        let client = send(&endpoint, request).await;
         let mut question = questions.recv().await.unwrap();
         drop(client);
         question.closed().await;
@@ -68,13 +68,13 @@ async fn a_question_is_withdrawn_when_the_client_leaves() {
 async fn a_request_that_waited_for_a_person_goes_on_whole() {
     let upstream = Upstream::ok().await;
     let (policy, mut questions) = Asking::<Admission>::new();
-    let door = Gateway::new().unwrap().open(vec![], policy).unwrap();
+    let endpoint = Gateway::new().unwrap().open(vec![], policy).unwrap();
     let head = format!(
         "POST http://{}/ HTTP/1.1\r\ncontent-length: 4\r\n\r\n",
         upstream.address
     );
 
-    let mut client = send(&door, &head).await;
+    let mut client = send(&endpoint, &head).await;
     let question = questions.recv().await.unwrap();
     client.write_all(b"late").await.unwrap();
     question.send(Admission::Private).unwrap();
@@ -84,34 +84,38 @@ async fn a_request_that_waited_for_a_person_goes_on_whole() {
 }
 
 #[tokio::test]
-async fn closing_the_door_does_not_cut_a_renewal_short() {
+async fn closing_the_endpoint_does_not_cut_a_renewal_short() {
     let upstream = Upstream::answering(|_| http::StatusCode::UNAUTHORIZED).await;
     let (credential, mut renewals) = Asking::<Option<SecretString>>::new();
     let route = Route {
         credential,
         ..upstream.route(&Key::new())
     };
-    let door = Gateway::new()
+    let endpoint = Gateway::new()
         .unwrap()
         .open(vec![route], refusing())
         .unwrap();
-    let mut client = send(&door, &format!("GET /model/a HTTP/1.1\r\n{BEARER}\r\n\r\n")).await;
+    let mut client = send(
+        &endpoint,
+        &format!("GET /model/a HTTP/1.1\r\n{BEARER}\r\n\r\n"),
+    )
+    .await;
     let renewal = renewals.recv().await.unwrap();
 
-    drop(door);
+    drop(endpoint);
     assert_eq!(client.read(&mut [0]).await.unwrap(), 0);
     assert!(!renewal.is_closed());
 }
 
 #[tokio::test]
-async fn closing_the_door_ends_its_tunnels_and_removes_its_folder() {
+async fn closing_the_endpoint_ends_its_tunnels_and_removes_its_folder() {
     let remote = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let workspace = Workspace::new(vec![], Admission::Private).await;
     let request = format!(
         "CONNECT {} HTTP/1.1\r\n\r\nearly",
         remote.local_addr().unwrap()
     );
-    let mut client = send(&workspace.door, &request).await;
+    let mut client = send(&workspace.endpoint, &request).await;
     assert!(
         read_until(&mut client, "\r\n\r\n")
             .await
@@ -122,15 +126,15 @@ async fn closing_the_door_ends_its_tunnels_and_removes_its_folder() {
     remote.read_exact(&mut early).await.unwrap();
     assert_eq!(&early, b"early");
 
-    let folder = workspace.door.folder().to_owned();
-    drop(workspace.door);
+    let folder = workspace.endpoint.folder().to_owned();
+    drop(workspace.endpoint);
     assert_eq!(client.read(&mut [0]).await.unwrap(), 0);
     assert_eq!(remote.read(&mut [0]).await.unwrap(), 0);
     assert!(!folder.exists());
 }
 
 #[tokio::test]
-async fn a_full_door_turns_clients_away_and_leaves_other_doors_alone() {
+async fn a_full_endpoint_turns_clients_away_and_leaves_other_endpoints_alone() {
     let gateway = Gateway::new().unwrap();
     let [full, other] = [(); 2].map(|()| gateway.open(vec![], refusing()).unwrap());
     let request = "GET / HTTP/1.1\r\n\r\n";
@@ -155,13 +159,13 @@ async fn a_full_door_turns_clients_away_and_leaves_other_doors_alone() {
 
 #[tokio::test]
 async fn only_the_parent_folder_keeps_other_users_out() {
-    let door = Gateway::new().unwrap().open(vec![], refusing()).unwrap();
+    let endpoint = Gateway::new().unwrap().open(vec![], refusing()).unwrap();
     let mode = |path: &Path| path.metadata().unwrap().permissions().mode() & 0o777;
 
     let paths = [
-        door.folder().parent().unwrap(),
-        door.folder(),
-        &socket(&door),
+        endpoint.folder().parent().unwrap(),
+        endpoint.folder(),
+        &socket(&endpoint),
     ];
     assert_eq!(paths.map(mode), [0o700, 0o755, 0o666]);
 }

@@ -3,30 +3,31 @@ use std::sync::{Arc, Mutex, Weak};
 
 use crate::Process;
 use crate::container::Control;
+use berth_model::BotId;
 
 /// The running containers of each bot.
 #[derive(Default)]
-pub(crate) struct Roster(Mutex<HashMap<String, Vec<Weak<dyn Control>>>>);
+pub(crate) struct RunningContainers(Mutex<HashMap<BotId, Vec<Weak<dyn Control>>>>);
 
-impl Roster {
-    pub fn add(&self, bot: &str, process: &Process) {
+impl RunningContainers {
+    pub fn add(&self, bot: BotId, process: &Process) {
         let mut bots = self.0.lock().unwrap();
-        let containers = bots.entry(bot.to_owned()).or_default();
+        let containers = bots.entry(bot).or_default();
         containers.retain(|control| control.strong_count() > 0);
         containers.push(Arc::downgrade(&process.control));
     }
 
-    pub fn running(&self, bot: &str) -> Vec<Arc<dyn Control>> {
+    pub fn of(&self, bot: BotId) -> Vec<Arc<dyn Control>> {
         let bots = self.0.lock().unwrap();
-        let containers = bots.get(bot).into_iter().flatten();
+        let containers = bots.get(&bot).into_iter().flatten();
         containers
             .filter_map(Weak::upgrade)
             .filter(|control| control.is_running())
             .collect()
     }
 
-    pub async fn end_all(&self, bot: &str) {
-        let containers = self.running(bot);
+    pub async fn end_all(&self, bot: BotId) {
+        let containers = self.of(bot);
         containers.iter().for_each(|container| container.kill());
         for container in containers {
             container.exited().await;

@@ -14,26 +14,26 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::connection::{self, Rules};
 use crate::folders::Folders;
 
-/// The socket's name in [`Door::folder`].
+/// The socket's name in [`ProxyEndpoint::folder`].
 const SOCKET_NAME: &str = "proxy.sock";
-/// The loopback port that a container relays to its door.
+/// The loopback port that a container relays to its endpoint.
 pub const PROXY_PORT: u16 = 3128;
-/// Open connections per door; further ones are answered with 503.
+/// Open connections per endpoint; further ones are answered with 503.
 pub const CONNECTION_LIMIT: usize = 256;
 
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 /// One container's socket. Dropping it closes every connection and removes the folder.
-pub struct Door {
+pub struct ProxyEndpoint {
     _serving: AbortOnDropHandle<()>,
     folder: TempDir,
     _parent: Arc<Folders>,
 }
 
-impl Door {
+impl ProxyEndpoint {
     pub(crate) fn open(parent: Arc<Folders>, rules: Rules) -> anyhow::Result<Self> {
         let runtime = tokio::runtime::Handle::try_current()?;
-        let folder = parent.make().context("making a door's folder")?;
+        let folder = parent.make().context("making an endpoint's folder")?;
         let socket = folder.path().join(SOCKET_NAME);
         let listener = UnixListener::bind(&socket)
             .with_context(|| format!("listening on {}", socket.display()))?;
@@ -45,7 +45,7 @@ impl Door {
         })
     }
 
-    /// Holds the socket and nothing else; mount it read-only.
+    /// Holds the socket and nothing else.
     pub fn folder(&self) -> &Path {
         self.folder.path()
     }
@@ -63,7 +63,7 @@ async fn accept(listener: UnixListener, rules: Arc<Rules>) {
             }
             Err(error) => {
                 // Usually a shortage of file descriptors, which passes.
-                tracing::warn!(%error, "a door could not accept a connection");
+                tracing::warn!(%error, "an endpoint could not accept a connection");
                 tokio::time::sleep(ACCEPT_PAUSE).await;
             }
         }

@@ -14,14 +14,14 @@ use tar::{Builder, EntryType, Header};
 use super::runtime::digest;
 use crate::Mount;
 
-/// In a parcel's folder: what is mounted.
+/// In an upload's folder: what is mounted.
 pub const CONTENT: &str = "content";
 /// Arguments with which find(1) prints each entry's [`Entry::stamp`]. tar sets a file's time only
 /// when it is whole, so an interrupted copy is noticed.
 pub const STAMPS: &str =
     r"-type d -printf 'd %p\0' -o -type l -printf 'l %s %p\0' -o -printf 'f %s %Ts %p\0'";
 
-pub struct Parcel {
+pub struct Upload {
     /// Within the volume.
     pub folder: String,
     /// The server's path, for a mount.
@@ -45,7 +45,7 @@ enum Kind {
     Program(Vec<u8>),
 }
 
-impl Parcel {
+impl Upload {
     pub fn of_file(content: &[u8]) -> Self {
         let entry = Entry {
             path: CONTENT.into(),
