@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use berth_engine::backup::{self, BackupOrder, RestoreOrder};
+use berth_engine::backup::{self, BackupOptions, RestoreOptions};
 use clap::Args;
 use tokio_util::sync::CancellationToken;
 
@@ -39,39 +39,39 @@ pub struct Restore {
     workspaces: Workspaces,
 }
 
-pub async fn backup(options: Backup) -> Result<()> {
+pub async fn backup(arguments: Backup) -> Result<()> {
     start_logging(LogFormat::Text);
-    let order = BackupOrder {
-        file: options.file,
-        data_dir: options.data.path()?,
-        database_url: options.data.database_url,
-        with_key: options.with_key,
-        with_workspaces: !options.without_workspaces,
+    let options = BackupOptions {
+        file: arguments.file,
+        data_dir: arguments.data.path()?,
+        database_url: arguments.data.database_url,
+        with_key: arguments.with_key,
+        with_workspaces: !arguments.without_workspaces,
     };
-    let contents = backup::write(&order, &interruption()?).await?;
-    println!("Wrote {}: {contents}.", order.file.display());
-    if order.with_key {
+    let contents = backup::write(&options, &interruption()?).await?;
+    println!("Wrote {}: {contents}.", options.file.display());
+    if options.with_key {
         println!("It holds the secret key, so guard it like the credentials themselves.");
     } else {
         println!(
             "It cannot be restored without the secret key. Keep a copy of {} in another place.",
-            order.data_dir.join("secret.key").display()
+            options.data_dir.join("secret.key").display()
         );
     }
     Ok(())
 }
 
-pub async fn restore(options: Restore) -> Result<()> {
+pub async fn restore(arguments: Restore) -> Result<()> {
     start_logging(LogFormat::Text);
-    let order = RestoreOrder {
-        file: options.file,
-        data_dir: options.data.path()?,
-        database_url: options.data.database_url,
-        key_file: options.key_file,
-        backend: options.workspaces.choice(),
+    let options = RestoreOptions {
+        file: arguments.file,
+        data_dir: arguments.data.path()?,
+        database_url: arguments.data.database_url,
+        key_file: arguments.key_file,
+        backend: arguments.workspaces.choice(),
     };
-    let contents = backup::restore(&order, &interruption()?).await?;
-    println!("Restored into {}: {contents}.", order.data_dir.display());
+    let contents = backup::restore(&options, &interruption()?).await?;
+    println!("Restored into {}: {contents}.", options.data_dir.display());
     Ok(())
 }
 

@@ -71,14 +71,18 @@ pub async fn run(options: Serve) -> Result<()> {
     announce(&engine, &exposure, address).await?;
     let serving = tokio::spawn(serving);
 
-    let is_deposed = tokio::select! {
+    let lost_leadership = tokio::select! {
         () = signalled => false,
-        () = engine.deposed() => true,
+        () = engine.leadership_lost() => true,
     };
     tracing::info!("stopping");
     stopping.cancel();
     // A database that has fallen silent would hold up the last writes for many minutes.
-    let patience = if is_deposed { GRACE } else { Duration::MAX };
+    let patience = if lost_leadership {
+        GRACE
+    } else {
+        Duration::MAX
+    };
     let (_, served) = tokio::join!(
         timeout(patience, engine.shut_down()),
         timeout(GRACE, serving)
@@ -88,7 +92,7 @@ pub async fn run(options: Serve) -> Result<()> {
         Err(_) => tracing::warn!("dropped requests that had not finished"),
     }
     ensure!(
-        !is_deposed,
+        !lost_leadership,
         "lost the connection to the database, so a standby may have taken over"
     );
     Ok(())

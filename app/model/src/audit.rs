@@ -8,14 +8,16 @@ pub struct AuditRecord {
     /// Names as they were at the time. No user means that Berth decided.
     pub user: Option<String>,
     pub bot: Option<String>,
-    pub deed: Deed,
+    /// Stored records and the API know it as `deed`.
+    #[serde(rename = "deed")]
+    pub action: AuditAction,
     /// The address, agent, command or host concerned. Never a secret.
     pub subject: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Deed {
+pub enum AuditAction {
     SignedIn,
     SignInFailed,
     SignedOut,
@@ -46,9 +48,9 @@ pub enum AuditArea {
     Network,
 }
 
-impl Deed {
+impl AuditAction {
     pub fn area(self) -> AuditArea {
-        use Deed::*;
+        use AuditAction::*;
         match self {
             SignedIn | SignInFailed | SignedOut | UserJoined | UserDisabled | UserEnabled
             | LinkIssued | MemberAdded | MemberRemoved => AuditArea::SignIns,

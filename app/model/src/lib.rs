@@ -20,7 +20,6 @@ mod ids;
 pub mod limits;
 pub mod markdown;
 mod message;
-pub mod pasted;
 mod problem;
 mod project;
 pub mod prose;
@@ -30,6 +29,7 @@ mod search;
 mod state;
 mod stop;
 mod tool;
+pub mod validate;
 mod watchdog;
 mod wire;
 mod workspace;
@@ -44,7 +44,7 @@ pub use alert::{Alert, AlertKind, PushSubscription, Waiting};
 pub use approval::{
     Action, Answer, Approval, Outcome, Question, RefUpdate, Rule, SavedRule, Subject,
 };
-pub use audit::{AuditArea, AuditRecord, Deed};
+pub use audit::{AuditAction, AuditArea, AuditRecord};
 pub use bot::{Bot, BotSettings, Network};
 pub use catalog::{Catalog, Choice, Command, ModelNote, ModelOption};
 pub use chat::{ChatKind, ChatPage, ChatStatus, ChatSummary, Choices, NewChat};

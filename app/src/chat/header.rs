@@ -156,7 +156,7 @@ fn rename_form(summary: RwSignal<ChatSummary>, open: RwSignal<bool>) -> AnyView 
         let wanted = value.get_untracked();
         call.run(async move {
             api::rename_chat(chat, wanted.clone()).await?;
-            let title = berth_model::pasted::name(&wanted)?;
+            let title = berth_model::validate::name(&wanted)?;
             summary.try_update(|summary| summary.title = title);
             open.try_set(false);
             Ok(())

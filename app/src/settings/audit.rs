@@ -1,6 +1,6 @@
 //! The audit log, for administrators.
 
-use berth_model::{AuditArea, AuditRecord, Deed, Topic};
+use berth_model::{AuditAction, AuditArea, AuditRecord, Topic};
 use leptos::prelude::*;
 
 use super::{
@@ -81,8 +81,8 @@ fn records(area: Option<AuditArea>, newest: Signal<Vec<AuditRecord>>) -> AnyView
 }
 
 fn row(record: AuditRecord) -> AnyView {
-    let icon = match (record.deed, record.deed.area()) {
-        (Deed::SignInFailed | Deed::Denied | Deed::HostRefused, _) => "ban",
+    let icon = match (record.action, record.action.area()) {
+        (AuditAction::SignInFailed | AuditAction::Denied | AuditAction::HostRefused, _) => "ban",
         (_, AuditArea::SignIns) => "user-round",
         (_, AuditArea::Credentials) => "key-round",
         (_, AuditArea::Approvals) => "hand",
@@ -94,7 +94,7 @@ fn row(record: AuditRecord) -> AnyView {
         <li class="row record">
             <Icon name=icon />
             <div class="row-text">
-                <p><span class="row-title">{deed_text(record.deed)}</span><span class="muted">{who}</span></p>
+                <p><span class="row-title">{deed_text(record.action)}</span><span class="muted">{who}</span></p>
                 {(!record.subject.is_empty()).then(|| view! { <code class="rule help">{record.subject}</code> })}
             </div>
             <span class="help">{moment(record.at.into())}</span>
@@ -103,26 +103,26 @@ fn row(record: AuditRecord) -> AnyView {
     .into_any()
 }
 
-fn deed_text(deed: Deed) -> Text {
+fn deed_text(deed: AuditAction) -> Text {
     match deed {
-        Deed::SignedIn => tr!(audit.deed.signed_in),
-        Deed::SignInFailed => tr!(audit.deed.sign_in_failed),
-        Deed::SignedOut => tr!(audit.deed.signed_out),
-        Deed::PasswordChanged => tr!(audit.deed.password_changed),
-        Deed::UserJoined => tr!(audit.deed.user_joined),
-        Deed::UserDisabled => tr!(audit.deed.user_disabled),
-        Deed::UserEnabled => tr!(audit.deed.user_enabled),
-        Deed::LinkIssued => tr!(audit.deed.link_issued),
-        Deed::MemberAdded => tr!(audit.deed.member_added),
-        Deed::MemberRemoved => tr!(audit.deed.member_removed),
-        Deed::TokenCreated => tr!(audit.deed.token_created),
-        Deed::TokenRevoked => tr!(audit.deed.token_revoked),
-        Deed::CredentialSaved => tr!(audit.deed.credential_saved),
-        Deed::CredentialRemoved => tr!(audit.deed.credential_removed),
-        Deed::Approved => tr!(audit.deed.approved),
-        Deed::Denied => tr!(audit.deed.denied),
-        Deed::NetworkChanged => tr!(audit.deed.network_changed),
-        Deed::HostAllowed => tr!(audit.deed.host_allowed),
-        Deed::HostRefused => tr!(audit.deed.host_refused),
+        AuditAction::SignedIn => tr!(audit.deed.signed_in),
+        AuditAction::SignInFailed => tr!(audit.deed.sign_in_failed),
+        AuditAction::SignedOut => tr!(audit.deed.signed_out),
+        AuditAction::PasswordChanged => tr!(audit.deed.password_changed),
+        AuditAction::UserJoined => tr!(audit.deed.user_joined),
+        AuditAction::UserDisabled => tr!(audit.deed.user_disabled),
+        AuditAction::UserEnabled => tr!(audit.deed.user_enabled),
+        AuditAction::LinkIssued => tr!(audit.deed.link_issued),
+        AuditAction::MemberAdded => tr!(audit.deed.member_added),
+        AuditAction::MemberRemoved => tr!(audit.deed.member_removed),
+        AuditAction::TokenCreated => tr!(audit.deed.token_created),
+        AuditAction::TokenRevoked => tr!(audit.deed.token_revoked),
+        AuditAction::CredentialSaved => tr!(audit.deed.credential_saved),
+        AuditAction::CredentialRemoved => tr!(audit.deed.credential_removed),
+        AuditAction::Approved => tr!(audit.deed.approved),
+        AuditAction::Denied => tr!(audit.deed.denied),
+        AuditAction::NetworkChanged => tr!(audit.deed.network_changed),
+        AuditAction::HostAllowed => tr!(audit.deed.host_allowed),
+        AuditAction::HostRefused => tr!(audit.deed.host_refused),
     }
 }

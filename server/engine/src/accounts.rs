@@ -9,7 +9,7 @@ mod throttle;
 use std::{net::IpAddr, time::Duration};
 
 use base64::{Engine as _, prelude::BASE64_URL_SAFE_NO_PAD};
-use berth_model::{Deed, Problem, TokenId, User, UserId, pasted};
+use berth_model::{AuditAction, Problem, TokenId, User, UserId, validate};
 use sha2::{Digest, Sha256};
 pub use sign_on::{Provider, SIGN_ON_SECONDS, SignOnRefusal, SignOnReturn, SignOnSettings};
 pub use throttle::Throttle;
@@ -48,7 +48,7 @@ impl Engine {
     /// Creates the first administrator, and returns a login token.
     pub async fn set_up(&self, token: &str, name: &str, password: &str) -> Result<String> {
         let hash = digest(token.trim());
-        // Checked ahead of the transaction too, so that a stranger cannot make us hash passwords.
+        // The token is checked ahead of the transaction too, so that a stranger cannot make us hash passwords.
         if !self
             .database
             .exists(sql!(
@@ -69,12 +69,13 @@ impl Engine {
         }
         transaction.run(insert).await?;
         transaction.commit().await?;
-        self.audit(Some(user), None, Deed::UserJoined, "").await;
+        self.audit(Some(user), None, AuditAction::UserJoined, "")
+            .await;
         issue_token(&self.database, user, None).await
     }
 
     pub async fn sign_in(&self, name: &str, password: &str, peer: IpAddr) -> Result<String> {
-        let name = pasted::name(name)?.to_lowercase();
+        let name = validate::name(name)?.to_lowercase();
         self.throttle.attempt(&name, peer)?;
         let user: Option<(Id<UserId>, String)> = self
             .database
@@ -85,18 +86,18 @@ impl Engine {
             .await?;
         let (user, hash) = user.unzip();
         let (true, &Some(Id(user))) = (passwords::verify(password, hash).await?, &user) else {
-            // A name that is nobody's may be a password typed in the wrong field.
+            // An unknown name is not recorded, since it may be a password typed in the wrong field.
             self.audit(
                 user.map(|Id(user)| user),
                 None,
-                Deed::SignInFailed,
+                AuditAction::SignInFailed,
                 &peer.to_string(),
             )
             .await;
             return Err(Problem::WrongPassword);
         };
         self.throttle.succeeded(&name, peer);
-        self.audit(Some(user), None, Deed::SignedIn, &peer.to_string())
+        self.audit(Some(user), None, AuditAction::SignedIn, &peer.to_string())
             .await;
         issue_token(&self.database, user, None).await
     }
@@ -124,7 +125,7 @@ impl Engine {
         })
     }
 
-    /// Acts for a user who is not there, as a schedule does.
+    /// A caller with no login, for work done on a user's behalf, such as a schedule's run.
     pub(crate) async fn caller_for(&self, id: UserId) -> Result<Caller> {
         let (name, admin): (String, i64) = self
             .database
@@ -159,19 +160,21 @@ impl Caller {
             .run(sql!("DELETE FROM tokens WHERE hash = $1", self.token_hash))
             .await?;
         self.engine.changes.announce_rights();
-        self.audit(None, Deed::SignedOut, "").await;
+        self.audit(None, AuditAction::SignedOut, "").await;
         Ok(())
     }
 }
 
 pub async fn new_user(name: &str, password: &str, admin: bool) -> Result<(UserId, Statement)> {
-    let (id, name) = (UserId::random(), pasted::name(name)?);
+    let id = UserId::random();
+    let name = validate::name(name)?;
     let hash = passwords::hash(password).await?;
     let insert = "INSERT INTO users (id, name, folded_name, password_hash, admin) VALUES ($1, $2, $3, $4, $5)";
-    Ok((id, sql!(insert, id, name, name.to_lowercase(), hash, admin)))
+    let insert = sql!(insert, id, name, name.to_lowercase(), hash, admin);
+    Ok((id, insert.claiming_name()))
 }
 
-/// With a name it is an API token, which lasts until it is revoked.
+/// A token with a name is an API token, which lasts until it is revoked. One without is a login.
 pub async fn issue_token(
     database: &Database,
     user: UserId,

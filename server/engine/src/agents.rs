@@ -16,7 +16,7 @@ mod setup;
 pub use adapters::{Adapters, package_folder};
 use berth_acp::Profile;
 use berth_model::{
-    AgentId, AgentSetup, BotId, Deed, Field, Problem, SetupForm, SetupMode, UserId, pasted,
+    AgentId, AgentSetup, AuditAction, BotId, Field, Problem, SetupForm, SetupMode, UserId, validate,
 };
 pub use built_in::WorkspaceHost;
 pub use chatgpt::ChatGpt;
@@ -82,7 +82,7 @@ impl Caller {
                 apply_form(setup, &form, self.user.admin)
             })
             .await?;
-        self.audit(Some(bot), Deed::CredentialSaved, agent.as_str())
+        self.audit(Some(bot), AuditAction::CredentialSaved, agent.as_str())
             .await;
         self.engine
             .renew_agent(bot, &agent, Renewal::NextTurn)
@@ -107,7 +107,7 @@ impl Caller {
             Ok(())
         };
         self.engine.edit_setup(bot, &agent, forget).await?;
-        self.audit(Some(bot), Deed::CredentialRemoved, agent.as_str())
+        self.audit(Some(bot), AuditAction::CredentialRemoved, agent.as_str())
             .await;
         self.engine.renew_agent(bot, &agent, Renewal::Now).await
     }
@@ -169,7 +169,7 @@ fn apply_form(setup: &mut Setup, form: &SetupForm, by_admin: bool) -> Result<()>
         _ if !setup.is_vendor() => return Err(Problem::Malformed(Field::Request)),
         SetupMode::ApiKey => apply_api_key(setup, form, by_admin)?,
         SetupMode::Oauth if setup.is_codex() => {}
-        SetupMode::Oauth => match pasted::secret(&form.secret, Field::Token)? {
+        SetupMode::Oauth => match validate::secret(&form.secret, Field::Token)? {
             None if setup.secrets.token.is_some() => {}
             None => return Err(Problem::Empty(Field::Token)),
             Some(token) if token.starts_with(CLAUDE_TOKEN_PREFIX) => {
@@ -193,7 +193,7 @@ fn apply_api_key(setup: &mut Setup, form: &SetupForm, by_admin: bool) -> Result<
         .as_ref()
         .map(|address| address.url.as_str());
     let moved = url.as_ref().map(url::Url::as_str) != saved_url;
-    match pasted::secret(&form.secret, Field::ApiKey)? {
+    match validate::secret(&form.secret, Field::ApiKey)? {
         Some(token) if token.starts_with(CLAUDE_TOKEN_PREFIX) => {
             return Err(Problem::TokenAsApiKey);
         }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use berth_model::{Answer, AuditArea, AuditRecord, BotId, Deed, Subject, Timestamp, UserId};
+use berth_model::{Answer, AuditAction, AuditArea, AuditRecord, BotId, Subject, Timestamp, UserId};
 
 use crate::{Caller, Engine, Result, database::Json, now};
 
@@ -38,27 +38,27 @@ impl Caller {
         Ok(rows.into_iter().map(|(Json(record),)| record).collect())
     }
 
-    pub(crate) async fn audit(&self, bot: Option<BotId>, deed: Deed, subject: &str) {
+    pub(crate) async fn audit(&self, bot: Option<BotId>, action: AuditAction, subject: &str) {
         self.engine
-            .audit(Some(self.user.id), bot, deed, subject)
+            .audit(Some(self.user.id), bot, action, subject)
             .await;
     }
 }
 
 impl Engine {
-    /// The deed is done already, so a failure here is only logged.
+    /// The action is done already, so a failure here is only logged.
     pub(crate) async fn audit(
         &self,
         user: Option<UserId>,
         bot: Option<BotId>,
-        deed: Deed,
+        action: AuditAction,
         subject: &str,
     ) {
-        let record = self.audit_record(user, bot, deed, subject).await;
+        let record = self.audit_record(user, bot, action, subject).await;
         let insert = "INSERT INTO audit (at, area, record) VALUES ($1, $2, $3)";
         let _ = self
             .database
-            .run(sql!(insert, record.at, Json(deed.area()), Json(&record)))
+            .run(sql!(insert, record.at, Json(action.area()), Json(&record)))
             .await;
     }
 
@@ -66,7 +66,7 @@ impl Engine {
         &self,
         user: Option<UserId>,
         bot: Option<BotId>,
-        deed: Deed,
+        action: AuditAction,
         subject: &str,
     ) -> AuditRecord {
         let bot = match bot {
@@ -77,17 +77,17 @@ impl Engine {
             at: now(),
             user: self.user_name(user).await,
             bot,
-            deed,
+            action,
             subject: subject.chars().take(SUBJECT_CHARS).collect(),
         }
     }
 
-    pub(crate) async fn audit_once(&self, bot: BotId, deed: Deed, subject: &str) {
-        let record = self.audit_record(None, Some(bot), deed, subject).await;
+    pub(crate) async fn audit_once(&self, bot: BotId, action: AuditAction, subject: &str) {
+        let record = self.audit_record(None, Some(bot), action, subject).await;
         let query = sql!(
             "SELECT record FROM audit WHERE at > $1 AND area = $2",
             record.at - QUIET.as_millis() as i64,
-            Json(deed.area())
+            Json(action.area())
         );
         let recent: Vec<(Json<AuditRecord>,)> = self.database.all(query).await.unwrap_or_default();
         let of_bot: Vec<_> = recent
@@ -98,9 +98,9 @@ impl Engine {
         if of_bot.len() < MOST_WHILE_QUIET
             && !of_bot
                 .iter()
-                .any(|other| (other.deed, &other.subject) == (deed, &record.subject))
+                .any(|other| (other.action, &other.subject) == (action, &record.subject))
         {
-            self.audit(None, Some(bot), deed, subject).await;
+            self.audit(None, Some(bot), action, subject).await;
         }
     }
 
@@ -113,15 +113,15 @@ impl Engine {
     ) {
         let ([allowed, denied], subject) = match subject {
             Subject::Host { host, port } => (
-                [Deed::HostAllowed, Deed::HostRefused],
+                [AuditAction::HostAllowed, AuditAction::HostRefused],
                 format!("{host}:{port}"),
             ),
             Subject::Push { repository, .. } => (
-                [Deed::Approved, Deed::Denied],
+                [AuditAction::Approved, AuditAction::Denied],
                 format!("git push {repository}"),
             ),
             Subject::Action(action) => (
-                [Deed::Approved, Deed::Denied],
+                [AuditAction::Approved, AuditAction::Denied],
                 action
                     .call
                     .command

@@ -5,19 +5,19 @@
 //! - `attachments/…`
 //! - `workspaces/BOT.tar`, with `workspace/` and `home/agent/`
 //!
-//! Both commands do their file work on the calling thread, since nothing else runs on it.
+//! `berth backup` and `berth restore` use blocking file I/O, since nothing else runs on their thread.
 
-mod hatch;
+mod backup_socket;
 mod restore;
 mod workspaces;
 mod write;
 
 use std::fmt;
 
-pub(crate) use hatch::open_hatch;
-pub use restore::{RestoreOrder, restore};
+pub(crate) use backup_socket::listen_for_backups;
+pub use restore::{RestoreOptions, restore};
 use serde::{Deserialize, Serialize};
-pub use write::{BackupOrder, write};
+pub use write::{BackupOptions, write};
 
 const FORMAT: u64 = 1;
 const MANIFEST: &str = "manifest.json";
@@ -28,11 +28,11 @@ struct Manifest {
     berth: String,
     created_at: String,
     schema: i64,
-    /// Opens with the right key alone.
+    /// A sealed value that only the right secret key decrypts.
     key_check: String,
     key: Option<String>,
     tables: Vec<String>,
-    /// The bots whose files follow.
+    /// The ids of the bots whose workspaces are in the archive.
     workspaces: Vec<String>,
 }
 

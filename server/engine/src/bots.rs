@@ -1,4 +1,6 @@
-use berth_model::{Bot, BotId, BotSettings, Deed, Field, Network, Problem, Topic, UserId, pasted};
+use berth_model::{
+    AuditAction, Bot, BotId, BotSettings, Field, Network, Problem, Topic, UserId, validate,
+};
 
 use crate::{
     Caller, Engine, Result,
@@ -34,21 +36,24 @@ impl Caller {
     pub async fn create_bot(&self, name: String) -> Result<Bot> {
         let bot = Bot {
             id: BotId::random(),
-            name: pasted::name(&name)?,
+            name: validate::name(&name)?,
             settings: BotSettings::default(),
             managed: true,
         };
         let insert = "INSERT INTO bots (id, owner_id, name, folded_name, settings) VALUES ($1, $2, $3, $4, $5)";
         self.engine
             .database
-            .run(sql!(
-                insert,
-                bot.id,
-                self.user.id,
-                bot.name,
-                bot.name.to_lowercase(),
-                Json(&bot.settings)
-            ))
+            .run(
+                sql!(
+                    insert,
+                    bot.id,
+                    self.user.id,
+                    bot.name,
+                    bot.name.to_lowercase(),
+                    Json(&bot.settings)
+                )
+                .claiming_name(),
+            )
             .await?;
         self.engine.changes.announce(Topic::Bots);
         Ok(bot)
@@ -56,15 +61,18 @@ impl Caller {
 
     pub async fn rename_bot(&self, bot: BotId, name: String) -> Result<()> {
         self.manage(bot).await?;
-        let name = pasted::name(&name)?;
+        let name = validate::name(&name)?;
         self.engine
             .database
-            .run(sql!(
-                "UPDATE bots SET name = $2, folded_name = $3 WHERE id = $1",
-                bot,
-                name,
-                name.to_lowercase()
-            ))
+            .run(
+                sql!(
+                    "UPDATE bots SET name = $2, folded_name = $3 WHERE id = $1",
+                    bot,
+                    name,
+                    name.to_lowercase()
+                )
+                .claiming_name(),
+            )
             .await?;
         self.engine.changes.announce(Topic::Bots);
         Ok(())
@@ -106,7 +114,7 @@ impl Caller {
                 .join(" ");
             self.audit(
                 Some(bot),
-                Deed::NetworkChanged,
+                AuditAction::NetworkChanged,
                 &format!("{:?} {hosts}", settings.network),
             )
             .await;

@@ -27,15 +27,15 @@ pub enum Commit {
 
 pub struct Changes {
     all: broadcast::Sender<Change>,
-    /// For each watched chat: rung by every commit.
-    bells: Mutex<HashMap<ChatId, watch::Sender<Commit>>>,
+    /// The latest commit of each watched chat.
+    commits: Mutex<HashMap<ChatId, watch::Sender<Commit>>>,
 }
 
 impl Default for Changes {
     fn default() -> Self {
         Self {
             all: broadcast::Sender::new(256),
-            bells: Mutex::default(),
+            commits: Mutex::default(),
         }
     }
 }
@@ -62,15 +62,15 @@ impl Changes {
         self.all.subscribe()
     }
 
-    pub fn ring(&self, chat: ChatId, commit: Commit) {
-        if let Some(bell) = self.bells.lock().unwrap().get(&chat) {
-            bell.send_replace(commit);
+    pub fn publish_commit(&self, chat: ChatId, commit: Commit) {
+        if let Some(sender) = self.commits.lock().unwrap().get(&chat) {
+            sender.send_replace(commit);
         }
     }
 
-    pub fn bell(&self, chat: ChatId) -> watch::Receiver<Commit> {
-        let mut bells = self.bells.lock().unwrap();
-        bells.retain(|_, bell| !bell.is_closed());
-        bells.entry(chat).or_default().subscribe()
+    pub fn commit_watch(&self, chat: ChatId) -> watch::Receiver<Commit> {
+        let mut commits = self.commits.lock().unwrap();
+        commits.retain(|_, sender| !sender.is_closed());
+        commits.entry(chat).or_default().subscribe()
     }
 }

@@ -14,7 +14,7 @@ mod starting;
 
 use berth_model::{
     AgentId, BotId, ChatId, ChatKind, ChatStatus, ChatSummary, Field, ProjectId, Role, Topic,
-    UserId, Waiting, limits, pasted,
+    UserId, Waiting, limits, validate,
 };
 pub use inbox::{Actors, Inbox, Renewal};
 pub use slots::Slots;
@@ -183,7 +183,7 @@ impl Caller {
             .run(sql!(
                 "UPDATE chats SET title = $2, renamed = 1 WHERE id = $1",
                 chat,
-                pasted::name(&title)?
+                validate::name(&title)?
             ))
             .await?;
         self.engine.changes.announce(Topic::Chats(bot));
@@ -278,7 +278,7 @@ impl Engine {
 }
 
 pub fn clean_text(text: &str) -> Result<String> {
-    pasted::within(text, limits::MESSAGE_CHARS, Field::Message)?;
+    validate::within(text, limits::MESSAGE_CHARS, Field::Message)?;
     // The first line keeps its indentation, which matters in pasted code.
     Ok(text
         .replace("\r\n", "\n")

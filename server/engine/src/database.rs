@@ -2,8 +2,8 @@
 
 mod connect;
 mod dump;
-mod gathering;
-mod lead;
+mod group_commit;
+mod leader_lock;
 mod schema;
 
 use std::{str::FromStr, sync::Arc};
@@ -36,11 +36,11 @@ pub struct Database {
     readers: AnyPool,
     writer: AnyPool,
     streaming_writer: AnyPool,
-    /// SQLite has one writer at a time and makes the others poll. This queues them instead.
-    write_turn: Arc<Mutex<()>>,
-    gathering: Arc<gathering::Gathering>,
-    /// On PostgreSQL, where other servers may be waiting.
-    lead: Option<lead::Lead>,
+    /// SQLite has one writer at a time and makes the others poll. This lock queues them instead.
+    write_lock: Arc<Mutex<()>>,
+    group_commit: Arc<group_commit::GroupCommit>,
+    /// Only on PostgreSQL, where standby servers may wait for it.
+    leader_lock: Option<leader_lock::LeaderLock>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -53,7 +53,7 @@ pub enum Durability {
 
 pub struct Transaction {
     inner: sqlx::Transaction<'static, Any>,
-    _turn: OwnedMutexGuard<()>,
+    _write_guard: OwnedMutexGuard<()>,
 }
 
 impl Database {
@@ -89,14 +89,14 @@ impl Database {
     }
 
     pub async fn begin(&self, durability: Durability) -> Result<Transaction> {
-        let turn = self.write_turn.clone().lock_owned().await;
+        let write_guard = self.write_lock.clone().lock_owned().await;
         let pool = match durability {
             Durability::Flushed => &self.writer,
             Durability::Streamed => &self.streaming_writer,
         };
         Ok(Transaction {
             inner: pool.begin().await.map_err(internal)?,
-            _turn: turn,
+            _write_guard: write_guard,
         })
     }
 }
@@ -109,11 +109,11 @@ impl Transaction {
         {
             Ok(done) => Ok(done.rows_affected()),
             Err(sqlx::Error::Database(error))
-                if error.is_unique_violation() && error.message().contains("folded_name") =>
+                if statement.claims_name && error.is_unique_violation() =>
             {
                 Err(Problem::NameTaken)
             }
-            // What the row belongs to was deleted meanwhile.
+            // The row's parent, such as its bot, was deleted meanwhile.
             Err(sqlx::Error::Database(error)) if error.is_foreign_key_violation() => {
                 Err(Problem::NotFound)
             }
@@ -132,6 +132,7 @@ impl<T: for<'r> FromRow<'r, AnyRow> + Send + Unpin> Row for T {}
 pub struct Statement {
     text: &'static str,
     values: Vec<Value>,
+    claims_name: bool,
 }
 
 pub enum Value {
@@ -145,7 +146,15 @@ impl Statement {
         Self {
             text,
             values: Vec::new(),
+            claims_name: false,
         }
+    }
+
+    /// Marks a statement that stores a name which must be unique. A unique violation is then
+    /// [`Problem::NameTaken`]; in any other statement it is an internal error.
+    pub fn claiming_name(mut self) -> Self {
+        self.claims_name = true;
+        self
     }
 
     pub fn bind(mut self, value: &(impl Bind + ?Sized)) -> Self {
@@ -155,10 +164,10 @@ impl Statement {
 }
 
 /// `($1, $2), ($3, $4)`, for an insert of several rows.
-fn places(rows: usize, columns: usize) -> String {
+fn placeholders(rows: usize, columns: usize) -> String {
     let row = |row| {
-        let places = (1..=columns).map(|column| format!("${}", row * columns + column));
-        format!("({})", Vec::from_iter(places).join(", "))
+        let numbers = (1..=columns).map(|column| format!("${}", row * columns + column));
+        format!("({})", Vec::from_iter(numbers).join(", "))
     };
     Vec::from_iter((0..rows).map(row)).join(", ")
 }

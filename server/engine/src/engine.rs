@@ -12,6 +12,7 @@ use berth_workspace::{
 };
 use tokio::sync::SetOnce;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use tracing::Instrument;
 use url::Url;
 
 use crate::{
@@ -19,7 +20,7 @@ use crate::{
     accounts::{Provider, Throttle},
     agents::{Adapters, ChatGpt},
     alerts::{Presence, Wording},
-    backup::open_hatch,
+    backup::listen_for_backups,
     changes::Changes,
     chats::{Actors, Slots},
     data_folder::{FolderLock, create_data_dir},
@@ -127,7 +128,7 @@ impl Engine {
             .transpose()?;
         let database =
             Database::connect(&settings.data_dir, settings.database_url.as_deref()).await?;
-        database.take_lead().await;
+        database.become_leader().await;
         let folder_lock = match lock_first {
             Some(lock) => lock,
             None => FolderLock::take_when_free(&settings.data_dir).await?,
@@ -174,7 +175,7 @@ impl Engine {
                 .set(backend.unwrap_or(Err(Problem::Offline)))
                 .ok();
         });
-        if let Err(error) = open_hatch(&engine) {
+        if let Err(error) = listen_for_backups(&engine) {
             tracing::warn!(%error, "workspaces cannot be backed up while this server runs");
         }
         engine.resume_clones().await?;
@@ -192,9 +193,9 @@ impl Engine {
         self.folder_lock.release();
     }
 
-    /// Ends if another server may have taken over. This one must then shut down.
-    pub async fn deposed(&self) {
-        self.database.deposed().await;
+    /// Completes if another server may have taken over. This one must then shut down.
+    pub async fn leadership_lost(&self) {
+        self.database.leadership_lost().await;
     }
 
     pub async fn healthy(&self) -> bool {
@@ -235,7 +236,10 @@ impl Engine {
         &self,
         work: impl Future<Output = Result<T>> + Send + 'static,
     ) -> Result<T> {
-        self.tasks.spawn(work).await.map_err(internal)?
+        self.tasks
+            .spawn(work.in_current_span())
+            .await
+            .map_err(internal)?
     }
 
     async fn tidy(self) {

@@ -5,7 +5,8 @@ mod offer;
 use std::collections::HashSet;
 
 use berth_model::{
-    BotId, Deed, Field, McpServer, McpServerId, McpTransport, Problem, Topic, limits, pasted,
+    AuditAction, BotId, Field, McpServer, McpServerId, McpTransport, Problem, Topic, limits,
+    validate,
 };
 
 use crate::{
@@ -15,7 +16,7 @@ use crate::{
     database::Id,
     failure::internal,
     models::kept_secret,
-    network::{self, Fence},
+    network::{self, NetworkPolicy},
     projects,
 };
 
@@ -61,20 +62,23 @@ impl Caller {
         if self
             .engine
             .database
-            .run(sql!(
-                save,
-                server.id,
-                bot,
-                server.name.to_lowercase(),
-                private,
-                sealed
-            ))
+            .run(
+                sql!(
+                    save,
+                    server.id,
+                    bot,
+                    server.name.to_lowercase(),
+                    private,
+                    sealed
+                )
+                .claiming_name(),
+            )
             .await?
             == 0
         {
             return Err(Problem::NotFound);
         }
-        self.audit(Some(bot), Deed::CredentialSaved, &server.name)
+        self.audit(Some(bot), AuditAction::CredentialSaved, &server.name)
             .await;
         self.engine
             .mcp_servers_changed(
@@ -100,7 +104,8 @@ impl Caller {
             .database
             .run(sql!("DELETE FROM mcp_servers WHERE id = $1", server))
             .await?;
-        self.audit(Some(bot), Deed::CredentialRemoved, &name).await;
+        self.audit(Some(bot), AuditAction::CredentialRemoved, &name)
+            .await;
         self.engine.mcp_servers_changed(bot, Renewal::Now).await
     }
 
@@ -112,7 +117,7 @@ impl Caller {
             .for_built_in_agent(&self.engine)
             .map_err(internal)?;
         let mut place = projects::launch(bot, &[]);
-        let _door = Fence::new(&self.engine, bot)
+        let _door = NetworkPolicy::new(&self.engine, bot)
             .open(Vec::new(), &mut place)
             .await?;
         let host = WorkspaceHost {
@@ -128,8 +133,8 @@ impl Caller {
 
     async fn check_mcp_server(&self, bot: BotId, mut server: McpServer) -> Result<Saved> {
         self.manage(bot).await?;
-        server.name = pasted::name(&server.name)?.replace(' ', "-");
-        pasted::within(&server.name, NAME_CHARS, Field::Name)?;
+        server.name = validate::name(&server.name)?.replace(' ', "-");
+        validate::within(&server.name, NAME_CHARS, Field::Name)?;
         if !server
             .name
             .chars()

@@ -1,6 +1,6 @@
 //! Who may chat with a bot, besides its owner.
 
-use berth_model::{BotId, Deed, Member, Problem, Topic, UserId, pasted};
+use berth_model::{AuditAction, BotId, Member, Problem, Topic, UserId, validate};
 
 use crate::{Caller, Engine, Result, database::Id};
 
@@ -25,7 +25,7 @@ impl Caller {
 
     pub async fn add_member(&self, bot: BotId, name: String) -> Result<()> {
         self.manage(bot).await?;
-        let name = pasted::name(name.trim().trim_start_matches('@'))?;
+        let name = validate::name(name.trim().trim_start_matches('@'))?;
         let query = sql!(
             "SELECT id FROM users WHERE folded_name = $1 AND disabled = 0",
             name.to_lowercase()
@@ -38,7 +38,7 @@ impl Caller {
             .ok_or(Problem::UnknownUser)?;
         let insert = "INSERT INTO members (bot_id, user_id) SELECT id, $2 FROM bots WHERE id = $1 AND owner_id <> $2 ON CONFLICT DO NOTHING";
         if self.engine.database.run(sql!(insert, bot, user)).await? > 0 {
-            self.audit(Some(bot), Deed::MemberAdded, &name).await;
+            self.audit(Some(bot), AuditAction::MemberAdded, &name).await;
             self.engine.changes.announce(Topic::Bots);
         }
         Ok(())
@@ -64,7 +64,7 @@ impl Caller {
         self.engine.changes.announce(Topic::Bots);
         self.audit(
             Some(bot),
-            Deed::MemberRemoved,
+            AuditAction::MemberRemoved,
             &self.engine.user_name(Some(user)).await.unwrap_or_default(),
         )
         .await;

@@ -1,7 +1,8 @@
 //! The OpenAI-compatible models that people connect for the built-in agent.
 
 use berth_model::{
-    ConnectedModel, Deed, Field, ListedModel, ModelId, Problem, Topic, UserId, limits, pasted,
+    AuditAction, ConnectedModel, Field, ListedModel, ModelId, Problem, Topic, UserId, limits,
+    validate,
 };
 use url::Url;
 
@@ -77,7 +78,8 @@ impl Caller {
         {
             return Err(Problem::NotFound);
         }
-        self.audit(None, Deed::CredentialSaved, &model.name).await;
+        self.audit(None, AuditAction::CredentialSaved, &model.name)
+            .await;
         // Whether the built-in agent is ready changes with it, in every bot.
         self.engine.changes.announce(Topic::Everything);
         Ok(())
@@ -92,7 +94,7 @@ impl Caller {
             .database
             .run(sql!("DELETE FROM connected_models WHERE id = $1", model))
             .await?;
-        self.audit(None, Deed::CredentialRemoved, &saved.model.name)
+        self.audit(None, AuditAction::CredentialRemoved, &saved.model.name)
             .await;
         self.engine.changes.announce(Topic::Everything);
         Ok(())
@@ -162,7 +164,7 @@ pub fn kept_secret(
     url: &Url,
 ) -> Result<Option<String>> {
     match (typed, saved) {
-        (Some(typed), _) => pasted::secret(&typed, Field::ApiKey),
+        (Some(typed), _) => validate::secret(&typed, Field::ApiKey),
         (None, Some((saved_url, secret))) if Address::same_origin(Some(saved_url), Some(url)) => {
             Ok(Some(secret.clone()))
         }
@@ -172,12 +174,12 @@ pub fn kept_secret(
 }
 
 fn check_details(model: &mut ConnectedModel) -> Result<()> {
-    model.model = pasted::value(&model.model, Field::Model)?.to_owned();
-    pasted::within(&model.model, limits::ID_CHARS, Field::Model)?;
+    model.model = validate::value(&model.model, Field::Model)?.to_owned();
+    validate::within(&model.model, limits::ID_CHARS, Field::Model)?;
     if model.model.is_empty() {
         return Err(Problem::Empty(Field::Model));
     }
-    model.name = pasted::name(if model.name.trim().is_empty() {
+    model.name = validate::name(if model.name.trim().is_empty() {
         &model.model
     } else {
         &model.name

@@ -7,7 +7,7 @@ use std::sync::Arc;
 pub use addresses::{api_root, clean_git_url, clean_hosts, clean_url, is_plainly_private, listing};
 use async_trait::async_trait;
 use berth_gateway::{Admission, Policy, ProxyEndpoint, Route};
-use berth_model::{BotId, Deed, Network};
+use berth_model::{AuditAction, BotId, Network};
 use berth_workspace::Launch;
 
 use crate::{Engine, Result, chats::Inbox, failure::internal, review::Pushing};
@@ -22,7 +22,7 @@ const TRUST_VARIABLES: [&str; 6] = [
     "PIP_CERT",
 ];
 
-pub struct Fence {
+pub struct NetworkPolicy {
     pub engine: Engine,
     pub bot: BotId,
     /// Reachable whatever the setting: an agent that holds its own login needs its vendor.
@@ -32,7 +32,7 @@ pub struct Fence {
     pub pushing: Pushing,
 }
 
-impl Fence {
+impl NetworkPolicy {
     pub fn new(engine: &Engine, bot: BotId) -> Self {
         Self {
             engine: engine.clone(),
@@ -72,7 +72,7 @@ impl Fence {
 }
 
 #[async_trait]
-impl Policy for Fence {
+impl Policy for NetworkPolicy {
     async fn admit(&self, host: &str, port: u16) -> Admission {
         let Ok(settings) = self.engine.bot_settings(self.bot).await else {
             return Admission::Refused;
@@ -91,7 +91,11 @@ impl Policy for Fence {
         // A person's answer is recorded where it is given.
         if !admitted && (settings.network != Network::Listed || self.chat.is_none()) {
             self.engine
-                .audit_once(self.bot, Deed::HostRefused, &format!("{host}:{port}"))
+                .audit_once(
+                    self.bot,
+                    AuditAction::HostRefused,
+                    &format!("{host}:{port}"),
+                )
                 .await;
         }
         if admitted {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, anyhow};
 use berth_adapters::Store;
-use berth_model::{Problem, UserId, limits, pasted};
+use berth_model::{Problem, UserId, limits, validate};
 
 use crate::{
     BackendChoice, accounts, agents,
@@ -37,7 +37,8 @@ pub async fn add_user(
     let (_, insert) = accounts::new_user(name, password, admin)
         .await
         .map_err(explain)?;
-    let database = Database::visit(&create_data_dir(data_dir)?, database_url).await?;
+    let database =
+        Database::connect_beside_server(&create_data_dir(data_dir)?, database_url).await?;
     database.run(insert).await.map_err(explain)?;
     database.close().await;
     Ok(())
@@ -49,11 +50,11 @@ pub async fn create_token(
     user: &str,
 ) -> anyhow::Result<String> {
     Database::require(data_dir, database_url)?;
-    let database = Database::visit(data_dir, database_url).await?;
+    let database = Database::connect_beside_server(data_dir, database_url).await?;
     let found: Option<(Id<UserId>,)> = database
         .optional(sql!(
             "SELECT id FROM users WHERE folded_name = $1",
-            pasted::name(user)?.to_lowercase()
+            validate::name(user)?.to_lowercase()
         ))
         .await?;
     let (Id(user),) = found.with_context(|| format!("there is no user named {user}"))?;

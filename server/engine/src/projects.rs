@@ -5,7 +5,7 @@ mod paths;
 
 use berth_model::{
     BotId, Field, Network, NewProject, Problem, Project, ProjectId, ProjectSource, ProjectState,
-    Topic, pasted,
+    Topic, validate,
 };
 use berth_workspace::{AttachFault, Launch, Mount};
 pub use clone::Clones;
@@ -86,15 +86,18 @@ impl Caller {
         let folded = project.name.to_lowercase();
         self.engine
             .database
-            .run(sql!(
-                insert,
-                project.id,
-                bot,
-                project.name,
-                folded,
-                Json(&project.source),
-                Json(&project.state)
-            ))
+            .run(
+                sql!(
+                    insert,
+                    project.id,
+                    bot,
+                    project.name,
+                    folded,
+                    Json(&project.source),
+                    Json(&project.state)
+                )
+                .claiming_name(),
+            )
             .await?;
         self.begin_clone(bot, &project).await?;
         self.engine.changes.announce(Topic::Projects(bot));
@@ -158,7 +161,7 @@ impl Engine {
     }
 
     async fn attachable(&self, folder: &str) -> Result<String> {
-        let folder = pasted::value(folder, Field::Folder)?;
+        let folder = validate::value(folder, Field::Folder)?;
         let path = match (folder.strip_prefix("~/"), std::env::home_dir()) {
             _ if folder.is_empty() => return Err(Problem::Empty(Field::Folder)),
             (Some(rest), Some(home)) => home.join(rest),
@@ -271,7 +274,7 @@ impl Engine {
 }
 
 fn folder_name(text: &str) -> Result<String> {
-    let name = pasted::name(text)?;
+    let name = validate::name(text)?;
     if name.starts_with('.') || name.contains('/') || name.len() > NAME_BYTES {
         return Err(Problem::Malformed(Field::Name));
     }

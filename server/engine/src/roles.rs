@@ -1,4 +1,4 @@
-use berth_model::{Field, Problem, Role, RoleId, Topic, limits, pasted};
+use berth_model::{Field, Problem, Role, RoleId, Topic, limits, validate};
 
 use crate::{Caller, Result, database::Id};
 
@@ -20,9 +20,9 @@ impl Caller {
     }
 
     pub async fn save_role(&self, role: Role) -> Result<()> {
-        let name = pasted::name(&role.name)?;
+        let name = validate::name(&role.name)?;
         let instructions = role.instructions.trim().replace("\r\n", "\n");
-        pasted::within(
+        validate::within(
             &instructions,
             limits::INSTRUCTIONS_CHARS,
             Field::Instructions,

@@ -5,7 +5,7 @@ mod timing;
 
 use berth_model::{
     BotId, ChatId, Field, Problem, Run, Schedule, ScheduleId, ScheduleRow, Timestamp, Timing,
-    Topic, pasted,
+    Topic, validate,
 };
 pub use runner::end_run;
 
@@ -56,7 +56,7 @@ impl Caller {
     /// Also pauses and resumes it. Runs that fell into a pause are not made up.
     pub async fn save_schedule(&self, bot: BotId, mut schedule: Schedule) -> Result<()> {
         self.visit(bot).await?;
-        schedule.name = pasted::name(&schedule.name)?;
+        schedule.name = validate::name(&schedule.name)?;
         schedule.prompt = clean_text(&schedule.prompt)?;
         if schedule.prompt.is_empty() {
             return Err(Problem::Empty(Field::Message));

@@ -1,19 +1,22 @@
 //! A shell in the workspace for each user and bot. It outlives the page that shows it.
 
+mod login_checks;
+
 use std::{
     collections::{HashMap, VecDeque},
     pin::pin,
     sync::{Arc, Mutex},
-    time::Duration,
 };
 
 use berth_model::{BotId, UserId};
 use berth_workspace::{Container, Launch, Mount, TerminalSize};
 use bytes::Bytes;
 use futures::{Stream, StreamExt, stream::BoxStream};
+use login_checks::LoginChecks;
 use tokio::{
     io::AsyncWriteExt,
     sync::{Notify, mpsc, watch},
+    time::{Instant, sleep_until},
 };
 use tokio_util::{io::ReaderStream, sync::CancellationToken};
 
@@ -22,14 +25,12 @@ use crate::{
     agents::{VENDORS, package_folder},
     changes::Change,
     failure::internal,
-    network::Fence,
+    network::NetworkPolicy,
     projects,
 };
 
 const SCROLLBACK_BYTES: usize = 512 * 1024;
 const PROGRAMS: &str = "/opt/berth/bin";
-/// How long after some output Berth looks whether an agent has been signed in.
-const LOGIN_CHECK_DELAY: Duration = Duration::from_secs(1);
 
 pub enum TerminalInput {
     Keys(Bytes),
@@ -193,9 +194,9 @@ impl Engine {
             .copied()
             .collect();
         // An agent can write the shell's profile, so the git token does not push from here.
-        Fence {
+        NetworkPolicy {
             vendor_hosts,
-            ..Fence::new(self, bot)
+            ..NetworkPolicy::new(self, bot)
         }
         .open(Vec::new(), launch)
         .await
@@ -263,6 +264,7 @@ impl Engine {
             process,
             ..
         } = container;
+        let checks = Mutex::new(LoginChecks::default());
         let active = Notify::new();
         let print = ReaderStream::with_capacity(stdout, 32 * 1024)
             .filter_map(async |chunk| chunk.ok())
@@ -272,12 +274,16 @@ impl Engine {
                     recent.extend(chunk.iter());
                     recent.drain(..recent.len().saturating_sub(SCROLLBACK_BYTES));
                 });
+                checks.lock().unwrap().printed(Instant::now());
                 active.notify_one();
             });
         let type_in = async {
             while let Some(input) = typed.recv().await {
                 match input {
-                    TerminalInput::Keys(keys) => drop(stdin.write_all(&keys).await),
+                    TerminalInput::Keys(keys) => {
+                        checks.lock().unwrap().typed(&keys);
+                        let _ = stdin.write_all(&keys).await;
+                    }
                     TerminalInput::Resize { rows, columns } => {
                         process.resize(TerminalSize { rows, columns })
                     }
@@ -286,9 +292,14 @@ impl Engine {
         };
         let notice_logins = async {
             loop {
-                active.notified().await;
-                tokio::time::sleep(LOGIN_CHECK_DELAY).await;
-                let _ = self.check_own_configurations(bot).await;
+                let due = checks.lock().unwrap().due();
+                match due {
+                    Some(due) => sleep_until(due).await,
+                    None => active.notified().await,
+                }
+                if checks.lock().unwrap().take(Instant::now()) {
+                    let _ = self.check_own_configurations(bot).await;
+                }
             }
         };
         tokio::select! {

@@ -19,7 +19,7 @@ pub const KEY_CHECK: &str = "key_check";
 pub struct Vault(XChaCha20Poly1305);
 
 impl Vault {
-    /// Brings the database up to date too, but only once the key has proved right.
+    /// Reads or makes the key, and migrates the database once the key has proved to be the right one.
     pub async fn open(data_dir: &Path, database: &Database) -> anyhow::Result<Self> {
         let path = data_dir.join(KEY_FILE);
         let query = sql!("SELECT value FROM facts WHERE name = $1", KEY_CHECK);
@@ -70,7 +70,7 @@ impl Vault {
     }
 
     pub fn write_key(data_dir: &Path, key: &str) -> anyhow::Result<()> {
-        // Temporary files are made for their owner alone.
+        // A temporary file has mode 0600, which the key keeps.
         let mut file = tempfile::NamedTempFile::new_in(data_dir)?;
         writeln!(file, "{key}")?;
         file.as_file().sync_all()?;
@@ -78,12 +78,13 @@ impl Vault {
         Ok(fs::File::open(data_dir)?.sync_all()?)
     }
 
-    /// `place` names the row, so that a sealed value copied to another does not open.
-    pub fn seal(&self, place: &str, secret: &impl Serialize) -> anyhow::Result<String> {
+    /// `context` is the cipher's associated data. It names the row, so that a sealed value does not
+    /// decrypt once it is copied to another row.
+    pub fn seal(&self, context: &str, secret: &impl Serialize) -> anyhow::Result<String> {
         let nonce = XNonce::generate();
         let payload = Payload {
             msg: &serde_json::to_vec(secret)?,
-            aad: place.as_bytes(),
+            aad: context.as_bytes(),
         };
         let sealed = self
             .0
@@ -97,16 +98,16 @@ impl Vault {
         ))
     }
 
-    pub fn unseal<T: DeserializeOwned>(&self, place: &str, sealed: &str) -> anyhow::Result<T> {
-        let damaged = || format!("the secret of {place} does not decrypt");
+    pub fn unseal<T: DeserializeOwned>(&self, context: &str, sealed: &str) -> anyhow::Result<T> {
+        let damaged = || format!("the secret of {context} does not decrypt");
         let (nonce, sealed) = sealed.split_once('.').with_context(damaged)?;
         let nonce = XNonce::try_from(BASE64_STANDARD.decode(nonce)?.as_slice())?;
         let payload = Payload {
             msg: &BASE64_STANDARD.decode(sealed)?,
-            aad: place.as_bytes(),
+            aad: context.as_bytes(),
         };
         let plain = self.0.decrypt(&nonce, payload).ok().with_context(damaged)?;
-        // serde's own message may quote the value.
+        // serde's error is dropped, since its message may quote the secret.
         serde_json::from_slice(&plain).ok().with_context(damaged)
     }
 }

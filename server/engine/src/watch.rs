@@ -108,7 +108,7 @@ impl Page {
     async fn obey(&mut self, frame: ClientFrame) -> Option<ServerFrame> {
         match frame {
             ClientFrame::Watch { chat, after } => {
-                let mut bell = self.caller.engine.changes.bell(chat);
+                let mut bell = self.caller.engine.changes.commit_watch(chat);
                 bell.mark_changed();
                 self.watched = Some(Watched {
                     chat,

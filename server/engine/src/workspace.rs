@@ -1,6 +1,6 @@
 //! A bot's workspace as a whole: its limits, its state, and Restart.
 
-use berth_model::{BackendKind, BotId, Field, Limits, Problem, Topic, WorkspaceState, pasted};
+use berth_model::{BackendKind, BotId, Field, Limits, Problem, Topic, WorkspaceState, validate};
 use berth_workspace::{Container, Launch};
 
 use crate::{Caller, Engine, Result, failure::internal};
@@ -91,7 +91,7 @@ pub fn check_limits(limits: Limits) -> Result<()> {
 }
 
 pub fn clean_image(image: Option<&str>) -> Result<Option<String>> {
-    let image = pasted::value(image.unwrap_or_default(), Field::Image)?;
+    let image = validate::value(image.unwrap_or_default(), Field::Image)?;
     if !image
         .chars()
         .all(|each| each.is_ascii_alphanumeric() || "._-/:@".contains(each))

@@ -3,7 +3,7 @@
 use std::{env, fmt, path::Path, time::Duration};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use berth_model::{Attachment, BotId, ChatId, Field, Problem, limits, pasted};
+use berth_model::{Attachment, BotId, ChatId, Field, Problem, limits, validate};
 use reqwest::{Client, RequestBuilder, Response, StatusCode, Upgraded, header, redirect};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -47,7 +47,7 @@ impl Connection {
         let root = root(&variable("BERTH_URL")).context(
             "BERTH_URL must be the server's address, such as https://berth.example.com.",
         )?;
-        let token = pasted::secret(&variable("BERTH_TOKEN"), Field::Token)?.context(
+        let token = validate::secret(&variable("BERTH_TOKEN"), Field::Token)?.context(
             "Set BERTH_TOKEN to an API token. Make one in Settings, or with `berth token create USER`.",
         )?;
         let mut http = Client::builder()
@@ -165,7 +165,7 @@ impl Connection {
 }
 
 fn root(address: &str) -> Option<Url> {
-    let address = match pasted::value(address, Field::BaseUrl).ok()? {
+    let address = match validate::value(address, Field::BaseUrl).ok()? {
         "" => DEFAULT_URL,
         address => address,
     };

@@ -10,7 +10,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-use berth_model::{Field, Problem, limits, pasted};
+use berth_model::{Field, Problem, limits, validate};
 use rustix::termios::{QueueSelector, tcflush};
 use tokio::{sync::mpsc, time::timeout};
 
@@ -103,5 +103,5 @@ pub fn read_api_key() -> Result<String> {
         remark("Paste the key, then press Enter and Ctrl-D.");
     }
     let text = read_all(Field::ApiKey, limits::VALUE_CHARS)?;
-    Ok(pasted::secret(&text, Field::ApiKey)?.ok_or(Problem::Empty(Field::ApiKey))?)
+    Ok(validate::secret(&text, Field::ApiKey)?.ok_or(Problem::Empty(Field::ApiKey))?)
 }

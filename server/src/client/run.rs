@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 use berth_model::{
-    ChatId, Draft, Event, Field, Logged, MessageId, Problem, Stop, StopReason, limits, pasted,
+    ChatId, Draft, Event, Field, Logged, MessageId, Problem, Stop, StopReason, limits, validate,
 };
 use serde::Serialize;
 use serde_json::json;
@@ -67,7 +67,7 @@ async fn draft(chat: &Conversation, options: &Run) -> Result<Draft> {
         }
         Some(text) => text.to_owned(),
     };
-    pasted::within(&text, limits::MESSAGE_CHARS, Field::Message)?;
+    validate::within(&text, limits::MESSAGE_CHARS, Field::Message)?;
     if text.trim().is_empty() && options.attach.is_empty() {
         bail!(Problem::Empty(Field::Message));
     }

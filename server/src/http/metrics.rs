@@ -74,10 +74,10 @@ impl Metrics {
         if bearer_token(headers).map(Sha256::digest) != Some(Sha256::digest(&self.token)) {
             return Err(Problem::SignedOut.into());
         }
-        let census = engine.census().await?;
+        let totals = engine.metrics().await?;
         let chats = Family::<Labels, Gauge>::default();
         let none = CHAT_STATUSES.map(|status| (status.to_owned(), 0));
-        for (status, count) in none.into_iter().chain(census.chats_by_status) {
+        for (status, count) in none.into_iter().chain(totals.chats_by_status) {
             chats.get_or_create(&vec![("status", status)]).set(count);
         }
 
@@ -86,9 +86,9 @@ impl Metrics {
         registry.register("build", "The running version", version);
         let sandbox_works = i64::from(engine.sandbox_fault().await.is_none());
         for (name, help, value) in [
-            ("users", "Users who are not disabled", census.users),
-            ("bots", "Bots", census.bots),
-            ("containers", "Running containers", census.containers),
+            ("users", "Users who are not disabled", totals.users),
+            ("bots", "Bots", totals.bots),
+            ("containers", "Running containers", totals.containers),
             ("sandbox_up", "Whether agents can start", sandbox_works),
         ] {
             registry.register(name, help, ConstGauge::new(value));

@@ -2,11 +2,9 @@ mod access;
 mod catalog;
 mod markdown;
 mod noise;
-mod pasted;
 mod prose;
 mod replay;
-#[path = "../shared/seeded.rs"]
-mod seeded;
+mod validate;
 mod watchdog;
 
 use berth_model::{ToolCall, ToolKind, ToolStatus};

@@ -1,10 +1,11 @@
 //! An export, as a Markdown parser reads it.
 
 use berth_model::*;
+use berth_seeded::cases;
 use proptest::prelude::*;
 use pulldown_cmark::{CodeBlockKind, Event as Read, Options, Parser, Tag, TagEnd};
 
-use crate::{command, seeded::cases};
+use crate::command;
 
 const PROSE: &str = "(```|````|~~~|\n|\n\n|\r\n|\r| |    |\t|- |1\\. |> |<!--|-->|<pre>|<div>|#|\\[a\\]: |\\*|a|я){0,14}";
 const LINE: &str = "([!-~]|я|&amp;|<b>|\\[a\\]\\(b\\)| |\n){0,8}";

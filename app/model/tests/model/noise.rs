@@ -1,7 +1,6 @@
-use berth_model::{Access, ChatKind, Field, discuss, pasted, review::FilePath, without_escapes};
+use berth_model::{Access, ChatKind, Field, discuss, review::FilePath, validate, without_escapes};
+use berth_seeded::cases;
 use proptest::prelude::*;
-
-use crate::seeded::cases;
 
 proptest! {
     #![proptest_config(cases(2000))]
@@ -39,14 +38,14 @@ proptest! {
 
     #[test]
     fn a_cleaned_name_stays_as_it_is(text in "(a|я|\\s|\u{200b}|\u{feff}|\\PC){0,8}") {
-        if let Ok(name) = pasted::name(&text) {
-            prop_assert_eq!(pasted::name(&name), Ok(name));
+        if let Ok(name) = validate::name(&text) {
+            prop_assert_eq!(validate::name(&name), Ok(name));
         }
     }
 
     #[test]
     fn a_cleaned_secret_fits_a_header(text in "(export |Bearer |A_KEY=|\\PC|\\s|\"){0,10}") {
-        if let Ok(Some(secret)) = pasted::secret(&text, Field::ApiKey) {
+        if let Ok(Some(secret)) = validate::secret(&text, Field::ApiKey) {
             prop_assert!(!secret.is_empty() && secret.bytes().all(|byte| byte.is_ascii_graphic()));
         }
     }

@@ -1,9 +1,8 @@
 //! Random Markdown, whole and as it streams in.
 
 use berth_model::prose::{Kind, Node, Progress, parse};
+use berth_seeded::cases;
 use proptest::prelude::*;
-
-use crate::seeded::cases;
 
 /// With no definitions of links, which only the finished text resolves.
 const PIECE: &str = "(```|~~~|\n|\n|\n\n|\r\n| |    |\t|- |1\\. |> |# |---|===|\\|a\\|b\\|\n|\\|-\\|-\\|\n|\\*|`|<div>|\\[x\\] |\

@@ -5,7 +5,7 @@
 //! overtake the message that it is meant for, and a message the mode that it is meant to run in.
 
 use berth_model::{
-    Access, AgentId, ChatId, Draft, Field, MessageId, NewChat, Problem, limits, pasted,
+    Access, AgentId, ChatId, Draft, Field, MessageId, NewChat, Problem, limits, validate,
 };
 use leptos::{prelude::*, task::spawn_local};
 use serde::{Deserialize, Serialize};
@@ -47,7 +47,7 @@ impl DraftStore {
     /// Sends what the field holds. `start` counts only for the first message of a new chat.
     pub fn submit(self, start: Option<NewChat>) {
         let text = self.text.get_untracked();
-        if let Err(problem) = pasted::within(&text, limits::MESSAGE_CHARS, Field::Message) {
+        if let Err(problem) = validate::within(&text, limits::MESSAGE_CHARS, Field::Message) {
             return self.problem.set(Some(problem));
         }
         let files = self.files.get_untracked();

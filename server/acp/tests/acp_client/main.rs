@@ -4,8 +4,6 @@ mod approvals;
 mod misbehaviour;
 mod noise;
 mod scripted;
-#[path = "../../../../app/model/tests/shared/seeded.rs"]
-mod seeded;
 mod sessions;
 mod tools;
 mod turns;

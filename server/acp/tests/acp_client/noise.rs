@@ -2,10 +2,11 @@
 
 use berth_acp::{CLAUDE_CODE, CODEX, CUSTOM, Report};
 use berth_model::{Event, StopReason, Subject};
+use berth_seeded::samples;
 use proptest::{collection::vec, prelude::*, sample::select};
 use serde_json::{Value, json};
 
-use crate::{scripted::*, seeded::samples};
+use crate::scripted::*;
 
 #[tokio::test]
 async fn text_reads_as_utf_16_does_however_it_is_escaped_and_cut() {

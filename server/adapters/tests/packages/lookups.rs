@@ -1,10 +1,11 @@
 use std::time::Duration;
 
 use berth_adapters::{Failure, Limits, parse_spec};
+use berth_seeded::cases;
 use proptest::prelude::*;
 use serde_json::json;
 
-use crate::{registry::*, seeded::cases};
+use crate::registry::*;
 
 #[test]
 fn specs_are_names_with_exact_versions() {

@@ -4,5 +4,3 @@ mod installs;
 mod lookups;
 mod pruning;
 mod registry;
-#[path = "../../../../app/model/tests/shared/seeded.rs"]
-mod seeded;

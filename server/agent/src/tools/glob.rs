@@ -61,3 +61,6 @@ fn literal(letter: char) -> String {
         false => letter.into(),
     }
 }
+
+#[cfg(test)]
+mod tests;

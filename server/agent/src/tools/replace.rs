@@ -189,3 +189,6 @@ fn alike(lines: &[&str], wanted: &[&str]) -> Option<usize> {
     let (start, best) = scores.rev().max_by_key(|(_, score)| *score)?;
     (best > 0 && best * 2 >= words.len()).then_some(start)
 }
+
+#[cfg(test)]
+mod tests;

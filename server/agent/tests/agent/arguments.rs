@@ -1,9 +1,10 @@
 //! Random arguments for the tools that need no approval.
 
+use berth_seeded::samples;
 use proptest::{collection::vec, prelude::*, sample::select};
 use serde_json::{Value, json};
 
-use crate::{chat::Chat, seeded::samples};
+use crate::chat::Chat;
 
 #[tokio::test]
 async fn arguments_of_any_type_get_an_answer() {

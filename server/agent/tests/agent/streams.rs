@@ -4,13 +4,13 @@ use std::convert::Infallible;
 
 use axum::body::Body;
 use berth_agent::test_model;
+use berth_seeded::samples;
 use proptest::{collection::vec, prelude::*, sample::select};
 use serde_json::{Value, json};
 
 use crate::{
     chat::Chat,
     model::{DONE, KEY, Request, Service, delta, event, finish},
-    seeded::samples,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,4 +1,4 @@
-use berth_model::{ApiToken, Deed, TokenId, Topic, pasted};
+use berth_model::{ApiToken, AuditAction, TokenId, Topic, validate};
 
 use super::issue_token;
 use crate::{Caller, Result, database::Id};
@@ -22,9 +22,9 @@ impl Caller {
 
     /// The token is shown this once: only its hash is kept.
     pub async fn create_api_token(&self, name: String) -> Result<String> {
-        let name = pasted::name(&name)?;
+        let name = validate::name(&name)?;
         let token = issue_token(&self.engine.database, self.user.id, Some(name.clone())).await?;
-        self.audit(None, Deed::TokenCreated, &name).await;
+        self.audit(None, AuditAction::TokenCreated, &name).await;
         self.engine.changes.announce(Topic::People);
         Ok(token)
     }
@@ -43,7 +43,7 @@ impl Caller {
             .database
             .run(sql!("DELETE FROM tokens WHERE id = $1", token))
             .await?;
-        self.audit(None, Deed::TokenRevoked, &name).await;
+        self.audit(None, AuditAction::TokenRevoked, &name).await;
         self.engine.changes.announce(Topic::People);
         self.engine.changes.announce_rights();
         Ok(())

@@ -2,12 +2,12 @@ use argon2::{
     Argon2,
     password_hash::{PasswordHasher, PasswordVerifier, phc::PasswordHash},
 };
-use berth_model::{Field, Problem, limits, pasted};
+use berth_model::{Field, Problem, limits, validate};
 use tokio::sync::Semaphore;
 
 use crate::{Result, failure::internal};
 
-/// Each hash takes 19 MiB and a core.
+/// Limits concurrent hashes, since each takes 19 MiB and a core.
 static HASHING: Semaphore = Semaphore::const_new(2);
 
 pub async fn hash(password: &str) -> Result<String> {
@@ -35,7 +35,7 @@ async fn with_argon2<T: Send + 'static>(
     password: &str,
     work: impl FnOnce(Argon2<'static>, &[u8]) -> anyhow::Result<T> + Send + 'static,
 ) -> Result<T> {
-    pasted::within(password, limits::PASSWORD_MAX_CHARS, Field::Password)?;
+    validate::within(password, limits::PASSWORD_MAX_CHARS, Field::Password)?;
     let password = password.to_owned();
     let permit = HASHING.acquire().await.map_err(internal)?;
     let hashing = tokio::task::spawn_blocking(move || {

@@ -2,7 +2,7 @@
 
 use std::{net::Ipv4Addr, time::Duration};
 
-use berth_model::{Deed, Invitation, Person, Problem, TokenId, Topic, User, UserId};
+use berth_model::{AuditAction, Invitation, Person, Problem, TokenId, Topic, User, UserId};
 
 use super::{digest, issue_token, new_user, passwords, random_token};
 use crate::{
@@ -98,7 +98,8 @@ impl Caller {
     }
 
     async fn issue_link(&self, user: Option<UserId>, admin: bool) -> Result<String> {
-        let (token, expires_at) = (random_token()?, now() + LINK_LIFETIME.as_millis() as i64);
+        let token = random_token()?;
+        let expires_at = now() + LINK_LIFETIME.as_millis() as i64;
         let insert = "INSERT INTO invitations (hash, id, user_id, admin, expires_at) VALUES ($1, $2, $3, $4, $5)";
         self.engine
             .database
@@ -113,7 +114,7 @@ impl Caller {
             .await?;
         self.audit(
             None,
-            Deed::LinkIssued,
+            AuditAction::LinkIssued,
             &self.engine.user_name(user).await.unwrap_or_default(),
         )
         .await;
@@ -150,9 +151,9 @@ impl Caller {
         self.audit(
             None,
             if disabled {
-                Deed::UserDisabled
+                AuditAction::UserDisabled
             } else {
-                Deed::UserEnabled
+                AuditAction::UserEnabled
             },
             &name,
         )
@@ -170,7 +171,7 @@ impl Caller {
         Ok(())
     }
 
-    /// So that one administrator always remains.
+    /// Administrators cannot act on their own account, so that one administrator always remains.
     fn require_other(&self, user: UserId) -> Result<()> {
         self.require_admin()?;
         if user == self.user.id {
@@ -182,8 +183,10 @@ impl Caller {
 
     /// Signs out the caller's other browsers.
     pub async fn change_password(&self, current: String, new: String) -> Result<()> {
-        let (engine, id) = (&self.engine, self.user.id);
-        let (counter, peer) = (id.to_string(), Ipv4Addr::UNSPECIFIED.into());
+        let engine = &self.engine;
+        let id = self.user.id;
+        let counter = id.to_string();
+        let peer = Ipv4Addr::UNSPECIFIED.into();
         engine.throttle.attempt(&counter, peer)?;
         let (hash,) = engine
             .database
@@ -211,7 +214,7 @@ impl Caller {
             .await?;
         transaction.commit().await?;
         engine.changes.announce_rights();
-        self.audit(None, Deed::PasswordChanged, "").await;
+        self.audit(None, AuditAction::PasswordChanged, "").await;
         Ok(())
     }
 }
@@ -239,25 +242,17 @@ impl Engine {
                 invitation.id
             ))
             .await?;
-        let ((user, save), deed) = match resets {
+        let action = match resets {
+            Some(_) => AuditAction::PasswordChanged,
+            None => AuditAction::UserJoined,
+        };
+        let (user, save) = match resets {
             Some(Id(user)) => {
                 let hash = passwords::hash(password).await?;
-                (
-                    (
-                        user,
-                        sql!(
-                            "UPDATE users SET password_hash = $2 WHERE id = $1",
-                            user,
-                            hash
-                        ),
-                    ),
-                    Deed::PasswordChanged,
-                )
+                let update = "UPDATE users SET password_hash = $2 WHERE id = $1";
+                (user, sql!(update, user, hash))
             }
-            None => (
-                new_user(name, password, invitation.admin).await?,
-                Deed::UserJoined,
-            ),
+            None => new_user(name, password, invitation.admin).await?,
         };
         let mut transaction = self.database.begin(Durability::Flushed).await?;
         if transaction
@@ -269,7 +264,7 @@ impl Engine {
         }
         transaction.run(save).await?;
         transaction.commit().await?;
-        self.audit(Some(user), None, deed, "").await;
+        self.audit(Some(user), None, action, "").await;
         self.changes.announce(Topic::People);
         issue_token(&self.database, user, None).await
     }

@@ -5,7 +5,7 @@ mod provider;
 
 use std::net::IpAddr;
 
-use berth_model::{Deed, Problem, Topic, UserId, pasted};
+use berth_model::{AuditAction, Problem, Topic, UserId, validate};
 use provider::{Challenge, Identity};
 pub use provider::{Provider, SignOnSettings};
 use serde::{Deserialize, Serialize};
@@ -38,9 +38,9 @@ impl From<Problem> for SignOnRefusal {
 }
 
 pub struct SignOnStart {
-    /// Where the browser goes.
+    /// The provider's sign-in page.
     pub address: String,
-    /// What it keeps meanwhile, and must show when it is back.
+    /// The sealed [`Ticket`], which the browser keeps and presents when it returns.
     pub ticket: String,
 }
 
@@ -55,11 +55,12 @@ pub struct SignOnReturn {
 
 pub struct SignedOn {
     pub next: String,
-    /// `None` after linking, for which one is signed in already.
+    /// A login token. `None` after linking an identity, since that user is signed in already.
     pub login: Option<String>,
 }
 
-/// Sealed and left with the browser, so that strangers cannot make the server remember anything.
+/// A sign-in under way. It is sealed and kept by the browser, so that strangers cannot make the
+/// server store anything.
 #[derive(Serialize, Deserialize)]
 struct Ticket {
     challenge: Challenge,
@@ -98,7 +99,8 @@ impl Engine {
     }
 
     pub async fn finish_sign_on(&self, back: SignOnReturn) -> Result<SignedOn, SignOnRefusal> {
-        let (provider, peer) = (self.provider()?, back.peer);
+        let provider = self.provider()?;
+        let peer = back.peer;
         let subject = format!("{peer} ({})", provider.settings.name);
         let outcome = self.admit(provider, back, &subject).await;
         // Anyone can fail as often as they like, which must not flood the audit log.
@@ -109,7 +111,8 @@ impl Engine {
                 SignOnRefusal::Disabled(user) => Some(*user),
                 SignOnRefusal::Failed(_) | SignOnRefusal::Unknown(_) => None,
             };
-            self.audit(user, None, Deed::SignInFailed, &subject).await;
+            self.audit(user, None, AuditAction::SignInFailed, &subject)
+                .await;
         }
         outcome
     }
@@ -153,7 +156,7 @@ impl Engine {
             }
             self.link(user, &identity).await?;
             let name = &provider.settings.name;
-            caller.audit(None, Deed::CredentialSaved, name).await;
+            caller.audit(None, AuditAction::CredentialSaved, name).await;
             return Ok(SignedOn { next, login: None });
         }
 
@@ -162,15 +165,15 @@ impl Engine {
             Some((Id(user), _)) => return Err(SignOnRefusal::Disabled(user)),
             // The first user is the administrator, whom only the setup link makes.
             None if provider.settings.admits_new_users && !self.needs_setup().await? => {
-                let user = self.add_newcomer(&identity).await?;
-                self.audit(Some(user), None, Deed::UserJoined, audited_as)
+                let user = self.create_user_for(&identity).await?;
+                self.audit(Some(user), None, AuditAction::UserJoined, audited_as)
                     .await;
                 self.changes.announce(Topic::People);
                 user
             }
             None => return Err(SignOnRefusal::Unknown(identity.subject)),
         };
-        self.audit(Some(user), None, Deed::SignedIn, audited_as)
+        self.audit(Some(user), None, AuditAction::SignedIn, audited_as)
             .await;
         let login = Some(issue_token(&self.database, user, None).await?);
         Ok(SignedOn { next, login })
@@ -188,13 +191,14 @@ impl Engine {
         transaction.commit().await
     }
 
-    async fn add_newcomer(&self, identity: &Identity) -> Result<UserId> {
-        let wished = identity.names.iter().find_map(|name| {
+    async fn create_user_for(&self, identity: &Identity) -> Result<UserId> {
+        let preferred = identity.names.iter().find_map(|name| {
             let start: String = name.chars().take(48).collect();
-            Some(pasted::name(&start).ok()?.to_string())
+            Some(validate::name(&start).ok()?.to_string())
         });
-        let wished = wished.unwrap_or_else(|| "user".to_owned());
-        let (mut name, mut number) = (wished.clone(), 1);
+        let preferred = preferred.unwrap_or_else(|| "user".to_owned());
+        let mut name = preferred.clone();
+        let mut number = 1;
         let taken = "SELECT id FROM users WHERE folded_name = $1";
         while self
             .database
@@ -202,9 +206,9 @@ impl Engine {
             .await?
         {
             number += 1;
-            name = format!("{wished} {number}");
+            name = format!("{preferred} {number}");
         }
-        // Nobody learns this password.
+        // The password is random and never shown, so this user signs in through the provider.
         let (user, insert) = new_user(&name, &random_token()?, false).await?;
         let mut transaction = self.database.begin(Durability::Flushed).await?;
         transaction.run(insert).await?;

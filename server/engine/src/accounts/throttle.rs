@@ -11,7 +11,7 @@ use crate::Result;
 
 const WINDOW: Duration = Duration::from_secs(5 * 60);
 
-/// Limits sign-in attempts. They count as they begin, so parallel ones gain nothing.
+/// Limits sign-in attempts. An attempt counts when it begins, so parallel ones cannot pass the limit.
 #[derive(Default)]
 pub struct Throttle(Mutex<HashMap<Counter, (Instant, u32)>>);
 
@@ -19,7 +19,7 @@ pub struct Throttle(Mutex<HashMap<Counter, (Instant, u32)>>);
 enum Counter {
     NameFromPeer(String, IpAddr),
     Peer(IpAddr),
-    /// Higher, so that one stranger cannot lock a user out.
+    /// Has a higher limit, so that one stranger cannot lock a user out.
     Name(String),
 }
 

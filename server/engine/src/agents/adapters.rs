@@ -9,7 +9,7 @@ use std::{
 
 use berth_adapters::{Installed, Store};
 use berth_model::{
-    AdapterState, AgentId, BotId, Fallback, FallbackCause, Field, Problem, Program, Topic, pasted,
+    AdapterState, AgentId, BotId, Fallback, FallbackCause, Field, Problem, Program, Topic, validate,
 };
 use tokio::sync::watch;
 
@@ -98,7 +98,7 @@ impl Adapters {
 impl Caller {
     pub async fn pin_adapter(&self, bot: BotId, agent: AgentId, version: String) -> Result<()> {
         self.manage(bot).await?;
-        let version = match pasted::value(&version, Field::Version)?
+        let version = match validate::value(&version, Field::Version)?
             .trim_start_matches(['v', 'V', '@', '='])
         {
             "" => None,

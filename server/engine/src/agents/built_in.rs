@@ -14,7 +14,7 @@ use super::{
     Containers, Conversation, LiveAgent, Order,
     launch::{Runtime, not_started},
 };
-use crate::{Engine, Result, database::Durability, network::Fence};
+use crate::{Engine, Result, database::Durability, network::NetworkPolicy};
 
 const PIPE_BYTES: usize = 64 * 1024;
 
@@ -34,8 +34,8 @@ impl Engine {
     ) -> Result<LiveAgent, Stop> {
         let mut place = order.place.clone();
         let prepared = async {
-            let fence = Fence::new(self, order.setup.bot).asking_in(order.chat.clone());
-            let door = fence.open(Vec::new(), &mut place).await?;
+            let policy = NetworkPolicy::new(self, order.setup.bot).asking_in(order.chat.clone());
+            let door = policy.open(Vec::new(), &mut place).await?;
             let servers: anyhow::Result<_> = self
                 .mcp_servers_for(order)
                 .await?

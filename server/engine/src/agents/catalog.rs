@@ -3,7 +3,7 @@
 use berth_acp::Agent;
 use berth_model::{
     AgentId, BotId, Catalog, Command, Field, ModelNote, Problem, ProjectId, Topic, UserId, limits,
-    pasted,
+    validate,
 };
 
 use super::LiveAgent;
@@ -53,7 +53,7 @@ impl Caller {
         effort: String,
     ) -> Result<()> {
         for id in [agent.as_str(), &model, &effort] {
-            pasted::within(id, limits::ID_CHARS, Field::Request)?;
+            validate::within(id, limits::ID_CHARS, Field::Request)?;
         }
         let save =
             "INSERT INTO remembered_efforts (user_id, agent, model, effort) VALUES ($1, $2, $3, $4)

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Mutex};
 
 use berth_chatgpt::{Failure, Issuer, Tokens};
-use berth_model::{AgentId, BotId, Deed, DeviceLogin, Problem, SetupMode, Topic, UserId};
+use berth_model::{AgentId, AuditAction, BotId, DeviceLogin, Problem, SetupMode, Topic, UserId};
 use secrecy::{ExposeSecret, SecretString};
 use tokio_util::sync::{CancellationToken, DropGuard};
 use url::Url;
@@ -118,8 +118,13 @@ impl Engine {
             Ok(())
         };
         self.edit_setup(bot, &codex, sign_in).await?;
-        self.audit(Some(user), Some(bot), Deed::CredentialSaved, codex.as_str())
-            .await;
+        self.audit(
+            Some(user),
+            Some(bot),
+            AuditAction::CredentialSaved,
+            codex.as_str(),
+        )
+        .await;
         self.renew_agent(bot, &codex, Renewal::NextTurn).await?;
         self.prepare_agent(bot, &codex).await
     }

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashSet};
 
 use berth_model::{
-    AgentId, BotId, CustomAgent, CustomCredential, Deed, Field, Problem, Program, Topic, limits,
-    pasted,
+    AgentId, AuditAction, BotId, CustomAgent, CustomCredential, Field, Problem, Program, Topic,
+    limits, validate,
 };
 
 use super::{Address, Setup};
@@ -36,7 +36,7 @@ impl Caller {
         }
         self.engine.store_setup(&setup).await?;
         drop(editing);
-        self.audit(Some(bot), Deed::CredentialSaved, setup.name())
+        self.audit(Some(bot), AuditAction::CredentialSaved, setup.name())
             .await;
 
         self.engine
@@ -58,7 +58,7 @@ impl Caller {
         ] {
             self.engine.database.run(sql!(delete, bot, agent)).await?;
         }
-        self.audit(Some(bot), Deed::CredentialRemoved, &custom.name)
+        self.audit(Some(bot), AuditAction::CredentialRemoved, &custom.name)
             .await;
         self.engine
             .edit_bot_settings(bot, |settings| {
@@ -77,7 +77,7 @@ fn apply(setup: &mut Setup, mut custom: CustomAgent, by_admin: bool) -> Result<(
             limit: limits::LIST_ITEMS,
         });
     }
-    custom.name = pasted::name(&custom.name)?;
+    custom.name = validate::name(&custom.name)?;
     custom.program = clean_program(&custom.program)?;
     custom.arguments = custom.arguments.trim().to_owned();
     words(&custom.arguments)?;
@@ -98,7 +98,7 @@ fn apply(setup: &mut Setup, mut custom: CustomAgent, by_admin: bool) -> Result<(
         let url = network::clean_url(&credential.address, Field::Host)?;
         let saved = setup.secrets.custom.get(&credential.variable);
         let secret = match (
-            pasted::secret(&std::mem::take(&mut credential.secret), Field::ApiKey)?,
+            validate::secret(&std::mem::take(&mut credential.secret), Field::ApiKey)?,
             saved,
         ) {
             (Some(secret), _) => Some(secret),
@@ -138,7 +138,7 @@ fn apply(setup: &mut Setup, mut custom: CustomAgent, by_admin: bool) -> Result<(
 
 fn clean_program(program: &Program) -> Result<Program> {
     match program {
-        Program::Npm(spec) => match pasted::value(spec, Field::Package)? {
+        Program::Npm(spec) => match validate::value(spec, Field::Package)? {
             "" => Err(Problem::Empty(Field::Package)),
             spec if berth_adapters::parse_spec(spec).is_none() => {
                 Err(Problem::Malformed(Field::Package))
@@ -153,7 +153,7 @@ fn clean_program(program: &Program) -> Result<Program> {
 }
 
 pub fn words(text: &str) -> Result<Vec<String>> {
-    pasted::within(text, limits::VALUE_CHARS, Field::Command)?;
+    validate::within(text, limits::VALUE_CHARS, Field::Command)?;
     shlex::split(&text.replace("\r\n", "\n"))
         .filter(|_| !text.contains('\0'))
         .ok_or(Problem::Malformed(Field::Command))
@@ -167,7 +167,7 @@ pub fn clean_variables(
     for (name, value) in variables {
         *name = variable(name, taken)?;
         *value = value.trim().to_owned();
-        pasted::within(value, limits::VALUE_CHARS, Field::Variable)?;
+        validate::within(value, limits::VALUE_CHARS, Field::Variable)?;
         if value.contains('\0') {
             return Err(Problem::Malformed(Field::Variable));
         }
@@ -176,7 +176,7 @@ pub fn clean_variables(
 }
 
 fn variable(name: &str, taken: &mut HashSet<String>) -> Result<String> {
-    let name = pasted::value(name, Field::Variable)?.trim_start_matches('$');
+    let name = validate::value(name, Field::Variable)?.trim_start_matches('$');
     if name.is_empty() {
         return Err(Problem::Empty(Field::Variable));
     }

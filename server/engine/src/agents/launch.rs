@@ -12,7 +12,7 @@ use tokio::{sync::mpsc, time::timeout};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Containers, Setup, credentials::OnFailure, custom, package_folder};
-use crate::{Engine, chats::Inbox, network::Fence};
+use crate::{Engine, chats::Inbox, network::NetworkPolicy};
 
 /// How long an agent gets to save its session before it is killed.
 const GRACE: Duration = Duration::from_millis(500);
@@ -271,12 +271,12 @@ impl Engine {
         } else {
             &[]
         };
-        let fence = Fence {
+        let policy = NetworkPolicy {
             vendor_hosts: vendor_hosts.to_vec(),
-            ..Fence::new(self, setup.bot)
+            ..NetworkPolicy::new(self, setup.bot)
         }
         .asking_in(order.chat.clone());
-        let door = fence.open(wiring.routes, &mut launch).await?;
+        let door = policy.open(wiring.routes, &mut launch).await?;
         Ok((launch, context, door))
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use base64::{Engine as _, prelude::BASE64_URL_SAFE_NO_PAD};
-use berth_model::{Alert, Field, Problem, PushSubscription, UserId, limits, pasted};
+use berth_model::{Alert, Field, Problem, PushSubscription, UserId, limits, validate};
 use reqwest::{StatusCode, header::AUTHORIZATION};
 use web_push_native::{
     Auth, WebPushBuilder,
@@ -36,8 +36,8 @@ impl Caller {
 
     /// A login has one subscription.
     pub async fn subscribe_to_push(&self, subscription: PushSubscription) -> Result<()> {
-        pasted::within(&subscription.endpoint, limits::VALUE_CHARS, Field::Request)?;
-        pasted::within(&subscription.locale, limits::NAME_CHARS, Field::Request)?;
+        validate::within(&subscription.endpoint, limits::VALUE_CHARS, Field::Request)?;
+        validate::within(&subscription.locale, limits::NAME_CHARS, Field::Request)?;
         builder(&subscription).map_err(|_| Problem::Malformed(Field::Request))?;
         let url = url::Url::parse(&subscription.endpoint)
             .map_err(|_| Problem::Malformed(Field::Request))?;

@@ -1,5 +1,5 @@
-//! Checks the whole archive, the key and the target before it writes, and takes back what it has
-//! written if it fails even so.
+//! Restores a backup. The archive, the key and the target are checked before anything is written,
+//! and a failure after that is rolled back.
 
 use std::{
     collections::BTreeSet,
@@ -40,7 +40,7 @@ const WRITTEN: [&str; 7] = [
 ];
 const LONGEST_MANIFEST: u64 = 16 << 20;
 
-pub struct RestoreOrder {
+pub struct RestoreOptions {
     pub file: PathBuf,
     pub data_dir: PathBuf,
     pub database_url: Option<String>,
@@ -57,30 +57,34 @@ enum Member {
     Workspace(String),
 }
 
-pub async fn restore(order: &RestoreOrder, interrupted: &CancellationToken) -> Result<Contents> {
-    let checked = interrupted.run_until_cancelled(check(order)).await;
+pub async fn restore(
+    options: &RestoreOptions,
+    interrupted: &CancellationToken,
+) -> Result<Contents> {
+    let checked = interrupted.run_until_cancelled(check(options)).await;
     let (manifest, key) = checked.context("interrupted; nothing was restored")??;
 
-    let existed = order.data_dir.exists();
-    let data_dir = create_data_dir(&order.data_dir)?;
+    let existed = options.data_dir.exists();
+    let data_dir = create_data_dir(&options.data_dir)?;
     let _lock = FolderLock::take(&data_dir)?;
-    let (mut database, mut backend) = (None, None);
+    let mut database = None;
+    let mut backend = None;
     let filling = async {
-        let connecting = Database::connect(&data_dir, order.database_url.as_deref());
+        let connecting = Database::connect(&data_dir, options.database_url.as_deref());
         let database = database.insert(connecting.await?);
         let mut load = database.load(manifest.schema).await?;
         // A new id means new volumes, which leaves those of the original installation alone.
         let installation = new_installation_id();
         if !manifest.workspaces.is_empty() {
-            let settings = order.backend.settings(&data_dir, installation.clone());
+            let settings = options.backend.settings(&data_dir, installation.clone());
             let connected = berth_workspace::connect(settings).await;
             backend =
                 Some(connected.map_err(|fault| anyhow::anyhow!("{fault} {}", fault.remedy()))?);
         }
-        unpack(&order.file, &data_dir, &mut load, backend.as_ref()).await?;
+        unpack(&options.file, &data_dir, &mut load, backend.as_ref()).await?;
         load.run(sql!(SAVE_FACT, INSTALLATION_FACT, installation))
             .await?;
-        load.run(sql!(SAVE_FACT, BACKEND_FACT, order.backend.name()))
+        load.run(sql!(SAVE_FACT, BACKEND_FACT, options.backend.name()))
             .await?;
         Vault::write_key(&data_dir, &key)?;
         anyhow::Ok(load)
@@ -94,7 +98,7 @@ pub async fn restore(order: &RestoreOrder, interrupted: &CancellationToken) -> R
         database.close().await;
     }
     if let Err(error) = outcome {
-        take_back(&data_dir, backend, &manifest).await;
+        roll_back(&data_dir, backend, &manifest).await;
         if !existed {
             fs::remove_dir(&data_dir).ok();
         }
@@ -103,10 +107,11 @@ pub async fn restore(order: &RestoreOrder, interrupted: &CancellationToken) -> R
     Ok(manifest.contents())
 }
 
-/// Returns the key too.
-async fn check(order: &RestoreOrder) -> Result<(Manifest, String)> {
-    let (file, data_dir) = (order.file.display(), order.data_dir.display());
-    let entries = fs::read_dir(&order.data_dir)
+/// Returns the manifest and the secret key.
+async fn check(options: &RestoreOptions) -> Result<(Manifest, String)> {
+    let file = options.file.display();
+    let data_dir = options.data_dir.display();
+    let entries = fs::read_dir(&options.data_dir)
         .into_iter()
         .flatten()
         .flatten();
@@ -119,7 +124,7 @@ async fn check(order: &RestoreOrder) -> Result<(Manifest, String)> {
     }
 
     let damaged = || format!("{file} is damaged, or is no Berth backup");
-    let json = read_manifest(open(&order.file)?).with_context(damaged)?;
+    let json = read_manifest(open(&options.file)?).with_context(damaged)?;
     let number = |field: &str| json[field].as_i64().with_context(damaged);
     ensure!(
         number("format")? <= FORMAT as i64 && is_known_version(number("schema")?),
@@ -128,15 +133,15 @@ async fn check(order: &RestoreOrder) -> Result<(Manifest, String)> {
     );
     let manifest: Manifest = serde_json::from_value(json).with_context(damaged)?;
 
-    let (key, source) = match (&order.key_file, &manifest.key) {
+    let (key, source) = match (&options.key_file, &manifest.key) {
         (Some(path), _) => (Vault::read_key(path)?, path),
-        (None, Some(key)) => (key.clone(), &order.file),
+        (None, Some(key)) => (key.clone(), &options.file),
         (None, None) => bail!(
             "{file} does not hold the secret key; pass the installation's {KEY_FILE} with --key-file"
         ),
     };
     Vault::with_key(&key, Some(&manifest.key_check), source)?;
-    let whole = verify(open(&order.file)?, &manifest).await;
+    let whole = verify(open(&options.file)?, &manifest).await;
     whole.with_context(damaged)?;
     Ok((manifest, key))
 }
@@ -163,7 +168,7 @@ async fn verify(mut archive: Archive<Reader>, manifest: &Manifest) -> Result<()>
     let workspaces = manifest.workspaces.iter().cloned().map(Member::Workspace);
     let mut expected: BTreeSet<_> = tables.chain(workspaces).collect();
     for entry in archive.entries()?.skip(1) {
-        // Lets an interruption through.
+        // Yields so that Ctrl+C is noticed.
         tokio::task::yield_now().await;
         let member = member(&entry?)?;
         ensure!(
@@ -172,7 +177,7 @@ async fn verify(mut archive: Archive<Reader>, manifest: &Manifest) -> Result<()>
         );
     }
     ensure!(expected.is_empty(), "parts of it are missing");
-    // gzip's checksum comes last.
+    // Reading to the end makes the decoder verify gzip's checksum.
     io::copy(&mut archive.into_inner(), &mut io::sink())?;
     Ok(())
 }
@@ -184,7 +189,8 @@ fn member(entry: &Entry<Reader>) -> Result<Member> {
             .is_some_and(|folder| folder.starts_with("attachments"))
             && path.components().all(is_plain)
     };
-    let (path, kind) = (entry.path()?, entry.header().entry_type());
+    let path = entry.path()?;
+    let kind = entry.header().entry_type();
     let named = |before, after| path.to_str()?.strip_prefix(before)?.strip_suffix(after);
     let stays_inside = entry.link_name()?.is_none_or(|first| is_attachment(&first));
     Ok(
@@ -221,7 +227,7 @@ async fn unpack(
             }
             Member::Attachment => {
                 entry.unpack_in(data_dir)?;
-                // The sandbox may run as another user, whatever our umask is.
+                // The sandbox may run as another user, who must enter these folders whatever our umask is.
                 let path = entry.path()?;
                 for folder in path.ancestors().skip(1).filter(|up| up.parent().is_some()) {
                     fs::set_permissions(data_dir.join(folder), Permissions::from_mode(0o755))?;
@@ -231,7 +237,7 @@ async fn unpack(
                 let backend = backend.context("the archive has changed")?;
                 let bot = bot.parse()?;
                 let unpacked = workspaces::unpack(&**backend, bot, entry).await;
-                // Kept containers would outlive this command.
+                // A back end may keep a container for reuse, which would outlive this command.
                 backend.end_all(bot).await?;
                 unpacked.with_context(|| format!("cannot fill the workspace of bot {bot}"))?;
             }
@@ -240,7 +246,7 @@ async fn unpack(
     Ok(())
 }
 
-async fn take_back(data_dir: &Path, backend: Option<Arc<dyn Backend>>, manifest: &Manifest) {
+async fn roll_back(data_dir: &Path, backend: Option<Arc<dyn Backend>>, manifest: &Manifest) {
     for bot in &manifest.workspaces {
         if let Some(backend) = &backend
             && let Ok(bot) = bot.parse()

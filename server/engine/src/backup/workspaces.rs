@@ -8,14 +8,15 @@ use berth_model::BotId;
 use berth_workspace::{Backend, Container, Launch};
 use tokio::io::{self, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 
-/// The two folders themselves are left out, since a cluster may not let their user change them.
+/// The entries for `workspace` and `home/agent` themselves are left out, since on Kubernetes the
+/// sandbox's user may not be allowed to change those mount points.
 /// Exit code 1 means that a file changed while it was read, which a working agent causes.
 const PACK: &str = "cd / && find workspace home/agent -mindepth 1 -maxdepth 1 -print0 |
     tar --create --file=- --format=posix --ignore-failed-read --warning=no-file-changed \
         --warning=no-file-removed --warning=no-file-ignored --null --files-from=-; [ $? -le 1 ]";
 const UNPACK: &str = "exec tar --extract --file=- --directory=/ --same-permissions --no-same-owner \
     --warning=no-timestamp --ignore-zeros";
-const COMPLAINT_BYTES: u64 = 4096;
+const STDERR_BYTES: u64 = 4096;
 
 /// Returns what `tar` said of files that it could not read.
 pub async fn pack(
@@ -25,13 +26,13 @@ pub async fn pack(
 ) -> Result<String> {
     let mut container = start(backend, bot, PACK, true).await?;
     drop(container.stdin);
-    let (_, said) = tokio::try_join!(
+    let (_, warnings) = tokio::try_join!(
         io::copy(&mut container.stdout, output),
-        complaints(container.stderr)
+        stderr_head(container.stderr)
     )?;
     let code = container.process.exited().await.code;
-    ensure!(code == Some(0), "tar did not finish: {said}");
-    Ok(said)
+    ensure!(code == Some(0), "tar did not finish: {warnings}");
+    Ok(warnings)
 }
 
 pub async fn unpack(backend: &dyn Backend, bot: BotId, mut input: impl Read) -> Result<()> {
@@ -48,9 +49,9 @@ pub async fn unpack(backend: &dyn Backend, bot: BotId, mut input: impl Read) -> 
         }
         stdin.shutdown().await
     };
-    let (fed, said) = tokio::join!(feed, complaints(stderr));
+    let (fed, warnings) = tokio::join!(feed, stderr_head(stderr));
     let code = process.exited().await.code;
-    ensure!(code == Some(0), "tar did not finish: {}", said?);
+    ensure!(code == Some(0), "tar did not finish: {}", warnings?);
     Ok(fed?)
 }
 
@@ -72,8 +73,9 @@ async fn start(
     container.context("cannot start a container")
 }
 
-async fn complaints(mut stderr: impl AsyncRead + Unpin) -> io::Result<String> {
-    let (mut head, mut limited) = (Vec::new(), (&mut stderr).take(COMPLAINT_BYTES));
+async fn stderr_head(mut stderr: impl AsyncRead + Unpin) -> io::Result<String> {
+    let mut head = Vec::new();
+    let mut limited = (&mut stderr).take(STDERR_BYTES);
     limited.read_to_end(&mut head).await?;
     io::copy(&mut stderr, &mut io::sink()).await?;
     Ok(String::from_utf8_lossy(&head).trim().to_owned())

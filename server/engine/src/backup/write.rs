@@ -14,7 +14,7 @@ use tempfile::NamedTempFile;
 use tokio::io::AsyncWriteExt;
 use tokio_util::sync::CancellationToken;
 
-use super::{Contents, FORMAT, MANIFEST, Manifest, hatch, workspaces};
+use super::{Contents, FORMAT, MANIFEST, Manifest, backup_socket, workspaces};
 use crate::{
     data_folder::FolderLock,
     database::Database,
@@ -22,7 +22,7 @@ use crate::{
     vault::{KEY_CHECK, KEY_FILE, Vault},
 };
 
-pub struct BackupOrder {
+pub struct BackupOptions {
     pub file: PathBuf,
     pub data_dir: PathBuf,
     pub database_url: Option<String>,
@@ -30,20 +30,23 @@ pub struct BackupOrder {
     pub with_workspaces: bool,
 }
 
-pub async fn write(order: &BackupOrder, interrupted: &CancellationToken) -> Result<Contents> {
-    let writing = interrupted.run_until_cancelled(write_whole(order)).await;
+pub async fn write(options: &BackupOptions, interrupted: &CancellationToken) -> Result<Contents> {
+    let writing = interrupted
+        .run_until_cancelled(write_archive(options))
+        .await;
     writing.context("interrupted; no backup was written")?
 }
 
-async fn write_whole(order: &BackupOrder) -> Result<Contents> {
-    let (file, data_dir) = (path::absolute(&order.file)?, &order.data_dir);
+async fn write_archive(options: &BackupOptions) -> Result<Contents> {
+    let file = path::absolute(&options.file)?;
+    let data_dir = &options.data_dir;
     let folder = file.parent().context("the backup needs a file's name")?;
-    // Temporary files are made for their owner alone.
+    // A temporary file has mode 0600, which suits a backup: it holds private data.
     let partial = NamedTempFile::new_in(folder)
         .with_context(|| format!("cannot write in {}", folder.display()))?;
-    check_order(order, partial.as_file().metadata()?.uid())?;
+    check_options(options, partial.as_file().metadata()?.uid())?;
 
-    let database = Database::connect(data_dir, order.database_url.as_deref()).await?;
+    let database = Database::connect(data_dir, options.database_url.as_deref()).await?;
     let mut dump = database.dump().await?;
     let facts = dump.pairs("SELECT name, value FROM facts").await?;
     let facts: HashMap<_, _> = facts.into_iter().collect();
@@ -52,14 +55,14 @@ async fn write_whole(order: &BackupOrder) -> Result<Contents> {
     let key = Vault::read_key(&key_file)?;
     Vault::with_key(&key, Some(key_check), &key_file)?;
     let mut bots = dump.pairs("SELECT id, name FROM bots ORDER BY id").await?;
-    bots.retain(|_| order.with_workspaces);
+    bots.retain(|_| options.with_workspaces);
     let manifest = Manifest {
         format: FORMAT,
         berth: env!("CARGO_PKG_VERSION").to_owned(),
         created_at: format!("{:.0}", jiff::Timestamp::now()),
         schema: dump.version,
         key_check: key_check.clone(),
-        key: order.with_key.then_some(key),
+        key: options.with_key.then_some(key),
         tables: dump.tables.clone(),
         workspaces: bots.iter().map(|(bot, _)| bot.clone()).collect(),
     };
@@ -67,7 +70,7 @@ async fn write_whole(order: &BackupOrder) -> Result<Contents> {
     let mut archive = Builder::new(GzEncoder::new(partial, Compression::fast()));
     let json = serde_json::to_vec_pretty(&manifest)?;
     append(&mut archive, MANIFEST, json.len() as u64, json.as_slice())?;
-    // A member's size comes before it, so each is written to a file first.
+    // A tar header holds its member's size, so each member is written to a temporary file first.
     for table in &manifest.tables {
         let spool = tempfile::tempfile_in(folder)?;
         dump.write(table, BufWriter::new(&spool)).await?;
@@ -84,10 +87,11 @@ async fn write_whole(order: &BackupOrder) -> Result<Contents> {
     };
     for (bot, name) in &bots {
         let mut spool = tempfile::tempfile_in(folder)?;
-        let said = source.pack(bot, &mut spool).await;
-        let said = said.with_context(|| format!("cannot back up the workspace of {name}"))?;
-        if !said.is_empty() {
-            tracing::warn!("some files of {name} may be missing from the backup: {said}");
+        let warnings = source.pack(bot, &mut spool).await;
+        let warnings =
+            warnings.with_context(|| format!("cannot back up the workspace of {name}"))?;
+        if !warnings.is_empty() {
+            tracing::warn!("some files of {name} may be missing from the backup: {warnings}");
         }
         append_file(&mut archive, format!("workspaces/{bot}.tar"), spool)?;
     }
@@ -100,21 +104,22 @@ async fn write_whole(order: &BackupOrder) -> Result<Contents> {
     Ok(manifest.contents())
 }
 
-fn check_order(order: &BackupOrder, user: u32) -> Result<()> {
-    let (file, data_dir) = (order.file.display(), order.data_dir.display());
-    Database::require(&order.data_dir, order.database_url.as_deref())?;
-    let found = fs::metadata(&order.data_dir);
+fn check_options(options: &BackupOptions, user: u32) -> Result<()> {
+    let file = options.file.display();
+    let data_dir = options.data_dir.display();
+    Database::require(&options.data_dir, options.database_url.as_deref())?;
+    let found = fs::metadata(&options.data_dir);
     let owner = found
         .with_context(|| format!("cannot read {data_dir}"))?
         .uid();
-    // Root would leave files there that the server cannot open.
+    // A backup run as root would leave files in the data folder that the server cannot open.
     ensure!(
         owner == user,
         "{data_dir} belongs to the user with id {owner}; run the backup as that user"
     );
-    if let Ok(existing) = fs::metadata(&order.file) {
+    if let Ok(existing) = fs::metadata(&options.file) {
         ensure!(
-            existing.is_file() && (existing.len() == 0 || super::restore::is_backup(&order.file)),
+            existing.is_file() && (existing.len() == 0 || super::restore::is_backup(&options.file)),
             "{file} exists and is no backup, so it was left alone"
         );
     }
@@ -130,8 +135,8 @@ struct Source<'a> {
 
 impl Source<'_> {
     async fn pack(&mut self, bot: &str, spool: &mut File) -> Result<String> {
-        if let Some(stream) = hatch::knock(self.data_dir).await? {
-            return hatch::fetch(stream, bot, spool).await;
+        if let Some(stream) = backup_socket::connect(self.data_dir).await? {
+            return backup_socket::fetch(stream, bot, spool).await;
         }
         let (sandbox, _) = match &mut self.own {
             Some(own) => own,
@@ -146,13 +151,14 @@ impl Source<'_> {
             }
         };
         let mut output = tokio::fs::File::from_std(spool.try_clone()?);
-        let said = workspaces::pack(sandbox, bot.parse()?, &mut output).await?;
+        let warnings = workspaces::pack(sandbox, bot.parse()?, &mut output).await?;
         output.flush().await?;
-        Ok(said)
+        Ok(warnings)
     }
 }
 
-/// These are the server's own files. One that is deleted meanwhile is left out.
+/// Attachments are the server's own files, so they are read on the host. One that is deleted
+/// meanwhile is left out.
 async fn append_attachments(archive: &mut Builder<impl Write>, data_dir: &Path) -> Result<()> {
     fn unless_gone<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
         match outcome {
@@ -160,20 +166,22 @@ async fn append_attachments(archive: &mut Builder<impl Write>, data_dir: &Path) 
             outcome => outcome.map(Some),
         }
     }
-    let (mut folders, mut seen) = (vec![PathBuf::from("attachments")], HashMap::new());
+    let mut folders = vec![PathBuf::from("attachments")];
+    let mut seen = HashMap::new();
     while let Some(folder) = folders.pop() {
         let entries = unless_gone(fs::read_dir(data_dir.join(&folder)))?;
         for entry in entries.into_iter().flatten() {
-            // Lets an interruption through.
+            // Yields so that Ctrl+C is noticed.
             tokio::task::yield_now().await;
             let entry = entry?;
-            let (name, kind) = (folder.join(entry.file_name()), entry.file_type()?);
+            let name = folder.join(entry.file_name());
+            let kind = entry.file_type()?;
             if kind.is_dir() {
                 folders.push(name);
             } else if kind.is_file()
                 && let Some(file) = unless_gone(File::open(entry.path()))?
             {
-                // A file that was sent has a second name in its chat's folder.
+                // An attachment that was sent has a hard link in its chat's folder, and is stored once.
                 let metadata = file.metadata()?;
                 match seen.get(&(metadata.ino(), metadata.modified()?)) {
                     Some(first) => {

@@ -2,8 +2,9 @@
 
 use berth_model::{
     Access, Answer, ApprovalId, ChatId, ChatKind, ChatSummary, Draft, Event, Field, Message,
-    MessageId, discuss, limits, pasted,
+    MessageId, discuss, limits,
     review::{RewindFile, RewindScope},
+    validate,
 };
 
 use super::{clean_text, inbox::Command};
@@ -101,12 +102,12 @@ impl Caller {
     }
 
     pub async fn set_model(&self, chat: ChatId, model: String) -> Result<()> {
-        pasted::within(&model, limits::ID_CHARS, Field::Request)?;
+        validate::within(&model, limits::ID_CHARS, Field::Request)?;
         self.command(chat, Command::SetModel(model)).await
     }
 
     pub async fn set_effort(&self, chat: ChatId, effort: String) -> Result<()> {
-        pasted::within(&effort, limits::ID_CHARS, Field::Request)?;
+        validate::within(&effort, limits::ID_CHARS, Field::Request)?;
         let summary = self.chat_summary(chat).await?;
         self.engine
             .command(chat, Command::SetEffort(effort.clone()))

@@ -120,11 +120,13 @@ impl Log {
         if !changed
             && durability == Durability::Streamed
             && let Some(chunk) = self.lone_chunk()
-            && engine.database.store_with_others(self.chat, &chunk).await
+            && engine.database.store_in_group(self.chat, &chunk).await
         {
             self.stored.0 = chunk.seq;
             self.pending.clear();
-            engine.changes.ring(self.chat, Commit::Streamed(chunk));
+            engine
+                .changes
+                .publish_commit(self.chat, Commit::Streamed(chunk));
             return Ok(());
         }
         let written = self.write(engine, durability, changed).await;
@@ -141,7 +143,7 @@ impl Log {
         self.accepted.clear();
         self.state_changed = false;
         let commit = written.clone().err().map_or(Commit::Stored, Commit::Failed);
-        engine.changes.ring(self.chat, commit);
+        engine.changes.publish_commit(self.chat, commit);
         written
     }
 

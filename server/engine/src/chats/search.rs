@@ -5,7 +5,7 @@ mod words;
 
 use std::collections::HashSet;
 
-use berth_model::{BotId, ChatId, EntryKind, Field, Passage, SearchHit, Seq, limits, pasted};
+use berth_model::{BotId, ChatId, EntryKind, Field, Passage, SearchHit, Seq, limits, validate};
 use words::{fold, passage, words};
 
 use crate::{
@@ -20,7 +20,7 @@ impl Caller {
     /// Archived chats are included. The most recently active come first.
     pub async fn search(&self, bot: BotId, query: String) -> Result<Vec<SearchHit>> {
         self.visit(bot).await?;
-        pasted::within(&query, limits::ID_CHARS, Field::Query)?;
+        validate::within(&query, limits::ID_CHARS, Field::Query)?;
         let mut words = Vec::from_iter(words(&query));
         words.sort_by_key(|word| std::cmp::Reverse(word.len()));
         words.truncate(MOST_WORDS);

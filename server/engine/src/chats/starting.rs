@@ -2,7 +2,7 @@
 
 use berth_model::{
     Access, AgentId, Author, BotId, ChatKind, ChatState, Draft, Event, Field, Message, NewChat,
-    Problem, ProjectState, limits, pasted,
+    Problem, ProjectState, limits, validate,
 };
 
 use super::{
@@ -70,7 +70,7 @@ impl Caller {
             .into_iter()
             .flatten()
         {
-            pasted::within(id, limits::ID_CHARS, Field::Request)?;
+            validate::within(id, limits::ID_CHARS, Field::Request)?;
         }
         let headline = self.check_draft(chat.bot, kind, draft).await?.headline();
         let (renamed, title) = (name.is_some(), name.unwrap_or(headline));

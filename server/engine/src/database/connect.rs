@@ -5,12 +5,12 @@ use std::{path::Path, sync::Arc, time::Duration};
 use anyhow::{Context, bail, ensure};
 use sqlx::{Executor, any::AnyPoolOptions};
 
-use super::{Database, lead::Lead};
+use super::{Database, leader_lock::LeaderLock};
 
 const SQLITE_FILE: &str = "berth.db";
 
 impl Database {
-    /// Without a `url` it is SQLite in the data folder. Nothing is migrated yet.
+    /// Opens PostgreSQL at `url`, or without one SQLite in the data folder. Does not migrate.
     pub async fn connect(data_dir: &Path, url: Option<&str>) -> anyhow::Result<Self> {
         sqlx::any::install_default_drivers();
         match url.map(str::trim) {
@@ -23,7 +23,7 @@ impl Database {
         }
     }
 
-    /// For a command that would otherwise make a new database in the wrong folder.
+    /// Fails unless a database exists, so that a command with the wrong folder does not make a new one.
     pub fn require(data_dir: &Path, url: Option<&str>) -> anyhow::Result<()> {
         ensure!(
             url.is_some() || data_dir.join(SQLITE_FILE).exists(),
@@ -33,8 +33,8 @@ impl Database {
         Ok(())
     }
 
-    /// For a command that may run beside a server, under which it must not change the schema.
-    pub async fn visit(data_dir: &Path, url: Option<&str>) -> anyhow::Result<Self> {
+    /// Migrates only a new database, since a server may be running on an existing one's schema.
+    pub async fn connect_beside_server(data_dir: &Path, url: Option<&str>) -> anyhow::Result<Self> {
         let database = Self::connect(data_dir, url).await?;
         match database.version().await? {
             None => database.migrate().await?,
@@ -46,17 +46,17 @@ impl Database {
         Ok(database)
     }
 
-    /// On PostgreSQL it waits, as a standby, until no other server runs.
-    pub async fn take_lead(&self) {
-        if let Some(lead) = &self.lead {
-            lead.take().await;
+    /// On PostgreSQL, waits as a standby until no other server runs.
+    pub async fn become_leader(&self) {
+        if let Some(lock) = &self.leader_lock {
+            lock.acquire().await;
         }
     }
 
-    /// Ends once this server has lost its lead.
-    pub async fn deposed(&self) {
-        match &self.lead {
-            Some(lead) => lead.lost().await,
+    /// Completes once this server has lost the leader lock. On SQLite it never does.
+    pub async fn leadership_lost(&self) {
+        match &self.leader_lock {
+            Some(lock) => lock.lost().await,
             None => std::future::pending().await,
         }
     }
@@ -80,21 +80,21 @@ fn sqlite(data_dir: &Path) -> anyhow::Result<Database> {
         writer: pool(1, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")?,
         streaming_writer: pool(1, "PRAGMA synchronous = NORMAL")?,
         readers: pool(4, "PRAGMA query_only = ON")?,
-        write_turn: Arc::default(),
-        gathering: Arc::default(),
-        lead: None,
+        write_lock: Arc::default(),
+        group_commit: Arc::default(),
+        leader_lock: None,
     })
 }
 
 async fn postgres(url: &str) -> anyhow::Result<Database> {
-    let lead = Lead::connect(url).await?;
+    let lock = LeaderLock::connect(url).await?;
     Ok(Database {
         readers: pool_options(8).connect_lazy(url)?,
-        streaming_writer: lead.writer.clone(),
-        writer: lead.writer.clone(),
-        write_turn: Arc::default(),
-        gathering: Arc::default(),
-        lead: Some(lead),
+        streaming_writer: lock.writer.clone(),
+        writer: lock.writer.clone(),
+        write_lock: Arc::default(),
+        group_commit: Arc::default(),
+        leader_lock: Some(lock),
     })
 }
 

@@ -70,9 +70,9 @@ impl Dump {
         let mut rows = sqlx::query(AssertSqlSafe(select)).fetch(&mut *self.transaction);
         let mut count = 0;
         while let Some(row) = rows.try_next().await? {
-            let cell = |(place, (_, is_number)): (usize, &(String, bool))| match is_number {
-                true => row.try_get::<Option<i64>, _>(place).map(Cell::from),
-                false => row.try_get::<Option<String>, _>(place).map(Cell::from),
+            let cell = |(index, (_, is_number)): (usize, &(String, bool))| match is_number {
+                true => row.try_get::<Option<i64>, _>(index).map(Cell::from),
+                false => row.try_get::<Option<String>, _>(index).map(Cell::from),
             };
             let cells: Result<Vec<_>, _> = columns.iter().enumerate().map(cell).collect();
             writeln!(output, "{}", Cell::Array(cells?))?;
@@ -93,7 +93,9 @@ impl Load {
             "its columns are not those of its version"
         );
         while lines.peek().is_some() {
-            let (mut values, mut rows, mut bytes) = (Vec::new(), 0, 0);
+            let mut values = Vec::new();
+            let mut rows = 0;
+            let mut bytes = 0;
             while rows < BATCH_ROWS
                 && bytes < BATCH_BYTES
                 && let Some(line) = lines.next().transpose()?
@@ -109,11 +111,9 @@ impl Load {
                 }
                 rows += 1;
             }
-            let (table, names, rows) = (
-                quoted(&[table]),
-                quoted(&names),
-                super::places(rows, columns.len()),
-            );
+            let table = quoted(&[table]);
+            let names = quoted(&names);
+            let rows = super::placeholders(rows, columns.len());
             let insert = AssertSqlSafe(format!("INSERT INTO {table} ({names}) VALUES {rows}"));
             let insert = sqlx::query_with(insert, super::arguments(values)?);
             insert.execute(&mut *self.0).await?;
@@ -127,7 +127,7 @@ impl Load {
         Ok(())
     }
 
-    /// The server's first start migrates it further.
+    /// Leaves the schema at the backup's version. The server's first start migrates it.
     pub async fn commit(self) -> Result<()> {
         Ok(self.0.commit().await?)
     }

@@ -44,7 +44,7 @@ pub fn is_postgres(connection: &AnyConnection) -> bool {
     connection.backend_name() == "PostgreSQL"
 }
 
-/// In the order of their creation, so each comes after those that it refers to.
+/// Lists tables in the order of their creation, so each comes after those that it refers to.
 pub async fn tables(connection: &mut AnyConnection) -> Result<Vec<String>> {
     let query = if is_postgres(connection) {
         "SELECT CAST(relname AS TEXT) FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace

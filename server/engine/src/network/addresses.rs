@@ -1,6 +1,6 @@
 //! Hosts and addresses as people paste them, in the one form that is stored.
 
-use berth_model::{Field, Problem, limits, pasted};
+use berth_model::{Field, Problem, limits, validate};
 use url::{Host, Url};
 
 use crate::Result;
@@ -12,7 +12,7 @@ pub fn clean_hosts(entries: &[String]) -> Result<Vec<String>> {
         .iter()
         .flat_map(|entry| entry.split(|each: char| each.is_whitespace() || ",;".contains(each)))
     {
-        let word = pasted::value(word, Field::Host)?;
+        let word = validate::value(word, Field::Host)?;
         if word.is_empty() {
             continue;
         }
@@ -94,7 +94,7 @@ pub fn api_root(mut url: Url) -> Url {
 
 /// An HTTP address as pasted. Without a scheme it is HTTPS, or HTTP for this machine.
 pub fn clean_url(text: &str, field: Field) -> Result<Option<Url>> {
-    let text = pasted::unwrapped(text, field)?;
+    let text = validate::unwrapped(text, field)?;
     let text = match text {
         text if text.is_empty() => return Ok(None),
         text if without_scheme(&text).is_some() => text,
@@ -124,11 +124,11 @@ fn is_this_machine(address: &str) -> bool {
 
 /// Also takes a whole `git clone` line, and an SSH address.
 pub fn clean_git_url(text: &str) -> Result<Url> {
-    let mut text = pasted::value(text, Field::GitUrl)?;
+    let mut text = validate::value(text, Field::GitUrl)?;
     if let Some(arguments) = text.strip_prefix("git clone ") {
         let mut words = arguments.split(' ');
         let address = words.find(|word| word.contains("://") || word.contains("git@"));
-        text = pasted::value(address.unwrap_or(arguments), Field::GitUrl)?;
+        text = validate::value(address.unwrap_or(arguments), Field::GitUrl)?;
     }
     let text = berth_review::without_ssh(text).unwrap_or_else(|| text.to_owned());
     if text.starts_with(['/', '-', '.']) {
@@ -136,3 +136,6 @@ pub fn clean_git_url(text: &str) -> Result<Url> {
     }
     clean_url(&text, Field::GitUrl)?.ok_or(Problem::Empty(Field::GitUrl))
 }
+
+#[cfg(test)]
+mod tests;

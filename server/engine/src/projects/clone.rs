@@ -16,7 +16,7 @@ use tokio_util::{
 use crate::{
     Caller, Engine, Result,
     database::{Id, Json},
-    network::{self, Fence},
+    network::{self, NetworkPolicy},
 };
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(300);
@@ -135,7 +135,9 @@ impl Engine {
                 &project.directory(),
             ],
         );
-        let _door = Fence::new(self, bot).open(Vec::new(), &mut launch).await?;
+        let _door = NetworkPolicy::new(self, bot)
+            .open(Vec::new(), &mut launch)
+            .await?;
         let container = self.start_container(launch).await?;
 
         // git redraws its progress line with carriage returns.

@@ -1,6 +1,6 @@
 //! Looks at a project's paths from inside the workspace, where its symbolic links mean something.
 
-use berth_model::{Access, BotId, Field, ProjectId, limits, pasted, review::Place};
+use berth_model::{Access, BotId, Field, ProjectId, limits, review::Place, validate};
 use berth_workspace::Launch;
 
 use super::launch_in;
@@ -22,7 +22,7 @@ impl Caller {
         query: String,
     ) -> Result<Vec<String>> {
         self.visit(bot).await?;
-        pasted::within(&query, limits::VALUE_CHARS, Field::Name)?;
+        validate::within(&query, limits::VALUE_CHARS, Field::Name)?;
         let project = self.engine.project(bot, project).await?;
         let listing = self
             .engine

@@ -1,10 +1,10 @@
 use berth_gateway::ProxyEndpoint;
 use berth_model::{
     BotId, ChatId, ChatStatus, Field, Problem, ProjectId, ProjectSource, ProjectState, Topic,
-    pasted,
     review::{
         Branch, FilePath, GitStatus, Identity, Place, Pulled, ReviewProblem, UnsavedWork, Worktree,
     },
+    validate,
 };
 use berth_review::Folder;
 
@@ -12,7 +12,7 @@ use super::Pushing;
 use crate::{
     Caller, Engine, Result,
     database::{Id, Json},
-    network::Fence,
+    network::NetworkPolicy,
 };
 
 impl Caller {
@@ -38,7 +38,7 @@ impl Caller {
         name: String,
         create: bool,
     ) -> Result<()> {
-        let name = pasted::value(&name, Field::Name)?.to_owned();
+        let name = validate::value(&name, Field::Name)?.to_owned();
         self.change(bot, async move |engine| {
             let folder = engine.folder(bot, &place).await?;
             if create {
@@ -142,7 +142,7 @@ impl Caller {
     }
 
     pub async fn save_git_identity(&self, identity: Identity) -> Result<()> {
-        let email = pasted::value(&identity.email, Field::Email)?
+        let email = validate::value(&identity.email, Field::Email)?
             .trim_matches(['<', '>'])
             .to_owned();
         if !email.contains('@')
@@ -157,7 +157,7 @@ impl Caller {
             });
         }
         let identity = Identity {
-            name: pasted::name(&identity.name)?,
+            name: validate::name(&identity.name)?,
             email,
         };
         self.engine
@@ -262,9 +262,9 @@ impl Engine {
             return Err(Problem::NetworkOff);
         }
         let mut launch = self.launch_at(bot, place).await?;
-        let door = Fence {
+        let door = NetworkPolicy {
             pushing,
-            ..Fence::new(self, bot)
+            ..NetworkPolicy::new(self, bot)
         }
         .open(Vec::new(), &mut launch)
         .await?;
@@ -294,7 +294,7 @@ impl Engine {
             .any(|worktree| worktree.directory == directory)
         {
             folder
-                .add_worktree(chat, pasted::value(branch, Field::Name)?)
+                .add_worktree(chat, validate::value(branch, Field::Name)?)
                 .await?;
             self.changes.announce(Topic::Files(bot));
         }

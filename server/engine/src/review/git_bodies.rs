@@ -65,3 +65,6 @@ fn is_object_id(word: &str) -> bool {
 fn is_name(word: &str) -> bool {
     !word.is_empty() && !word.bytes().any(|byte| byte.is_ascii_control())
 }
+
+#[cfg(test)]
+mod tests;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use berth_gateway::Route;
-use berth_model::{BotId, Deed, Field, Network, Problem, Topic, pasted, review::GitToken};
+use berth_model::{AuditAction, BotId, Field, Network, Problem, Topic, review::GitToken, validate};
 use url::Url;
 
 use super::git_requests::{Pushing, Token};
@@ -45,13 +45,13 @@ impl Caller {
         }
         let (origin, user) = (
             url.origin().ascii_serialization(),
-            pasted::unwrapped(&token.user, Field::Name)?,
+            validate::unwrapped(&token.user, Field::Name)?,
         );
         if user.contains(|each: char| each == ':' || each.is_control()) {
             return Err(Problem::Malformed(Field::Name));
         }
         let secret =
-            pasted::secret(&token.token, Field::Token)?.ok_or(Problem::Empty(Field::Token))?;
+            validate::secret(&token.token, Field::Token)?.ok_or(Problem::Empty(Field::Token))?;
         let sealed = self
             .engine
             .vault
@@ -63,7 +63,8 @@ impl Caller {
             .database
             .run(sql!(save, bot, origin, user, self.user.admin, sealed))
             .await?;
-        self.audit(Some(bot), Deed::CredentialSaved, &origin).await;
+        self.audit(Some(bot), AuditAction::CredentialSaved, &origin)
+            .await;
         self.engine.git_tokens_changed(bot, Renewal::NextTurn).await
     }
 
@@ -82,7 +83,8 @@ impl Caller {
         {
             return Ok(());
         }
-        self.audit(Some(bot), Deed::CredentialRemoved, &host).await;
+        self.audit(Some(bot), AuditAction::CredentialRemoved, &host)
+            .await;
         self.engine.terminals.close(bot);
         self.engine.git_tokens_changed(bot, Renewal::Now).await
     }

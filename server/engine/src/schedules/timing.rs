@@ -1,7 +1,7 @@
 //! When a schedule runs. Where the clocks change, a time that is skipped runs right after the gap
 //! and a time that occurs twice runs once.
 
-use berth_model::{Field, Problem, Repeat, Timestamp, Timing, pasted};
+use berth_model::{Field, Problem, Repeat, Timestamp, Timing, validate};
 use croner::Cron;
 use jiff::{civil::DateTime, tz::TimeZone};
 
@@ -21,11 +21,11 @@ enum Rule {
 
 impl Parsed {
     pub fn new(timing: &Timing) -> Result<Self> {
-        let zone = pasted::value(&timing.time_zone, Field::TimeZone)?.replace(' ', "_");
+        let zone = validate::value(&timing.time_zone, Field::TimeZone)?.replace(' ', "_");
         let zone = TimeZone::get(&zone).map_err(|_| Problem::Malformed(Field::TimeZone))?;
         let rule = match &timing.repeat {
             Repeat::Once(time) => {
-                let time = pasted::value(time, Field::Time)?
+                let time = validate::value(time, Field::Time)?
                     .parse::<DateTime>()
                     .and_then(|time| zone.to_timestamp(time));
                 Rule::Once(
@@ -34,7 +34,7 @@ impl Parsed {
                 )
             }
             Repeat::Cron(pattern) => {
-                let fields: Vec<_> = pasted::value(pattern, Field::Cron)?
+                let fields: Vec<_> = validate::value(pattern, Field::Cron)?
                     .split_whitespace()
                     .collect();
                 // A sixth field would be taken for seconds.
@@ -79,3 +79,6 @@ impl Parsed {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

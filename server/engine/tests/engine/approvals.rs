@@ -44,9 +44,9 @@ async fn the_first_answer_wins() {
     assert_eq!(
         approvals
             .iter()
-            .map(|record| record.deed)
+            .map(|record| record.action)
             .collect::<Vec<_>>(),
-        [Deed::Approved]
+        [AuditAction::Approved]
     );
 }
 

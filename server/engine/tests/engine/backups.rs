@@ -4,8 +4,9 @@ use std::{fs, io::Read, path::Path};
 
 use berth_engine::{
     BackendChoice,
-    backup::{self, BackupOrder, RestoreOrder},
+    backup::{self, BackupOptions, RestoreOptions},
 };
+use berth_seeded::samples;
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use proptest::{
     prelude::*,
@@ -15,21 +16,21 @@ use tar::{Archive, Builder, EntryType, Header};
 use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
-use crate::{harness::World, seeded::samples};
+use crate::harness::World;
 
 async fn sound_archive() -> Vec<u8> {
     let (world, folder) = (World::new().await, TempDir::new().unwrap());
-    let order = BackupOrder {
+    let options = BackupOptions {
         file: folder.path().join("backup"),
         data_dir: world.settings.data_dir.clone(),
         database_url: world.settings.database_url.clone(),
         with_key: true,
         with_workspaces: false,
     };
-    backup::write(&order, &CancellationToken::new())
+    backup::write(&options, &CancellationToken::new())
         .await
         .unwrap();
-    let archive = fs::read(order.file).unwrap();
+    let archive = fs::read(options.file).unwrap();
     assert!(restores(&archive).await);
     archive
 }
@@ -37,7 +38,7 @@ async fn sound_archive() -> Vec<u8> {
 /// Also checks that nothing appears beside the data folder, and no data folder after a failure.
 async fn restores(archive: &[u8]) -> bool {
     let folder = TempDir::new().unwrap();
-    let order = RestoreOrder {
+    let options = RestoreOptions {
         file: folder.path().join("backup"),
         // Deeper than any name below can climb.
         data_dir: folder.path().join("a/b/c/data"),
@@ -45,9 +46,9 @@ async fn restores(archive: &[u8]) -> bool {
         key_file: None,
         backend: BackendChoice::Bubblewrap,
     };
-    fs::create_dir_all(order.data_dir.parent().unwrap()).unwrap();
-    fs::write(&order.file, archive).unwrap();
-    let restored = backup::restore(&order, &CancellationToken::new())
+    fs::create_dir_all(options.data_dir.parent().unwrap()).unwrap();
+    fs::write(&options.file, archive).unwrap();
+    let restored = backup::restore(&options, &CancellationToken::new())
         .await
         .is_ok();
     let count = |inside: &str| fs::read_dir(folder.path().join(inside)).unwrap().count();
@@ -55,7 +56,7 @@ async fn restores(archive: &[u8]) -> bool {
         ["", "a", "a/b", "a/b/c"].map(count),
         [2, 1, 1, usize::from(restored)]
     );
-    let attachments = order.data_dir.join("attachments");
+    let attachments = options.data_dir.join("attachments");
     assert!(attachments.is_dir() || !attachments.exists());
     restored
 }

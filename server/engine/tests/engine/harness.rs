@@ -6,7 +6,7 @@ use std::{
 
 use berth_engine::{BackendChoice, Caller, Engine, Settings};
 use berth_model::*;
-use futures::{StreamExt, stream};
+use futures::{StreamExt, channel::mpsc};
 use serde_json::Value;
 use sqlx::{Connection, Executor};
 use tempfile::TempDir;
@@ -15,9 +15,11 @@ use tokio::{
     process::{Child, Command},
 };
 
+use crate::error_log::ErrorLog;
+
 pub const PASSWORD: &str = "correct horse";
 /// Only so that a failure is reported instead of hanging.
-const PATIENCE: Duration = Duration::from_secs(120);
+pub const PATIENCE: Duration = Duration::from_secs(120);
 
 pub struct World {
     pub engine: Engine,
@@ -26,6 +28,7 @@ pub struct World {
     pub project: ProjectId,
     pub settings: Settings,
     pub model_url: String,
+    pub errors: ErrorLog,
     token: String,
     _model: Child,
     _folder: TempDir,
@@ -33,6 +36,7 @@ pub struct World {
 
 impl World {
     pub async fn new() -> Self {
+        let errors = ErrorLog::capture();
         let folder = TempDir::new().unwrap();
         let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../end2end/scripted/model.ts");
         let mut model = Command::new("node")
@@ -96,6 +100,7 @@ impl World {
             project,
             settings,
             model_url,
+            errors,
             token,
             _model: model,
             _folder: folder,
@@ -155,15 +160,24 @@ impl World {
         chat.id
     }
 
-    /// Looks again after each thing that a page would be told.
+    /// Looks once the socket is open, and again after each thing that a page would be told.
+    /// A heartbeat is answered but causes no look, so a lost announcement fails the test.
     pub async fn wait<T>(&self, chat: Option<ChatId>, look: impl AsyncFn() -> Option<T>) -> T {
-        let watch = stream::iter(chat.map(|chat| ClientFrame::Watch { chat, after: 0 }));
-        let mut frames = self.admin.watch(watch.chain(stream::pending()));
+        let (sender, sent) = mpsc::unbounded();
+        let send = |frame| sender.unbounded_send(frame).expect("the socket closed");
+        if let Some(chat) = chat {
+            send(ClientFrame::Watch { chat, after: 0 });
+        }
+        let mut frames = self.admin.watch(sent);
         let waiting = async {
+            // The first frame shows that the socket has subscribed to announcements.
+            frames.next().await.expect("the socket closed");
             loop {
-                frames.next().await.expect("the socket closed");
                 if let Some(found) = look().await {
                     return found;
+                }
+                while frames.next().await.expect("the socket closed") == ServerFrame::Heartbeat {
+                    send(ClientFrame::Heartbeat);
                 }
             }
         };

@@ -109,3 +109,13 @@ async fn a_wrong_or_missing_key_stops_the_start_and_changes_nothing() {
     world.start().await;
     assert!(world.admin.connected_models().await.unwrap()[0].has_api_key);
 }
+
+#[tokio::test]
+async fn a_lost_database_is_logged_under_the_reference_that_the_person_sees() {
+    let world = World::new().await;
+    world.engine.shut_down().await;
+    let Err(Problem::Internal { reference }) = world.admin.bots().await else {
+        panic!("the closed database gave no internal error");
+    };
+    world.errors.expect(&reference);
+}

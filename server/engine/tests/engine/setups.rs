@@ -216,12 +216,45 @@ async fn removing_a_custom_agent_is_audited_like_saving_it() {
         .await
         .unwrap();
     let records = world.admin.audit_log(None, None).await.unwrap();
-    for deed in [Deed::CredentialSaved, Deed::CredentialRemoved] {
+    for action in [AuditAction::CredentialSaved, AuditAction::CredentialRemoved] {
         assert!(
             records
                 .iter()
-                .any(|record| record.deed == deed && record.subject == "Own"),
-            "{deed:?}"
+                .any(|record| record.action == action && record.subject == "Own"),
+            "{action:?}"
         );
     }
+}
+
+#[tokio::test]
+async fn a_name_is_taken_whatever_its_case() {
+    let world = World::new().await;
+    let admin = &world.admin;
+    let taken = Some(Problem::NameTaken);
+    assert_eq!(admin.create_bot("BOT".into()).await.err(), taken);
+    let other = admin.create_bot("Other".into()).await.unwrap();
+    assert_eq!(admin.rename_bot(other.id, "bot".into()).await.err(), taken);
+
+    let project = NewProject {
+        name: "Sample".into(),
+        source: ProjectSource::Empty,
+    };
+    assert_eq!(admin.add_project(world.bot, project).await.err(), taken);
+
+    let save_server = async |name: &str| {
+        let server = McpServer {
+            id: McpServerId::random(),
+            name: name.into(),
+            enabled: false,
+            transport: McpTransport::Http {
+                url: "https://mcp.example/mcp".into(),
+                header: SecretHeader::Bearer,
+                secret: None,
+                has_secret: false,
+            },
+        };
+        admin.save_mcp_server(world.bot, server).await.err()
+    };
+    assert_eq!(save_server("docs").await, None);
+    assert_eq!(save_server("Docs").await, taken);
 }

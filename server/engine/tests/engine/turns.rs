@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use berth_model::*;
 use futures::{StreamExt, stream};
 use serde_json::json;
@@ -96,17 +98,16 @@ async fn a_viewer_gets_the_same_events_from_any_point_before_and_after_packing()
     assert!(loose.iter().map(|(seq, _)| *seq).eq(1..=last));
 
     world.release("end").await;
-    // The agent's words become searchable in the commit that packs them.
-    world
-        .wait(Some(chat), async || {
-            world
-                .admin
-                .search(world.bot, "199".into())
-                .await
-                .unwrap()
-                .pop()
-        })
-        .await;
+    // The agent's words become searchable in the commit that packs them. No page shows whether a
+    // turn is packed, so nothing announces it.
+    let search = async || world.admin.search(world.bot, "199".into()).await.unwrap();
+    let packed = async {
+        while search().await.is_empty() {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    };
+    let packed = tokio::time::timeout(PATIENCE, packed).await;
+    packed.expect("the turn was never packed");
     for after in [0, 1, last / 3, last - 1] {
         assert_eq!(read(after, last).await, loose[after as usize..]);
     }

@@ -5,8 +5,6 @@ mod harness;
 mod noise;
 mod proxying;
 mod routes;
-#[path = "../../../../app/model/tests/shared/seeded.rs"]
-mod seeded;
 mod tls;
 
 // Private modules that need no endpoint, compiled again so that they can take many cases.

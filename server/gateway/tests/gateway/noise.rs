@@ -2,6 +2,7 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
+use berth_seeded::{cases, samples};
 use bytes::Bytes;
 use futures::{TryStreamExt, executor::block_on, stream};
 use ipnet::Ipv4Net;
@@ -12,7 +13,6 @@ use crate::{
     address::{Origin, is_public, parse_host},
     harness::*,
     scrub::Scrubber,
-    seeded::{cases, samples},
 };
 
 const SPECIAL: &str = "0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 168.63.129.16/32 169.254.0.0/16 \

@@ -5,8 +5,6 @@ mod noise;
 mod remote;
 mod repository;
 mod rewind;
-#[path = "../../../../app/model/tests/shared/seeded.rs"]
-mod seeded;
 mod speed;
 
 // Private modules that need no sandbox, compiled again so that they can take many cases.

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use berth_model::review::*;
+use berth_seeded::{cases, samples};
 use proptest::{
     collection::{btree_set, vec},
     prelude::*,
@@ -13,7 +14,6 @@ use crate::{
     editing::{for_editor, in_the_manner_of},
     fixture::*,
     sections::sections,
-    seeded::{cases, samples},
 };
 
 const TEXT: &str = "\u{feff}?(a|b c|я| |\n|\n|\r\n|\r){0,30}";

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 const TIME_LIMIT: Duration = Duration::from_secs(15);
-/// Short, so that a provider's new signing key is soon known.
+/// The metadata is cached only briefly, so that a provider's new signing key is soon known.
 const METADATA_KEPT: Duration = Duration::from_secs(60);
 
 type Client = CoreClient<
@@ -103,14 +103,15 @@ impl Provider {
             "the answer belongs to another sign-in"
         );
         ensure!(!code.is_empty(), "the provider sent no code");
-        let (client, http) = (self.client().await?, self.http.clone());
+        let client = self.client().await?;
+        let http = self.http.clone();
         let tokens = client
             .exchange_code(AuthorizationCode::new(code))?
             .set_pkce_verifier(challenge.verifier)
             .request_async(&move |request| send(http.clone(), request))
             .await
             .map_err(|error| match error {
-                // It would quote the body, with tokens in it.
+                // A parse error quotes the response's body, which holds tokens.
                 RequestTokenError::Parse(..) => anyhow::anyhow!("the answer is malformed"),
                 error => error.into(),
             })
@@ -158,7 +159,8 @@ impl Provider {
         if let Some((_, metadata)) = kept.filter(|(at, _)| at.elapsed() < METADATA_KEPT) {
             return Ok(metadata);
         }
-        let (issuer, http) = (&self.settings.issuer, self.http.clone());
+        let issuer = &self.settings.issuer;
+        let http = self.http.clone();
         let transport = move |request| send(http.clone(), request);
         let metadata =
             CoreProviderMetadata::discover_async(IssuerUrl::new(issuer.clone())?, &transport)
@@ -171,7 +173,8 @@ impl Provider {
 
 async fn send(http: reqwest::Client, request: HttpRequest) -> reqwest::Result<HttpResponse> {
     let reply = http.execute(request.try_into()?).await?;
-    let (status, headers) = (reply.status(), reply.headers().clone());
+    let status = reply.status();
+    let headers = reply.headers().clone();
     let mut response = HttpResponse::new(reply.bytes().await?.into());
     *response.status_mut() = status;
     *response.headers_mut() = headers;

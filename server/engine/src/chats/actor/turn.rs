@@ -2,7 +2,7 @@
 
 use berth_acp::{Part, Report};
 use berth_model::{
-    Choices, Event, Message, Notice, Phase, Stop, StopReason, ToolStatus, Topic, Watchdog, pasted,
+    Choices, Event, Message, Notice, Phase, Stop, StopReason, ToolStatus, Topic, Watchdog, validate,
 };
 
 use futures::future::OptionFuture;
@@ -247,7 +247,7 @@ impl Actor {
             .take(berth_model::limits::NAME_CHARS)
             .collect();
         // Without a title of their own, agents echo the prompt, and that may begin with our history.
-        let Some(title) = pasted::name(&title).ok().filter(|title| {
+        let Some(title) = validate::name(&title).ok().filter(|title| {
             !title.starts_with(crate::chats::prompt::HISTORY_OPENING) && title != CONTINUE
         }) else {
             return;

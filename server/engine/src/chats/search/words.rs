@@ -65,3 +65,6 @@ pub fn passage(entry: Seq, text: &str, word: &str) -> Passage {
         after: part(end, end + CONTEXT_CHARS[1]),
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -6,13 +6,13 @@ use berth_model::{ChatId, Logged};
 use sqlx::AssertSqlSafe;
 use tokio::sync::oneshot;
 
-use super::{Bind, Database, Json, Value, arguments, places};
+use super::{Bind, Database, Json, Value, arguments, placeholders};
 
-/// There is a prepared statement for each count, and a connection keeps a hundred.
+/// Each number of rows makes a prepared statement of its own, and a connection caches only 100.
 const MOST_ROWS: usize = 48;
 
 #[derive(Default)]
-pub struct Gathering(Mutex<VecDeque<Waiting>>);
+pub struct GroupCommit(Mutex<VecDeque<Waiting>>);
 
 struct Waiting {
     values: [Value; 4],
@@ -21,9 +21,9 @@ struct Waiting {
 }
 
 impl Database {
-    /// Stores the event as [`Streamed`](super::Durability::Streamed), with all that waits for the
-    /// writer. False if that failed, which may be another chat's fault.
-    pub async fn store_with_others(&self, chat: ChatId, logged: &Logged) -> bool {
+    /// Stores the event as [`Streamed`](super::Durability::Streamed), in one insert with the other
+    /// waiting events. Returns false if that insert failed, which another chat's row may have caused.
+    pub async fn store_in_group(&self, chat: ChatId, logged: &Logged) -> bool {
         let values = [
             chat.value(),
             logged.seq.value(),
@@ -32,19 +32,19 @@ impl Database {
         ];
         let (stored, mut outcome) = oneshot::channel();
         let waiting = Waiting { values, stored };
-        self.gathering.0.lock().unwrap().push_back(waiting);
+        self.group_commit.0.lock().unwrap().push_back(waiting);
         loop {
             tokio::select! {
                 biased;
                 outcome = &mut outcome => return outcome.is_ok(),
-                _turn = self.write_turn.lock() => self.store_waiting().await,
+                _write_guard = self.write_lock.lock() => self.store_waiting().await,
             }
         }
     }
 
     async fn store_waiting(&self) {
         let (values, waiting): (Vec<_>, Vec<_>) = {
-            let mut all = self.gathering.0.lock().unwrap();
+            let mut all = self.group_commit.0.lock().unwrap();
             let count = all.len().min(MOST_ROWS);
             let first = all.drain(..count);
             first.map(|row| (row.values, row.stored)).unzip()
@@ -53,7 +53,7 @@ impl Database {
         let (false, Ok(arguments)) = (waiting.is_empty(), arguments(values)) else {
             return;
         };
-        let rows = places(waiting.len(), 4);
+        let rows = placeholders(waiting.len(), 4);
         let insert = format!("INSERT INTO events (chat_id, seq, at, event) VALUES {rows}");
         let insert = sqlx::query_with(AssertSqlSafe(insert), arguments);
         if insert.execute(&self.streaming_writer).await.is_ok() {

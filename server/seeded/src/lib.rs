@@ -1,5 +1,4 @@
 //! Random cases that are the same on every run. `PROPTEST_CASES` overrides their number.
-#![allow(dead_code, reason = "each crate's tests use a part of it")]
 
 use proptest::{
     strategy::{Strategy, ValueTree},

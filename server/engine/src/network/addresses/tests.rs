@@ -1,10 +1,11 @@
 //! Hosts and addresses as people paste them.
 
 use berth_model::{BotSettings, Field};
+use berth_seeded::cases;
 use proptest::{prelude::*, sample::select};
 use url::Host;
 
-use crate::{pure::addresses::*, seeded::cases};
+use super::*;
 
 const NOISE: &str = "(https?://|ssh://|git@|localhost|127|0x7f|\\[::1\\]|a|B|я|。|%2e|8|v1|models|[*.:/@?#\\\\ ,'-]){0,8}";
 const NAME: &str = "(localhost|localhostel|127|[a-c]{1,3})(\\.[a-c]{1,2})?\\.example";

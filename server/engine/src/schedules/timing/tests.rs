@@ -1,9 +1,10 @@
 //! Patterns and times as people type them.
 
 use berth_model::{Repeat, Timing};
+use berth_seeded::cases;
 use proptest::prelude::*;
 
-use crate::{pure::timing::Parsed, seeded::cases};
+use super::Parsed;
 
 const FIELD: &str = "\\*|\\*|\\*/[0-9]{1,2}|[0-3]|[1-3]-[0-9]|[0-9*/,LW#?+я-]{1,3}";
 

@@ -1,4 +1,4 @@
-//! Cleans values as people really type and paste them.
+//! Checks and cleans values as people really type and paste them.
 
 use crate::{Field, Problem, limits};
 

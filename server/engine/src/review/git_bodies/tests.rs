@@ -1,12 +1,10 @@
 //! The person who approves a push must be shown exactly what it does.
 
 use berth_model::RefUpdate;
+use berth_seeded::cases;
 use proptest::{collection::vec, prelude::*, sample::Index};
 
-use crate::{
-    pure::git_bodies::{is_lfs_download, updates},
-    seeded::cases,
-};
+use super::{is_lfs_download, updates};
 
 fn packet(line: &str) -> String {
     format!("{:04x}{line}", line.len() + 4)

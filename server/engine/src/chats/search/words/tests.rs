@@ -1,8 +1,9 @@
 //! Text as search sees it.
 
+use berth_seeded::cases;
 use proptest::prelude::*;
 
-use crate::{pure::words::*, seeded::cases};
+use super::*;
 
 const TEXT: &str = "([a-cA-C %_\\\\\n\0]|[ßẞİıΣςЁйéﬁ％＿㍿한]|\u{301}|\u{345}|\\PC){0,40}";
 

@@ -1,4 +1,4 @@
-use berth_model::{Field, Problem, pasted};
+use berth_model::{Field, Problem, validate};
 
 #[test]
 fn a_key_survives_however_it_was_pasted() {
@@ -13,14 +13,14 @@ fn a_key_survives_however_it_was_pasted() {
         "Bearer sk-abc_DEF=",
     ] {
         assert_eq!(
-            pasted::secret(text, Field::ApiKey),
+            validate::secret(text, Field::ApiKey),
             Ok(Some("sk-abc_DEF=".into())),
             "{text:?}"
         );
     }
-    assert_eq!(pasted::secret(" \n", Field::ApiKey), Ok(None));
+    assert_eq!(validate::secret(" \n", Field::ApiKey), Ok(None));
     assert_eq!(
-        pasted::secret("sk-abc…xyz", Field::ApiKey),
+        validate::secret("sk-abc…xyz", Field::ApiKey),
         Err(Problem::Malformed(Field::ApiKey))
     );
 }
@@ -28,12 +28,12 @@ fn a_key_survives_however_it_was_pasted() {
 #[test]
 fn a_name_is_one_tidy_line_in_any_script() {
     assert_eq!(
-        pasted::name("\u{feff} Мой \t бот\r\n"),
+        validate::name("\u{feff} Мой \t бот\r\n"),
         Ok("Мой бот".into())
     );
-    assert_eq!(pasted::name(" \u{a0}"), Err(Problem::Empty(Field::Name)));
+    assert_eq!(validate::name(" \u{a0}"), Err(Problem::Empty(Field::Name)));
     assert_eq!(
-        pasted::name(&"я".repeat(101)),
+        validate::name(&"я".repeat(101)),
         Err(Problem::TooLong {
             field: Field::Name,
             limit: 100

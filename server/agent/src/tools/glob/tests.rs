@@ -1,13 +1,14 @@
-//! Globs and replacements, against plain ways of doing the same.
+//! Globs, against a plain way of matching them.
 
 use std::{
     io::Write,
     process::{Command, Stdio},
 };
 
+use berth_seeded::cases;
 use proptest::{collection::vec, prelude::*, sample::select};
 
-use crate::{glob, replace, seeded::cases};
+use super::to_regex;
 
 /// The paths that the real grep finds, as in the list tool. `None` if it refuses the expression.
 fn grep(glob: &str, paths: &[String]) -> Option<Vec<String>> {
@@ -17,7 +18,7 @@ fn grep(glob: &str, paths: &[String]) -> Option<Vec<String>> {
         .for_each(|path| write!(writer, "{path}\0").unwrap());
     drop(writer);
     let mut grep = Command::new("grep");
-    grep.args(["-azE", "-e", &glob::to_regex(glob)])
+    grep.args(["-azE", "-e", &to_regex(glob)])
         .env("LC_ALL", "C.UTF-8");
     let output = grep.stdin(Stdio::from(input)).output().unwrap();
     let found = String::from_utf8(output.stdout).unwrap();
@@ -61,37 +62,6 @@ proptest! {
 
     #[test]
     fn any_glob_is_an_expression_that_grep_takes(glob in "[aя*?/{},!^$|()+\\\\\\[\\]]{1,8}") {
-        prop_assert!(grep(&glob, &[]).is_some(), "{}", glob::to_regex(&glob));
-    }
-}
-
-proptest! {
-    #![proptest_config(cases(2000))]
-
-    #[test]
-    fn an_edit_is_a_plain_replacement_but_for_line_ends(
-        file in "(a|b|я|\n|\r\n){0,14}",
-        old in "(a|b|я|\n){1,3}",
-        new in "(a|b|ю|\n){0,3}",
-        all: bool,
-    ) {
-        let plain = file.replace("\r\n", "\n");
-        let places = (0..plain.len()).filter(|at| plain.as_bytes()[*at..].starts_with(old.as_bytes())).count();
-        let is_possible = old != new && (places == 1 || (all && places > 1));
-        let edited = replace::part(file.as_bytes(), &old, &new, all).ok();
-        let edited = edited.map(|edited| String::from_utf8(edited.bytes).unwrap());
-        let expected = is_possible.then(|| plain.replace(&old, &new));
-        prop_assert_eq!(edited.as_ref().map(|text| text.replace("\r\n", "\n")), expected);
-        let has_only_crlf = |text: &str| !text.replace("\r\n", "").contains('\n');
-        if let Some(edited) = edited {
-            prop_assert!(file.contains('\r') || !edited.contains('\r'));
-            prop_assert!(!(file.contains('\r') && has_only_crlf(&file)) || has_only_crlf(&edited));
-        }
-    }
-
-    #[test]
-    fn an_edit_keeps_the_bytes_around_it(around in vec(vec(select(b"\r\n\xff\xd1a".to_vec()), 0..6), 2), new in "[ю\\[]{1,3}") {
-        let with = |middle: &str| [&around[0], middle.as_bytes(), &around[1]].concat();
-        prop_assert_eq!(replace::part(&with("<я>"), "<я>", &new, false).unwrap().bytes, with(&new));
+        prop_assert!(grep(&glob, &[]).is_some(), "{}", to_regex(&glob));
     }
 }

@@ -24,8 +24,9 @@ use crate::Engine;
 const SOCKET: &str = "backup.sock";
 const LONGEST_OUTCOME: u64 = 1 << 16;
 
-/// Only the data folder's owner can reach it, who can read the database and its key anyway.
-pub fn open_hatch(engine: &Engine) -> Result<()> {
+/// The socket needs no login: only the data folder's owner can reach it, and that user can read the
+/// database and its key anyway.
+pub fn listen_for_backups(engine: &Engine) -> Result<()> {
     let (_folder, path) = address(&engine.settings.data_dir)?;
     fs::remove_file(&path).ok();
     let listener = UnixListener::bind(path)?;
@@ -43,24 +44,25 @@ pub fn open_hatch(engine: &Engine) -> Result<()> {
 
 async fn answer(engine: Engine, mut stream: UnixStream) {
     let packing = async {
-        let (mut line, mut request) = (String::new(), BufReader::new((&mut stream).take(64)));
+        let mut line = String::new();
+        let mut request = BufReader::new((&mut stream).take(64));
         request.read_line(&mut line).await?;
         let bot: BotId = line.trim().parse()?;
         workspaces::pack(engine.backend().await?, bot, &mut stream).await
     };
     let outcome = packing.await.map_err(|error| format!("{error:#}"));
-    let mut ending = serde_json::to_vec(&outcome).unwrap_or_default();
-    ending.extend((ending.len() as u64).to_be_bytes());
-    stream.write_all(&ending).await.ok();
+    let mut trailer = serde_json::to_vec(&outcome).unwrap_or_default();
+    trailer.extend((trailer.len() as u64).to_be_bytes());
+    stream.write_all(&trailer).await.ok();
 }
 
 /// `None` if no server runs on this folder.
-pub async fn knock(data_dir: &Path) -> Result<Option<UnixStream>> {
+pub async fn connect(data_dir: &Path) -> Result<Option<UnixStream>> {
     let (_folder, path) = address(data_dir)?;
     Ok(UnixStream::connect(path).await.ok())
 }
 
-/// As [`workspaces::pack`], into an empty file.
+/// Has the server run [`workspaces::pack`], and writes the tar stream into the empty `file`.
 pub async fn fetch(mut stream: UnixStream, bot: &str, file: &mut File) -> Result<String> {
     stream.write_all(format!("{bot}\n").as_bytes()).await?;
     let mut output = tokio::fs::File::from_std(file.try_clone()?);
@@ -68,21 +70,24 @@ pub async fn fetch(mut stream: UnixStream, bot: &str, file: &mut File) -> Result
     output.flush().await?;
 
     let end = file.stream_position()?;
-    let read_ending = || {
-        let (end, mut length) = (end.checked_sub(8)?, [0; 8]);
+    let read_trailer = || {
+        let end = end.checked_sub(8)?;
+        let mut length = [0; 8];
         file.read_exact_at(&mut length, end).ok()?;
         let length = Some(u64::from_be_bytes(length)).filter(|length| *length < LONGEST_OUTCOME)?;
-        let (start, mut json) = (end.checked_sub(length)?, vec![0; length as usize]);
+        let start = end.checked_sub(length)?;
+        let mut json = vec![0; length as usize];
         file.read_exact_at(&mut json, start).ok()?;
         let outcome: Result<String, String> = serde_json::from_slice(&json).ok()?;
         Some((start, outcome))
     };
-    let (start, outcome) = read_ending().context("the server stopped meanwhile")?;
+    let (start, outcome) = read_trailer().context("the server stopped meanwhile")?;
     file.set_len(start)?;
     outcome.map_err(|reason| anyhow!(reason))
 }
 
-/// A socket's path may hold only about 100 bytes, so on Linux it goes through the open folder.
+/// A socket's path may hold only about 100 bytes, so on Linux the path names the folder by its
+/// descriptor. The path works for as long as the returned file is open.
 fn address(data_dir: &Path) -> io::Result<(File, PathBuf)> {
     let folder = File::open(data_dir)?;
     let path = if cfg!(target_os = "linux") {

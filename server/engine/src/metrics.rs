@@ -4,7 +4,7 @@ use berth_model::BotId;
 
 use crate::{Engine, Result, database::Id};
 
-pub struct Census {
+pub struct Metrics {
     pub users: i64,
     pub bots: i64,
     pub containers: i64,
@@ -12,7 +12,7 @@ pub struct Census {
 }
 
 impl Engine {
-    pub async fn census(&self) -> Result<Census> {
+    pub async fn metrics(&self) -> Result<Metrics> {
         let database = &self.database;
         let (users,) = database
             .one(sql!("SELECT COUNT(*) FROM users WHERE disabled = 0"))
@@ -25,7 +25,7 @@ impl Engine {
         let chats: Vec<(String, i64)> = database
             .all(sql!("SELECT status, COUNT(*) FROM chats GROUP BY status"))
             .await?;
-        Ok(Census {
+        Ok(Metrics {
             users,
             bots: bots.len() as i64,
             containers: containers as i64,
