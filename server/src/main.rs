@@ -41,7 +41,8 @@ async fn main() -> ExitCode {
     })
 }
 
-/// Printing gives its error no context. A reset comes where standard output is a socket.
+/// An error from printing has no context, so it is the outermost one. It is a reset, not a broken
+/// pipe, where standard output is a socket.
 fn output_was_closed(error: &anyhow::Error) -> bool {
     let outermost = error.chain().next().and_then(|error| error.downcast_ref());
     matches!(

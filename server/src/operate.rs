@@ -75,9 +75,10 @@ pub async fn restore(arguments: Restore) -> Result<()> {
     Ok(())
 }
 
-/// Lets a command that is interrupted take back what it has written.
+/// Lets a command that is interrupted roll back what it has written.
 fn interruption() -> Result<CancellationToken> {
-    let (signalled, token) = (signalled()?, CancellationToken::new());
+    let signalled = signalled()?;
+    let token = CancellationToken::new();
     let guard = token.clone().drop_guard();
     tokio::spawn(async move {
         signalled.await;

@@ -28,7 +28,7 @@ use crate::{
 
 /// How long requests may take to finish once the server is stopping.
 const GRACE: Duration = Duration::from_secs(3);
-/// Not without limit, since workspaces inherit it and some programs loop over every descriptor.
+/// The limit on open files is finite, since workspaces inherit it and some programs loop over every descriptor.
 const OPEN_FILES: u64 = 65_536;
 
 pub async fn run(options: Serve) -> Result<()> {
@@ -37,19 +37,23 @@ pub async fn run(options: Serve) -> Result<()> {
     let mut signalled = pin!(signalled()?);
     let exposure = Arc::new(options.exposure.clone());
     berth_app::paths::set_base(&exposure.base()?);
-    let (sign_on, metrics_token) = (exposure.sign_on()?, exposure.metrics_token()?);
+    let sign_on = exposure.sign_on()?;
+    let metrics_token = exposure.metrics_token()?;
 
-    // Before the engine, which would resume turns only to have them cut again.
+    // The port is bound first: if it is taken, the engine must not resume turns only to cut them again.
     let listener = TcpListener::bind(options.listen).await.with_context(|| {
         format!(
             "cannot listen on {}; choose another address with --listen",
             options.listen
         )
     })?;
-    let (address, settings) = (listener.local_addr()?, options.settings()?);
-    let (router, stopping) = (Arc::new(OnceLock::new()), CancellationToken::new());
+    let address = listener.local_addr()?;
+    let settings = options.settings()?;
+    let router = Arc::new(OnceLock::new());
+    let stopping = CancellationToken::new();
     let serving = connections::accept(listener, router.clone(), stopping.clone()).shared();
-    // A standby says that it is one. A lone server lets early requests wait for its start.
+    // With PostgreSQL this may be a standby, which answers 503 while it waits. Otherwise early
+    // requests wait in the backlog until the engine has started.
     if settings.database_url.is_some() {
         tokio::spawn(serving.clone());
     }
@@ -68,7 +72,7 @@ pub async fn run(options: Serve) -> Result<()> {
         exposure: exposure.clone(),
     };
     router.get_or_init(|| http::router(server, metrics_token));
-    announce(&engine, &exposure, address).await?;
+    print_address(&engine, &exposure, address).await?;
     let serving = tokio::spawn(serving);
 
     let lost_leadership = tokio::select! {
@@ -78,13 +82,13 @@ pub async fn run(options: Serve) -> Result<()> {
     tracing::info!("stopping");
     stopping.cancel();
     // A database that has fallen silent would hold up the last writes for many minutes.
-    let patience = if lost_leadership {
+    let shutdown_limit = if lost_leadership {
         GRACE
     } else {
         Duration::MAX
     };
     let (_, served) = tokio::join!(
-        timeout(patience, engine.shut_down()),
+        timeout(shutdown_limit, engine.shut_down()),
         timeout(GRACE, serving)
     );
     match served {
@@ -106,7 +110,7 @@ async fn report_sandbox_fault(engine: Engine) {
     }
 }
 
-/// Listens from the call on, not from the first poll.
+/// Completes on SIGINT or SIGTERM. The handlers are installed by the call, not by the first poll.
 pub fn signalled() -> Result<impl Future<Output = ()>> {
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
@@ -130,7 +134,7 @@ pub fn start_logging(format: LogFormat) {
     }
 }
 
-/// The usual 1,024 are soon used up by pages, agents and their connections.
+/// The usual 1,024 descriptors are soon used up by pages, agents and their connections.
 fn raise_file_limit() {
     let mut limit = getrlimit(Resource::Nofile);
     let wanted = limit.maximum.unwrap_or(u64::MAX).min(OPEN_FILES);
@@ -141,7 +145,11 @@ fn raise_file_limit() {
 }
 
 /// The link goes to standard output, so that its token stays out of the log.
-async fn announce(engine: &Engine, exposure: &Exposure, mut address: SocketAddr) -> Result<()> {
+async fn print_address(
+    engine: &Engine,
+    exposure: &Exposure,
+    mut address: SocketAddr,
+) -> Result<()> {
     tracing::info!(%address, version = env!("CARGO_PKG_VERSION"), "listening");
     if address.ip().is_unspecified() {
         address.set_ip(Ipv4Addr::LOCALHOST.into());

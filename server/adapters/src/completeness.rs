@@ -17,7 +17,8 @@ pub fn check(lockfile: &Lockfile, project: &Path) -> Result<(), Failure> {
         .filter(|(location, _)| present(location))
     {
         for name in package.optional_dependencies.keys() {
-            // One whose description could not be fetched is not in the plan; only its name tells.
+            // A dependency whose manifest npm could not fetch is not in the plan, so only its name
+            // tells its platform.
             let excused = lockfile
                 .resolve(location, name)
                 .is_some_and(|(location, planned)| present(location) || !runs_here(planned));

@@ -1,7 +1,8 @@
-//! The store on disk. File locks order the servers that share it, and end with a killed one.
+//! The store on disk. Servers that share it take file locks, which a killed server releases.
 //!
-//! - `NAME@VERSION/files/` holds `node_modules`. Its parent appears and goes by one rename.
-//! - `NAME@VERSION/program` names the program. Users share a lock on it, and its time is the last use.
+//! - `NAME@VERSION/files/` holds `node_modules`. Its parent is created and removed by one rename.
+//! - `NAME@VERSION/program` names the program. Each user holds a shared lock on it, and its
+//!   modification time is the last use.
 //! - `.work/NAME@VERSION/` belongs to whoever has locked `.locks/NAME@VERSION`.
 
 use std::fs::{self, File, TryLockError};
@@ -82,7 +83,8 @@ impl Folder {
     pub fn open(&self, package: &str, version: &str) -> Option<Installed> {
         let entry = self.0.join(entry_name(package, version));
         let marker = File::open(entry.join(PROGRAM)).ok()?;
-        // Pruning holds the lock only for a rename, after which the path leads elsewhere.
+        // Pruning holds the lock only while it renames the folder, so the locked file may no
+        // longer be the one at this path.
         marker.lock_shared().ok()?;
         let hold = Hold(marker);
         if fs::metadata(entry.join(PROGRAM)).ok()?.ino() != hold.0.metadata().ok()?.ino() {

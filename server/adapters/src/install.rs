@@ -18,7 +18,7 @@ pub async fn install(
     version: &str,
     report: Report<'_>,
 ) -> Result<Installed, Failure> {
-    // Another server may be at it, within its own time limits.
+    // Another server may be installing this version. Its own time limits bound the wait.
     let claim = loop {
         let claim = folder.try_claim(&entry_name(package, version))?;
         if let Some(installed) = folder.open(package, version) {
@@ -50,7 +50,7 @@ async fn build(
     version: &str,
     report: Report<'_>,
 ) -> Result<(), Failure> {
-    // A new name each time, since the npm of a killed server may still be writing to the last.
+    // Each attempt gets a new folder, since a killed server's npm may still write to the last one.
     fs::create_dir_all(&claim.work)?;
     let entry = tempfile::tempdir_in(&claim.work)?.keep();
     let files = entry.join(FILES);
@@ -63,7 +63,8 @@ async fn build(
     lockfile.check_sources()?;
     npm.fetch(&files, report).await?;
 
-    let (package, destination) = (package.to_owned(), claim.destination.clone());
+    let package = package.to_owned();
+    let destination = claim.destination.clone();
     blocking(move || {
         completeness::check(&lockfile, &files)?;
         fs::write(
@@ -72,7 +73,7 @@ async fn build(
         )?;
         make_world_readable(&entry)?;
         if destination.exists() {
-            // Damaged from outside, or it would have opened.
+            // An existing destination is damaged, since an intact one would have been opened.
             fs::remove_dir_all(&destination)?;
         }
         Ok(fs::rename(&entry, destination)?)

@@ -36,7 +36,7 @@ pub struct Limits {
     pub lookup: Duration,
     /// How long an install may go without receiving anything.
     pub stall: Duration,
-    /// For each step of an install, however lively.
+    /// The limit for each step of an install, even one that makes progress.
     pub install: Duration,
 }
 
@@ -59,7 +59,7 @@ pub struct Npm {
 impl Npm {
     pub async fn latest(&self, package: &str) -> Result<String, Failure> {
         let spec = format!("{package}@latest");
-        // From the root, so that no project's own settings apply.
+        // npm runs in `/`, so that no project's `.npmrc` applies.
         let mut npm = self.start(
             Path::new("/"),
             ["view", &spec, "version"]
@@ -107,7 +107,7 @@ impl Npm {
             () = stalled => Failure::TimedOut,
             () = tokio::time::sleep(self.limits.install) => Failure::TimedOut,
         };
-        // It must have stopped writing before its folder is deleted.
+        // npm must have stopped writing before its folder is deleted.
         npm.kill_group();
         npm.child.wait().await?;
         Err(failure)
@@ -154,7 +154,8 @@ impl Running {
                 detail: "npm's output is not connected".into(),
             });
         };
-        let (mut output, mut errors) = (Vec::new(), Vec::new());
+        let mut output = Vec::new();
+        let mut errors = Vec::new();
         let read_log = async {
             let mut lines = BufReader::new(stderr).split(b'\n');
             while let Some(line) = lines.next_segment().await? {
@@ -185,7 +186,7 @@ impl Running {
     }
 
     fn kill_group(&self) {
-        // Once npm has been waited for, its id may be someone else's.
+        // Once npm has been waited for, its process id may be reused.
         if self.child.id().is_some()
             && let Err(error) = rustix::process::kill_process_group(self.group, Signal::KILL)
         {
@@ -212,7 +213,8 @@ fn archive_in(line: &str) -> Option<&str> {
 /// Returns once npm has neither read nor unpacked anything for `limit`. Its log is no guide, as it
 /// is silent throughout a download.
 async fn stalled(npm: Pid, project: &Path, limit: Duration) {
-    let (mut last_total, mut last_change) = (0_u64, Instant::now());
+    let mut last_total = 0_u64;
+    let mut last_change = Instant::now();
     while last_change.elapsed() < limit {
         tokio::time::sleep(limit / CHECKS).await;
         let project = project.to_owned();

@@ -32,7 +32,7 @@ fn is_plain(part: &str) -> bool {
             .all(|letter| letter.is_ascii_alphanumeric() || "-._".contains(letter))
 }
 
-/// npm takes such a word for a local file.
+/// npm takes a word with such an ending for a local file.
 fn is_archive(word: &str) -> bool {
     let word = word.to_ascii_lowercase();
     [".tgz", ".tar", ".tar.gz"]

@@ -42,7 +42,8 @@ impl Store {
     /// The version that the registry tags as `latest`. Concurrent calls share one lookup.
     pub async fn latest(&self, package: &str) -> Result<String, Failure> {
         check(is_name(package), package, "a package name")?;
-        let (npm, name) = (self.npm.clone(), package.to_owned());
+        let npm = self.npm.clone();
+        let name = package.to_owned();
         let lookup = |_| async move { npm.latest(&name).await };
         self.lookups.join(package.to_owned(), lookup, |_| {}).await
     }
@@ -64,8 +65,10 @@ impl Store {
             return Ok(installed);
         }
         let key = format!("{package}@{version}");
-        let (folder, npm) = (self.folder.clone(), self.npm.clone());
-        let (package, version) = (package.to_owned(), version.to_owned());
+        let folder = self.folder.clone();
+        let npm = self.npm.clone();
+        let package = package.to_owned();
+        let version = version.to_owned();
         let job = |state: watch::Sender<State<Installed>>| async move {
             let report = |progress| drop(state.send_replace(State::Running(progress)));
             install::install(&folder, &npm, &package, &version, &report).await
@@ -80,7 +83,8 @@ impl Store {
         unused_for: Duration,
         keep: &[(String, String)],
     ) -> anyhow::Result<()> {
-        let (folder, keep) = (self.folder.clone(), keep.to_vec());
+        let folder = self.folder.clone();
+        let keep = keep.to_vec();
         Ok(tokio::task::spawn_blocking(move || folder.prune(unused_for, &keep)).await??)
     }
 }
@@ -121,7 +125,8 @@ impl<T: Clone + Send + Sync + 'static> Jobs<T> {
             jobs.retain(|_, updates| updates.has_changed().is_ok());
             let running = jobs.entry(key.clone()).or_insert_with(|| {
                 let (state, updates) = watch::channel(State::Running(Progress::default()));
-                let (job, jobs) = (start(state.clone()), self.0.clone());
+                let job = start(state.clone());
+                let jobs = self.0.clone();
                 tokio::spawn(async move {
                     let outcome = job.await;
                     jobs.lock()

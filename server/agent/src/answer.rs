@@ -6,8 +6,8 @@ use serde_json::json;
 
 use crate::{
     Model,
-    completions::{self, Cause, Delta, Failure, Opening, Reply},
-    message::{Input, Message, Said},
+    completions::{self, BodyPrefix, Cause, Delta, Failure, Reply},
+    message::{AssistantMessage, Input, Message},
     session::{Session, locked},
 };
 
@@ -15,14 +15,14 @@ const RETRIES: u32 = 5;
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 /// A service that asks for more than this has reached a limit that the user should hear of.
 const LONGEST_PAUSE: Duration = Duration::from_secs(120);
-const GO_ON: &str = "The connection broke during your answer. Go on exactly where it stopped, \
+const CONTINUE_PROMPT: &str = "The connection broke during your answer. Go on exactly where it stopped, \
     and repeat nothing.";
 
 /// With `shown`, the answer streams to the client, and its text so far is kept there.
 pub async fn get(
     session: &Session,
     model: &Model,
-    opening: &Opening,
+    prefix: &BodyPrefix,
     mut shown: Option<&mut String>,
 ) -> Result<Reply, Failure> {
     let client = &session.client;
@@ -30,8 +30,9 @@ pub async fn get(
     let mut retries = 0;
     loop {
         let earlier = shown.as_deref().cloned().unwrap_or_default();
-        let body = opening.close(&continuation(model, &earlier));
-        let (mut text_echo, mut thought_echo) = (Echo::of(earlier), Echo::of(thought.clone()));
+        let body = prefix.close(&continuation(model, &earlier));
+        let mut text_echo = Echo::of(earlier);
+        let mut thought_echo = Echo::of(thought.clone());
         let attempt = completions::stream(model, body, |delta| match (delta, &mut shown) {
             (_, None) => {}
             (Delta::Text(text), Some(shown)) => text_echo.pass(text, |new| {
@@ -46,10 +47,10 @@ pub async fn get(
         let failure = match attempt.await {
             Ok(mut reply) => {
                 if let Some(cost) = reply.usage.cost {
-                    *locked(&session.tally).cost.get_or_insert(0.0) += cost;
+                    *locked(&session.counters).cost.get_or_insert(0.0) += cost;
                 }
                 if let Some(shown) = shown {
-                    reply.said.text.clone_from(shown);
+                    reply.message.text.clone_from(shown);
                 }
                 return Ok(reply);
             }
@@ -65,7 +66,8 @@ pub async fn get(
             return Err(failure);
         }
         retries += 1;
-        let (detail, seconds) = (&failure.stop.detail, pause.as_secs_f64().ceil());
+        let detail = &failure.stop.detail;
+        let seconds = pause.as_secs_f64().ceil();
         client.info(json!({"retry": format!("{detail} ({retries}/{most}, in {seconds} s)")}));
         tokio::time::sleep(pause).await;
     }
@@ -76,12 +78,12 @@ fn continuation(model: &Model, earlier: &str) -> Vec<String> {
     if earlier.is_empty() {
         return Vec::new();
     }
-    let said = Message::Assistant(Said {
+    let message = Message::Assistant(AssistantMessage {
         text: earlier.into(),
-        ..Said::default()
+        ..AssistantMessage::default()
     });
-    let notice = Message::User(Input::notice(GO_ON));
-    vec![said.encode(model), notice.encode(model)]
+    let notice = Message::User(Input::notice(CONTINUE_PROMPT));
+    vec![message.encode(model), notice.encode(model)]
 }
 
 /// Swallows the start of an attempt for as long as it repeats what was shown before.

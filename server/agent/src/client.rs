@@ -24,7 +24,7 @@ impl Client {
         update["sessionUpdate"] = kind.into();
         let mut params = json!({"sessionId": self.session});
         params["update"] = update;
-        // It fails only when the connection is gone, and that ends the agent.
+        // Sending fails only when the connection is gone, and that ends the agent.
         let _ = self.connection.send_notification(UntypedMessage {
             method: "session/update".into(),
             params,
@@ -60,7 +60,7 @@ impl Client {
             }
             Err(error) => sdk::is_incoming_transport_closed(error),
         };
-        // That is no refusal. The cancel or the closing that comes with it ends the turn.
+        // An unanswered request is no refusal. The cancel or the closing that comes with it ends the turn.
         if is_unanswered {
             std::future::pending::<()>().await;
         }
@@ -89,10 +89,8 @@ impl ShownCall {
     }
 
     pub fn show_diff(&mut self, path: &str, old: Option<&[u8]>, new: &[u8]) {
-        let (old, new) = (
-            old.map(String::from_utf8_lossy),
-            String::from_utf8_lossy(new),
-        );
+        let old = old.map(String::from_utf8_lossy);
+        let new = String::from_utf8_lossy(new);
         let content = json!([{"type": "diff", "path": path, "oldText": old, "newText": new}]);
         self.update(json!({"content": content}));
         self.fields["content"] = content;

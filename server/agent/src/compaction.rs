@@ -57,7 +57,8 @@ pub async fn compact(
 /// How many messages to summarise. The newest stay, but never a result without its call.
 fn older_messages(conversation: &Conversation, room: u64) -> usize {
     let all = conversation.messages().len();
-    let (mut count, mut tokens) = (all, 0);
+    let mut count = all;
+    let mut tokens = 0;
     for (place, message) in conversation.messages().enumerate().rev() {
         tokens += message.tokens();
         // What the model has yet to answer is worth more room.
@@ -79,9 +80,9 @@ fn record<'a>(messages: impl Iterator<Item = &'a Message>) -> String {
     for message in messages {
         match message {
             Message::User(input) => add("user", &input.text),
-            Message::Assistant(said) => {
-                add("agent", &said.text);
-                for call in &said.calls {
+            Message::Assistant(message) => {
+                add("agent", &message.text);
+                for call in &message.calls {
                     let arguments = text::without_middle(&call.arguments, CALL_BYTES * 4);
                     add(&format!("call of {}", call.name), &arguments);
                 }
@@ -118,13 +119,13 @@ async fn summarise(
             messages: &[&system, &Message::User(input).encode(model)],
             tools: "",
         };
-        match answer::get(session, model, &request.opening(), None).await {
-            Ok(reply) if reply.said.text.trim().is_empty() => {
+        match answer::get(session, model, &request.body_prefix(), None).await {
+            Ok(reply) if reply.message.text.trim().is_empty() => {
                 return Err(StopReason::Provider.because("The model wrote no summary."));
             }
             Ok(reply) => {
                 let limit = (room_bytes / 6).max(SMALLEST_PIECE);
-                summary = text::without_middle(&reply.said.text, limit);
+                summary = text::without_middle(&reply.message.text, limit);
                 record = &record[piece.len()..];
             }
             Err(failure) if failure.cause == Cause::Overflow && piece.len() > SMALLEST_PIECE => {

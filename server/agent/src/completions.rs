@@ -25,11 +25,11 @@ pub use reply::{Delta, Finish, Reply, Usage};
 use crate::{Model, text};
 
 /// A local model may read a long prompt for minutes before its first token.
-const SILENCE: Duration = Duration::from_secs(600);
+const IDLE_TIMEOUT: Duration = Duration::from_secs(600);
 /// How long usage and `[DONE]` may trail the finish reason.
-const TRAILER: Duration = Duration::from_secs(2);
+const TRAILER_TIMEOUT: Duration = Duration::from_secs(2);
 /// Reading a body to its end lets the next request use the same connection.
-const DRAIN: Duration = Duration::from_millis(20);
+const DRAIN_TIMEOUT: Duration = Duration::from_millis(20);
 const BODY_BYTES: usize = 16 << 20;
 const READ_BYTES: usize = 2048;
 
@@ -43,10 +43,10 @@ pub struct Request<'a> {
 }
 
 /// A request's body up to its last message, so that a retry can add more.
-pub struct Opening(String);
+pub struct BodyPrefix(String);
 
 impl Request<'_> {
-    pub fn opening(&self) -> Opening {
+    pub fn body_prefix(&self) -> BodyPrefix {
         let model = json!(self.model.model);
         let mut body = format!(
             r#"{{"model":{model},"stream":true,"stream_options":{{"include_usage":true}},"#
@@ -62,11 +62,11 @@ impl Request<'_> {
             body.extend([message, ","]);
         }
         body.pop();
-        Opening(body)
+        BodyPrefix(body)
     }
 }
 
-impl Opening {
+impl BodyPrefix {
     pub fn close(&self, more_messages: &[String]) -> String {
         let mut parts = vec![self.0.as_str()];
         parts.extend(more_messages.iter().flat_map(|message| [",", message]));
@@ -97,7 +97,7 @@ pub async fn stream(
         }
         assembly.finish(model)
     };
-    attempt.await.map_err(|failure| failure.fit_to_show(key))
+    attempt.await.map_err(|failure| failure.redacted(key))
 }
 
 pub fn endpoint(base: &Url, path: &str) -> Url {
@@ -115,13 +115,14 @@ pub async fn send(
     if let Some(key) = key.filter(|key| !key.is_empty()) {
         request = request.bearer_auth(key);
     }
-    let response = timeout(SILENCE, request.send())
+    let response = timeout(IDLE_TIMEOUT, request.send())
         .await
         .map_err(|_| silent())??;
     if response.status().is_success() {
         return Ok(response);
     }
-    let (status, headers) = (response.status(), response.headers().clone());
+    let status = response.status();
+    let headers = response.headers().clone();
     let body = read_body(response).await.unwrap_or_default();
     Err(Failure::of_response(status, &headers, &body))
 }
@@ -136,7 +137,7 @@ pub async fn read_json(response: Response) -> Result<Value, Failure> {
 
 async fn read_body(mut response: Response) -> Result<String, Failure> {
     let mut body = Vec::new();
-    while let Some(chunk) = timeout(SILENCE, response.chunk())
+    while let Some(chunk) = timeout(IDLE_TIMEOUT, response.chunk())
         .await
         .map_err(|_| silent())??
     {
@@ -162,7 +163,16 @@ async fn read_events(
         FramedRead::with_capacity(StreamReader::new(bytes), Events::default(), READ_BYTES);
     loop {
         let finished = assembly.is_finished();
-        let event = match timeout(if finished { TRAILER } else { SILENCE }, events.next()).await {
+        let event = match timeout(
+            if finished {
+                TRAILER_TIMEOUT
+            } else {
+                IDLE_TIMEOUT
+            },
+            events.next(),
+        )
+        .await
+        {
             Ok(Some(Ok(event))) => event,
             _ if finished => return Ok(()),
             Ok(Some(Err(error))) => {
@@ -178,7 +188,7 @@ async fn read_events(
         };
         match (event.name.as_str(), event.data.trim()) {
             (_, "[DONE]") => {
-                let _ = timeout(DRAIN, events.next()).await;
+                let _ = timeout(DRAIN_TIMEOUT, events.next()).await;
                 return Ok(());
             }
             ("error", data) => {

@@ -30,7 +30,7 @@ use crate::{
 
 /// Room for a message with the most images that Berth lets one have.
 const FRAME_BYTES: usize = 192 << 20;
-/// To begin with, since every chat has two buffers.
+/// A buffer's first capacity. It is small, since every chat has two buffers.
 const BUFFER_BYTES: usize = 1024;
 const TITLE_CHARS: usize = 60;
 
@@ -42,7 +42,7 @@ enum Incoming {
 struct Connection {
     client: ConnectionTo<sdk::Client>,
     life: Tasks,
-    /// Until a session takes it.
+    /// Held here until a session is opened and takes it.
     config: Option<Config>,
     session: Option<Arc<Session>>,
     turn: Option<JoinHandle<Option<Result<(), Stop>>>>,
@@ -119,7 +119,7 @@ impl Connection {
             tokio::select! {
                 biased;
                 incoming = incoming.recv() => match incoming {
-                    Some(Incoming::Request(request, responder)) => self.obey(request, *responder).await,
+                    Some(Incoming::Request(request, responder)) => self.handle(request, *responder).await,
                     Some(Incoming::Cancel) => self.cancel().await,
                     None => break,
                 },
@@ -135,7 +135,7 @@ impl Connection {
         }
     }
 
-    async fn obey(&mut self, request: UntypedMessage, responder: Responder) {
+    async fn handle(&mut self, request: UntypedMessage, responder: Responder) {
         let UntypedMessage { method, params } = request;
         let result = match method.as_str() {
             "initialize" => Ok(capabilities()),
@@ -226,7 +226,7 @@ impl Connection {
             let title = json!({"title": text::first_line(&input.text, TITLE_CHARS)});
             session.client.update("session_info_update", title);
         }
-        locked(&session.tally).unprompted = None;
+        locked(&session.counters).unprompted = None;
         session.inbox.post(item);
         Ok(())
     }
@@ -247,7 +247,7 @@ impl Connection {
             Ok(()) => {}
             Err(_) => ended = session.settle().await.and(ended),
         }
-        locked(&session.tally).unprompted.get_or_insert(0);
+        locked(&session.counters).unprompted.get_or_insert(0);
         if let Err(stop) = &ended
             && stop.reason.is_warning()
             && self.prompts.is_empty()

@@ -5,7 +5,7 @@ use berth_model::Stop;
 use crate::{
     Model,
     journal::Journal,
-    message::{Input, Message, Said},
+    message::{AssistantMessage, Input, Message},
 };
 
 const INTERRUPTED: &str = "This call was interrupted. It may have taken effect in whole, in part \
@@ -14,7 +14,7 @@ const INTERRUPTED: &str = "This call was interrupted. It may have taken effect i
 #[derive(Default)]
 pub struct Conversation {
     entries: Vec<Entry>,
-    /// A subagent has none.
+    /// A subagent has no journal.
     journal: Option<Journal>,
     /// Whether the journal holds what `entries` hold, so that appending is enough.
     in_step: bool,
@@ -93,8 +93,8 @@ impl Conversation {
                 }
                 return;
             }
-            (Message::Assistant(said), _) => {
-                self.unanswered = said.calls.iter().map(|call| call.id.clone()).collect();
+            (Message::Assistant(answer), _) => {
+                self.unanswered = answer.calls.iter().map(|call| call.id.clone()).collect();
             }
             _ => {}
         }
@@ -116,9 +116,9 @@ impl Conversation {
         if text.trim().is_empty() {
             return Ok(());
         }
-        self.push(Message::Assistant(Said {
+        self.push(Message::Assistant(AssistantMessage {
             text,
-            ..Said::default()
+            ..AssistantMessage::default()
         }))
         .await
     }

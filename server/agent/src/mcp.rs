@@ -15,8 +15,8 @@ use tokio::{sync::OnceCell, time::timeout};
 
 use crate::{Config, Host, McpServer, client::Client, message::Input, text};
 
-const CALL_PATIENCE: Duration = Duration::from_secs(600);
-/// Chat Completions takes 64, and a number may have to be added.
+const CALL_TIMEOUT: Duration = Duration::from_secs(600);
+/// Chat Completions takes tool names of 64 characters, and a number may have to be added.
 const NAME_CHARS: usize = 60;
 
 pub struct Mcp {
@@ -87,7 +87,7 @@ impl Mcp {
         let server = &self.servers[tool.server].0;
         let (peer, _) = self.connect(tool.server).await?;
         let request = CallToolRequestParams::new(tool.own_name.clone()).with_arguments(arguments);
-        let result = timeout(CALL_PATIENCE, peer.call_tool(request))
+        let result = timeout(CALL_TIMEOUT, peer.call_tool(request))
             .await
             .map_err(|_| "The MCP server did not answer in ten minutes.")?
             .map_err(|error| conceal(server, &explain(&error.into())))?;
@@ -127,7 +127,7 @@ impl McpTool {
             name = format!("{name}_{}", others.len());
         }
         let mut parameters = (*tool.input_schema).clone();
-        // Gemini refuses the first, and OpenAI an object without the second.
+        // Gemini refuses `$schema`, and OpenAI an object without `properties`.
         parameters.remove("$schema");
         parameters.entry("properties").or_insert(json!({}));
         let description = tool.description.unwrap_or_default();
@@ -143,7 +143,8 @@ impl McpTool {
 }
 
 fn read_result(result: &Value) -> Input {
-    let (mut texts, mut images) = (Vec::new(), Vec::new());
+    let mut texts = Vec::new();
+    let mut images = Vec::new();
     for block in result["content"].as_array().into_iter().flatten() {
         let field = |place: &str| block.pointer(place).and_then(Value::as_str);
         let text = field("/text").or(field("/resource/text")).or(field("/uri"));

@@ -13,7 +13,7 @@ const FRAMING_TOKENS: usize = 4;
 #[serde(tag = "role", rename_all = "snake_case")]
 pub enum Message {
     User(Input),
-    Assistant(Said),
+    Assistant(AssistantMessage),
     Tool { call: String, text: String },
 }
 
@@ -27,7 +27,7 @@ pub struct Input {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Said {
+pub struct AssistantMessage {
     pub text: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<Call>,
@@ -83,7 +83,7 @@ impl Message {
     pub fn encode(&self, model: &Model) -> String {
         match self {
             Self::User(input) => json!({"role": "user", "content": input.content(model)}),
-            Self::Assistant(said) => said.encode(model),
+            Self::Assistant(answer) => answer.encode(model),
             Self::Tool { call, text } => {
                 json!({"role": "tool", "tool_call_id": call, "content": text})
             }
@@ -95,9 +95,9 @@ impl Message {
     pub fn text_tokens(&self) -> u64 {
         let bytes = match self {
             Self::User(Input { text, .. }) | Self::Tool { text, .. } => text.len(),
-            Self::Assistant(said) => {
-                let calls = said.calls.iter();
-                said.text.len() + calls.map(|call| call.arguments.len()).sum::<usize>()
+            Self::Assistant(answer) => {
+                let calls = answer.calls.iter();
+                answer.text.len() + calls.map(|call| call.arguments.len()).sum::<usize>()
             }
         };
         (bytes / BYTES_PER_TOKEN + FRAMING_TOKENS) as u64
@@ -106,8 +106,8 @@ impl Message {
     pub fn tokens(&self) -> u64 {
         let more = match self {
             Self::User(input) => input.images.len() * IMAGE_TOKENS,
-            Self::Assistant(said) => {
-                let texts = said.reasoning.values().filter_map(Value::as_str);
+            Self::Assistant(answer) => {
+                let texts = answer.reasoning.values().filter_map(Value::as_str);
                 texts.map(str::len).sum::<usize>() / BYTES_PER_TOKEN
             }
             Self::Tool { .. } => 0,
@@ -116,7 +116,7 @@ impl Message {
     }
 }
 
-impl Said {
+impl AssistantMessage {
     fn encode(&self, model: &Model) -> Value {
         let own = self.model == model.model;
         let mut message = json!({"role": "assistant", "content": self.text});

@@ -13,9 +13,9 @@ use crate::{
     completions::{self, Failure, Request},
 };
 
-const LIST_PATIENCE: Duration = Duration::from_secs(20);
+const LIST_TIMEOUT: Duration = Duration::from_secs(20);
 /// A local server may have to load the model first.
-const TEST_PATIENCE: Duration = Duration::from_secs(120);
+const TEST_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Where servers tell the context size. llama.cpp's `n_ctx_train` is not the one that it runs with.
 const CONTEXT_SIZES: [&str; 5] = [
@@ -42,10 +42,10 @@ pub async fn list_models(
             _ => Err(Failure::of_event(&body)),
         }
     };
-    let fetched = timeout(LIST_PATIENCE, fetch).await;
+    let fetched = timeout(LIST_TIMEOUT, fetch).await;
     let mut models: Vec<ListedModel> = fetched
-        .map_err(|_| no_answer(LIST_PATIENCE))?
-        .map_err(|failure| failure.fit_to_show(api_key).stop)?;
+        .map_err(|_| no_answer(LIST_TIMEOUT))?
+        .map_err(|failure| failure.redacted(api_key).stop)?;
     models.sort_by(|one, other| one.id.cmp(&other.id));
     Ok(models)
 }
@@ -74,12 +74,14 @@ pub async fn test_model(model: &Model) -> Result<(), Stop> {
     };
     // The first token is proof enough, and a model may think for minutes.
     let spoke = tokio::sync::Notify::new();
-    let reply = completions::stream(model, request.opening().close(&[]), |_| spoke.notify_one());
+    let reply = completions::stream(model, request.body_prefix().close(&[]), |_| {
+        spoke.notify_one()
+    });
     tokio::select! {
         biased;
-        reply = timeout(TEST_PATIENCE, reply) => match reply {
+        reply = timeout(TEST_TIMEOUT, reply) => match reply {
             Ok(reply) => reply.map(drop).map_err(|failure| failure.stop),
-            Err(_) => Err(no_answer(TEST_PATIENCE)),
+            Err(_) => Err(no_answer(TEST_TIMEOUT)),
         },
         () = spoke.notified() => Ok(()),
     }

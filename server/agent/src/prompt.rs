@@ -9,7 +9,8 @@ use crate::{inbox::Item, message::Input};
 
 pub fn read(blocks: Vec<ContentBlock>) -> Result<Item, Error> {
     let unsupported = || Error::invalid_params().data("Only text, images and links are supported.");
-    let (mut texts, mut images) = (Vec::new(), Vec::new());
+    let mut texts = Vec::new();
+    let mut images = Vec::new();
     for block in blocks {
         match block {
             ContentBlock::Text(text) => texts.push(text.text),
@@ -17,11 +18,11 @@ pub fn read(blocks: Vec<ContentBlock>) -> Result<Item, Error> {
                 images.push(format!("data:{};base64,{}", image.mime_type, image.data));
             }
             ContentBlock::ResourceLink(link) => {
-                texts.push(format!("[{}]({})", link.name, place(&link.uri)));
+                texts.push(format!("[{}]({})", link.name, path_of(&link.uri)));
             }
             ContentBlock::Resource(embedded) => match embedded.resource {
                 EmbeddedResourceResource::TextResourceContents(file) => {
-                    texts.push(format!("{}:\n{}", place(&file.uri), file.text));
+                    texts.push(format!("{}:\n{}", path_of(&file.uri), file.text));
                 }
                 _ => return Err(unsupported()),
             },
@@ -37,7 +38,7 @@ pub fn read(blocks: Vec<ContentBlock>) -> Result<Item, Error> {
 }
 
 /// The tools take paths, not `file:` URLs.
-fn place(uri: &str) -> String {
+fn path_of(uri: &str) -> String {
     let url = url::Url::parse(uri).ok();
     let file = url.filter(|url| url.scheme() == "file");
     file.and_then(|url| url.to_file_path().ok())

@@ -30,14 +30,14 @@ pub struct Session {
     pub mcp: Mcp,
     pub jobs: BackgroundJobs,
     pub subagents: Semaphore,
-    pub tally: Mutex<Tally>,
+    pub counters: Mutex<Counters>,
     life: Tasks,
     /// What a cancel ends.
     work: Mutex<Tasks>,
 }
 
 #[derive(Default)]
-pub struct Tally {
+pub struct Counters {
     /// In US dollars, where the service reports it.
     pub cost: Option<f64>,
     /// Model requests since the last prompt was answered. `None` while one is open.
@@ -64,7 +64,7 @@ impl Session {
             inbox: Inbox::default(),
             jobs: BackgroundJobs::default(),
             subagents: Semaphore::new(SUBAGENTS_AT_ONCE),
-            tally: Mutex::default(),
+            counters: Mutex::default(),
             work: life.child().into(),
             life,
         }

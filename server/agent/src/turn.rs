@@ -18,7 +18,7 @@ use crate::{
     tools::{self, Caller},
 };
 
-/// Between prompts nobody else counts.
+/// Limits the model requests that background work causes. The client counts them only during a prompt.
 const UNPROMPTED_REQUESTS: u32 = 50;
 const OVERFLOW_RECOVERIES: u32 = 3;
 
@@ -105,18 +105,19 @@ impl<'a> Turn<'a> {
         self.count_request()?;
         let (model, reply) = self.ask().await?;
         let Reply {
-            mut said,
+            mut message,
             finish,
             usage,
         } = reply;
         if finish != Finish::Whole {
-            said.calls.clear();
+            message.calls.clear();
         }
         self.take_count(&model, usage);
         self.conversation.partial.clear();
-        let (text, calls) = (said.text.clone(), said.calls.clone());
+        let text = message.text.clone();
+        let calls = message.calls.clone();
         if !text.is_empty() || !calls.is_empty() {
-            self.conversation.push(Message::Assistant(said)).await?;
+            self.conversation.push(Message::Assistant(message)).await?;
         }
         self.show_usage(&model);
         match finish {
@@ -135,7 +136,7 @@ impl<'a> Turn<'a> {
     }
 
     fn count_request(&self) -> Result<(), Stop> {
-        if let Some(requests) = &mut locked(&self.session.tally).unprompted {
+        if let Some(requests) = &mut locked(&self.session.counters).unprompted {
             *requests += 1;
             if *requests > UNPROMPTED_REQUESTS {
                 return Err(StopReason::TooManyCalls.because(format!(
@@ -148,7 +149,8 @@ impl<'a> Turn<'a> {
 
     /// Makes room in the context as needed, and asks the model.
     async fn ask(&mut self) -> Result<(Model, Reply), Stop> {
-        let (session, main) = (self.session, self.parent.is_none());
+        let session = self.session;
+        let main = self.parent.is_none();
         let (model, effort) = session.choose_model().await?;
         let system = self.system_message(&model).await?;
         let tools = tools::offered(session, main).await;
@@ -166,9 +168,9 @@ impl<'a> Turn<'a> {
                 messages: &messages,
                 tools: &tools,
             };
-            let opening = request.opening();
+            let prefix = request.body_prefix();
             let shown = main.then_some(&mut self.conversation.partial);
-            let failure = match answer::get(session, &model, &opening, shown).await {
+            let failure = match answer::get(session, &model, &prefix, shown).await {
                 Ok(reply) => return Ok((model, reply)),
                 Err(failure) => failure,
             };
@@ -246,7 +248,10 @@ impl<'a> Turn<'a> {
         if counted >= sent / 2 {
             self.conversation.calibrate(self.overhead, counted);
         } else if counted >= CREDIBLE
-            && !std::mem::replace(&mut locked(&self.session.tally).warned_of_truncation, true)
+            && !std::mem::replace(
+                &mut locked(&self.session.counters).warned_of_truncation,
+                true,
+            )
         {
             self.session.client.warn(&format!(
                 "The server of {} read {counted} of about {sent} tokens, so it seems to cut the \
@@ -263,7 +268,7 @@ impl<'a> Turn<'a> {
         }
         let used = self.conversation.used(self.overhead);
         let mut usage = json!({"used": used, "size": model.context_size});
-        if let Some(amount) = locked(&self.session.tally).cost {
+        if let Some(amount) = locked(&self.session.counters).cost {
             usage["cost"] = json!({"amount": amount, "currency": "USD"});
         }
         self.session.client.update("usage_update", usage);

@@ -61,7 +61,7 @@ async fn send(client: Client, request: HttpRequest) -> Result<HttpResponse, Fail
     ))
 }
 
-/// The crate's standard response requires `token_type`, which Codex does not count on.
+/// `oauth2`'s standard response requires `token_type`, which Codex does not count on.
 impl TokenResponse for Grant {
     type TokenType = BasicTokenType;
 

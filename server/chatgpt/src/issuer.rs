@@ -12,7 +12,7 @@ use crate::exchange::{self, Approval};
 use crate::reply::Reply;
 use crate::{CLIENT_ID, Failure, Tokens};
 
-/// The issuer does not say; this is what Codex assumes.
+/// The issuer does not say how long a code lasts. This is what Codex assumes.
 const CODE_LIFETIME_MS: i64 = 15 * 60 * 1000;
 const REQUEST_TIME: Duration = Duration::from_secs(30);
 const DEFAULT_INTERVAL_SECONDS: u64 = 5;

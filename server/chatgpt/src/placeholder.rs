@@ -39,7 +39,7 @@ pub fn placeholder_login(tokens: &Tokens) -> PlaceholderLogin {
             "refresh_token": "",
             "account_id": account_id,
         },
-        // Without it Codex sends no token.
+        // Without `last_refresh` Codex sends no token.
         "last_refresh": Timestamp::now().to_string(),
     });
     PlaceholderLogin {
@@ -48,7 +48,7 @@ pub fn placeholder_login(tokens: &Tokens) -> PlaceholderLogin {
     }
 }
 
-/// Codex wants three parts, none of them empty.
+/// Codex wants a JWT of three parts, none of them empty.
 fn unsigned_jwt(claims: &Value) -> String {
     [
         r#"{"alg":"none","typ":"JWT"}"#,

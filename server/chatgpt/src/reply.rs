@@ -15,7 +15,7 @@ pub struct Reply {
 }
 
 impl Reply {
-    /// Whatever may pass by itself is [`Failure::Unreachable`].
+    /// A failure that may be temporary is [`Failure::Unreachable`].
     pub async fn to(request: RequestBuilder) -> Result<Self, Failure> {
         let mut response = request.send().await?;
         let status = response.status();

@@ -81,7 +81,7 @@ impl Tokens {
         self.account.plan.as_deref()
     }
 
-    /// Within five minutes. A token of unknown lifetime is used until it is rejected.
+    /// Whether the token expires within five minutes. A token of unknown lifetime is used until it is rejected.
     pub fn expires_soon(&self) -> bool {
         let soon = Timestamp::now().as_second() + REFRESH_MARGIN_SECONDS;
         self.expires_at.is_some_and(|expires_at| expires_at <= soon)

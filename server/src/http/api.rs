@@ -1,4 +1,4 @@
-//! HTTP manners around the server functions: a body limit, and statuses other than 500.
+//! Calls the server functions, adding a body limit and a fitting status for each problem.
 
 use axum::{
     body::{Body, HttpBody, to_bytes},
@@ -41,7 +41,7 @@ pub async fn call(State(server): State<Server>, request: Request) -> Result<Resp
             .await
             .into_response()
     };
-    // In a task of its own, so that a tab that closes does not leave a change half made.
+    // The call runs in a task of its own, so that a tab that closes does not leave a change half made.
     let response = tokio::spawn(call).await.map_err(internal)?;
     if !response.status().is_server_error() {
         return Ok(response);

@@ -22,7 +22,7 @@ pub async fn serve(Path((hash, name)): Path<(String, String)>, request: HeaderMa
     // A tab from before an upgrade still gets its icons, but nothing is kept under the old address.
     let caching = match ROOT.strip_prefix("/assets/") {
         Some(current) if current == hash => "public, max-age=31536000, immutable",
-        // Code fits only the code that it was built with.
+        // A WASM module works only with the modules of its own build.
         _ if name.ends_with(".wasm") => return StatusCode::NOT_FOUND.into_response(),
         _ => "no-store",
     };

@@ -30,7 +30,8 @@ fn visitor(exposure: &Exposure, peer: IpAddr, headers: &HeaderMap) -> Visitor {
         items.map(|item| str::from_utf8(item).unwrap_or_default().trim())
     };
 
-    // Each proxy appends whom it heard from. What stands before the first stranger is that stranger's word.
+    // Each proxy appends its peer's address. Entries to the left of the first untrusted address
+    // may be forged.
     let mut address = peer;
     for hop in forwarded("x-forwarded-for").rev() {
         let with_port = || Some(hop.parse::<SocketAddr>().ok()?.ip());

@@ -1,4 +1,4 @@
-//! What stands between other sites and a signed-in browser.
+//! Protects a signed-in browser from other sites: origin checks and security headers.
 
 use std::time::Instant;
 
@@ -55,7 +55,7 @@ pub async fn check_origin(
 fn is_own(exposure: &Exposure, visitor: &Visitor, headers: &HeaderMap) -> bool {
     match headers.get(header::ORIGIN) {
         Some(origin) => is_own_page(exposure, visitor, origin),
-        // No browser adds a token by itself.
+        // A browser never adds a bearer token by itself, so this request is not a forged one.
         None => bearer_token(headers).is_some() && login_cookie(headers).is_none(),
     }
 }
@@ -64,7 +64,7 @@ fn is_own(exposure: &Exposure, visitor: &Visitor, headers: &HeaderMap) -> bool {
 pub fn is_own_link(exposure: &Exposure, visitor: &Visitor, headers: &HeaderMap) -> bool {
     match (headers.get("sec-fetch-site"), headers.get(header::REFERER)) {
         (Some(site), _) => site == "same-origin" || site == "none",
-        // Browsers send the former in secure contexts only.
+        // Browsers send `Sec-Fetch-Site` in secure contexts only.
         (None, page) => page.is_some_and(|page| is_own_page(exposure, visitor, page)),
     }
 }
@@ -86,7 +86,8 @@ fn is_own_page(exposure: &Exposure, visitor: &Visitor, page: &HeaderValue) -> bo
 
 pub async fn protect_response(request: Request, next: Next) -> Response {
     // The path alone: a query may hold the setup token or a file's name.
-    let (method, path) = (request.method().clone(), request.uri().path().to_owned());
+    let method = request.method().clone();
+    let path = request.uri().path().to_owned();
     let started = Instant::now();
     let mut response = next.run(request).await;
     tracing::debug!(%method, path, status = response.status().as_u16(), took = ?started.elapsed(), "request");

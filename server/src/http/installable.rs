@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::Server;
 
-/// Neither needs a login. Unlike the assets they keep their addresses, by which a browser knows
+/// Neither route needs a login. Unlike the assets they keep their addresses, by which a browser knows
 /// them again after an upgrade.
 pub fn router() -> Router<Server> {
     Router::new()

@@ -26,8 +26,8 @@ use crate::exec_wire::{Ending, STDERR, STDOUT};
 
 /// Keeps proxies from closing the connection, and finds a client that left with input unread.
 const PING_EVERY: Duration = Duration::from_secs(10);
-const PATIENCE: Duration = Duration::from_secs(60);
-/// At four bytes each, these still fit a file name.
+const CLIENT_TIMEOUT: Duration = Duration::from_secs(60);
+/// This many characters fit a file name even at four bytes each.
 const FILE_NAME_CHARS: usize = 60;
 
 pub fn router() -> Router<Server> {
@@ -88,7 +88,7 @@ async fn exec(
 async fn carry(caller: Caller, bot: BotId, socket: WebSocket) {
     let (mut client, incoming, _) = socket::split(socket);
     let mut incoming = pin!(incoming);
-    let Ok(Some(Message::Text(command))) = timeout(PATIENCE, incoming.next()).await else {
+    let Ok(Some(Message::Text(command))) = timeout(CLIENT_TIMEOUT, incoming.next()).await else {
         return;
     };
     let (stdin, input) = mpsc::channel(4);
@@ -105,7 +105,7 @@ async fn carry(caller: Caller, bot: BotId, socket: WebSocket) {
         () = running => {}
     }
     // Closing with input unread would reset the connection, and lose the last of the output.
-    let _ = timeout(PATIENCE, listening).await;
+    let _ = timeout(CLIENT_TIMEOUT, listening).await;
 }
 
 /// Returns when the client has gone.

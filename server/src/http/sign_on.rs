@@ -1,4 +1,4 @@
-//! The two ends of a visit to the OpenID Connect provider.
+//! The routes that begin and finish a sign-in through the OpenID Connect provider.
 
 use axum::{
     Extension, Router,
@@ -18,7 +18,7 @@ use serde::Deserialize;
 use super::{Failure, Server, guard};
 
 const TICKET_COOKIE: &str = "berth_sign_on";
-/// It travels in a cookie, which holds 4 KB.
+/// The return address travels in a cookie, which holds 4 KB.
 const LONGEST_NEXT: usize = 1024;
 
 pub fn router() -> Router<Server> {

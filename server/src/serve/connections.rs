@@ -34,7 +34,8 @@ pub async fn accept(
     {
         // Streamed words are small frames, which would otherwise wait for each other.
         stream.set_nodelay(true).ok();
-        let (router, stopping) = (router.clone(), stopping.clone());
+        let router = router.clone();
+        let stopping = stopping.clone();
         let service = service_fn(move |mut request: Request<Incoming>| {
             request.extensions_mut().insert(ConnectInfo(peer));
             let router = router.get().cloned();

@@ -29,13 +29,14 @@ struct Nesting {
     depth: usize,
     in_string: bool,
     escaped: bool,
-    /// The last sign closed the outermost object.
+    /// The last character closed the outermost object.
     is_whole: bool,
 }
 
 impl Calls {
     pub fn take(&mut self, delta: &Value) {
-        let (index, id) = (delta["index"].as_u64(), filled(&delta["id"]));
+        let index = delta["index"].as_u64();
+        let id = filled(&delta["id"]);
         let name = filled(&delta["function"]["name"]);
         let arguments = match &delta["function"]["arguments"] {
             Value::Null => String::new(),
@@ -44,7 +45,7 @@ impl Calls {
         };
         let place = match self.continued(index, id, name, &arguments) {
             Some(place) => place,
-            // One more than is kept, which takes the pieces of those that are dropped.
+            // One call more than the limit is held. It absorbs the pieces of the dropped calls.
             None if self.0.len() > MOST_CALLS => MOST_CALLS,
             None => {
                 self.0.push(Streamed {

@@ -11,7 +11,7 @@ use crate::text;
 
 const DETAIL_BYTES: usize = 1_000;
 
-/// No code for this is shared, so it is told by each server's wording.
+/// Servers share no error code for a full context, so it is recognised by their wording.
 const OVERFLOW: [&str; 9] = [
     "context_length_exceeded",
     "context length",
@@ -28,7 +28,7 @@ const QUOTA: [&str; 3] = [
     "insufficient balance",
     "insufficient credits",
 ];
-/// Gemini says this with status 400.
+/// Gemini reports a bad key with status 400, so that too is recognised by its wording.
 const BAD_KEY: [&str; 3] = [
     "api key not valid",
     "pass a valid api key",
@@ -68,7 +68,7 @@ impl Failure {
 
     pub fn of_response(status: StatusCode, headers: &HeaderMap, body: &str) -> Self {
         let words = match serde_json::from_str(body) {
-            Ok(body) => words(&body),
+            Ok(body) => error_message(&body),
             Err(_) if body.trim_start().starts_with('<') => String::new(),
             Err(_) => body.trim().into(),
         };
@@ -83,7 +83,7 @@ impl Failure {
     pub fn of_event(event: &Value) -> Self {
         let error = event.get("error").unwrap_or(event);
         let status = error["code"].as_u64().unwrap_or(500);
-        Self::classify(status, &event.to_string(), words(event), None)
+        Self::classify(status, &event.to_string(), error_message(event), None)
     }
 
     fn classify(status: u64, body: &str, detail: String, pause: Option<Duration>) -> Self {
@@ -107,8 +107,8 @@ impl Failure {
         }
     }
 
-    /// Conceals first, since a cut could leave half of the key.
-    pub fn fit_to_show(mut self, key: Option<&SecretString>) -> Self {
+    /// Hides the key before shortening, since a cut could leave half of the key.
+    pub fn redacted(mut self, key: Option<&SecretString>) -> Self {
         let detail = text::conceal(&self.stop.detail, key.map(ExposeSecret::expose_secret));
         self.stop.detail = text::head(&detail, DETAIL_BYTES).into();
         self
@@ -127,7 +127,7 @@ impl From<reqwest::Error> for Failure {
 }
 
 /// The sentence for people in an error body.
-fn words(body: &Value) -> String {
+fn error_message(body: &Value) -> String {
     // Gemini wraps its error in a list.
     let body = body.get(0).unwrap_or(body);
     let error = body.get("error").unwrap_or(body);

@@ -4,10 +4,10 @@ use berth_model::StopReason;
 use serde_json::Value;
 
 use super::{Cause, Failure, calls::Calls, think::ThinkTags};
-use crate::{Model, message::Said};
+use crate::{Model, message::AssistantMessage};
 
 pub struct Reply {
-    pub said: Said,
+    pub message: AssistantMessage,
     pub finish: Finish,
     pub usage: Usage,
 }
@@ -33,7 +33,7 @@ pub enum Delta<'a> {
 
 pub struct Assembly<F> {
     show: F,
-    said: Said,
+    message: AssistantMessage,
     tags: ThinkTags,
     calls: Calls,
     details: Vec<Value>,
@@ -46,7 +46,7 @@ impl<F: FnMut(Delta)> Assembly<F> {
     pub fn new(show: F) -> Self {
         Self {
             show,
-            said: Said::default(),
+            message: AssistantMessage::default(),
             tags: ThinkTags::default(),
             calls: Calls::default(),
             details: Vec::new(),
@@ -88,7 +88,7 @@ impl<F: FnMut(Delta)> Assembly<F> {
         for call in delta["tool_calls"].as_array().into_iter().flatten() {
             self.calls.take(call);
         }
-        // Whether there are calls is never read from here: many servers say `stop` with them.
+        // The finish reason does not tell whether there are calls: many servers say `stop` with them.
         self.finish = match filled(&choice["finish_reason"]) {
             None => self.finish,
             Some("length" | "max_tokens" | "model_length") => Some(Finish::Cut),
@@ -108,7 +108,7 @@ impl<F: FnMut(Delta)> Assembly<F> {
         let mut fields = ["reasoning_content", "reasoning"].into_iter();
         if let Some((field, text)) = fields.find_map(|name| Some((name, filled(&delta[name])?))) {
             append(
-                self.said.reasoning.entry(field).or_insert(Value::Null),
+                self.message.reasoning.entry(field).or_insert(Value::Null),
                 text,
             );
             (self.show)(Delta::Thought(text));
@@ -150,27 +150,29 @@ impl<F: FnMut(Delta)> Assembly<F> {
 
     fn take_text(&mut self, text: Option<&str>) {
         if let Some(text) = text {
-            let pass = |delta: Delta| pass(delta, &mut self.said, &mut self.show);
+            let pass = |delta: Delta| pass(delta, &mut self.message, &mut self.show);
             self.tags.take(text, pass);
         }
     }
 
     pub fn finish(mut self, model: &Model) -> Result<Reply, Failure> {
         self.tags
-            .finish(|delta| pass(delta, &mut self.said, &mut self.show));
-        let mut said = self.said;
-        said.model.clone_from(&model.model);
-        said.calls = self.calls.finish();
+            .finish(|delta| pass(delta, &mut self.message, &mut self.show));
+        let mut message = self.message;
+        message.model.clone_from(&model.model);
+        message.calls = self.calls.finish();
         if !self.details.is_empty() {
             let details = self.details.into();
-            said.reasoning.insert("reasoning_details".into(), details);
+            message
+                .reasoning
+                .insert("reasoning_details".into(), details);
         }
         let finish = match self.finish {
             _ if self.refused => Finish::Refused,
             finish => finish.unwrap_or(Finish::Whole),
         };
         // LM Studio answers so when the prompt does not fit.
-        if finish == Finish::Whole && said.text.is_empty() && said.calls.is_empty() {
+        if finish == Finish::Whole && message.text.is_empty() && message.calls.is_empty() {
             let detail = "The model's answer was empty. If that happens again, check that the \
                 server's context is as large as Settings → Models says.";
             return Err(Failure {
@@ -179,16 +181,16 @@ impl<F: FnMut(Delta)> Assembly<F> {
             });
         }
         Ok(Reply {
-            said,
+            message,
             finish,
             usage: self.usage,
         })
     }
 }
 
-fn pass(delta: Delta, said: &mut Said, show: &mut impl FnMut(Delta)) {
+fn pass(delta: Delta, message: &mut AssistantMessage, show: &mut impl FnMut(Delta)) {
     if let Delta::Text(text) = delta {
-        said.text += text;
+        message.text += text;
     }
     show(delta);
 }

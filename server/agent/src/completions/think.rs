@@ -9,13 +9,13 @@ const HELD_BYTES: usize = 256;
 
 #[derive(Default)]
 pub struct ThinkTags {
-    place: Place,
+    position: Position,
     /// What may yet turn out to be a tag.
     held: String,
 }
 
 #[derive(Default, PartialEq)]
-enum Place {
+enum Position {
     #[default]
     Start,
     Thought,
@@ -27,11 +27,11 @@ impl ThinkTags {
         let text = std::mem::take(&mut self.held) + piece;
         let mut rest = text.as_str();
         while !rest.is_empty() {
-            match self.place {
-                Place::Start => {
+            match self.position {
+                Position::Start => {
                     let blank = rest.len() - rest.trim_start().len();
                     if let Some(thought) = rest[blank..].strip_prefix(OPEN) {
-                        (self.place, rest) = (Place::Thought, thought);
+                        (self.position, rest) = (Position::Thought, thought);
                     } else if OPEN.starts_with(&rest[blank..]) {
                         // A model may send blanks without end.
                         let start = rest.ceil_char_boundary(rest.len().saturating_sub(HELD_BYTES));
@@ -39,10 +39,10 @@ impl ThinkTags {
                     } else {
                         // Indentation may begin a code block.
                         let line = rest[..blank].rfind('\n').map_or(0, |at| at + 1);
-                        (self.place, rest) = (Place::Text, &rest[line..]);
+                        (self.position, rest) = (Position::Text, &rest[line..]);
                     }
                 }
-                Place::Thought => {
+                Position::Thought => {
                     let closed = rest.split_once(CLOSE);
                     let open_end = rest.rfind('<').filter(|at| CLOSE.starts_with(&rest[*at..]));
                     let (thought, after) =
@@ -53,18 +53,18 @@ impl ThinkTags {
                     if closed.is_none() {
                         return self.held = after.into();
                     }
-                    (self.place, rest) = (Place::Start, after);
+                    (self.position, rest) = (Position::Start, after);
                 }
-                Place::Text => return show(Delta::Text(rest)),
+                Position::Text => return show(Delta::Text(rest)),
             }
         }
     }
 
     pub fn finish(self, mut show: impl FnMut(Delta)) {
-        match self.place {
+        match self.position {
             _ if self.held.trim().is_empty() => {}
-            Place::Thought => show(Delta::Thought(&self.held)),
-            Place::Start | Place::Text => show(Delta::Text(&self.held)),
+            Position::Thought => show(Delta::Thought(&self.held)),
+            Position::Start | Position::Text => show(Delta::Text(&self.held)),
         }
     }
 }

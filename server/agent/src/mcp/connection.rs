@@ -27,8 +27,8 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::{Host, McpServer, session::locked, text};
 
 /// `npx` may have to download the server first.
-const START_PATIENCE: Duration = Duration::from_secs(60);
-const CLOSE_PATIENCE: Duration = Duration::from_secs(1);
+const START_TIMEOUT: Duration = Duration::from_secs(60);
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
 const MESSAGE_BYTES: usize = 16 << 20;
 const STDERR_BYTES: usize = 2_000;
 const ERROR_BYTES: usize = 3_000;
@@ -42,13 +42,13 @@ pub struct Connection {
 
 impl Connection {
     pub async fn open(host: &dyn Host, server: &McpServer) -> Result<Self, String> {
-        let said = Arc::new(Mutex::new(Vec::new()));
-        let why = match timeout(START_PATIENCE, Self::start(host, server, &said)).await {
+        let stderr_tail = Arc::new(Mutex::new(Vec::new()));
+        let why = match timeout(START_TIMEOUT, Self::start(host, server, &stderr_tail)).await {
             Ok(Ok(connection)) => return Ok(connection),
             Ok(Err(error)) => explain(&error),
             Err(_) => "It did not answer in a minute.".into(),
         };
-        let why = format!("{why}\n{}", String::from_utf8_lossy(&locked(&said)));
+        let why = format!("{why}\n{}", String::from_utf8_lossy(&locked(&stderr_tail)));
         Err(text::without_middle(
             &conceal(server, why.trim()),
             ERROR_BYTES,
@@ -58,7 +58,7 @@ impl Connection {
     async fn start(
         host: &dyn Host,
         server: &McpServer,
-        said: &Arc<Mutex<Vec<u8>>>,
+        stderr_tail: &Arc<Mutex<Vec<u8>>>,
     ) -> anyhow::Result<Self> {
         let (service, process, stderr) = match server {
             McpServer::Stdio { command, env, .. } => {
@@ -68,14 +68,15 @@ impl Connection {
                     stderr,
                     process,
                 } = host.start(command.clone(), env.clone()).await?;
-                let stderr = AbortOnDropHandle::new(tokio::spawn(keep_end(stderr, said.clone())));
+                let stderr =
+                    AbortOnDropHandle::new(tokio::spawn(keep_end(stderr, stderr_tail.clone())));
                 let transport = AsyncRwTransport::new_client(stdout, stdin);
                 match ().serve(transport.with_max_line_length(MESSAGE_BYTES)).await {
                     Ok(service) => (service, Some(process), Some(stderr)),
                     Err(error) => {
                         let (exit, _) = tokio::join!(
-                            timeout(CLOSE_PATIENCE, process.exited()),
-                            timeout(CLOSE_PATIENCE, stderr)
+                            timeout(CLOSE_TIMEOUT, process.exited()),
+                            timeout(CLOSE_TIMEOUT, stderr)
                         );
                         match exit.ok().and_then(|exit| exit.code) {
                             Some(code) => anyhow::bail!("It exited with code {code}."),
@@ -108,7 +109,7 @@ impl Connection {
         if let Some(process) = &self.process {
             process.end().await;
         }
-        let _ = timeout(CLOSE_PATIENCE, self.service.cancel()).await;
+        let _ = timeout(CLOSE_TIMEOUT, self.service.cancel()).await;
     }
 }
 
@@ -122,13 +123,13 @@ fn header_map(headers: &[(String, String)]) -> anyhow::Result<HashMap<HeaderName
 }
 
 /// Also keeps a talkative server from blocking on a full pipe.
-async fn keep_end(mut stderr: impl AsyncRead + Unpin, said: Arc<Mutex<Vec<u8>>>) {
+async fn keep_end(mut stderr: impl AsyncRead + Unpin, stderr_tail: Arc<Mutex<Vec<u8>>>) {
     let mut buffer = vec![0; 8192];
     while let Ok(count @ 1..) = stderr.read(&mut buffer).await {
-        let mut said = locked(&said);
-        said.extend_from_slice(&buffer[..count]);
-        let excess = said.len().saturating_sub(STDERR_BYTES);
-        said.drain(..excess);
+        let mut stderr_tail = locked(&stderr_tail);
+        stderr_tail.extend_from_slice(&buffer[..count]);
+        let excess = stderr_tail.len().saturating_sub(STDERR_BYTES);
+        stderr_tail.drain(..excess);
     }
 }
 
