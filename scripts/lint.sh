@@ -12,7 +12,7 @@ step "rustfmt"
 cargo fmt --all --check
 
 step "ShellCheck"
-shellcheck --external-sources scripts/*.sh scripts/backends/*.sh .ci/run
+git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck --external-sources
 
 step "Biome and TypeScript"
 npm --prefix end2end run --silent lint

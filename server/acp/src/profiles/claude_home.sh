@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # Gives Claude Code a configuration folder that ends with its container, so that nothing an agent
 # leaves in the bot's home loosens a later session. Only sessions are kept.
 set -eu

@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # Gives Codex a home that ends with its container, so that rules and hooks which an agent leaves
 # in the bot's home do not loosen a later session. Only sessions and their index are kept.
 set -eu

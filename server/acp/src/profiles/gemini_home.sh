@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # Gemini CLI obeys system settings only if root owns them, so its first settings go in the home.
 set -eu
 if [ ! -e "$HOME/.gemini/settings.json" ]; then

@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # At each start OpenCode 1.19 fetches its plugin library, unless a lock file lists it. Nothing needs
 # it yet, and the user would be asked about the connection. A package.json brings the install back.
 set -eu

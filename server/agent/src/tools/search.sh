@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # The list and search tools. They run without approval, so nothing here may run what a repository
 # has configured. Arguments: ACTION PATH PREFIX GLOB GLOB_AS_REGEX [SEARCH OPTION...]
 action=$1 path=$2 prefix=$3 glob=$4 glob_regex=$5

@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # A stdio MCP server. Its tool answers with $NOTE and the number of calls so far.
 calls=0
 while IFS= read -r line; do
