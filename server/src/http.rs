@@ -13,6 +13,7 @@ mod project_files;
 mod scripting;
 mod sign_on;
 mod socket;
+mod spans;
 mod terminal;
 
 use std::sync::Arc;
@@ -21,7 +22,7 @@ use axum::{
     Router,
     extract::{FromRequestParts, OriginalUri, Request, State},
     http::{StatusCode, request::Parts},
-    middleware::{Next, from_fn, from_fn_with_state, map_request_with_state},
+    middleware::{Next, from_fn, from_fn_with_state, map_request, map_request_with_state},
     response::{IntoResponse, Redirect, Response},
     routing::{get, post},
 };
@@ -44,6 +45,7 @@ pub struct Server {
 }
 
 pub fn router(server: Server, metrics_token: Option<&str>) -> Router {
+    spans::follow_leptos_tasks();
     berth_app::assets::set_root(&at(assets::ROOT));
     let mut routes = pages::router(&server)
         .route("/api/{name}", post(api::call))
@@ -63,6 +65,7 @@ pub fn router(server: Server, metrics_token: Option<&str>) -> Router {
     if let Some(token) = metrics_token {
         routes = metrics::measure(routes, token);
     }
+    routes = routes.layer(map_request(spans::record_route));
     if !base().is_empty() {
         // Probes need not know the base path.
         routes = Router::new()
@@ -74,6 +77,7 @@ pub fn router(server: Server, metrics_token: Option<&str>) -> Router {
     routes
         .layer(map_request_with_state(server.clone(), forwarded::identify))
         .layer(from_fn(guard::protect_response))
+        .layer(from_fn(spans::open))
         .with_state(server)
 }
 

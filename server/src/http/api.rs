@@ -2,20 +2,26 @@
 
 use axum::{
     body::{Body, HttpBody, to_bytes},
-    extract::{Request, State},
+    extract::{Path, Request, State},
     http::{Method, header},
     response::{IntoResponse, Response},
 };
 use berth_model::{Field, Problem, limits};
 use leptos::{prelude::provide_context, server_fn::axum::server_fn_paths};
+use tracing::{Instrument, Span};
 
 use super::{Failure, Server};
 
-pub async fn call(State(server): State<Server>, request: Request) -> Result<Response, Failure> {
+pub async fn call(
+    State(server): State<Server>,
+    Path(name): Path<String>,
+    request: Request,
+) -> Result<Response, Failure> {
     let (mut parts, body) = request.into_parts();
     if !server_fn_paths().any(|known| known == (parts.uri.path(), Method::POST)) {
         return Err(Problem::NotFound.into());
     }
+    Span::current().record("call", name);
     let too_long = || Problem::TooLong {
         field: Field::Request,
         limit: limits::REQUEST_BYTES,
@@ -42,7 +48,9 @@ pub async fn call(State(server): State<Server>, request: Request) -> Result<Resp
             .into_response()
     };
     // The call runs in a task of its own, so that a tab that closes does not leave a change half made.
-    let response = tokio::spawn(call).await.map_err(internal)?;
+    let response = tokio::spawn(call.in_current_span())
+        .await
+        .map_err(internal)?;
     if !response.status().is_server_error() {
         return Ok(response);
     }

@@ -1,7 +1,5 @@
 //! Protects a signed-in browser from other sites: origin checks and security headers.
 
-use std::time::Instant;
-
 use axum::{
     Extension,
     extract::{Request, State},
@@ -85,12 +83,7 @@ fn is_own_page(exposure: &Exposure, visitor: &Visitor, page: &HeaderValue) -> bo
 }
 
 pub async fn protect_response(request: Request, next: Next) -> Response {
-    // The path alone: a query may hold the setup token or a file's name.
-    let method = request.method().clone();
-    let path = request.uri().path().to_owned();
-    let started = Instant::now();
     let mut response = next.run(request).await;
-    tracing::debug!(%method, path, status = response.status().as_u16(), took = ?started.elapsed(), "request");
     for (name, value) in DEFAULT_HEADERS {
         let entry = response.headers_mut().entry(HeaderName::from_static(name));
         entry.or_insert(HeaderValue::from_static(value));

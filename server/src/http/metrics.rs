@@ -4,13 +4,13 @@ use std::{sync::Arc, time::Instant};
 
 use axum::{
     Router,
-    extract::{MatchedPath, Request, State},
+    extract::{Request, State},
     http::{HeaderMap, header},
     middleware::{Next, from_fn_with_state},
     response::{IntoResponse, Response},
     routing::get,
 };
-use berth_app::{api::request::bearer_token, paths::below_base};
+use berth_app::api::request::bearer_token;
 use berth_engine::Engine;
 use berth_model::Problem;
 use prometheus_client::{
@@ -26,7 +26,7 @@ use prometheus_client::{
 };
 use sha2::{Digest, Sha256};
 
-use super::{Failure, Server};
+use super::{Failure, Server, spans};
 
 const MEDIA_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 const CHAT_STATUSES: [&str; 5] = ["idle", "working", "needs_you", "done", "failed"];
@@ -56,9 +56,7 @@ pub fn measure(router: Router<Server>, token: &str) -> Router<Server> {
 }
 
 async fn count(State(metrics): State<Arc<Metrics>>, request: Request, next: Next) -> Response {
-    let route = request.extensions().get::<MatchedPath>();
-    let route = route.map_or("other", |route| below_base(route.as_str()));
-    let mut labels = vec![("route", route.to_owned())];
+    let mut labels = vec![("route", spans::route_of(&request).to_owned())];
     let started = Instant::now();
     let response = next.run(request).await;
     let took = started.elapsed().as_secs_f64();

@@ -20,6 +20,7 @@ use futures::{FutureExt, SinkExt, Stream, StreamExt, channel::mpsc};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use tokio::time::{sleep, timeout};
+use tracing::{Instrument, Span};
 
 use super::{Failure, Server, SignedIn, socket};
 use crate::exec_wire::{Ending, STDERR, STDOUT};
@@ -79,8 +80,9 @@ async fn exec(
     Path(bot): Path<BotId>,
     upgrade: WebSocketUpgrade,
 ) -> Response {
+    let span = Span::current();
     socket::limited(upgrade, limits::REQUEST_BYTES).on_upgrade(move |socket| async move {
-        let carrying = carry(caller, bot, socket);
+        let carrying = carry(caller, bot, socket).instrument(span);
         server.stopping.run_until_cancelled(carrying).await;
     })
 }

@@ -14,6 +14,7 @@ use berth_engine::{Caller, TerminalInput};
 use berth_model::BotId;
 use futures::StreamExt;
 use tokio::time::sleep;
+use tracing::{Instrument, Span};
 
 use super::{Server, SignedIn, socket};
 
@@ -26,8 +27,9 @@ pub async fn open(
     Path(bot): Path<BotId>,
     upgrade: WebSocketUpgrade,
 ) -> Response {
+    let span = Span::current();
     socket::limited(upgrade, FRAME_BYTES)
-        .on_upgrade(move |socket| carry(server, caller, bot, socket))
+        .on_upgrade(move |socket| carry(server, caller, bot, socket).instrument(span))
 }
 
 async fn carry(server: Server, caller: Caller, bot: BotId, socket: WebSocket) {
