@@ -1,5 +1,5 @@
 # Each target first installs what it lacks; see scripts/provide.sh.
-.PHONY: run demo test lint dist bench stress
+.PHONY: run demo dev test lint dist bench stress
 
 # Builds and starts Berth. Flags for `berth serve` go in ARGS.
 run:
@@ -8,6 +8,10 @@ run:
 # Starts Berth with a sample project and a scripted model. Needs no account.
 demo:
 	@scripts/demo.sh
+
+# The demo on a debug build, which is built and restarted when the source changes.
+dev:
+	@scripts/dev.sh
 
 # Everything that CI checks.
 test: lint

@@ -1,9 +1,11 @@
 // `make demo`: Berth with its three agents, the scripted model and a sample project to push. Nothing is kept.
+// `make dev` passes a build command as the arguments, which is run whenever the source changes.
 
 import { randomBytes } from "node:crypto";
 import { mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { rebuildOnChange } from "./demo/rebuild.ts";
 import { fixTheBug, SAMPLE_FILES } from "./demo/task.ts";
 import { GIT_TOKEN, startPrivateGitHost } from "./scripted/git.ts";
 import { startModel } from "./scripted/model.ts";
@@ -42,6 +44,8 @@ const env = {
   BERTH_PACKAGES_DIR: PACKAGES_DIR,
 };
 const berth = new Berth(join(folder, "data"), env, process.env.BERTH_LISTEN);
+const build = process.argv.slice(2);
+const ending = new AbortController();
 
 try {
   await berth.addUser(account, { admin: true });
@@ -54,13 +58,17 @@ Then press Review, and commit and push under Uncommitted. The remote is a folder
 
 The model is scripted: it plays the same small task whatever you ask, and needs no account.
 The agents, the sandbox and the files are real. Ctrl+C ends the demo and deletes its data.`);
-  if ((await Promise.race([interrupted, berth.ended()])) !== "interrupted") {
+  if (build.length > 0) {
+    berth.echo = process.stderr;
+    await Promise.race([interrupted, rebuildOnChange(berth, build, ending.signal)]);
+  } else if ((await Promise.race([interrupted, berth.ended()])) !== "interrupted") {
     throw new Error("The server ended.");
   }
 } catch (error) {
   console.error(`${berth.log}\nThe demo failed: ${error}`);
   process.exitCode = 1;
 } finally {
+  ending.abort();
   await berth.kill();
   await model.close();
   await git.close();

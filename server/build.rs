@@ -15,10 +15,9 @@ use anyhow::{Context, Result, anyhow, ensure};
 use sha2::{Digest, Sha256};
 
 const WASM_TARGET: &str = "wasm32-unknown-unknown";
-const INPUTS: [&str; 6] = [
+const INPUTS: [&str; 5] = [
     "../app",
     "../frontend",
-    "../style",
     "../Cargo.toml",
     "../Cargo.lock",
     "assets",
@@ -29,6 +28,8 @@ type Asset = (String, Vec<u8>);
 
 /// The files, without their extension, that each deferred module consists of.
 type Modules = BTreeMap<String, Vec<String>>;
+
+include!("src/http/stylesheet.rs");
 
 fn main() -> Result<()> {
     for input in INPUTS {
@@ -41,7 +42,12 @@ fn main() -> Result<()> {
         println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
     }
 
-    let mut assets = vec![("berth.css".to_owned(), stylesheet()?)];
+    let mut assets = Vec::new();
+    // A debug build reads the stylesheets for each request, so that an edit needs no build.
+    if release {
+        println!("cargo::rerun-if-changed=../style");
+        assets.push(("berth.css".to_owned(), stylesheet("../style")?));
+    }
     collect(Path::new("assets"), "", &mut assets)?;
     let mut modules = Modules::new();
     // Clippy's output is never run.
@@ -79,15 +85,6 @@ fn sorted_entries(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut paths = entries.collect::<Result<Vec<_>>>()?;
     paths.sort();
     Ok(paths)
-}
-
-/// Later rules win, so the shared files go before those of the pages.
-fn stylesheet() -> Result<Vec<u8>> {
-    let mut files = sorted_entries(Path::new("../style"))?;
-    files.retain(|file| file.extension().is_some_and(|extension| extension == "css"));
-    files.sort_by_key(|file| !(file.ends_with("base.css") || file.ends_with("controls.css")));
-    let sheets = files.iter().map(fs::read).collect::<Result<Vec<_>, _>>()?;
-    Ok(sheets.join(&b'\n'))
 }
 
 fn collect(folder: &Path, prefix: &str, assets: &mut Vec<Asset>) -> Result<()> {

@@ -39,6 +39,8 @@ export class Berth {
   link = "";
   /** Both output streams of every start. */
   log = "";
+  /** Where the log is also written as it comes. */
+  echo: NodeJS.WritableStream | undefined;
   /** Whether it has been stopped or killed at some time. */
   interrupted = false;
   #listen: string;
@@ -57,6 +59,7 @@ export class Berth {
     for (const stream of [server.stdout, server.stderr]) {
       stream.setEncoding("utf8").on("data", (text: string) => {
         this.log += text;
+        this.echo?.write(text);
       });
     }
     this.link = await new Promise((resolve, reject) => {

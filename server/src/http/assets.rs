@@ -6,6 +6,8 @@ use axum::{
     response::{IntoResponse, Response},
 };
 
+use super::{Failure, api::internal};
+
 struct Asset {
     name: &'static str,
     plain: &'static [u8],
@@ -14,10 +16,14 @@ struct Asset {
 }
 
 include!(concat!(env!("OUT_DIR"), "/assets.rs"));
+include!("stylesheet.rs");
 
 pub async fn serve(Path((hash, name)): Path<(String, String)>, request: HeaderMap) -> Response {
     let Some(asset) = ASSETS.iter().find(|asset| asset.name == name) else {
-        return StatusCode::NOT_FOUND.into_response();
+        return match name.as_str() {
+            "berth.css" => stylesheet_from_source().into_response(),
+            _ => StatusCode::NOT_FOUND.into_response(),
+        };
     };
     // A tab from before an upgrade still gets its icons, but nothing is kept under the old address.
     let caching = match ROOT.strip_prefix("/assets/") {
@@ -42,6 +48,12 @@ pub async fn serve(Path((hash, name)): Path<(String, String)>, request: HeaderMa
         }
         None => (headers, asset.plain).into_response(),
     }
+}
+
+/// Only a release build embeds the stylesheet. A debug build shows an edit at the next reload.
+fn stylesheet_from_source() -> Result<impl IntoResponse, Failure> {
+    let css = stylesheet(concat!(env!("CARGO_MANIFEST_DIR"), "/../style")).map_err(internal)?;
+    Ok(([(header::CONTENT_TYPE, "text/css")], css))
 }
 
 /// The names of the files that hold a deferred module's code.

@@ -1,0 +1,10 @@
+/// Joins the stylesheets in `folder`. Later rules win, so the shared files go first.
+fn stylesheet(folder: &str) -> std::io::Result<Vec<u8>> {
+    let entries = std::fs::read_dir(folder)?.map(|entry| Ok(entry?.path()));
+    let mut files = entries.collect::<std::io::Result<Vec<_>>>()?;
+    files.retain(|file| file.extension().is_some_and(|extension| extension == "css"));
+    files.sort();
+    files.sort_by_key(|file| !(file.ends_with("base.css") || file.ends_with("controls.css")));
+    let sheets: std::io::Result<Vec<_>> = files.iter().map(std::fs::read).collect();
+    Ok(sheets?.join(&b'\n'))
+}
