@@ -55,6 +55,18 @@ for (const agent of AGENTS) {
     expect(lastHeard(model)).not.toContain(role.instructions);
   });
 
+  test(`all that a slow command of ${agent} prints is kept, in order`, async ({ seed, api, berth }) => {
+    const talk = new Talk(api, await seed.scene(agent), { access: "no_approvals" });
+    const run = "echo first$NODE_OPTIONS; sleep 1; echo second; sleep 1; echo first";
+    const { tools } = await talk.turn(script({ run }));
+    expect(tools.map(({ output }) => output.trim())).toEqual(["first\nsecond\nfirst"]);
+
+    const { key } = (await talk.call("chat_page")).feed.entries.find(({ kind }: Json) => kind.tool);
+    const headers = { authorization: `Bearer ${await berth.createToken(ADMIN.name)}` };
+    const whole = await fetch(`${berth.url}${talk.path}/outputs/${key}`, { headers });
+    expect(await whole.text()).toBe(tools[0].output);
+  });
+
   test(`attachments reach ${agent} byte for byte`, async ({ seed, api, model, berth }) => {
     const scene = await seed.scene(agent);
     const token = await berth.createToken(ADMIN.name);

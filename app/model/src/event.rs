@@ -38,6 +38,11 @@ pub enum Event {
         id: String,
         text: String,
     },
+    /// Output that belongs before all of the call's [`Event::ToolOutput`], but was reported later.
+    ToolOutputStart {
+        id: String,
+        text: String,
+    },
     Steps(Vec<Step>),
     Usage(Usage),
     Requested(Approval),
@@ -126,6 +131,7 @@ impl Event {
                 | Self::ToolStarted(_)
                 | Self::ToolUpdated(_)
                 | Self::ToolOutput { .. }
+                | Self::ToolOutputStart { .. }
         )
     }
 }

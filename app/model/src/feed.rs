@@ -101,7 +101,10 @@ impl Feed {
         let changed = match event {
             Event::Returned(message) => self.mark_returned(message).into_iter().collect(),
             Event::ToolUpdated(update) => self.update_call(update).into_iter().collect(),
-            Event::ToolOutput { id, text } => self.add_output(id, text).into_iter().collect(),
+            Event::ToolOutput { id, text } => self.add_output(id, "", text).into_iter().collect(),
+            Event::ToolOutputStart { id, text } => {
+                self.add_output(id, text, "").into_iter().collect()
+            }
             Event::Settled { id, outcome } => self.settle(*id, outcome),
             Event::AgentEnded => self.cancel_running_calls(),
             _ => return Vec::new(),
@@ -153,13 +156,17 @@ impl Feed {
         Some(index)
     }
 
-    fn add_output(&mut self, id: &str, text: &str) -> Option<usize> {
+    fn add_output(&mut self, id: &str, before: &str, after: &str) -> Option<usize> {
         let index = self.find_call(id)?;
         if let EntryKind::Tool {
             output, omitted, ..
         } = &mut self.entries[index].kind
         {
-            output.push_str(text);
+            match *omitted {
+                0 => output.insert_str(0, before),
+                _ => *omitted += before.len() as u64,
+            }
+            output.push_str(after);
             let excess =
                 output.ceil_char_boundary(output.len().saturating_sub(limits::SHOWN_OUTPUT_BYTES));
             output.drain(..excess);

@@ -107,7 +107,8 @@ impl ChatState {
             | Event::Thought(_)
             | Event::ToolStarted(_)
             | Event::ToolUpdated(_)
-            | Event::ToolOutput { .. } => {
+            | Event::ToolOutput { .. }
+            | Event::ToolOutputStart { .. } => {
                 return self.hear_agent();
             }
             Event::Steps(steps) => self.steps = steps.clone(),

@@ -56,7 +56,7 @@ impl Watchdog {
                 self.finish(call)
             }
             Event::ToolUpdated(call) => self.finish(call),
-            Event::ToolOutput { id, text } => {
+            Event::ToolOutput { id, text } | Event::ToolOutputStart { id, text } => {
                 if let Some(digest) = self.running.get_mut(id) {
                     digest.write(text.as_bytes());
                 }

@@ -170,6 +170,12 @@ impl Row {
                 text,
             });
         }
+        if let Some(text) = self.merged.output.take_start() {
+            events.push(Event::ToolOutputStart {
+                id: call.id.clone(),
+                text,
+            });
+        }
         if shown != call {
             *shown = call.clone();
             events.push(Event::ToolUpdated(call.clone()));

@@ -1,9 +1,10 @@
-//! A tool call's output as plain text that is only ever appended to.
+//! A tool call's output as plain text that is appended to, and whose start may come late.
 
-use anstream::adapter::StripBytes;
+use anstream::adapter::{StripBytes, strip_str};
 use serde_json::Value;
 
 const OUTPUT_BYTES: usize = 16 * 1024 * 1024;
+const START_BYTES: usize = 1024 * 1024;
 const CLOSING_LINE: &str = "\n[Berth keeps 16 MiB of a call's output. The rest is left out.]\n";
 
 #[derive(Default)]
@@ -16,12 +17,19 @@ pub struct Output {
     /// The last whole that was shown, for an agent that sends everything each time.
     whole: String,
     fresh: String,
+    /// What belongs before all that has streamed. Only the first report of it counts.
+    start: Option<String>,
 }
 
 impl Output {
     pub fn append(&mut self, piece: &str) {
         self.streamed = true;
         self.push(piece);
+    }
+
+    pub fn prepend(&mut self, start: &str) {
+        self.start
+            .get_or_insert_with(|| shortened(&strip_str(start).to_string(), START_BYTES));
     }
 
     /// Takes all of the output so far.
@@ -47,6 +55,13 @@ impl Output {
     /// What has come since the last call.
     pub fn take(&mut self) -> Option<String> {
         Some(std::mem::take(&mut self.fresh)).filter(|text| !text.is_empty())
+    }
+
+    pub fn take_start(&mut self) -> Option<String> {
+        self.start
+            .as_mut()
+            .map(std::mem::take)
+            .filter(|text| !text.is_empty())
     }
 
     fn push(&mut self, raw: &str) {

@@ -198,6 +198,9 @@ impl Call {
         for piece in pieces.into_iter().filter_map(Value::as_str) {
             self.output.append(piece);
         }
+        if let Some(start) = meta["berth"]["outputStart"].as_str() {
+            self.output.prepend(start);
+        }
         // Claude Code's final content wraps a subagent's report in a notice meant for the model.
         if self.call.kind == ToolKind::Subagent
             && let Some(report) = text_of(&meta["claudeCode"]["toolResponse"]["content"])

@@ -151,3 +151,34 @@ fn a_turn_that_does_not_complete_holds_the_queue() {
         );
     }
 }
+
+#[test]
+fn a_late_start_of_an_output_goes_first_or_counts_as_omitted() {
+    let shown = |rest: &str| {
+        let events = [
+            Event::ToolStarted(command("1", "make", ToolStatus::Running)),
+            Event::ToolOutput {
+                id: "1".into(),
+                text: rest.into(),
+            },
+            Event::ToolOutputStart {
+                id: "1".into(),
+                text: "start ".into(),
+            },
+        ];
+        let log = (1..)
+            .zip(events)
+            .map(|(seq, event)| Logged { seq, at: 0, event });
+        let (_, mut feed) = replay(Default::default(), &Vec::from_iter(log));
+        match feed.entries.remove(0).kind {
+            EntryKind::Tool {
+                output, omitted, ..
+            } => (output, omitted),
+            other => panic!("{other:?} is no call"),
+        }
+    };
+    assert_eq!(shown("rest"), ("start rest".into(), 0));
+    let full = "x".repeat(limits::SHOWN_OUTPUT_BYTES);
+    assert_eq!(shown(&full), (full.clone(), 6));
+    assert_eq!(shown(&format!("y{full}")), (full, 7));
+}

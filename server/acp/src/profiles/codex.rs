@@ -71,6 +71,10 @@ stream_max_retries = 3
 
 fn prepare(context: &Context) -> Preparation {
     let mut preparation = Preparation::wrapped_in(include_str!("codex_home.sh"));
+    preparation.file(
+        "/etc/berth/codex-early-output.cjs",
+        include_str!("codex_early_output.cjs"),
+    );
     let mut defaults = DEFAULTS.to_owned();
     if context.read_only {
         // Otherwise it asks, and ends its turn when it is refused.

@@ -44,5 +44,6 @@ if [ -f /etc/berth/codex-unnested ]; then
     export CODEX_PATH=/tmp/berth/codex-unnested
     install -m 555 /etc/berth/codex-unnested "$CODEX_PATH"
 fi
+export NODE_OPTIONS="--require=/etc/berth/codex-early-output.cjs ${NODE_OPTIONS:-}"
 unset BERTH_AUTH BERTH_UNTRUSTED_PROJECT
 exec "$@"

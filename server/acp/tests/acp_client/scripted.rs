@@ -250,6 +250,10 @@ pub fn rows_in(events: &[Event]) -> Vec<(ToolCall, String)> {
             Event::ToolOutput { id, text } => {
                 rows.iter_mut().find(|row| row.0.id == *id).unwrap().1 += text
             }
+            Event::ToolOutputStart { id, text } => {
+                let row = rows.iter_mut().find(|row| row.0.id == *id).unwrap();
+                row.1.insert_str(0, text);
+            }
             _ => {}
         }
     }

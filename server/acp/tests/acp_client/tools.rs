@@ -58,6 +58,25 @@ async fn a_command_is_merged_and_its_output_comes_before_its_end() {
 }
 
 #[tokio::test]
+async fn the_start_of_an_output_that_is_reported_last_is_shown_first_and_once() {
+    let mut chat = Chat::open(&CODEX, json!({})).await;
+    let start = patch(
+        "1",
+        json!({ "_meta": { "berth": { "outputStart": "\x1b[1mfirst\n" } } }),
+    );
+    let events = chat
+        .turn(vec![
+            call("1", json!({ "title": "run", "kind": "execute" })),
+            piece("1", "second\n"),
+            start.clone(),
+            start,
+            patch("1", json!({ "status": "completed" })),
+        ])
+        .await;
+    assert_eq!(rows_in(&events)[0].1, "first\nsecond\n");
+}
+
+#[tokio::test]
 async fn output_that_is_sent_whole_is_shown_once_and_unfenced() {
     let mut chat = Chat::open(&CUSTOM, json!({})).await;
     let events = chat

@@ -1,6 +1,8 @@
 //! Reads a chat's log. Readers never go through the actor.
 
-use berth_model::{ChatId, ChatPage, ChatState, Event, Excerpt, Feed, Logged, Problem, Seq};
+use berth_model::{
+    ChatId, ChatPage, ChatState, Event, Excerpt, Feed, Logged, Problem, Seq, ToolStatus,
+};
 use futures::{StreamExt, TryStreamExt, stream::BoxStream};
 
 use crate::{Caller, Engine, Result, database::Json};
@@ -75,7 +77,23 @@ impl Caller {
         else {
             return Err(Problem::NotFound);
         };
-        let events = events
+        // The output's start may have been stored last, so a first pass looks for it.
+        let mut start = String::new();
+        while let Some(logged) = events.try_next().await? {
+            match logged.event {
+                Event::ToolOutputStart { id, text } if id == call.id => start = text,
+                Event::ToolUpdated(update)
+                    if update.id == call.id && update.status != ToolStatus::Running =>
+                {
+                    break;
+                }
+                Event::AgentEnded => break,
+                _ => {}
+            }
+        }
+        let events = self
+            .engine
+            .replay(chat, entry, Seq::MAX)
             .try_take_while(|logged| std::future::ready(Ok(logged.event != Event::AgentEnded)));
         let output = events.try_filter_map(move |logged| {
             std::future::ready(Ok(match logged.event {
@@ -83,7 +101,7 @@ impl Caller {
                 _ => None,
             }))
         });
-        Ok(output.boxed())
+        Ok(futures::stream::iter([Ok(start)]).chain(output).boxed())
     }
 }
 
