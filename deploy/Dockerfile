@@ -10,7 +10,9 @@ FROM ${RUST} AS build
 RUN rustup target add wasm32-unknown-unknown
 WORKDIR /source
 COPY . .
-RUN cargo build --locked --release
+# The caches outlive the build, so a later one compiles only what has changed.
+RUN --mount=type=cache,target=/usr/local/cargo/registry --mount=type=cache,target=/source/target \
+    cargo build --locked --release && cp target/release/berth /berth
 
 FROM ${BASE}
 RUN apt-get update && \
@@ -18,7 +20,7 @@ RUN apt-get update && \
         bubblewrap ca-certificates curl git tzdata && \
     rm -rf /var/lib/apt/lists/* && \
     install -d -m 700 -o 1000 -g 1000 /var/lib/berth
-COPY --from=build /source/target/release/berth /usr/local/bin/berth
+COPY --from=build /berth /usr/local/bin/berth
 
 USER 1000:1000
 ENV HOME=/var/lib/berth \
