@@ -98,6 +98,15 @@ provide_node() {
     lack "Node.js $oldest_node or later, with npm, and Rust $oldest_rust or later. Install micromamba, which can fetch both, or Node.js and rustup."
 }
 
+# The program that Berth puts into containers is linked statically.
+provide_static_libc() {
+    [[ -f $(cc -print-file-name=libc.a) ]] && return
+    step "Installing the static C library"
+    system_install libc6-dev glibc-static glibc || true
+    [[ -f $(cc -print-file-name=libc.a) ]] ||
+        lack "libc.a. Have an administrator install the package libc6-dev or glibc-static."
+}
+
 # What it takes to build Berth and run an agent.
 provide_basics() {
     provide_program cc build-essential gcc gcc c-compiler
@@ -105,6 +114,7 @@ provide_basics() {
     # Elsewhere Berth itself explains that it cannot sandbox.
     if [[ $(uname) == Linux ]]; then
         provide_program bwrap bubblewrap bubblewrap bubblewrap bubblewrap
+        provide_static_libc
     fi
     provide_node
     provide_rust

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Runs in the enclosure. Builds deploy/workspace on the given base, and the pods' pause image.
+# Runs in the enclosure. Builds deploy/workspace on the given base, the pods' pause image, and
+# an image for another CPU.
 set -euo pipefail
 base=$1 packages=$2
 
@@ -12,3 +13,14 @@ podman save --quiet --output "$ENCLOSURE_CACHE/workspace.tar" localhost/berth-wo
 
 tar -C /usr/bin -ch catatonit | podman import --quiet --change 'ENTRYPOINT ["/catatonit","-P"]' - localhost/pause:test
 podman save --quiet --output "$ENCLOSURE_CACHE/pause.tar" localhost/pause:test
+
+# Its bash has the ELF header of a program for IBM Z. A node lists no image that admits to another
+# CPU, so the cluster gets one that does not.
+foreign=$(mktemp -d)
+install -D /usr/bin/catatonit "$foreign/bin/bash"
+printf '\26\0' | dd of="$foreign/bin/bash" bs=1 seek=18 conv=notrunc status=none
+tar -C "$foreign" -c bin | podman import --quiet --arch s390x - localhost/other-cpu:test
+podman save --quiet --output "$ENCLOSURE_CACHE/other-cpu.tar" localhost/other-cpu:test
+tar -C "$foreign" -c bin | podman import --quiet - localhost/other-cpu:test
+podman save --quiet --output "$ENCLOSURE_CACHE/other-cpu-unlabelled.tar" localhost/other-cpu:test
+rm -r "$foreign"

@@ -78,7 +78,7 @@ start_cluster() {
         --token-auth-file tokens --authorization-mode RBAC --kubelet-preferred-address-types InternalIP \
         --service-account-issuer https://cluster.test --service-account-key-file accounts.key \
         --service-account-signing-key-file accounts.key
-    for image in pause workspace; do
+    for image in pause workspace other-cpu-unlabelled; do
         until_it_works ctr --namespace k8s.io images import "$ENCLOSURE_CACHE/$image.tar"
     done
     until_it_works kubectl get --raw /readyz

@@ -75,7 +75,7 @@ provide_image() {
     [[ -f $backends/image-sources && $(<"$backends/image-sources") == "$sources" ]] && return
     provide_base "$base"
     step "Building the workspace image"
-    rm -f "$backends"/{image-sources,workspace.tar,pause.tar}
+    rm -f "$backends"/{image-sources,{workspace,pause,other-cpu,other-cpu-unlabelled}.tar}
     scripts/backends/enclose.sh "$backends" scripts/backends/build-image.sh "$base" "$image_packages" >&2
     echo "$sources" >"$backends/image-sources"
 }

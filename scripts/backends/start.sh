@@ -34,11 +34,15 @@ docker)
         --iptables=false --bridge=none --ip-forward=false --ip-masq=false
     docker=(/usr/bin/docker --config "$ENCLOSURE/docker" --host "$socket")
     until_it_works "${docker[@]}" version
-    "${docker[@]}" load --quiet --input "$ENCLOSURE_CACHE/workspace.tar" >/dev/null
+    for image in workspace other-cpu; do
+        "${docker[@]}" load --quiet --input "$ENCLOSURE_CACHE/$image.tar" >/dev/null
+    done
     export BERTH_BACKEND=docker BERTH_DOCKER_HOST=$socket
     ;;
 podman)
-    podman load --quiet --input "$ENCLOSURE_CACHE/workspace.tar" >/dev/null
+    for image in workspace other-cpu; do
+        podman load --quiet --input "$ENCLOSURE_CACHE/$image.tar" >/dev/null
+    done
     daemon podman system service --time 0 "$socket"
     until_it_works test -S engine.sock
     export BERTH_BACKEND=docker BERTH_DOCKER_HOST=$socket

@@ -24,7 +24,8 @@ pub trait Host: Send + Sync {
     /// Read for every request and option list, so that edits apply live. The first is the default.
     async fn models(&self) -> anyhow::Result<Vec<Model>>;
 
-    /// Starts a new container of this chat, in the project, with its mounts and network.
+    /// Starts a new container of this chat, in the project, with its mounts and network. With
+    /// no command, it runs what its guest is asked to.
     async fn start(
         &self,
         command: Vec<String>,

@@ -4,6 +4,7 @@
 use std::time::SystemTime;
 
 use berth_model::{Stop, StopReason};
+use berth_workspace::Position;
 
 use crate::{session::Session, workspace::Fault};
 
@@ -58,7 +59,11 @@ pub async fn compose(session: &Session, subagent: bool, limit: usize) -> Result<
 async fn project_file(session: &Session, limit: usize) -> Result<Option<String>, Stop> {
     for name in FILES {
         let path = session.workspace.absolute(name);
-        match session.workspace.read(&path, 0, limit + 1).await {
+        match session
+            .workspace
+            .read(&path, Position::Byte(0), limit + 1)
+            .await
+        {
             Ok(bytes) => {
                 let text = String::from_utf8_lossy(&bytes);
                 let rest = if bytes.len() > limit {

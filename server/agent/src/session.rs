@@ -55,7 +55,7 @@ pub struct Tasks {
 impl Session {
     pub fn new(config: Config, client: Client, conversation: Conversation, life: Tasks) -> Self {
         Self {
-            workspace: Workspace::new(&config, life.clone()),
+            workspace: Workspace::new(&config),
             mcp: Mcp::new(&config),
             config,
             client,

@@ -1,35 +1,43 @@
 //! The one container that all tools of a chat act in. It starts with the first of them, and again
-//! if a command has brought it down.
+//! if it has ended.
 
 mod job;
-mod resident;
 
 use std::{
     collections::VecDeque,
+    ffi::{OsStr, OsString},
     fmt,
     sync::{Arc, Mutex},
+    time::Duration,
 };
 
-use berth_workspace::HOME;
+use berth_workspace::{
+    Command, Existing, Failure, Guest, HOME, Location, Position, Process, Stdio, WriteOptions,
+};
 pub use job::Job;
-use resident::Resident;
+use tokio::time::timeout;
 use uuid::Uuid;
 
-use crate::{
-    Config, Host,
-    session::{Tasks, locked},
-};
+use crate::{Config, Host, session::locked};
 
 const OUTPUTS: &str = "/tmp/berth-output";
 /// `/tmp` is memory, so only the newest outputs that were cut stay there.
 const KEPT_OUTPUTS: usize = 16;
 const OUTPUT_BYTES: usize = 8 << 20;
+const KILL_PATIENCE: Duration = Duration::from_secs(10);
+/// Nobody sits at a terminal.
+const ENV: [(&str, &str); 5] = [
+    ("PAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("GIT_EDITOR", "true"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("NO_COLOR", "1"),
+];
 
 pub struct Workspace {
     host: Arc<dyn Host>,
     directory: String,
-    life: Tasks,
-    resident: tokio::sync::Mutex<Option<Arc<Resident>>>,
+    container: tokio::sync::Mutex<Option<Process>>,
     kept: Mutex<VecDeque<String>>,
     /// Held from the last look at a file until it is written, since subagents edit side by side.
     pub writing: tokio::sync::Mutex<()>,
@@ -43,12 +51,11 @@ pub enum Fault {
 }
 
 impl Workspace {
-    pub fn new(config: &Config, life: Tasks) -> Self {
+    pub fn new(config: &Config) -> Self {
         Self {
             host: config.host.clone(),
             directory: config.directory.clone(),
-            life,
-            resident: tokio::sync::Mutex::default(),
+            container: tokio::sync::Mutex::default(),
             kept: Mutex::default(),
             writing: tokio::sync::Mutex::default(),
         }
@@ -82,63 +89,58 @@ impl Workspace {
         }
     }
 
-    pub async fn read(&self, path: &str, offset: u64, count: usize) -> Result<Vec<u8>, Fault> {
-        self.call(&["read", path, &offset.to_string(), &count.to_string()])
-            .await
+    pub async fn read(&self, path: &str, start: Position, count: usize) -> Result<Vec<u8>, Fault> {
+        let guest = self.guest().await?;
+        let read = guest.read_file(Location::anywhere(path), start, count as u64);
+        Ok(read.await?.1)
     }
 
-    /// `line` and `column` count from 1, and the column in bytes.
-    pub async fn read_at_line(
-        &self,
-        path: &str,
-        line: u64,
-        column: u64,
-        count: usize,
-    ) -> Result<Vec<u8>, Fault> {
-        if (line, column) == (1, 1) {
-            return self.read(path, 0, count).await;
-        }
-        let [line, column, count] = [line, column, count as u64].map(|number| number.to_string());
-        self.call(&["lines", path, &line, &column, &count]).await
+    /// Where `path` leads once links are followed.
+    pub async fn resolve(&self, path: &str) -> Result<OsString, Fault> {
+        Ok(self
+            .guest()
+            .await?
+            .resolve(Location::anywhere(path))
+            .await?)
     }
 
-    /// Where `path` leads once links are followed, which need not be UTF-8.
-    pub async fn resolve(&self, path: &str) -> Result<Vec<u8>, Fault> {
-        let mut resolved = self.call(&["resolve", path]).await?;
-        resolved.pop();
-        Ok(resolved)
-    }
-
-    pub async fn write(&self, resolved: &[u8], bytes: &[u8]) -> Result<(), Fault> {
-        let size = bytes.len().to_string();
-        let words = [b"write", resolved, size.as_bytes()];
-        self.resident().await?.call(&words, bytes).await.map(drop)
+    pub async fn write(&self, path: &OsStr, bytes: &[u8]) -> Result<(), Fault> {
+        let options = WriteOptions {
+            existing: Existing::Edit,
+            create_folders: true,
+            executable: None,
+        };
+        let guest = self.guest().await?;
+        Ok(guest
+            .write_file(Location::anywhere(path), options, bytes)
+            .await?)
     }
 
     /// Starts `bash -c script` in the project.
     pub async fn run(&self, script: &str, arguments: &[&str]) -> Result<Job, Fault> {
-        let resident = self.resident().await?;
-        let id = Uuid::new_v4().simple().to_string()[..8].to_owned();
-        let (path, cap) = (format!("{OUTPUTS}/{id}"), OUTPUT_BYTES.to_string());
-        let exit = resident.expect_exit(&id);
-        let mut words = vec!["run", &id, &path, &cap, &self.directory];
-        words.extend(["bash", "-c", "--", script, "bash"]);
-        words.extend(arguments);
-        let started = call(&resident, &words).await;
-        started.inspect_err(|_| resident.forget(&id))?;
+        let guest = self.guest().await?;
+        let path = output_path();
+        let words = ["bash", "-c", "--", script, "bash"];
+        let command = Command {
+            words: words.iter().chain(arguments).map(Into::into).collect(),
+            stdio: Stdio::File {
+                path: path.clone(),
+                limit: OUTPUT_BYTES as u64,
+            },
+            ..Command::default()
+        };
         Ok(Job {
-            resident,
-            id,
+            handle: guest.spawn(command).await?.handle,
+            guest,
             path,
-            exit,
         })
     }
 
     /// Saves a long text for the model to read in parts, and returns its path.
     pub async fn save_output(&self, text: &str) -> Result<String, Fault> {
-        let path = format!("{OUTPUTS}/{}", &Uuid::new_v4().simple().to_string()[..8]);
+        let path = output_path();
         let text = crate::text::head(text, OUTPUT_BYTES);
-        self.write(path.as_bytes(), text.as_bytes()).await?;
+        self.write(path.as_ref(), text.as_bytes()).await?;
         self.keep_output(&path).await;
         Ok(path)
     }
@@ -149,51 +151,58 @@ impl Workspace {
             kept.push_back(path.into());
             (kept.len() > KEPT_OUTPUTS).then(|| kept.pop_front())
         };
-        if let Some(oldest) = oldest.flatten() {
-            let _ = self.call(&["remove", &oldest]).await;
+        if let Some(oldest) = oldest.flatten()
+            && let Ok(guest) = self.guest().await
+        {
+            let _ = guest.remove(Location::anywhere(oldest)).await;
         }
     }
 
-    /// Kills everything that commands have started.
+    /// Kills everything that commands have started. If the guest does not, the container goes.
     pub async fn kill_all(&self) {
-        let resident = self.resident.lock().await.clone();
-        if let Some(resident) = resident {
-            job::kill(&resident, ".*", resident.exits()).await;
+        if let Some(container) = &*self.container.lock().await
+            && !matches!(
+                timeout(KILL_PATIENCE, container.guest().kill_all()).await,
+                Ok(Ok(()))
+            )
+        {
+            container.end().await;
         }
     }
 
     pub async fn end(&self) {
-        if let Some(resident) = self.resident.lock().await.take() {
-            resident.end().await;
+        if let Some(container) = self.container.lock().await.take() {
+            container.end().await;
         }
     }
 
-    async fn call(&self, words: &[&str]) -> Result<Vec<u8>, Fault> {
-        call(&*self.resident().await?, words).await
-    }
-
-    async fn resident(&self) -> Result<Arc<Resident>, Fault> {
-        let mut slot = self.resident.lock().await;
-        if let Some(resident) = slot.as_ref().filter(|resident| resident.is_alive()) {
-            return Ok(resident.clone());
+    async fn guest(&self) -> Result<Guest, Fault> {
+        let mut slot = self.container.lock().await;
+        if let Some(container) = slot.as_ref().filter(|it| it.guest().is_open()) {
+            return Ok(container.guest().clone());
         }
-        let resident = Resident::start(&*self.host, &self.life).await?;
-        Ok(slot.insert(Arc::new(resident)).clone())
+        let env = ENV.map(|(name, value)| (name.into(), value.into()));
+        let started = self.host.start(Vec::new(), env.into()).await;
+        let container = started.map_err(|error| Fault::Down(format!("{error:#}")))?;
+        Ok(slot.insert(container.process).guest().clone())
     }
 }
 
-async fn call(resident: &Resident, words: &[&str]) -> Result<Vec<u8>, Fault> {
-    let words: Vec<_> = words.iter().map(|word| word.as_bytes()).collect();
-    resident.call(&words, &[]).await
+fn output_path() -> String {
+    format!("{OUTPUTS}/{}", &Uuid::new_v4().simple().to_string()[..8])
 }
 
-impl Fault {
-    fn ended() -> Self {
-        Self::Down(
-            "The container ended, or has no bash. The next call starts a new one, with an empty \
-             /tmp and no background commands."
-                .into(),
-        )
+impl From<Failure> for Fault {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::NotFound => Self::Missing,
+            Failure::Lost(_) => Self::Down(
+                "The container ended. The next call starts a new one, with an empty /tmp and no \
+                 background commands."
+                    .into(),
+            ),
+            refusal => Self::Refused(refusal.to_string()),
+        }
     }
 }
 

@@ -1,5 +1,8 @@
 //! Where a request is going, and which addresses it may reach.
 
+#[cfg(test)]
+mod tests;
+
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use url::Host;

@@ -1,5 +1,8 @@
 //! Keeps a secret that an upstream echoes from reaching the workspace.
 
+#[cfg(test)]
+mod tests;
+
 use bytes::Bytes;
 use futures::{Stream, stream};
 use http::{HeaderMap, HeaderValue};

@@ -10,8 +10,8 @@ use berth_workspace::PROJECTS;
 
 use crate::{
     Folder, Result,
-    output::{number, records, text},
-    shell::{Reach, Shell},
+    output::{records, text},
+    runner::{Reach, Runner, in_workspace, problem},
 };
 
 /// Where a chat's worktree goes. No project's name starts with a dot.
@@ -22,19 +22,10 @@ pub fn worktree_directory(chat: ChatId) -> String {
 impl Folder<'_> {
     /// By name. None is current on a detached head.
     pub async fn branches(&self) -> Result<Vec<Branch>> {
-        let mut shell = self.open_repository(Reach::Read).await?;
-        let head = shell
-            .attempt(&["git", "symbolic-ref", "-q", "HEAD"], b"")
-            .await?;
-        let head = text(head.output.trim_ascii_end());
-        let list = [
-            "git",
-            "for-each-ref",
-            "--format=%(refname)",
-            "refs/heads",
-            "refs/remotes",
-        ];
-        let references = shell.line(&list, b"").await?;
+        let runner = self.open_repository(Reach::Read).await?;
+        let head = runner.head().await?.unwrap_or_default();
+        let list = runner.command("git for-each-ref --format=%(refname) refs/heads refs/remotes");
+        let references = list.line().await?;
         let mut branches = BTreeMap::new();
         // The head may name a branch that has no commit yet.
         for reference in references.lines().chain([head.as_str()]) {
@@ -59,17 +50,19 @@ impl Folder<'_> {
 
     /// Starts a branch at the current commit and switches to it.
     pub async fn create_branch(&self, name: &str) -> Result<()> {
-        self.open_trusting()
-            .await?
-            .run(&["create_branch", name.trim()])
+        let runner = self.open_trusting().await?;
+        runner.require_new_branch(name.trim()).await?;
+        runner
+            .command("git switch -q -c")
+            .arg(name.trim())
+            .run()
             .await
-            .map(drop)
     }
 
     /// Uncommitted work comes along. Refuses to overwrite it, or to abandon a detached head's commits.
     pub async fn switch_branch(&self, name: &str) -> Result<()> {
-        let mut shell = self.open_trusting().await?;
-        let detached_commits = number(&shell.run(&["detached_commits"]).await?)?;
+        let runner = self.open_trusting().await?;
+        let detached_commits = runner.detached_commits().await?;
         if detached_commits > 0 {
             let work = UnsavedWork {
                 directory: self.directory().into(),
@@ -78,10 +71,13 @@ impl Folder<'_> {
             };
             return Err(ReviewProblem::WouldLoseWork(vec![work]));
         }
-        let answer = shell.attempt(&["switch_branch", name.trim()], b"").await?;
+        runner.require_branch_name(name.trim()).await?;
+        runner.require_no_operation().await?;
+        let switch = runner.command("git switch -q --guess --no-overwrite-ignore");
+        let answer = switch.arg(name.trim()).attempt().await?;
         if answer.mentions(&["would be overwritten", "would lose untracked"]) {
             Err(ReviewProblem::LocalChangesInTheWay {
-                detail: answer.complaint,
+                detail: answer.complaint(),
             })
         } else if answer.mentions(&["already used by worktree", "already checked out"]) {
             Err(ReviewProblem::BranchInUse)
@@ -95,10 +91,21 @@ impl Folder<'_> {
     /// On a new branch from the current commit, at [`worktree_directory`].
     pub async fn add_worktree(&self, chat: ChatId, branch: &str) -> Result<Worktree> {
         let (directory, branch) = (worktree_directory(chat), branch.trim());
-        self.open_trusting()
-            .await?
-            .run(&["add_worktree", &directory, branch])
-            .await?;
+        let runner = self.open_trusting().await?;
+        runner.require_new_branch(branch).await?;
+        if !runner.has_commits().await? {
+            return Err(ReviewProblem::NoCommits);
+        }
+        if runner.exist([&directory]).await? == [true] {
+            return Err(ReviewProblem::AlreadyExists);
+        }
+        let resolved = runner.guest().resolve(in_workspace(&directory)).await;
+        if resolved.map_err(problem)? != *directory {
+            return Err(ReviewProblem::OutsideWorkspace);
+        }
+        // The lock keeps git from pruning it where its folder is out of sight, as on the host.
+        let add = runner.command("git worktree add -q --lock --reason Berth -b");
+        add.args([branch, "--", &directory, "HEAD"]).run().await?;
         Ok(Worktree {
             directory,
             branch: Some(branch.into()),
@@ -113,8 +120,8 @@ impl Folder<'_> {
     /// Call it on the project. The branch and its commits stay. Without `force`, refuses if there
     /// are uncommitted files, or commits that only the worktree has.
     pub async fn remove_worktree(&self, directory: &str, force: bool) -> Result<()> {
-        let mut shell = self.open_repository(Reach::Write).await?;
-        if !shell
+        let mut runner = self.open_repository(Reach::Write).await?;
+        if !runner
             .worktrees()
             .await?
             .iter()
@@ -123,30 +130,51 @@ impl Folder<'_> {
             return Err(ReviewProblem::NotFound);
         }
         if !force {
-            let work = shell.unsaved_below(directory, false).await?;
+            let work = runner.unsaved_below(directory, false).await?;
             if !work.is_empty() {
                 return Err(ReviewProblem::WouldLoseWork(work));
             }
-            shell.enter(self.directory().as_bytes()).await?;
+            runner.enter(self.directory()).await?;
         }
         // Twice, for the lock.
-        shell
-            .run(&[
-                "git", "worktree", "remove", "--force", "--force", "--", directory,
-            ])
-            .await
-            .map(drop)
+        let remove = runner.command("git worktree remove --force --force --");
+        remove.arg(directory).run().await
     }
 }
 
-impl Shell {
-    pub async fn worktrees(&mut self) -> Result<Vec<Worktree>> {
+impl Runner {
+    /// The full name of the current branch, or `None` on a detached head.
+    pub async fn head(&self) -> Result<Option<String>> {
+        self.command("git symbolic-ref -q HEAD").line_if_any().await
+    }
+
+    async fn require_branch_name(&self, name: &str) -> Result<()> {
+        let check = self
+            .command("git check-ref-format")
+            .arg(format!("refs/heads/{name}"));
+        let is_special =
+            name.starts_with('-') || name.contains('\0') || matches!(name, "HEAD" | "@");
+        if is_special || !check.succeeds().await? {
+            return Err(ReviewProblem::BadBranchName);
+        }
+        Ok(())
+    }
+
+    async fn require_new_branch(&self, name: &str) -> Result<()> {
+        self.require_branch_name(name).await?;
+        let find = self
+            .command("git show-ref -q --verify")
+            .arg(format!("refs/heads/{name}"));
+        match find.succeeds().await? {
+            true => Err(ReviewProblem::BranchExists),
+            false => Ok(()),
+        }
+    }
+
+    pub async fn worktrees(&self) -> Result<Vec<Worktree>> {
         let mut worktrees = Vec::new();
-        for record in records(
-            &self
-                .run(&["git", "worktree", "list", "--porcelain", "-z"])
-                .await?,
-        ) {
+        let list = self.command("git worktree list --porcelain -z");
+        for record in records(&list.output().await?) {
             if let Some(directory) = record.strip_prefix(b"worktree ") {
                 worktrees.push(Worktree {
                     directory: text(directory),

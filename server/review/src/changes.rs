@@ -7,7 +7,7 @@ use berth_model::review::{Change, ChangeStatus, FileKind, FilePath, Scope, TurnS
 use crate::{
     Folder, Result,
     output::joined,
-    shell::{Reach, Shell},
+    runner::{Reach, Runner},
     trees::{Blob, Compared},
 };
 
@@ -33,22 +33,22 @@ impl Folder<'_> {
         Ok(files.into_iter().map(|file| file.change).collect())
     }
 
-    /// The shell can read the files' blobs.
-    pub(crate) async fn compare(&self, scope: &Scope) -> Result<(Shell, Vec<Compared>)> {
-        let mut shell = match scope {
-            Scope::Turns(_) => self.open_store(Reach::Read).await?,
+    /// The runner can read the files' blobs.
+    pub(crate) async fn compare(&self, scope: &Scope) -> Result<(Runner, Vec<Compared>)> {
+        let mut runner = match scope {
+            Scope::Turns(_) => self.open_store(Reach::Read).await?.runner,
             Scope::Uncommitted => self.open_repository(Reach::Read).await?,
         };
         let files = match scope {
-            Scope::Turns(turns) => shell.compare_turns(turns).await?,
-            Scope::Uncommitted => shell.compare_uncommitted().await?,
+            Scope::Turns(turns) => runner.compare_turns(turns).await?,
+            Scope::Uncommitted => runner.compare_uncommitted().await?,
         };
-        Ok((shell, files))
+        Ok((runner, files))
     }
 }
 
-impl Shell {
-    pub async fn history(&mut self, turns: &[TurnSnapshots]) -> Result<History> {
+impl Runner {
+    pub async fn history(&self, turns: &[TurnSnapshots]) -> Result<History> {
         let mut history = History::default();
         for (turn, TurnSnapshots { before, after }) in turns.iter().enumerate() {
             if before == after {
@@ -96,7 +96,7 @@ impl Shell {
         Ok(history)
     }
 
-    pub async fn compare_turns(&mut self, turns: &[TurnSnapshots]) -> Result<Vec<Compared>> {
+    pub async fn compare_turns(&self, turns: &[TurnSnapshots]) -> Result<Vec<Compared>> {
         if let [turn] = turns
             && let Some(files) = self.compare_directly(turn).await?
         {
@@ -123,7 +123,7 @@ impl Shell {
 
     /// The short way, for the usual turn that touched nothing that a snapshot left out.
     async fn compare_directly(
-        &mut self,
+        &self,
         TurnSnapshots { before, after }: &TurnSnapshots,
     ) -> Result<Option<Vec<Compared>>> {
         if before == after {
@@ -146,19 +146,19 @@ impl Shell {
     async fn compare_uncommitted(&mut self) -> Result<Vec<Compared>> {
         let mut paths: BTreeSet<_> = self.status().await?.uncommitted.into_iter().collect();
         let found = self.stat(&paths).await?;
-        self.run(&["enter_draft"]).await?;
+        self.enter_draft().await?;
         let kind = |path: &FilePath| found.get(path).map(|stat| stat.kind);
         let folders: Vec<_> = paths
             .extract_if(.., |path| kind(path) == Some(FileKind::Folder))
             .collect();
         for folder in folders {
             // A submodule's new commit, or a file that became a folder. Git declines anything else.
-            let update = ["git", "update-index", "--remove", "-z", "--stdin"];
-            self.attempt(&update, &joined([folder.as_bytes()])).await?;
+            let update = self.command("git update-index --remove -z --stdin");
+            update.input(&joined([folder.as_bytes()])).attempt().await?;
         }
         self.stage(&paths, &found).await?;
-        let old = self.line(&["last_tree"], b"").await?;
-        let new = self.line(&["git", "write-tree"], b"").await?;
+        let old = self.last_tree().await?;
+        let new = self.command("git write-tree").line().await?;
         let compared = self.compare(&old, &new, true).await?;
         let mut files: BTreeMap<_, _> = compared
             .into_iter()

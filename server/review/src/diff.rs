@@ -5,15 +5,15 @@ use berth_model::review::{Diff, Extent, FilePath, ReviewProblem, Scope, TEXT_BYT
 use crate::{
     Folder, Result, failed,
     output::{number, text},
+    runner::Runner,
     sections::sections,
-    shell::Shell,
     trees::{Blob, SUBMODULE},
 };
 
 impl Folder<'_> {
     /// `path` is that of one of [`Folder::changes`].
     pub async fn diff(&self, scope: &Scope, path: &FilePath) -> Result<Diff> {
-        let (mut shell, files) = self.compare(scope).await?;
+        let (runner, files) = self.compare(scope).await?;
         let file = files
             .into_iter()
             .find(|file| file.change.path == *path)
@@ -24,12 +24,12 @@ impl Folder<'_> {
             Extent::Lines { .. } => {}
         }
         let (Some(old), Some(new)) = (
-            shell.text_of(&file.old).await?,
-            shell.text_of(&file.new).await?,
+            runner.text_of(&file.old).await?,
+            runner.text_of(&file.new).await?,
         ) else {
             return Ok(Diff::TooLarge);
         };
-        drop(shell);
+        drop(runner);
         let work = move || TextDiff {
             sections: sections(&old, &new),
             old,
@@ -44,20 +44,20 @@ impl Folder<'_> {
     }
 }
 
-impl Shell {
+impl Runner {
     /// `None` if it is too large.
-    async fn text_of(&mut self, blob: &Option<Blob>) -> Result<Option<String>> {
+    async fn text_of(&self, blob: &Option<Blob>) -> Result<Option<String>> {
         let Some(Blob { mode, id }) = blob else {
             return Ok(Some(String::new()));
         };
         if *mode == SUBMODULE {
             return Ok(Some(format!("{id}\n")));
         }
-        if number::<u64>(&self.run(&["git", "cat-file", "-s", id]).await?)? > TEXT_BYTES {
+        if number::<u64>(&self.command("git cat-file -s").arg(id).output().await?)? > TEXT_BYTES {
             return Ok(None);
         }
         Ok(Some(text(
-            &self.run(&["git", "cat-file", "blob", id]).await?,
+            &self.command("git cat-file blob").arg(id).output().await?,
         )))
     }
 }

@@ -3,18 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use berth_model::review::{FileKind, FilePath, SNAPSHOT_FILE_BYTES};
+use berth_workspace::Kind;
 
 use crate::{
     Result,
-    output::{dotted, fields, joined, number, path, records, text},
-    shell::Shell,
+    output::{dotted, joined},
+    runner::{Runner, in_workspace, problem},
 };
 
 pub struct Stat {
     pub kind: FileKind,
     readable: bool,
     bytes: u64,
-    modified: String,
+    modified: (i64, u32),
 }
 
 impl Stat {
@@ -26,38 +27,36 @@ impl Stat {
 
     /// Tells a change in a file whose content is not kept.
     pub fn stamp(&self) -> String {
-        format!("{} {}", self.bytes, self.modified)
+        let (seconds, nanoseconds) = self.modified;
+        // Stored snapshots have ten digits there.
+        format!("{} {seconds}.{nanoseconds:09}0", self.bytes)
     }
 }
 
-/// Takes find's `%y`.
-pub fn kind(letter: &[u8]) -> FileKind {
-    match letter {
-        b"d" => FileKind::Folder,
-        b"f" => FileKind::File,
-        b"l" => FileKind::Link,
-        _ => FileKind::Special,
+pub fn kind(stat: &berth_workspace::Stat) -> FileKind {
+    match stat.kind {
+        Kind::Folder => FileKind::Folder,
+        Kind::File => FileKind::File,
+        Kind::Link => FileKind::Link,
+        Kind::Special => FileKind::Special,
     }
 }
 
-impl Shell {
+impl Runner {
     /// Covers the folders above `paths` too. What lies beyond a symbolic link counts as absent.
-    pub async fn stat(&mut self, paths: &BTreeSet<FilePath>) -> Result<BTreeMap<FilePath, Stat>> {
+    pub async fn stat(&self, paths: &BTreeSet<FilePath>) -> Result<BTreeMap<FilePath, Stat>> {
         let mut found = BTreeMap::<FilePath, Stat>::new();
-        if paths.is_empty() {
-            return Ok(found);
-        }
         let all: BTreeSet<_> = paths
             .iter()
             .flat_map(|path| path.folders().chain([path.clone()]))
             .collect();
-        let all: Vec<_> = all.iter().map(dotted).collect();
-        let output = self
-            .feed(&["stat_paths"], &joined(all.iter().map(Vec::as_slice)))
-            .await?;
-        for record in records(&output) {
-            let [letter, readable, bytes, modified, name] = fields(record, b' ')?;
-            let name = path(name)?;
+        let names: Vec<_> = all.iter().map(dotted).collect();
+        let stats = self
+            .guest()
+            .stat(in_workspace(&self.directory), &names)
+            .await;
+        for (name, stat) in all.into_iter().zip(stats.map_err(problem)?) {
+            let Some(stat) = stat else { continue };
             let parent = name.parent();
             if parent.is_root()
                 || found
@@ -65,10 +64,10 @@ impl Shell {
                     .is_some_and(|stat| stat.kind == FileKind::Folder)
             {
                 let stat = Stat {
-                    kind: kind(letter),
-                    readable: readable == b"r",
-                    bytes: number(bytes)?,
-                    modified: text(modified),
+                    kind: kind(&stat),
+                    readable: stat.readable,
+                    bytes: stat.bytes,
+                    modified: stat.modified,
                 };
                 found.insert(name, stat);
             }
@@ -78,7 +77,7 @@ impl Shell {
 
     /// Brings the index's entries for `paths` up to date, dropping those that cannot be captured.
     pub async fn stage(
-        &mut self,
+        &self,
         paths: &BTreeSet<FilePath>,
         found: &BTreeMap<FilePath, Stat>,
     ) -> Result<()> {
@@ -93,19 +92,17 @@ impl Shell {
         };
         for (paths, option) in [(absent, "--force-remove"), (present, "--add")] {
             if !paths.is_empty() {
-                let update = [
-                    "git",
-                    "-c",
-                    threshold,
+                let update = self.command("git -c").arg(threshold);
+                let update = update.args([
                     "update-index",
                     "--remove",
                     "--replace",
                     option,
                     "-z",
                     "--stdin",
-                ];
-                self.feed(&update, &joined(paths.into_iter().map(FilePath::as_bytes)))
-                    .await?;
+                ]);
+                let paths = joined(paths.into_iter().map(FilePath::as_bytes));
+                update.input(&paths).run().await?;
             }
         }
         Ok(())

@@ -1,5 +1,8 @@
 //! An editor gets plain line ends, and the file keeps its own.
 
+#[cfg(test)]
+mod tests;
+
 use std::time::Instant;
 
 use similar::{Algorithm, DiffTag};

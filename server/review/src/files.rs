@@ -1,28 +1,28 @@
 //! The file browser. Links are followed only as far as they stay in the workspace.
 
 use std::io;
+use std::os::unix::ffi::OsStrExt;
 
 use berth_model::{
     image_type,
     review::{
-        Content, FileEntry, FileKind, FilePath, LISTED_ENTRIES, Listing, Overwrite, ReviewProblem,
+        Content, FileEntry, FilePath, LISTED_ENTRIES, Listing, Overwrite, ReviewProblem,
         TEXT_BYTES, UPLOAD_BYTES, Version,
     },
 };
+use berth_workspace::{Existing, Failure, Position, WriteOptions};
 use bytes::Bytes;
 use futures::{Stream, StreamExt, stream::BoxStream};
-use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::io::AsyncReadExt;
 
 use crate::{
     Folder, Result,
     disk::kind,
     editing::{for_editor, in_the_manner_of},
     failed, hex_digest,
-    output::{dotted, fields, number, records},
-    shell::{DECLINED, Reach, Shell},
+    output::dotted,
+    runner::{Reach, Runner, in_time, problem},
 };
-
-const CHUNK_BYTES: u64 = 1 << 20;
 
 pub struct Download {
     pub bytes: u64,
@@ -32,38 +32,28 @@ pub struct Download {
 
 impl Folder<'_> {
     pub async fn list(&self, folder: &FilePath) -> Result<Listing> {
-        let mut shell = self.open(Reach::Read).await?;
-        let output = shell
-            .call(&[b"list", &dotted(folder)], b"")
-            .await?
-            .success()?;
+        let runner = self.open(Reach::Read).await?;
+        let listing = runner
+            .guest()
+            .list(runner.locate(folder), LISTED_ENTRIES)
+            .await;
+        let listing = listing.map_err(problem)?;
         let mut entries = Vec::new();
-        for record in records(&output) {
-            let [letter, bytes, name] = fields(record, b' ')?;
+        for (name, stat) in listing.entries {
             entries.push(FileEntry {
-                path: folder.join(name)?,
-                kind: kind(letter),
-                bytes: number(bytes)?,
+                path: folder.join(name.as_bytes())?,
+                kind: kind(&stat),
+                bytes: stat.bytes,
             });
         }
-        entries.sort_by_cached_key(|entry| {
-            (
-                entry.kind != FileKind::Folder,
-                entry.path.name().to_lowercase(),
-                entry.path.clone(),
-            )
-        });
-        let omitted = entries.len().saturating_sub(LISTED_ENTRIES);
-        entries.truncate(LISTED_ENTRIES);
-        Ok(Listing { entries, omitted })
+        Ok(Listing {
+            entries,
+            omitted: listing.omitted,
+        })
     }
 
     pub async fn read(&self, path: &FilePath) -> Result<Content> {
-        let (bytes, start) = self
-            .open(Reach::Read)
-            .await?
-            .read(path, TEXT_BYTES + 1)
-            .await?;
+        let (bytes, start) = self.open(Reach::Read).await?.read(path).await?;
         Ok(if let Some(media_type) = image_type(&start) {
             Content::Image {
                 media_type: media_type.into(),
@@ -89,59 +79,41 @@ impl Folder<'_> {
         let changed = || ReviewProblem::ChangedMeanwhile {
             paths: vec![path.clone()],
         };
-        let mut shell = self.open(Reach::Write).await?;
-        let (_, old) = shell.read(path, TEXT_BYTES + 1).await?;
+        let runner = self.open(Reach::Write).await?;
+        let (_, old) = runner.read(path).await?;
         if hex_digest(&old) != version.0 {
             return Err(changed());
         }
-        let (old, text) = (
-            as_text(&old).ok_or(ReviewProblem::NotText)?.to_owned(),
-            text.to_owned(),
-        );
-        let new = tokio::task::spawn_blocking(move || in_the_manner_of(&old, &text))
-            .await
-            .map_err(failed)?;
-        let limit = (TEXT_BYTES + 1).to_string();
-        let answer = shell
-            .call(
-                &[
-                    b"save",
-                    &dotted(path),
-                    version.0.as_bytes(),
-                    limit.as_bytes(),
-                ],
-                new.as_bytes(),
-            )
-            .await?;
-        if answer.code == DECLINED {
-            return Err(changed());
+        let old = as_text(&old).ok_or(ReviewProblem::NotText)?.to_owned();
+        let text = text.to_owned();
+        let merge = tokio::task::spawn_blocking(move || (in_the_manner_of(&old, &text), old));
+        let (new, old) = merge.await.map_err(failed)?;
+        let write = async {
+            let file = runner
+                .guest()
+                .create_file(runner.locate(path), options(Existing::Edit));
+            let mut file = file.await?;
+            file.write(new.as_bytes()).await?;
+            file.commit(Some(old)).await
+        };
+        match in_time(write).await? {
+            Ok(()) => Ok(Version(hex_digest(new.as_bytes()))),
+            Err(Failure::Changed) => Err(changed()),
+            Err(failure) => Err(problem(failure)),
         }
-        answer
-            .success()
-            .map(|_| Version(hex_digest(new.as_bytes())))
     }
 
     pub async fn download(&self, path: &FilePath) -> Result<Download> {
-        let mut shell = self.open(Reach::Read).await?;
-        let (bytes, _) = shell.read(path, 0).await?;
-        shell
-            .send(
-                &[
-                    b"enter_download",
-                    &dotted(path),
-                    bytes.to_string().as_bytes(),
-                ],
-                b"",
-            )
-            .await?;
-        let body = futures::stream::try_unfold((shell, bytes), |(mut shell, left)| async move {
-            if left == 0 {
+        let runner = self.open(Reach::Read).await?;
+        let opened = runner.guest().open_file(runner.locate(path)).await;
+        let (bytes, content) = opened.map_err(problem)?;
+        let body = futures::stream::try_unfold((runner, content), |(runner, mut content)| async {
+            if content.limit() == 0 {
                 return Ok(None);
             }
-            let mut chunk = vec![0; left.min(64 << 10) as usize];
-            shell.container.stdout.read_exact(&mut chunk).await?;
-            let left = left - chunk.len() as u64;
-            Ok(Some((Bytes::from(chunk), (shell, left))))
+            let mut chunk = vec![0; content.limit().min(64 << 10) as usize];
+            content.read_exact(&mut chunk).await?;
+            Ok(Some((Bytes::from(chunk), (runner, content))))
         });
         Ok(Download {
             bytes,
@@ -156,93 +128,87 @@ impl Folder<'_> {
         body: impl Stream<Item = io::Result<Bytes>> + Send,
         overwrite: Overwrite,
     ) -> Result<()> {
-        let (path, overwrite) = (named(path)?, word(overwrite));
-        let mut shell = self.open(Reach::Write).await?;
-        shell
-            .call(&[b"check_upload", &path, overwrite], b"")
-            .await?
-            .success()?;
-        shell
-            .gather(tokio_util::io::StreamReader::new(Box::pin(body)))
-            .await?;
+        let runner = self.open_to_change(&[path]).await?;
+        let existing = match overwrite {
+            Overwrite::Refuse => Existing::Refuse,
+            Overwrite::Allow => Existing::Replace,
+        };
+        let file = runner
+            .guest()
+            .create_file(runner.locate(path), options(existing));
+        let mut file = file.await.map_err(problem)?;
+        let mut body = Box::pin(body);
+        let mut total = 0;
+        while let Some(chunk) = body.next().await {
+            let chunk = chunk.map_err(|_| ReviewProblem::UploadBrokenOff)?;
+            total += chunk.len() as u64;
+            if total > UPLOAD_BYTES {
+                return Err(ReviewProblem::TooLarge);
+            }
+            file.write(&chunk).await.map_err(problem)?;
+        }
         // A caller that leaves now must not cut the last copy short.
-        let finish = async move { shell.call(&[b"finish_upload", &path, overwrite], b"").await };
-        tokio::spawn(finish)
-            .await
-            .map_err(failed)??
-            .success()
-            .map(drop)
+        let finish = tokio::spawn(async move {
+            let _container = runner;
+            in_time(file.commit(None)).await?.map_err(problem)
+        });
+        finish.await.map_err(failed)?
     }
 
     pub async fn rename(&self, from: &FilePath, to: &FilePath, overwrite: Overwrite) -> Result<()> {
         if to.is_below(from) || to == from {
             return Err(ReviewProblem::BadPath);
         }
-        self.alter(&[b"rename", &named(from)?, &named(to)?, word(overwrite)])
-            .await
+        let runner = self.open_to_change(&[from, to]).await?;
+        let replace = matches!(overwrite, Overwrite::Allow);
+        let renamed = runner
+            .guest()
+            .rename(runner.locate(from), runner.locate(to).path, replace);
+        match renamed.await {
+            // Into or out of an attached folder, which takes a copy. The checks have passed.
+            Err(Failure::OtherMount) => {
+                let copy = runner.command(if replace { "mv -fT" } else { "mv -nT" });
+                copy.args([from, to].map(dotted)).run().await
+            }
+            renamed => renamed.map_err(problem),
+        }
     }
 
     pub async fn new_folder(&self, path: &FilePath) -> Result<()> {
-        self.alter(&[b"new_folder", &named(path)?]).await
+        let runner = self.open_to_change(&[path]).await?;
+        let created = runner.guest().create_folder(runner.locate(path)).await;
+        created.map_err(problem)
     }
 
     /// Deletes a folder with all that it holds, and a link without what it leads to.
     pub async fn delete(&self, path: &FilePath) -> Result<()> {
-        self.alter(&[b"delete", &named(path)?]).await
+        let runner = self.open_to_change(&[path]).await?;
+        let removed = in_time(runner.guest().remove(runner.locate(path))).await?;
+        removed.map_err(problem)
     }
 
-    async fn alter(&self, words: &[&[u8]]) -> Result<()> {
-        self.open(Reach::Write)
-            .await?
-            .call(words, b"")
-            .await?
-            .success()
-            .map(drop)
-    }
-}
-
-impl Shell {
-    /// The file's size and its start.
-    async fn read(&mut self, path: &FilePath, limit: u64) -> Result<(u64, Vec<u8>)> {
-        let output = self
-            .call(
-                &[b"read_file", &dotted(path), limit.to_string().as_bytes()],
-                b"",
-            )
-            .await?
-            .success()?;
-        let [bytes, start] = fields(&output, 0)?;
-        Ok((number(bytes)?, start.to_vec()))
-    }
-
-    async fn gather(&mut self, mut body: impl AsyncRead + Unpin) -> Result<()> {
-        self.run(&["enter_upload"]).await?;
-        let mut total = 0;
-        while total <= UPLOAD_BYTES {
-            let mut chunk = Vec::new();
-            let read = (&mut body).take(CHUNK_BYTES).read_to_end(&mut chunk).await;
-            if read.map_err(|_| ReviewProblem::UploadBrokenOff)? == 0 {
-                return Ok(());
-            }
-            total += chunk.len() as u64;
-            self.feed(&["append_upload"], &chunk).await?;
+    async fn open_to_change(&self, paths: &[&FilePath]) -> Result<Runner> {
+        if paths.iter().any(|path| path.is_root()) {
+            return Err(ReviewProblem::BadPath);
         }
-        Err(ReviewProblem::TooLarge)
+        self.open(Reach::Write).await
     }
 }
 
-fn named(path: &FilePath) -> Result<Vec<u8>> {
-    if path.is_root() {
-        Err(ReviewProblem::BadPath)
-    } else {
-        Ok(dotted(path))
+impl Runner {
+    /// The file's size and its start, which is longer than a text may be if the file is.
+    async fn read(&self, path: &FilePath) -> Result<(u64, Vec<u8>)> {
+        let read = self
+            .guest()
+            .read_file(self.locate(path), Position::Byte(0), TEXT_BYTES + 1);
+        read.await.map_err(problem)
     }
 }
 
-fn word(overwrite: Overwrite) -> &'static [u8] {
-    match overwrite {
-        Overwrite::Refuse => b"Refuse",
-        Overwrite::Allow => b"Allow",
+fn options(existing: Existing) -> WriteOptions {
+    WriteOptions {
+        existing,
+        ..WriteOptions::default()
     }
 }
 

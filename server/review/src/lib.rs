@@ -1,7 +1,7 @@
 //! Snapshots, diffs, rewinds, git and files for one folder of a workspace.
 //!
 //! Every operation is a method of [`Folder`] and runs in one container (a pull in two), where it
-//! needs bash, git 2.38, GNU coreutils and findutils, and flock. Nothing of a workspace is opened on
+//! needs git 2.38, GNU coreutils and findutils. Nothing of a workspace is opened on
 //! the host. This crate knows nothing of users or the database.
 //!
 //! Dropping a future kills its container. Let those that write run to their end.
@@ -16,8 +16,8 @@ mod output;
 mod remote;
 mod repository;
 mod rewind;
+mod runner;
 mod sections;
-mod shell;
 mod store;
 mod trees;
 mod unsaved;

@@ -1,13 +1,11 @@
 //! Reading what commands print, and writing lists in the same form.
 
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+
 use berth_model::review::{FilePath, ReviewProblem};
-use serde::de::{DeserializeOwned, IntoDeserializer, value};
 
 use crate::{Result, failed};
-
-pub fn variant<T: DeserializeOwned>(name: &str) -> Result<T> {
-    T::deserialize(name.into_deserializer()).map_err(|error: value::Error| failed(error))
-}
 
 pub fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
@@ -56,6 +54,6 @@ pub fn path(printed: &[u8]) -> Result<FilePath> {
 }
 
 /// A form that no tool takes for an option.
-pub fn dotted(path: &FilePath) -> Vec<u8> {
-    [b"./", path.as_bytes()].concat()
+pub fn dotted(path: &FilePath) -> OsString {
+    OsString::from_vec([b"./", path.as_bytes()].concat())
 }

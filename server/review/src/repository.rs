@@ -1,13 +1,20 @@
 //! The user's repository: its status, and commits.
 
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
 use berth_model::review::{FilePath, GitStatus, Head, Identity, ReviewProblem, Upstream};
+use berth_workspace::{Location, WriteOptions};
 
 use crate::{
-    Folder, Result,
+    Folder, Result, failed,
     output::{fields, joined, number, path, records, text},
-    shell::{DECLINED, Reach, Shell},
+    runner::{Reach, Runner, os, scratch_path},
 };
 
+/// The settings by which a repository has git run a program on its files.
+const DRIVERS: &str = r"^(filter\..*\.(clean|smudge|process|required)|merge\..*\.driver)$";
 const MESSAGE_BYTES: usize = 100_000;
 
 impl Folder<'_> {
@@ -33,30 +40,47 @@ impl Folder<'_> {
             return Err(ReviewProblem::BadPath);
         }
         let paths = joined(paths.iter().map(FilePath::as_bytes));
-        let mut shell = self.open_trusting().await?;
-        let answer = shell
-            .attempt(&["commit", name, email, message.trim()], &paths)
+        let mut runner = self.open_trusting().await?;
+        runner.identify(name, email);
+        runner.require_no_operation().await?;
+
+        // The commit is built in an index of its own, so a refusal leaves the user's as it was.
+        let index = runner.copy_index().await?;
+        let in_copy = |words| runner.command(words).env("GIT_INDEX_FILE", &index);
+        let last_tree = runner.last_tree().await?;
+        in_copy("git read-tree --reset")
+            .arg(&last_tree)
+            .run()
             .await?;
-        if answer.code == DECLINED {
+        let update = in_copy("git update-index --add --remove --replace -z --stdin");
+        update.input(&paths).run().await?;
+        if in_copy("git write-tree").line().await? == last_tree {
+            return Err(ReviewProblem::NothingToCommit);
+        }
+        let commit = in_copy("git commit -q --cleanup=whitespace -m").arg(message.trim());
+        let answer = commit.attempt().await?.merged();
+        if answer.code != 0 {
             return Err(ReviewProblem::CommitRefused {
-                detail: answer.complaint,
+                detail: answer.complaint(),
             });
         }
-        Ok(text(answer.success()?.trim_ascii_end()))
+        let reset = "git --literal-pathspecs reset -q --pathspec-from-file=- --pathspec-file-nul";
+        runner.command(reset).input(&paths).run().await?;
+        runner.command("git rev-parse HEAD").line().await
     }
 
     /// Nothing that the repository configures will run.
-    pub(crate) async fn open_repository(&self, reach: Reach) -> Result<Shell> {
-        let mut shell = self.open(reach).await?;
-        shell.enter_repository("guarded").await?;
-        Ok(shell)
+    pub(crate) async fn open_repository(&self, reach: Reach) -> Result<Runner> {
+        let mut runner = self.open(reach).await?;
+        runner.enter_guarded().await?;
+        Ok(runner)
     }
 
     /// For commits and checkouts, whose content would be wrong without the repository's filters.
-    pub(crate) async fn open_trusting(&self) -> Result<Shell> {
-        let mut shell = self.open(Reach::Write).await?;
-        shell.enter_repository("trusting").await?;
-        Ok(shell)
+    pub(crate) async fn open_trusting(&self) -> Result<Runner> {
+        let mut runner = self.open(Reach::Write).await?;
+        runner.enter_repository().await?;
+        Ok(runner)
     }
 }
 
@@ -71,18 +95,142 @@ pub fn checked(identity: &Identity) -> Result<(&str, &str)> {
         .ok_or(ReviewProblem::BadIdentity)
 }
 
-impl Shell {
-    pub async fn enter_repository(&mut self, manner: &str) -> Result<()> {
-        match self.attempt(&["enter_repository", manner], b"").await?.code {
-            0 => Ok(()),
-            _ => Err(ReviewProblem::NoRepository),
+impl Runner {
+    /// Hooks and filters will run, as they would in a terminal.
+    async fn enter_repository(&mut self) -> Result<()> {
+        if self.exist([".git"]).await? != [true]
+            || !self.command("git rev-parse --git-dir").succeeds().await?
+        {
+            return Err(ReviewProblem::NoRepository);
+        }
+        self.configure("core.fsmonitor", "false");
+        self.configure("gc.auto", "0");
+        self.configure("maintenance.auto", "false");
+        self.configure("submodule.recurse", "false");
+        Ok(())
+    }
+
+    /// Turns off all that the repository could have git run. Returns the names of its filters.
+    pub async fn enter_guarded(&mut self) -> Result<Vec<Vec<u8>>> {
+        self.enter_repository().await?;
+        self.configure("core.hooksPath", "/dev/null");
+        self.configure("core.splitIndex", "false");
+        self.configure("core.safecrlf", "false");
+        let drivers = self
+            .command("git config -z --name-only --get-regexp")
+            .arg(DRIVERS);
+        let drivers = drivers.attempt().await?.output;
+        let mut filters = Vec::new();
+        for key in records(&drivers) {
+            match key
+                .strip_prefix(b"filter.")
+                .filter(|_| !key.ends_with(b".required"))
+            {
+                Some(rest) => {
+                    self.configure(os(key), "");
+                    filters.extend(rest.rsplitn(2, |byte| *byte == b'.').nth(1).map(Vec::from));
+                }
+                None => self.configure(os(key), "false"),
+            }
+        }
+        Ok(filters)
+    }
+
+    /// From here on, git writes to a copy of the index and to objects of its own.
+    pub async fn enter_draft(&mut self) -> Result<()> {
+        let objects = scratch_path();
+        let alternates = Location::anywhere(format!("{objects}/info/alternates"));
+        let options = WriteOptions {
+            create_folders: true,
+            ..WriteOptions::default()
+        };
+        let (theirs, index) = tokio::try_join!(self.git_path("objects"), self.copy_index())?;
+        let written = self
+            .guest()
+            .write_file(alternates, options, theirs.as_bytes())
+            .await;
+        written.map_err(failed)?;
+        self.set("GIT_INDEX_FILE", index);
+        self.set("GIT_OBJECT_DIRECTORY", objects);
+        Ok(())
+    }
+
+    /// Starting from a copy saves reading every file again.
+    async fn copy_index(&self) -> Result<String> {
+        let copy = scratch_path();
+        self.copy_git_file("index", &copy).await?;
+        Ok(copy)
+    }
+
+    /// Does nothing if the repository lacks the file.
+    pub async fn copy_git_file(&self, name: &str, to: &str) -> Result<()> {
+        let file = self.git_path(name).await?;
+        if self.exist([&file]).await? == [true] {
+            self.command("cp -p").arg(file).arg(to).run().await?;
+        }
+        Ok(())
+    }
+
+    pub async fn git_path(&self, name: &str) -> Result<OsString> {
+        let ask = self.command("git rev-parse --path-format=absolute --git-path");
+        let line = ask.arg(name).output().await?;
+        Ok(os(line.strip_suffix(b"\n").unwrap_or(&line)).into())
+    }
+
+    pub fn identify(&mut self, name: &str, email: &str) {
+        for role in ["AUTHOR", "COMMITTER"] {
+            self.set(&format!("GIT_{role}_NAME"), name);
+            self.set(&format!("GIT_{role}_EMAIL"), email);
         }
     }
 
-    pub async fn status(&mut self) -> Result<GitStatus> {
+    pub async fn has_commits(&self) -> Result<bool> {
+        self.command("git rev-parse -q --verify HEAD")
+            .succeeds()
+            .await
+    }
+
+    /// The empty tree, before the first commit.
+    pub async fn last_tree(&self) -> Result<String> {
+        match self
+            .command("git rev-parse -q --verify HEAD^{tree}")
+            .line_if_any()
+            .await?
+        {
+            Some(tree) => Ok(tree),
+            None => self.command("git mktree").line().await,
+        }
+    }
+
+    pub async fn require_no_operation(&self) -> Result<()> {
+        let own = PathBuf::from(self.git_path("MERGE_HEAD").await?);
+        let states = [
+            "MERGE_HEAD",
+            "CHERRY_PICK_HEAD",
+            "REVERT_HEAD",
+            "rebase-merge",
+            "rebase-apply",
+        ];
+        let found = self
+            .exist(states.map(|state| own.with_file_name(state)))
+            .await?;
+        match found.contains(&true) {
+            true => Err(ReviewProblem::OperationInProgress),
+            false => Ok(()),
+        }
+    }
+
+    pub async fn status(&self) -> Result<GitStatus> {
         let (mut commit, mut branch, mut tracked) = (String::new(), None, String::new());
         let (mut upstream, mut uncommitted) = (None, Vec::new());
-        for record in records(&self.run(&["status"]).await?) {
+        // Looking into a submodule would run that one's filters.
+        let status = self.command("git status --porcelain=v2 -z --branch --ahead-behind");
+        let status = status.args([
+            "--no-renames",
+            "--untracked-files=all",
+            "--ignore-submodules=dirty",
+        ]);
+        for record in records(&status.output().await?) {
             match record[0] {
                 b'#' => match fields(record, b' ')? {
                     [_, b"branch.oid", id] => commit = text(id),

@@ -9,16 +9,17 @@ use berth_model::{
         TurnSnapshots, Version,
     },
 };
+use berth_workspace::{Location, WriteOptions};
 
 use crate::{
     Folder, Result,
     changes::Edit,
     disk::Stat,
-    hex_digest,
-    output::{dotted, fields, joined, path, records, text},
-    shell::{DECLINED, Reach, Shell},
+    failed, hex_digest,
+    output::{dotted, fields, joined, path, records},
+    runner::{Reach, Runner, os, scratch_path},
     store::LeftOut,
-    trees::{Blob, LINK},
+    trees::{Blob, EXECUTABLE, LINK},
 };
 
 struct Step {
@@ -32,9 +33,14 @@ struct Step {
 impl Folder<'_> {
     /// What it takes to go back to before the first of `turns`, which are oldest first.
     ///
-    /// Include earlier rewinds and their undoing in their places, as turns.
+    /// Include earlier rewinds and their undoing in their order, as turns.
     pub async fn preview_rewind(&self, turns: &[RewindTurn]) -> Result<Vec<RewindFile>> {
-        let steps = self.open_store(Reach::Read).await?.plan(turns).await?;
+        let steps = self
+            .open_store(Reach::Read)
+            .await?
+            .runner
+            .plan(turns)
+            .await?;
         Ok(steps.into_values().map(|step| step.file).collect())
     }
 
@@ -48,8 +54,9 @@ impl Folder<'_> {
         turns: &[RewindTurn],
         chosen: &[RewindFile],
     ) -> Result<TurnSnapshots> {
-        let mut shell = self.open_store(Reach::Write).await?;
-        let mut steps = shell.plan(turns).await?;
+        let store = self.open_store(Reach::Write).await?;
+        let runner = &store.runner;
+        let mut steps = runner.plan(turns).await?;
         let is_stale = |file: &&RewindFile| {
             steps
                 .get(&file.path)
@@ -70,7 +77,7 @@ impl Folder<'_> {
             return Err(ReviewProblem::CannotRewind { paths });
         }
 
-        let before = shell
+        let before = runner
             .tree(
                 steps
                     .iter()
@@ -78,7 +85,7 @@ impl Folder<'_> {
                     .collect(),
             )
             .await?;
-        let after = shell
+        let after = runner
             .tree(
                 steps
                     .iter()
@@ -87,30 +94,21 @@ impl Folder<'_> {
             )
             .await?;
         let undo = TurnSnapshots {
-            before: shell.keep(chat, &before, &LeftOut::default()).await?,
-            after: shell.keep(chat, &after, &LeftOut::default()).await?,
+            before: store.keep(chat, &before, &LeftOut::default()).await?,
+            after: store.keep(chat, &after, &LeftOut::default()).await?,
         };
         let mut steps: Vec<_> = steps.into_values().collect();
         steps.sort_by_key(|step| step.target.is_some());
-        let mut orders = Vec::new();
         for Step { file, target, .. } in steps {
-            let (mode, id) = target.map(|blob| (blob.mode, blob.id)).unwrap_or_default();
-            orders.extend(joined([
-                format!("{mode:o}").as_bytes(),
-                id.as_bytes(),
-                file.path.as_bytes(),
-            ]));
-        }
-        match shell.feed(&["write_files"], &orders).await {
-            Ok(_) => Ok(undo),
-            Err(ReviewProblem::Failed { detail }) => {
-                Err(ReviewProblem::RewindInterrupted { undo, detail })
+            if let Err(problem) = runner.put(&file.path, target).await {
+                let detail = match problem {
+                    ReviewProblem::Failed { detail } => format!("{}: {detail}", file.path),
+                    other => other.to_string(),
+                };
+                return Err(ReviewProblem::RewindInterrupted { undo, detail });
             }
-            Err(other) => Err(ReviewProblem::RewindInterrupted {
-                undo,
-                detail: other.to_string(),
-            }),
         }
+        Ok(undo)
     }
 }
 
@@ -131,8 +129,8 @@ fn impossible(steps: &BTreeMap<FilePath, Step>) -> Vec<FilePath> {
     blocked.map(|step| step.file.path.clone()).collect()
 }
 
-impl Shell {
-    async fn plan(&mut self, turns: &[RewindTurn]) -> Result<BTreeMap<FilePath, Step>> {
+impl Runner {
+    async fn plan(&self, turns: &[RewindTurn]) -> Result<BTreeMap<FilePath, Step>> {
         let snapshots: Vec<_> = turns.iter().map(|turn| turn.snapshots.clone()).collect();
         let history = self.history(&snapshots).await?;
         let paths = history.edits.keys().cloned().collect();
@@ -190,7 +188,7 @@ impl Shell {
 
     /// Stores the files as they are now, ignored or not, so that whatever is overwritten can come back.
     async fn blobs(
-        &mut self,
+        &self,
         paths: &BTreeSet<FilePath>,
         found: &BTreeMap<FilePath, Stat>,
     ) -> Result<BTreeMap<FilePath, Blob>> {
@@ -199,7 +197,13 @@ impl Shell {
             .filter(|path| found.get(path).is_some_and(Stat::can_be_captured));
         let present = joined(present.map(FilePath::as_bytes));
         let mut blobs = BTreeMap::new();
-        for record in records(&self.feed(&["entries_of_files"], &present).await?) {
+        let index = scratch_path();
+        let in_index = |words| self.command(words).env("GIT_INDEX_FILE", &index);
+        in_index("git update-index --add -z --stdin")
+            .input(&present)
+            .run()
+            .await?;
+        for record in records(&in_index("git ls-files -z --stage").output().await?) {
             let [entry, name] = fields(record, b'\t')?;
             let [mode, id, _] = fields(entry, b' ')?;
             if let Some(blob) = Blob::parse(mode, id)? {
@@ -210,28 +214,24 @@ impl Shell {
     }
 
     async fn obstacles(
-        &mut self,
-        place: &FilePath,
+        &self,
+        target: &FilePath,
         found: &BTreeMap<FilePath, Stat>,
     ) -> Result<Vec<FilePath>> {
         let is_folder = |path: &FilePath| found.get(path).map(|stat| stat.kind == FileKind::Folder);
-        if is_folder(place) != Some(true) {
-            return Ok(place
+        if is_folder(target) != Some(true) {
+            return Ok(target
                 .folders()
                 .filter(|folder| is_folder(folder) == Some(false))
                 .collect());
         }
-        let inside = self
-            .call(
-                &[b"find", &dotted(place), b"!", b"-type", b"d", b"-print0"],
-                b"",
-            )
-            .await?;
-        records(&inside.success()?).map(path).collect()
+        let inside = self.command("find").arg(dotted(target));
+        let inside = inside.args(["!", "-type", "d", "-print0"]).output().await?;
+        records(&inside).map(path).collect()
     }
 
     async fn reverse(
-        &mut self,
+        &self,
         mut state: Option<Blob>,
         edits: &[Edit],
     ) -> Result<(Option<Blob>, Reversal)> {
@@ -250,7 +250,7 @@ impl Shell {
         Ok((state, reversal))
     }
 
-    async fn merge(&mut self, current: &Blob, base: &Blob, other: &Blob) -> Result<Option<Blob>> {
+    async fn merge(&self, current: &Blob, base: &Blob, other: &Blob) -> Result<Option<Blob>> {
         if [current, base, other].iter().any(|blob| blob.mode == LINK) {
             return Ok(None);
         }
@@ -264,15 +264,90 @@ impl Shell {
         } else if other.id == base.id {
             current.id.clone()
         } else {
-            let answer = self
-                .attempt(&["merge_blobs", &current.id, &base.id, &other.id], b"")
-                .await?;
-            if answer.code == DECLINED {
-                return Ok(None);
-            }
-            text(answer.success()?.trim_ascii_end())
+            return Ok(self
+                .merge_texts([current, base, other])
+                .await?
+                .map(|id| Blob { mode, id }));
         };
         Ok(Some(Blob { mode, id }))
+    }
+
+    /// Returns the merged blob, or `None` on a conflict or for a binary file.
+    async fn merge_texts(&self, sides: [&Blob; 3]) -> Result<Option<String>> {
+        let files = sides.map(|_| scratch_path());
+        for (file, blob) in files.iter().zip(sides) {
+            let content = self.content(blob).await?;
+            let file = Location::anywhere(file);
+            let written = self
+                .guest()
+                .write_file(file, WriteOptions::default(), &content)
+                .await;
+            written.map_err(failed)?;
+        }
+        if !self
+            .command("git merge-file -q")
+            .args(&files)
+            .succeeds()
+            .await?
+        {
+            return Ok(None);
+        }
+        let store = self
+            .command("git hash-object -w --no-filters")
+            .arg(&files[0]);
+        store.line().await.map(Some)
+    }
+
+    /// Writes the file, or with no blob deletes it and the folders that this leaves empty.
+    async fn put(&self, path: &FilePath, blob: Option<Blob>) -> Result<()> {
+        let folder = dotted(&path.parent());
+        let Some(blob) = blob else {
+            self.command("rm -f").arg(dotted(path)).run().await?;
+            return self
+                .command("rmdir -p")
+                .arg(folder)
+                .attempt()
+                .await
+                .map(drop);
+        };
+        let found = self.stat(&[path.clone()].into()).await?;
+        if found
+            .get(path)
+            .is_some_and(|stat| stat.kind == FileKind::Folder)
+        {
+            let empty_folders = self.command("find").arg(dotted(path));
+            empty_folders
+                .args(["-depth", "-type", "d", "-delete"])
+                .run()
+                .await?;
+        }
+        let content = self.content(&blob).await?;
+        if blob.mode == LINK {
+            self.command("mkdir -p").arg(folder).run().await?;
+            return self
+                .command("ln -sfT --")
+                .arg(os(&content))
+                .arg(dotted(path))
+                .run()
+                .await;
+        }
+        let options = WriteOptions {
+            create_folders: true,
+            executable: Some(blob.mode == EXECUTABLE),
+            ..WriteOptions::default()
+        };
+        let written = self
+            .guest()
+            .write_file(self.locate(path), options, &content)
+            .await;
+        written.map_err(failed)
+    }
+
+    pub async fn content(&self, blob: &Blob) -> Result<Vec<u8>> {
+        self.command("git cat-file blob")
+            .arg(&blob.id)
+            .output()
+            .await
     }
 }
 

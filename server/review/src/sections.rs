@@ -1,5 +1,8 @@
 //! Two texts compared by line and by word.
 
+#[cfg(test)]
+mod tests;
+
 use std::time::{Duration, Instant};
 
 use berth_model::review::{Line, Section};

@@ -5,9 +5,10 @@ use berth_model::review::{Change, ChangeStatus, Extent, FilePath};
 use crate::{
     Result,
     output::{fields, number, path, records, text, unexpected},
-    shell::Shell,
+    runner::{Runner, scratch_path},
 };
 
+pub const EXECUTABLE: u32 = 0o100755;
 pub const LINK: u32 = 0o120000;
 pub const SUBMODULE: u32 = 0o160000;
 
@@ -50,8 +51,8 @@ impl Compared {
     }
 }
 
-impl Shell {
-    pub async fn tree(&mut self, files: Vec<(&FilePath, &Option<Blob>)>) -> Result<String> {
+impl Runner {
+    pub async fn tree(&self, files: Vec<(&FilePath, &Option<Blob>)>) -> Result<String> {
         let mut entries = Vec::new();
         for (path, blob) in files {
             if let Some(Blob { mode, id }) = blob {
@@ -65,27 +66,23 @@ impl Shell {
                 );
             }
         }
-        self.line(&["tree_of_entries"], &entries).await
+        let index = scratch_path();
+        let in_index = |words| self.command(words).env("GIT_INDEX_FILE", &index);
+        in_index("git update-index -z --index-info")
+            .input(&entries)
+            .run()
+            .await?;
+        in_index("git write-tree").line().await
     }
 
     /// Without `detailed`, renames are not looked for and lines are not counted.
-    pub async fn compare(&mut self, old: &str, new: &str, detailed: bool) -> Result<Vec<Compared>> {
-        let mut command = vec![
-            "git",
-            "diff-tree",
-            "-r",
-            "-z",
-            "--raw",
-            "--no-ext-diff",
-            "--no-textconv",
-        ];
-        command.extend(if detailed {
-            &["-M", "--numstat"][..]
-        } else {
-            &["--no-renames"]
-        });
-        command.extend([old, new, "--"]);
-        let output = self.run(&command).await?;
+    pub async fn compare(&self, old: &str, new: &str, detailed: bool) -> Result<Vec<Compared>> {
+        let command = self.command("git diff-tree -r -z --raw --no-ext-diff --no-textconv");
+        let command = match detailed {
+            true => command.args(["-M", "--numstat"]),
+            false => command.arg("--no-renames"),
+        };
+        let output = command.args([old, new, "--"]).output().await?;
         let mut records = records(&output);
         let mut files = Vec::<Compared>::new();
         let mut counted = 0;

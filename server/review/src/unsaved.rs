@@ -4,25 +4,23 @@ use berth_model::review::{ReviewProblem, Unpushed, UnsavedWork};
 
 use crate::{
     Folder, Result,
-    output::{fields, number, path, records, text},
-    shell::{Reach, Shell},
+    output::{number, path, records, text},
+    runner::{Reach, Runner, os},
 };
 
 impl Folder<'_> {
     /// One entry for each of the project, its worktrees and their nested repositories that holds
     /// such work. Empty if deleting them all loses nothing but ignored files.
     pub async fn unsaved_work(&self) -> Result<Vec<UnsavedWork>> {
-        let mut shell = self.start(Reach::Read).await?;
-        let mut work = shell.unsaved_below(self.directory(), true).await?;
-        if shell.enter(self.directory().as_bytes()).await.is_ok()
-            && shell.enter_repository("guarded").await.is_ok()
-        {
-            for worktree in shell.worktrees().await? {
+        let mut runner = self.start(Reach::Read).await?;
+        let mut work = runner.unsaved_below(self.directory(), true).await?;
+        if runner.enter(self.directory()).await.is_ok() && runner.enter_guarded().await.is_ok() {
+            for worktree in runner.worktrees().await? {
                 if !work
                     .iter()
                     .any(|known| known.directory == worktree.directory)
                 {
-                    work.extend(shell.unsaved_below(&worktree.directory, false).await?);
+                    work.extend(runner.unsaved_below(&worktree.directory, false).await?);
                 }
             }
         }
@@ -30,21 +28,23 @@ impl Folder<'_> {
     }
 }
 
-impl Shell {
+impl Runner {
     /// A worktree does not own its branches and stashes: they outlive it.
     pub async fn unsaved_below(
         &mut self,
         directory: &str,
         owns_branches: bool,
     ) -> Result<Vec<UnsavedWork>> {
-        match self.enter(directory.as_bytes()).await {
+        match self.enter(directory).await {
             Err(ReviewProblem::NotFound) => return Ok(Vec::new()),
             entered => entered?,
         }
         let mut work = vec![self.unsaved_here(directory.into(), owns_branches).await?];
-        for nested in records(&self.run(&["nested_repositories"]).await?) {
+        // It fails for a folder that it cannot read, and still lists the others.
+        let find = self.command(r"find . -name .git -prune ! -path ./.git -printf %h\0");
+        for nested in records(&find.attempt().await?.output) {
             let nested = [directory.as_bytes(), b"/", path(nested)?.as_bytes()].concat();
-            self.enter(&nested).await?;
+            self.enter(os(&nested)).await?;
             work.push(self.unsaved_here(text(&nested), true).await?);
         }
         work.retain(|work| !work.is_empty());
@@ -60,12 +60,13 @@ impl Shell {
             directory,
             ..UnsavedWork::default()
         };
-        if let Err(problem) = self.enter_repository("guarded").await {
+        if let Err(problem) = self.enter_guarded().await {
             if problem != ReviewProblem::NoRepository {
                 return Err(problem);
             }
             let names = self
-                .run(&["find", ".", "-mindepth", "1", "-maxdepth", "1", "-print0"])
+                .command("find . -mindepth 1 -maxdepth 1 -print0")
+                .output()
                 .await?;
             work.uncommitted = records(&names).map(path).collect::<Result<_>>()?;
             work.uncommitted.sort();
@@ -73,18 +74,32 @@ impl Shell {
             return Ok(work);
         }
         work.uncommitted = self.status().await?.uncommitted;
-        work.detached_commits = number(&self.run(&["detached_commits"]).await?)?;
+        work.detached_commits = self.detached_commits().await?;
         if owns_branches {
-            work.stashes = number(&self.run(&["stashes"]).await?)?;
-            for record in records(&self.run(&["unpushed"]).await?) {
-                let [commits, branch] = fields(record, b' ')?;
+            let stashes = self.command("git rev-list --walk-reflogs --count refs/stash --");
+            let stashes = stashes.line_if_any().await?;
+            work.stashes = stashes.map_or(Ok(0), |count| number(count.as_bytes()))?;
+            let branches = self.command("git for-each-ref --format=%(refname) refs/heads");
+            for reference in branches.output().await?.split(|byte| *byte == b'\n') {
+                let Some(branch) = reference.strip_prefix(b"refs/heads/") else {
+                    continue;
+                };
+                let count = self.command("git rev-list --count").arg(os(reference));
                 work.unpushed.push(Unpushed {
                     branch: text(branch),
-                    commits: number(commits)?,
+                    commits: number(&count.args(["--not", "--remotes", "--"]).output().await?)?,
                 });
             }
             work.unpushed.retain(|branch| branch.commits > 0);
         }
         Ok(work)
+    }
+
+    pub async fn detached_commits(&self) -> Result<u32> {
+        if !self.has_commits().await? {
+            return Ok(0);
+        }
+        let count = self.command("git rev-list --count HEAD --not --branches --remotes");
+        number(&count.output().await?)
     }
 }

@@ -7,11 +7,9 @@ mod diagnosis;
 mod environment;
 mod layout;
 mod node;
-mod relay;
 mod root;
 mod sandbox;
 mod spawn;
-mod terminal;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -37,12 +35,13 @@ pub struct Bubblewrap {
     running: RunningContainers,
 }
 
-/// The programs of the host that every sandbox is made from.
+/// The programs that every sandbox is made from.
 struct Host {
     bwrap: PathBuf,
     /// Whether `bwrap` knows `--size`, which came with 0.7.
     limits_tmpfs: bool,
     node: Node,
+    guest: std::fs::File,
 }
 
 impl Bubblewrap {

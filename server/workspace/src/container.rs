@@ -1,11 +1,22 @@
+//! A launch from its start to its end, which is the same on every back end.
+
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use anyhow::Context;
 use async_trait::async_trait;
-use tokio::io::{AsyncRead, AsyncWrite};
+use berth_guest::{Command, Failure, Request, Setup, Stdio, TerminalSize};
+use tokio::io::{self, AsyncRead, AsyncWrite};
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
 
-use crate::{Observer, TerminalSize};
+use crate::guest::Connection;
+use crate::{Child, ChildHandle, GATEWAY_PORT, Guest, HOME, Launch, Observer, PROJECTS};
 
-/// A running command and its stdio.
+/// The exit code of a process that got SIGKILL.
+const KILLED: i32 = 137;
+
+/// A running container and the stdio of its command.
 pub struct Container {
     pub stdin: Box<dyn AsyncWrite + Send + Unpin>,
     pub stdout: Box<dyn AsyncRead + Send + Unpin>,
@@ -14,10 +25,7 @@ pub struct Container {
 }
 
 /// Owns everything that runs in a container: dropping it kills all of it.
-pub struct Process {
-    pub(crate) control: Arc<dyn Control>,
-    observer: Observer,
-}
+pub struct Process(Observer);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Exit {
@@ -27,34 +35,150 @@ pub struct Exit {
     pub out_of_memory: bool,
 }
 
-/// A back end's hold on one container.
+/// A back end's hold on one container, from outside. Dropping it ends the container.
 #[async_trait]
 pub(crate) trait Control: Send + Sync {
-    async fn exited(&self) -> Exit;
-    fn kill(&self);
-    fn resize(&self, size: TerminalSize);
-    fn is_running(&self) -> bool;
-    async fn memory_kills(&self) -> u64;
-    async fn processes(&self) -> anyhow::Result<Vec<String>>;
+    /// Returns once none of the launch's processes is left, with the final count of memory kills.
+    /// Only a container whose command has `exited` may be kept for another launch.
+    async fn finish(&self, exited: bool) -> u64;
+
+    /// `None` while the container is ending.
+    async fn memory_kills(&self) -> Option<u64>;
+
     async fn refresh_mounts(&self) -> anyhow::Result<()>;
 }
 
-impl Process {
-    pub(crate) fn new(control: Arc<dyn Control>) -> Self {
-        Self {
-            observer: Observer::new(control.clone()),
+/// What a launch's owner, its observers and the task that awaits its end share.
+pub(crate) struct Running {
+    pub guest: Guest,
+    pub command: Option<ChildHandle>,
+    pub control: Box<dyn Control>,
+    pub killed: CancellationToken,
+    /// The exit code, and the final count of memory kills.
+    pub end: watch::Sender<Option<(Option<i32>, u64)>>,
+}
+
+/// Starts the launch's command in a container whose guest is ready.
+pub(crate) async fn start(
+    connection: &Arc<Connection>,
+    control: Box<dyn Control>,
+    launch: &Launch,
+    env: BTreeMap<String, String>,
+    process_limit: Option<u64>,
+) -> anyhow::Result<Container> {
+    if let Some(folder) = &launch.gateway {
+        connection.gateway.get_or_init(|| folder.clone());
+    }
+    let directory = Some(launch.directory.as_str()).filter(|directory| !directory.is_empty());
+    let setup = Setup {
+        env,
+        directory: directory.unwrap_or(PROJECTS).to_owned(),
+        own_folders: vec![PROJECTS.into(), HOME.into()],
+        gateway_port: launch.gateway.is_some().then_some(GATEWAY_PORT),
+        process_limit,
+    };
+    let guest = Guest::new(connection);
+    let child = start_command(&guest, setup, launch).await;
+    if child.is_err() {
+        control.finish(true).await;
+    }
+    let run = |command| {
+        let running = Arc::new(Running {
+            guest,
+            command,
             control,
-        }
+            killed: CancellationToken::new(),
+            end: watch::Sender::new(None),
+        });
+        tokio::spawn(running.clone().await_end());
+        Process(Observer::new(running))
+    };
+    Ok(match child.context("the command did not start")? {
+        Some(child) => Container {
+            stdin: Box::new(child.stdin),
+            stdout: Box::new(child.stdout),
+            stderr: Box::new(child.stderr),
+            process: run(Some(child.handle)),
+        },
+        None => Container {
+            stdin: Box::new(io::sink()),
+            stdout: Box::new(io::empty()),
+            stderr: Box::new(io::empty()),
+            process: run(None),
+        },
+    })
+}
+
+async fn start_command(
+    guest: &Guest,
+    setup: Setup,
+    launch: &Launch,
+) -> Result<Option<Child>, Failure> {
+    guest.ask::<()>(&Request::Prepare(setup)).await?;
+    if launch.command.is_empty() {
+        return Ok(None);
+    }
+    let command = Command {
+        words: launch.command.iter().map(Into::into).collect(),
+        stdio: launch.terminal.map_or(Stdio::Pipes, Stdio::Terminal),
+        is_main: true,
+        ..Command::default()
+    };
+    guest.spawn(command).await.map(Some)
+}
+
+impl Running {
+    async fn await_end(self: Arc<Self>) {
+        let exit = async {
+            match &self.command {
+                Some(command) => command.exited().await.ok(),
+                None => {
+                    self.guest.released.cancelled().await;
+                    None
+                }
+            }
+        };
+        let outcome = tokio::select! {
+            biased;
+            () = self.killed.cancelled() => None,
+            code = exit => Some(code),
+        };
+        self.guest.released.cancel();
+        let code = outcome.flatten();
+        let memory_kills = self.control.finish(code.is_some()).await;
+        // The kernel may have chosen the guest, which then could not report the command's end.
+        let died_with_guest = outcome == Some(None) && memory_kills > 0;
+        let code = code.or(died_with_guest.then_some(KILLED));
+        self.end.send_replace(Some((code, memory_kills)));
     }
 
-    /// Returns once the command has exited and its descendants are gone.
+    /// Waits for [`Self::end`].
+    pub async fn ended(&self) -> (Option<i32>, u64) {
+        let mut end = self.end.subscribe();
+        let end = end.wait_for(Option::is_some).await;
+        end.ok().and_then(|end| *end).unwrap_or_default()
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.end.borrow().is_none()
+    }
+}
+
+impl Process {
+    /// Returns once the command has exited and every other process is gone.
     pub async fn exited(&self) -> Exit {
-        self.control.exited().await
+        let (code, memory_kills) = self.running.ended().await;
+        Exit {
+            code,
+            out_of_memory: memory_kills > 0,
+        }
     }
 
     /// Has no effect on a container without a terminal.
     pub fn resize(&self, size: TerminalSize) {
-        self.control.resize(size);
+        if let Some(command) = &self.running.command {
+            command.resize(size);
+        }
     }
 }
 
@@ -62,12 +186,12 @@ impl std::ops::Deref for Process {
     type Target = Observer;
 
     fn deref(&self) -> &Observer {
-        &self.observer
+        &self.0
     }
 }
 
 impl Drop for Process {
     fn drop(&mut self) {
-        self.control.kill();
+        self.running.killed.cancel();
     }
 }

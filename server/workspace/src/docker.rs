@@ -19,9 +19,10 @@ use bollard::query_parameters::{
 use futures::{TryStreamExt, future};
 use tokio_util::io::StreamReader;
 
+use crate::guest::Pipes;
 use crate::launch::CPU_PERIOD;
 use crate::remote::runtime::{
-    INIT, Naming, OUT_OF_MEMORY, Pipes, Runtime, Spec, USER, VolumeMount,
+    INIT, Naming, OUT_OF_MEMORY, Runtime, Spec, USER, VolumeMount, architecture, wrong_cpu,
 };
 use crate::{BackendKind, DockerSettings, HostFault, environment};
 
@@ -107,14 +108,22 @@ impl Runtime for Docker {
     }
 
     async fn prepare(&self, spec: &Spec) -> anyhow::Result<()> {
-        if found(
+        let inspect = || {
             self.client
                 .inspect_image(&spec.image, None::<InspectImageOptions>)
-                .await,
-        )?
-        .is_none()
+        };
+        let image = match found(inspect().await)? {
+            Some(image) => image,
+            None => {
+                self.pull(&spec.image).await?;
+                inspect().await?
+            }
+        };
+        if let Some(other) = image
+            .architecture
+            .filter(|cpu| !["", architecture()].contains(&cpu.as_str()))
         {
-            self.pull(&spec.image).await?;
+            bail!(wrong_cpu(&other));
         }
         let Some(volume) = spec.bot.map(|bot| self.naming.volume(bot)) else {
             return Ok(());
@@ -213,7 +222,7 @@ impl Runtime for Docker {
         Ok(Pipes {
             input,
             output: Box::pin(StreamReader::new(output)),
-            connection: Box::new(()),
+            owner: Box::new(()),
         })
     }
 

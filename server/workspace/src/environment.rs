@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::{GATEWAY, HOME, Launch};
 
+pub const TERMINAL_TYPE: &str = "xterm-256color";
 const LOOPBACK: &str = "localhost,127.0.0.1,::1";
 
 /// An attached folder may belong to someone else, and git refuses to commit with no identity.
@@ -33,19 +34,11 @@ pub fn in_image(launch: &Launch, container: &BTreeMap<String, String>) -> BTreeM
     };
     let mut all = container.clone();
     all.retain(|name, _| is_the_images(name));
-    all.extend(
-        variables(launch, system_path, "/bin/bash")
-            .into_iter()
-            .map(|(name, value)| (name.to_owned(), value)),
-    );
+    all.extend(variables(launch, system_path, "/bin/bash"));
     all
 }
 
-pub fn variables<'a>(
-    launch: &'a Launch,
-    system_path: &str,
-    shell: &str,
-) -> BTreeMap<&'a str, String> {
+pub fn variables(launch: &Launch, system_path: &str, shell: &str) -> BTreeMap<String, String> {
     let user_prefix = format!("{HOME}/.local");
     let user_bin = format!("{user_prefix}/bin");
     let path: Vec<&str> = launch
@@ -56,7 +49,7 @@ pub fn variables<'a>(
         .collect();
     let path = path.join(":");
     let term = if launch.terminal.is_some() {
-        "xterm-256color"
+        TERMINAL_TYPE
     } else {
         "dumb"
     };
@@ -87,12 +80,6 @@ pub fn variables<'a>(
     }
     let own = variables
         .into_iter()
-        .map(|(name, value)| (name, value.to_owned()));
-    own.chain(
-        launch
-            .env
-            .iter()
-            .map(|(name, value)| (name.as_str(), value.clone())),
-    )
-    .collect()
+        .map(|(name, value)| (name.to_owned(), value.to_owned()));
+    own.chain(launch.env.iter().cloned()).collect()
 }

@@ -12,7 +12,8 @@ use kube::api::{AttachParams, DeleteParams, ListParams, PostParams};
 use kube::{Api, Client, Config};
 use tokio::time::{Instant, sleep};
 
-use crate::remote::runtime::{Naming, Pipes, Runtime, Spec};
+use crate::guest::Pipes;
+use crate::remote::runtime::{Naming, Runtime, Spec, wrong_cpu};
 use crate::{BackendKind, HostFault, KubernetesSettings};
 
 /// Long enough for a cluster to add a node.
@@ -27,6 +28,8 @@ const HOPELESS: [&str; 6] = [
     "ImagePullBackOff",
     "InvalidImageName",
 ];
+/// What a node says when it runs or pulls an image for another CPU.
+const WRONG_CPU: [&str; 2] = ["exec format error", "no match for platform"];
 
 pub struct Kubernetes {
     pods: Api<Pod>,
@@ -81,13 +84,6 @@ impl Kubernetes {
         loop {
             let pod = self.pods.get(name).await.map_err(brief)?;
             let (state, status) = (state(&pod), pod.status.unwrap_or_default());
-            let explain = |reason: Option<String>, message: Option<String>| {
-                format!(
-                    "{}: {}",
-                    reason.unwrap_or_default(),
-                    message.unwrap_or_default()
-                )
-            };
             if state.running.is_some() {
                 return Ok(());
             }
@@ -167,7 +163,7 @@ impl Runtime for Kubernetes {
         Ok(Pipes {
             input: Box::pin(process.stdin().context("the exec stream has no stdin")?),
             output: Box::pin(process.stdout().context("the exec stream has no stdout")?),
-            connection: Box::new(process),
+            owner: Box::new(process),
         })
     }
 
@@ -200,6 +196,14 @@ impl Runtime for Kubernetes {
     async fn remove_volume(&self, bot: BotId) -> anyhow::Result<()> {
         let name = self.naming.volume(bot);
         found(self.claims.delete(&name, &DeleteParams::default()).await).map(drop)
+    }
+}
+
+fn explain(reason: Option<String>, message: Option<String>) -> String {
+    let message = message.unwrap_or_default();
+    match WRONG_CPU.into_iter().find(|sign| message.contains(sign)) {
+        Some(sign) => wrong_cpu(sign),
+        None => format!("{}: {message}", reason.unwrap_or_default()),
     }
 }
 

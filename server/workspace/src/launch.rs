@@ -6,12 +6,14 @@ use std::sync::Arc;
 use anyhow::ensure;
 use berth_model::BotId;
 
-use crate::{HOME, PROJECTS};
+use crate::{HOME, PROJECTS, TerminalSize};
 
 /// A command to start, and what its container holds. Not `Debug`, since `env` may hold secrets.
 #[derive(Clone)]
 pub struct Launch {
     pub bot: BotId,
+    /// Its exit ends the container. With none, the container only runs what its [`crate::Guest`] is
+    /// asked to, until it is ended.
     pub command: Vec<String>,
     /// The working directory inside; [`PROJECTS`] if empty.
     pub directory: String,
@@ -34,7 +36,8 @@ pub struct Launch {
     pub terminal: Option<TerminalSize>,
     /// Give every launch of a bot the same. Where they are shared, the latest launch sets them.
     pub limits: Limits,
-    /// In place of the default image. It needs Node.js 22.18, bash, git, coreutils and util-linux.
+    /// In place of the default image. It must be for the server's CPU, and have bash, git and
+    /// coreutils. External agents need Node.js 22.18 too.
     pub image: Option<String>,
 }
 
@@ -94,12 +97,6 @@ pub struct Mount {
     pub inside: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
-pub struct TerminalSize {
-    pub rows: u16,
-    pub columns: u16,
-}
-
 impl Launch {
     pub fn new(bot: BotId) -> Self {
         Self {
@@ -121,7 +118,6 @@ impl Launch {
 
     /// The rules that hold for every back end.
     pub fn validate(&self) -> anyhow::Result<()> {
-        ensure!(!self.command.is_empty(), "the command is empty");
         self.limits.validate()?;
         let values = self.env.iter().map(|(_, value)| value);
         ensure!(

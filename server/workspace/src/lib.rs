@@ -1,7 +1,8 @@
 //! Containers that bots work in.
 //!
-//! A back end does one thing: it starts a command in a bot's container with its stdio attached,
-//! and ends it with all its descendants. It knows nothing of agents, chats or credentials.
+//! A back end does one thing: it starts a bot's container with the guest program in it, and ends it
+//! with all its processes. Commands, files and ports are reached through that [`Guest`]. The crate
+//! knows nothing of agents, chats or credentials.
 
 #[cfg(target_os = "linux")]
 mod bubblewrap;
@@ -10,7 +11,7 @@ mod description;
 mod docker;
 mod environment;
 mod fault;
-mod gateway;
+mod guest;
 mod kubernetes;
 mod launch;
 mod observer;
@@ -26,12 +27,17 @@ use std::path::Path;
 use async_trait::async_trait;
 use berth_model::BotId;
 
+pub use berth_guest::{
+    Command, Existing, Failure, Kind, Listing, Location, Position, ProcessEntry, Stat, Stdio,
+    TerminalSize, WriteOptions,
+};
 #[cfg(target_os = "linux")]
 pub use bubblewrap::{Bubblewrap, diagnose};
 pub use container::{Container, Exit, Process};
 pub use description::{BackendKind, Description, Enforced};
 pub use fault::{AttachFault, Check, HostFault};
-pub use launch::{Launch, Limits, Mount, TerminalSize};
+pub use guest::{Child, ChildHandle, FileLock, FileWriter, Guest};
+pub use launch::{Launch, Limits, Mount};
 pub use observer::Observer;
 pub use run::{Output, TimedOut, run};
 pub use settings::{
@@ -46,6 +52,7 @@ pub const PROJECTS: &str = "/workspace";
 pub const HOME: &str = "/home/agent";
 /// The proxy that leads to the gateway, inside the container.
 pub const GATEWAY: &str = "http://127.0.0.1:3128";
+const GATEWAY_PORT: u16 = 3128;
 
 #[async_trait]
 pub trait Backend: Send + Sync {
@@ -63,7 +70,7 @@ pub trait Backend: Send + Sync {
 
     fn describe(&self) -> Description;
 
-    /// How many of the bot's containers run a command now.
+    /// How many of the bot's containers serve a launch now.
     fn running(&self, bot: BotId) -> usize;
 
     /// Ends the bot's containers, and returns once they are gone. Its files stay.

@@ -1,48 +1,74 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
-use crate::container::Control;
+use berth_guest::Failure;
+use tokio::time::timeout;
+
+use crate::Guest;
+use crate::container::Running;
+
+/// A chat waits for these answers, and can do without them.
+const LOOK_LIMIT: Duration = Duration::from_secs(10);
 
 /// Looks at a container that someone else owns. Dropping it ends nothing.
 #[derive(Clone)]
 pub struct Observer {
-    control: Arc<dyn Control>,
+    pub(crate) running: Arc<Running>,
     reported_kills: Arc<AtomicU64>,
 }
 
 impl Observer {
-    pub(crate) fn new(control: Arc<dyn Control>) -> Self {
+    pub(crate) fn new(running: Arc<Running>) -> Self {
         Self {
-            control,
+            running,
             reported_kills: Arc::default(),
         }
     }
 
+    /// Starts further commands, and reaches the container's files and ports.
+    pub fn guest(&self) -> &Guest {
+        &self.running.guest
+    }
+
     pub fn is_running(&self) -> bool {
-        self.control.is_running()
+        self.running.is_running()
+    }
+
+    /// Whether it was launched with a command of its own.
+    pub fn has_command(&self) -> bool {
+        self.running.command.is_some()
     }
 
     /// Whether the kernel has killed a process in the container for lack of memory since the last
     /// call. The command may well have survived it. Also works after the exit.
     pub async fn out_of_memory(&self) -> bool {
-        let kills = self.control.memory_kills().await;
+        let count = async {
+            match self.running.control.memory_kills().await {
+                Some(kills) => kills,
+                None => self.running.ended().await.1,
+            }
+        };
+        let kills = timeout(LOOK_LIMIT, count).await.unwrap_or(0);
         self.reported_kills.fetch_max(kills, Ordering::Relaxed) < kills
     }
 
-    /// The command lines of the command and all it started, with spaces between the words.
-    /// Empty after the exit.
+    /// The command lines of [`Guest::processes`]. Empty after the exit.
     pub async fn processes(&self) -> anyhow::Result<Vec<String>> {
-        self.control.processes().await
+        match timeout(LOOK_LIMIT, self.guest().processes()).await? {
+            Err(Failure::Lost(_)) => Ok(Vec::new()),
+            listed => Ok(listed?.into_iter().map(|it| it.command_line).collect()),
+        }
     }
 
     /// Call it after adding files to a mounted folder. They are there inside when it returns.
     pub async fn refresh_mounts(&self) -> anyhow::Result<()> {
-        self.control.refresh_mounts().await
+        self.running.control.refresh_mounts().await
     }
 
-    /// Kills it, and returns once every descendant is gone.
+    /// Kills it, and returns once every process is gone.
     pub async fn end(&self) {
-        self.control.kill();
-        self.control.exited().await;
+        self.running.killed.cancel();
+        self.running.ended().await;
     }
 }

@@ -2,13 +2,11 @@
 //!
 //! Neither can be assumed to see the server's files or to reach its sockets. So a bot has one
 //! volume, into which mounts and files are copied, and everything else travels over one exec
-//! stream to a supervisor in the container: the command, its variables, its stdio and its
+//! stream to the guest in the container: the command, its variables, its stdio and its
 //! connections to the gateway. None of that shows in a container's definition or in its log.
 
-mod command;
+mod control;
 mod instance;
-mod link;
-mod messages;
 mod pool;
 pub mod runtime;
 mod store;
@@ -163,7 +161,7 @@ impl Backend for Remote {
             bot: launch.bot,
             mounts,
         };
-        let container = command::start(lease, &launch, Some(copies)).await?;
+        let container = control::start(lease, &launch, Some(copies)).await?;
         self.running.add(launch.bot, &container.process);
         Ok(container)
     }

@@ -52,6 +52,10 @@ pub struct KubernetesSettings {
 /// It also ends every container that is marked with the installation's id. So only the active
 /// server may call it: not a standby, and no command that runs beside a server.
 pub async fn connect(settings: BackendSettings) -> Result<Arc<dyn Backend>, HostFault> {
+    // Only on Linux is there a guest program to put into a container.
+    if !cfg!(target_os = "linux") {
+        return Err(HostFault::NotLinux);
+    }
     match settings {
         BackendSettings::Bubblewrap { bots_dir } => Ok(Arc::new(Bubblewrap::new(bots_dir).await?)),
         BackendSettings::Docker(settings) => {

@@ -1,5 +1,8 @@
 //! The tools that change a file. What is written is exactly what was approved.
 
+use std::ffi::OsString;
+
+use berth_workspace::Position;
 use serde::Deserialize;
 
 use super::{Caller, Done, Failed, Outcome, replace};
@@ -34,7 +37,7 @@ pub struct Edit {
 struct Snapshot {
     path: String,
     /// The path with its links followed.
-    resolved: Vec<u8>,
+    resolved: OsString,
     bytes: Option<Vec<u8>>,
 }
 
@@ -66,7 +69,10 @@ impl Edit {
 impl Snapshot {
     async fn take(workspace: &Workspace, path: &str) -> Result<Self, Failed> {
         let path = workspace.absolute(path);
-        let bytes = match workspace.read(&path, 0, FILE_BYTES + 1).await {
+        let bytes = match workspace
+            .read(&path, Position::Byte(0), FILE_BYTES + 1)
+            .await
+        {
             Ok(bytes) if bytes.len() > FILE_BYTES => return Err(TOO_LARGE.into()),
             Ok(bytes) => Some(bytes),
             Err(Fault::Missing) => None,

@@ -2,6 +2,7 @@ use std::fmt::Write;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use berth_model::{image_type, limits::NATIVE_IMAGE_BYTES};
+use berth_workspace::Position;
 use serde::Deserialize;
 
 use super::{Caller, Done, Outcome, replace::BOM};
@@ -25,7 +26,7 @@ impl Read {
         let (path, room) = (workspace.absolute(&self.path), caller.model.result_bytes());
         let (line, column) = (self.offset.max(1).into(), self.column.max(1).into());
         let bytes = workspace
-            .read_at_line(&path, line, column, room + 1)
+            .read(&path, Position::Line { line, column }, room + 1)
             .await?;
         let from_start = (line, column) == (1, 1);
         if let Some(kind) = image_type(&bytes).filter(|_| from_start) {
@@ -78,7 +79,11 @@ async fn read_image(caller: Caller<'_>, path: &str, kind: &str) -> Outcome {
         return Err("It is an image, and this model takes none.".into());
     }
     let limit = NATIVE_IMAGE_BYTES as usize;
-    let bytes = caller.session.workspace.read(path, 0, limit + 1).await?;
+    let bytes = caller
+        .session
+        .workspace
+        .read(path, Position::Byte(0), limit + 1)
+        .await?;
     if bytes.len() > limit {
         return Err(format!("The image is larger than {limit} bytes.").into());
     }

@@ -47,7 +47,7 @@ pub struct CheckJob {
     pub stop: bool,
 }
 
-/// A job's id is its place, from 1.
+/// A job's id is its position, from 1.
 #[derive(Default)]
 pub struct BackgroundJobs(Mutex<Vec<Arc<Background>>>);
 

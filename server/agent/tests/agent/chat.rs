@@ -88,6 +88,10 @@ impl Bot {
         }
     }
 
+    pub async fn end_containers(&self) {
+        self.backend.end_all(self.id).await.unwrap();
+    }
+
     /// Runs in a container of its own, as the user's terminal does.
     pub async fn sh(&self, script: &str) -> Vec<u8> {
         let command = ["bash", "-ec", script].map(String::from).into();

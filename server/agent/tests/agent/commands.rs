@@ -130,13 +130,16 @@ async fn dropping_the_agent_ends_its_container() {
 }
 
 #[tokio::test]
-async fn a_container_that_a_command_ends_is_started_again() {
+async fn a_container_that_has_ended_is_started_again() {
     let mut chat = Chat::new().await;
-    assert!(
-        chat.shell("pkill -KILL -o -x bash; sleep 60")
-            .await
-            .contains("The container ended")
-    );
+    let sleep = sleeper();
+    let bot = chat.bot.clone();
+    let end = async {
+        until_running(&sleep, 1).await;
+        bot.end_containers().await;
+    };
+    let (told, ()) = tokio::join!(chat.shell(&sleep), end);
+    assert!(told.contains("The container ended"), "{told}");
     assert_eq!(chat.shell("echo back").await, "back\n");
 }
 

@@ -25,12 +25,12 @@ impl Containers {
             .contains(&true)
     }
 
-    pub async fn command_lines(&self) -> Vec<Vec<String>> {
-        join_all(self.all().iter().map(Observer::processes))
-            .await
-            .into_iter()
-            .flatten()
-            .collect()
+    /// Of the containers that were launched with a command, or else of those without one.
+    pub async fn command_lines(&self, with_command: bool) -> Vec<String> {
+        let mut containers = self.all();
+        containers.retain(|container| container.has_command() == with_command);
+        let lists = join_all(containers.iter().map(Observer::processes)).await;
+        lists.into_iter().flatten().flatten().collect()
     }
 
     pub async fn refresh_mounts(&self) -> anyhow::Result<()> {

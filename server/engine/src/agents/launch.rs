@@ -16,8 +16,6 @@ use crate::{Engine, chats::Inbox, network::NetworkPolicy};
 
 /// How long an agent gets to save its session before it is killed.
 const GRACE: Duration = Duration::from_millis(500);
-/// In the command line of the shell that serves the built-in agent's tools, and of its forks.
-const SUPERVISOR: &str = "$BERTH_TOOLS";
 const REPORT_BACKLOG: usize = 256;
 
 pub struct Order {
@@ -78,16 +76,10 @@ impl LiveAgent {
         );
         let is_built_in = matches!(self.runtime, Runtime::InProcess(_));
         async move {
-            let mut lists = containers.command_lines().await;
-            if is_built_in {
-                // Its other containers hold MCP servers.
-                lists.retain(|lines| lines.iter().any(|line| line.contains(SUPERVISOR)));
-            }
-            let lines = lists
-                .into_iter()
-                .flatten()
-                .filter(|line| !line.contains(SUPERVISOR));
+            // The built-in agent's containers that have a command of their own hold MCP servers.
+            let lines = containers.command_lines(!is_built_in).await;
             lines
+                .into_iter()
                 .filter(|line| own.as_ref().is_none_or(|folder| !line.contains(folder)))
                 .collect()
         }

@@ -1,22 +1,16 @@
-//! Random names and texts, through the real git and back.
+//! Random names, through the real git and back.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use berth_model::review::*;
-use berth_seeded::{cases, samples};
+use berth_seeded::samples;
 use proptest::{
     collection::{btree_set, vec},
     prelude::*,
     sample::select,
 };
 
-use crate::{
-    editing::{for_editor, in_the_manner_of},
-    fixture::*,
-    sections::sections,
-};
-
-const TEXT: &str = "\u{feff}?(a|b c|я| |\n|\n|\r\n|\r){0,30}";
+use crate::fixture::*;
 
 /// Made of what git's and find's output is split at or begins with.
 fn name() -> impl Strategy<Value = Vec<u8>> {
@@ -65,18 +59,18 @@ async fn any_name_is_listed_compared_rewound_and_committed() {
             added,
             removed,
         });
-        for (group, place) in paths.chunks(5).zip(0..) {
+        for (group, number) in paths.chunks(5).zip(0..) {
             let [added, edited, deleted, from, to] = group else {
                 unreachable!()
             };
             for (path, kind) in group.iter().zip(0..) {
                 setup += &format!("mkdir -p {}\n", quoted(&path.parent()));
                 if path != added && path != to {
-                    setup += &format!("echo {place}.{kind} >{}\n", quoted(path));
+                    setup += &format!("echo {number}.{kind} >{}\n", quoted(path));
                 }
             }
             let [a, e, d, f, t] = [added, edited, deleted, from, to].map(quoted);
-            script += &format!("printf '\\0.{place}' >{a}; seq 2 >>{e}; rm {d}; mv {f} {t}\n");
+            script += &format!("printf '\\0.{number}' >{a}; seq 2 >>{e}; rm {d}; mv {f} {t}\n");
             expected.extend([
                 (added, (ChangeStatus::Added, Extent::Binary)),
                 (edited, (ChangeStatus::Modified, lines(2, 0))),
@@ -126,41 +120,5 @@ async fn any_name_is_listed_compared_rewound_and_committed() {
         project
             .sh("git add -A; git diff --cached --exit-code HEAD~")
             .await;
-    }
-}
-
-proptest! {
-    #![proptest_config(cases(500))]
-
-    #[test]
-    fn saving_what_was_opened_changes_no_byte(file in TEXT) {
-        prop_assert_eq!(in_the_manner_of(&file, &for_editor(&file)), file);
-    }
-
-    #[test]
-    fn what_was_saved_is_opened_again(file in "\u{feff}?(a|b|\n|\r\n){0,20}", typed in "(a|b|я|\n){0,20}") {
-        let saved = in_the_manner_of(&file, &typed);
-        prop_assert_eq!(for_editor(&saved), typed);
-        prop_assert_eq!(saved.starts_with('\u{feff}'), file.starts_with('\u{feff}'));
-    }
-
-    #[test]
-    fn a_diff_leads_from_the_old_text_to_the_new(old in TEXT, new in TEXT) {
-        let old_lines: Vec<_> = old.split_inclusive('\n').collect();
-        let (mut patched, mut copied) = (Vec::new(), 0);
-        for line in sections(&old, &new).into_iter().flat_map(|section| section.lines) {
-            prop_assert!(line.words.iter().all(|word| line.text.get(word.clone()).is_some()));
-            let text = line.text + if line.missing_newline { "" } else { "\n" };
-            if let Some(number) = line.old.map(|number| number as usize) {
-                prop_assert_eq!(&text, old_lines[number - 1]);
-                patched.extend(old_lines[copied..number - 1].iter().map(ToString::to_string));
-                copied = number;
-            }
-            if let Some(number) = line.new {
-                patched.push(text);
-                prop_assert_eq!(patched.len(), number as usize);
-            }
-        }
-        prop_assert_eq!(patched.concat() + &old_lines[copied..].concat(), new);
     }
 }

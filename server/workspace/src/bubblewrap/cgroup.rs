@@ -12,7 +12,6 @@ use std::time::Duration;
 use anyhow::Context;
 use berth_model::BotId;
 
-use super::spawn;
 use crate::launch::CPU_PERIOD;
 use crate::{Enforced, Limits};
 
@@ -83,10 +82,7 @@ impl Cgroup {
     /// A process joins by writing `0` to each.
     pub fn entrances(&self) -> io::Result<Vec<OwnedFd>> {
         let open = |group: &PathBuf| File::options().write(true).open(group.join("cgroup.procs"));
-        self.0
-            .iter()
-            .map(|group| spawn::out_of_the_way(open(group)?))
-            .collect()
+        self.0.iter().map(|group| Ok(open(group)?.into())).collect()
     }
 
     pub fn memory_kills(&self) -> u64 {

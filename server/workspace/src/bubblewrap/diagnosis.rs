@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
+use anyhow::Context;
 use berth_model::BotId;
 use tokio::io::AsyncReadExt;
 use tokio::process::Command;
@@ -35,7 +36,13 @@ pub async fn diagnose() -> Vec<Check> {
     let (Ok(bwrap), Ok(node)) = (bwrap, node) else {
         return checks;
     };
-    let host = assemble(bwrap, node);
+    let host = match assemble(bwrap, node) {
+        Ok(host) => host,
+        Err(fault) => {
+            checks.push(check("sandbox", Err(fault)));
+            return checks;
+        }
+    };
     let sandbox = probe(
         &host,
         &[
@@ -71,17 +78,19 @@ pub async fn probe_nesting(host: &Host) -> Result<(), HostFault> {
 
 pub async fn find_host() -> Result<Host, HostFault> {
     let (bwrap, node) = tokio::join!(find_bwrap(), Node::find());
-    Ok(assemble(bwrap?, node?))
+    assemble(bwrap?, node?)
 }
 
-fn assemble((bwrap, version): (PathBuf, String), node: Node) -> Host {
+fn assemble((bwrap, version): (PathBuf, String), node: Node) -> Result<Host, HostFault> {
     let limits_tmpfs =
         semver::Version::parse(&version).is_ok_and(|found| (found.major, found.minor) >= (0, 7));
-    Host {
+    let guest = sandbox::guest_file().context("cannot load the guest program");
+    Ok(Host {
         bwrap,
         limits_tmpfs,
         node,
-    }
+        guest: guest.map_err(HostFault::other)?,
+    })
 }
 
 /// The system's own comes first, since AppArmor's permission is tied to its path.
@@ -128,6 +137,7 @@ pub async fn output_of(program: &Path, arguments: &[&str]) -> Result<String, Hos
 pub async fn probe(host: &Host, command: &[&str]) -> Result<String, HostFault> {
     let launch = Launch {
         command: command.iter().map(|&word| word.to_owned()).collect(),
+        directory: "/".into(),
         env: vec![("HOME".into(), "/tmp".into())],
         mounts: vec![Mount {
             host: host.bwrap.clone(),

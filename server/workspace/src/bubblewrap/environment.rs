@@ -8,7 +8,7 @@ use crate::{HOME, Launch};
 
 const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin";
 
-pub fn variables(launch: &Launch) -> BTreeMap<&str, String> {
+pub fn variables(launch: &Launch) -> BTreeMap<String, String> {
     environment::variables(launch, &format!("{}:{SYSTEM_PATH}", node::BIN), shell())
 }
 

@@ -14,12 +14,12 @@ use rustix::fs::MemfdFlags;
 use super::bot_folders::BotFolders;
 use super::cgroup::Cgroup;
 use super::root::{self, Stage};
-use super::{Host, attached, environment, spawn};
+use super::{Host, attached, environment};
 use crate::{HOME, Launch, Mount, PROJECTS};
 
 const ISOLATION: &str = "--unshare-user --unshare-pid --unshare-ipc --unshare-uts --unshare-net \
     --unshare-cgroup-try --uid 1000 --gid 1000 --hostname workspace --cap-drop ALL \
-    --die-with-parent --new-session --proc /proc --dev /dev";
+    --die-with-parent --new-session --as-pid-1 --proc /proc --dev /dev";
 
 const SYSTEM: [&str; 6] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"];
 
@@ -87,9 +87,6 @@ impl Layout {
             layout.bind("--ro-bind", &mount.host, Path::new(&mount.inside))?;
         }
         layout.add_files(launch)?;
-        for (name, value) in environment::variables(launch) {
-            layout.push(["--setenv", name, &value]);
-        }
         Ok(layout)
     }
 
@@ -177,12 +174,6 @@ impl Layout {
                 .and_then(|()| self.attach(option, folder, bots_dir))
                 .with_context(|| format!("cannot attach {}", folder.host.display()))?;
         }
-        let directory = if launch.directory.is_empty() {
-            PROJECTS
-        } else {
-            &launch.directory
-        };
-        self.push(["--chdir", directory]);
         Ok(())
     }
 
@@ -223,7 +214,7 @@ impl Layout {
 
 pub fn memory_file(content: &[u8]) -> io::Result<File> {
     let created = rustix::fs::memfd_create(c"berth", MemfdFlags::CLOEXEC)?;
-    let mut file = File::from(spawn::out_of_the_way(created)?);
+    let mut file = File::from(created);
     file.write_all(content)?;
     file.rewind()?;
     Ok(file)

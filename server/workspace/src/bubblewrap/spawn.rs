@@ -1,7 +1,7 @@
 //! Starts bubblewrap itself.
 
 use std::io;
-use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::sync::{LazyLock, mpsc};
 
 use anyhow::{Context, anyhow};
@@ -11,9 +11,6 @@ use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
 use super::root::Stage;
-
-/// Where the launcher finds its end of the handshake. A POSIX shell can name only 0 to 9.
-pub const HANDSHAKE: i32 = 3;
 
 type Request = (Command, Handle, oneshot::Sender<io::Result<Child>>);
 
@@ -25,26 +22,19 @@ static PARENT_THREAD: LazyLock<mpsc::Sender<Request>> = LazyLock::new(|| {
             let _context = runtime.enter();
             let child = command.spawn();
             drop(command);
-            // If the caller has gone, so has its end of the handshake, and the sandbox exits.
+            // If the caller has gone, the guest's stdin closes here, and the sandbox exits.
             let _ = reply.send(child);
         }
     });
     sender
 });
 
-/// A copy whose number cannot collide with stdio or the handshake in the child.
-pub fn out_of_the_way(descriptor: impl AsFd) -> io::Result<OwnedFd> {
-    Ok(rustix::io::fcntl_dupfd_cloexec(descriptor, HANDSHAKE + 1)?)
-}
-
 pub async fn spawn(
     mut command: Command,
-    handshake: OwnedFd,
     inherited: Vec<OwnedFd>,
     stage: Option<Stage>,
     cgroups: Vec<OwnedFd>,
 ) -> anyhow::Result<Child> {
-    let handshake = out_of_the_way(handshake)?;
     let prepare = move || {
         for entrance in &cgroups {
             rustix::io::write(entrance, b"0")?;
@@ -52,26 +42,25 @@ pub async fn spawn(
         if let Some(stage) = &stage {
             stage.enter()?;
         }
-        // SAFETY: system calls without pointers; nothing in the child uses what `dup2` replaces.
-        unsafe {
-            // Whatever the server itself inherited must stay outside.
-            if libc::syscall(
+        // Whatever the server itself inherited must stay outside.
+        // SAFETY: the call takes no pointer.
+        if unsafe {
+            libc::syscall(
                 libc::SYS_close_range,
-                HANDSHAKE,
+                3,
                 u32::MAX,
                 libc::CLOSE_RANGE_CLOEXEC,
-            ) != 0
-                || libc::dup2(handshake.as_raw_fd(), HANDSHAKE) < 0
-            {
-                return Err(io::Error::last_os_error());
-            }
+            )
+        } != 0
+        {
+            return Err(io::Error::last_os_error());
         }
         for descriptor in &inherited {
             rustix::io::fcntl_setfd(descriptor, FdFlags::empty())?;
         }
         Ok(())
     };
-    // bubblewrap's own environment can be read inside, at /proc/1/environ.
+    // The guest would inherit the server's variables.
     command.env_clear().current_dir("/").process_group(0);
     // A server started with `&` or `nohup` ignores these, and Ctrl-C in its terminals would too.
     let heed_signals = || {

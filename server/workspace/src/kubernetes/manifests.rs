@@ -6,7 +6,7 @@ use berth_model::BotId;
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use serde_json::{Value, from_value, json};
 
-use crate::remote::runtime::{INIT, Naming, Spec, USER};
+use crate::remote::runtime::{INIT, Naming, Spec, USER, architecture};
 use crate::{KubernetesSettings, Limits};
 
 pub const CONTAINER: &str = "workspace";
@@ -59,6 +59,8 @@ pub fn pod(naming: &Naming, name: &str, spec: &Spec) -> serde_json::Result<Pod> 
             "dnsPolicy": "None",
             "dnsConfig": { "nameservers": ["127.0.0.1"] },
             "affinity": affinity,
+            // The guest program runs on no other CPU than the server's.
+            "nodeSelector": { "kubernetes.io/arch": architecture() },
             "securityContext": {
                 "runAsNonRoot": true,
                 "runAsUser": USER,
@@ -72,6 +74,8 @@ pub fn pod(naming: &Naming, name: &str, spec: &Spec) -> serde_json::Result<Pod> 
                 "name": CONTAINER,
                 "image": spec.image,
                 "command": INIT,
+                // The first process prints nothing, so this is the runtime's reason for a failed start.
+                "terminationMessagePolicy": "FallbackToLogsOnError",
                 "workingDir": "/",
                 "resources": resources(spec.limits),
                 "volumeMounts": scratch.into_iter().chain(own).collect::<Vec<_>>(),

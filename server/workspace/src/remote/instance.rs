@@ -5,21 +5,20 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::Context;
+use berth_guest::Request;
 use berth_model::BotId;
-use serde::de::IgnoredAny;
+use tokio::io::AsyncWriteExt;
 use tokio::sync::{oneshot, watch};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::link::{Link, write_frame};
-use super::messages::Request;
 use super::runtime::{Runtime, Spec};
+use crate::Guest;
+use crate::guest::{Connection, PROGRAM};
 
-const SUPERVISOR: &str = include_str!("supervisor.ts");
 /// Long enough to pull an image, or for a cluster to add a node.
 const START_LIMIT: Duration = Duration::from_secs(600);
 const PING_INTERVAL: Duration = Duration::from_secs(10);
-const PING_LIMIT: Duration = Duration::from_secs(60);
 /// By then a container that cannot be reached has ended itself.
 const REMOVAL_LIMIT: Duration = Duration::from_secs(90);
 
@@ -29,9 +28,9 @@ pub struct Fleet {
     members: Mutex<Vec<(Option<BotId>, Life)>>,
 }
 
-/// A container whose supervisor is ready for a command. Dropping it removes the container.
+/// A container whose guest is ready for a command. Dropping it removes the container.
 pub struct Instance {
-    pub link: Arc<Link>,
+    pub connection: Arc<Connection>,
     pub life: Life,
     /// The variables that the container was started with.
     pub environment: BTreeMap<String, String>,
@@ -82,15 +81,14 @@ impl Fleet {
             ending,
         };
         // A task of its own, so that the container is removed even if the caller gives up.
-        let (spec, (opened, link)) = (spec.clone(), oneshot::channel());
+        let (spec, (opened, connection)) = (spec.clone(), oneshot::channel());
         tokio::spawn(async move { removed.send_replace(Some(keeper.keep(spec, opened).await)) });
 
-        let link = link.await??;
-        let environment = link.ask(&Request::Environment).await;
-        let environment =
-            environment.context("the image must have bash and Node.js 22.18 or later")?;
+        let connection = connection.await??;
+        let environment = Guest::new(&connection).ask(&Request::Environment).await;
+        let environment = environment.context("the guest program did not start")?;
         Ok(Instance {
-            link,
+            connection,
             life,
             environment,
             _owner: owner,
@@ -120,18 +118,24 @@ struct Keeper {
 }
 
 impl Keeper {
-    async fn keep(self, spec: Spec, opened: oneshot::Sender<anyhow::Result<Arc<Link>>>) -> bool {
+    async fn keep(
+        self,
+        spec: Spec,
+        opened: oneshot::Sender<anyhow::Result<Arc<Connection>>>,
+    ) -> bool {
         if let Err(error) = self.unless_ended(self.runtime.prepare(&spec)).await {
             let _ = opened.send(Err(error));
             return false;
         }
-        let link = self.open(&spec).await;
-        let held = link.as_ref().ok().cloned();
-        let _ = opened.send(link);
+        let connection = self.open(&spec).await;
+        let held = connection.as_ref().ok().cloned();
+        let _ = opened.send(connection);
         let mut out_of_memory = false;
-        if let Some(link) = held {
-            self.ending.run_until_cancelled(keep_alive(&link)).await;
-            if let Some(fault) = link.fault.get() {
+        if let Some(connection) = held {
+            self.ending
+                .run_until_cancelled(keep_alive(&connection))
+                .await;
+            if let Some(fault) = connection.fault.get() {
                 tracing::warn!(container = self.name, fault, "lost a container");
                 out_of_memory = timeout(Duration::from_secs(5), self.ran_out_of_memory())
                     .await
@@ -142,16 +146,16 @@ impl Keeper {
         out_of_memory
     }
 
-    async fn open(&self, spec: &Spec) -> anyhow::Result<Arc<Link>> {
+    async fn open(&self, spec: &Spec) -> anyhow::Result<Arc<Connection>> {
         // Never given up, or the container could appear after its removal.
         self.runtime.create(&self.name, spec).await?;
         self.unless_ended(async {
-            let mut pipes = self
-                .runtime
-                .execute(&self.name, supervisor_command())
-                .await?;
-            write_frame(&mut pipes.input, SUPERVISOR.as_bytes()).await?;
-            Ok(Link::open(pipes, self.ending.clone()))
+            let mut pipes = self.runtime.execute(&self.name, guest_command()).await?;
+            // If this fails, what the shell has printed says why.
+            if pipes.input.write_all(PROGRAM).await.is_ok() {
+                let _ = pipes.input.flush().await;
+            }
+            Ok(Connection::open(pipes, self.ending.clone()))
         })
         .await
     }
@@ -179,14 +183,13 @@ impl Keeper {
     }
 }
 
-async fn keep_alive(link: &Link) {
+/// Returns once the guest has stopped answering.
+async fn keep_alive(connection: &Arc<Connection>) {
+    let guest = Guest::new(connection);
     loop {
         sleep(PING_INTERVAL).await;
-        if timeout(PING_LIMIT, link.ask::<IgnoredAny>(&Request::Ping))
-            .await
-            .is_err()
-        {
-            link.fail("the container does not answer".into());
+        if let Err(failure) = guest.ask::<()>(&Request::Ping).await {
+            return connection.fail(failure.to_string());
         }
     }
 }
@@ -208,14 +211,14 @@ pub async fn remove(runtime: &dyn Runtime, name: &str) {
     }
 }
 
-/// The supervisor's source comes first on stdin, so no image has to hold a matching copy.
+/// The guest comes first on stdin, so no image has to hold a matching copy.
 /// The real stderr stays open, since containerd closes stdin when either output ends.
-fn supervisor_command() -> Vec<String> {
+fn guest_command() -> Vec<String> {
     let script = format!(
         "exec 4>&2 2>&1; cd /; mkfifo /dev/shm/.lifeline 2>/dev/null; \
-         exec node --no-warnings --disable-sigusr1 --v8-pool-size=1 --input-type=module-typescript \
-         --eval \"$(head -c {})\" 3>/dev/shm/.lifeline",
-        SUPERVISOR.len()
+         head -c {} >/tmp/berth-guest && chmod +x /tmp/berth-guest || exit; \
+         exec /tmp/berth-guest /dev/shm/.lifeline",
+        PROGRAM.len(),
     );
     vec!["bash".into(), "-c".into(), script]
 }

@@ -4,12 +4,14 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
+use berth_guest::Request;
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::instance::{Fleet, Instance};
 use super::runtime::Spec;
+use crate::Guest;
 
 const IDLE_LIMIT: Duration = Duration::from_secs(300);
 /// How long to wait for a busy container before starting another.
@@ -79,7 +81,7 @@ impl Shelf {
             let any_busy = self.busy.load(Ordering::SeqCst) > 0;
             let idle = self.idle.lock().unwrap().pop();
             match idle {
-                Some((instance, _)) if instance.link.closed.is_cancelled() => {}
+                Some((instance, _)) if instance.connection.closed.is_cancelled() => {}
                 Some((instance, _)) => return Some(instance),
                 None if any_busy => timeout_at(deadline, self.returned.notified()).await.ok()?,
                 None => return None,
@@ -96,12 +98,19 @@ impl Lease {
         }
     }
 
-    /// For a container in which nothing runs. Returns whether it is kept.
-    pub fn give_back(&self) -> bool {
+    /// Returns whether the container is kept.
+    pub async fn give_back(&self) -> bool {
         let Some(shelf) = self.shelf.clone() else {
             return false;
         };
-        let (taken, closed) = (CancellationToken::new(), self.instance.link.closed.clone());
+        let guest = Guest::new(&self.instance.connection);
+        if guest.ask::<()>(&Request::Reset).await.is_err() {
+            return false;
+        }
+        let (taken, closed) = (
+            CancellationToken::new(),
+            self.instance.connection.closed.clone(),
+        );
         shelf
             .idle
             .lock()

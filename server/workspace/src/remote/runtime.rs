@@ -1,13 +1,10 @@
 //! What an engine or a cluster must do for [`super::Remote`].
 
-use std::any::Any;
-use std::pin::Pin;
-
 use async_trait::async_trait;
 use berth_model::BotId;
 use sha2::{Digest, Sha256};
-use tokio::io::{AsyncRead, AsyncWrite};
 
+use crate::guest::Pipes;
 use crate::{BackendKind, Limits};
 
 pub const USER: i64 = 1000;
@@ -15,7 +12,7 @@ pub const INSTALLATION_LABEL: &str = "berth/installation";
 pub const BOT_LABEL: &str = "berth/bot";
 
 /// Every container's first process. It reaps orphans, and nothing inside can stop it. It exits,
-/// which ends the container, when the supervisor does or has heard nothing from the server.
+/// which ends the container, when the guest does or has heard nothing from the server.
 pub const INIT: [&str; 3] = [
     "bash",
     "-c",
@@ -25,6 +22,24 @@ pub const INIT: [&str; 3] = [
 ];
 /// How [`INIT`] exits after an out-of-memory kill, which Podman does not always notice.
 pub const OUT_OF_MEMORY: i64 = 12;
+
+/// The server's CPU, and so the guest's, by the name that images and nodes give it.
+pub fn architecture() -> &'static str {
+    match std::env::consts::ARCH {
+        "x86_64" => "amd64",
+        "aarch64" => "arm64",
+        "powerpc64" => "ppc64le",
+        "loongarch64" => "loong64",
+        other => other,
+    }
+}
+
+pub fn wrong_cpu(found: &str) -> String {
+    format!(
+        "the image is for another CPU ({found}), and this server needs one for {}",
+        architecture()
+    )
+}
 
 #[async_trait]
 pub trait Runtime: Send + Sync {
@@ -66,14 +81,6 @@ pub struct VolumeMount {
     pub path: String,
     pub inside: String,
     pub read_only: bool,
-}
-
-/// A command's stdin and stdout.
-pub struct Pipes {
-    pub input: Pin<Box<dyn AsyncWrite + Send>>,
-    pub output: Pin<Box<dyn AsyncRead + Send>>,
-    /// Dropping it closes the connection.
-    pub connection: Box<dyn Any + Send>,
 }
 
 /// Names and labels that both Docker and Kubernetes accept.

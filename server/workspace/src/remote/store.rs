@@ -13,7 +13,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::mpsc;
 use tokio::task::spawn_blocking;
 
-use super::command;
+use super::control;
 use super::instance::Fleet;
 use super::pool::Pool;
 use super::runtime::{Spec, VolumeMount};
@@ -198,7 +198,7 @@ impl Store {
             directory: VOLUME.into(),
             ..Launch::new(bot)
         };
-        command::start(self.loaders.lease(&self.fleet, spec).await?, &launch, None).await
+        control::start(self.loaders.lease(&self.fleet, spec).await?, &launch, None).await
     }
 }
 

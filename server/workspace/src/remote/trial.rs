@@ -8,7 +8,7 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 use super::instance::Fleet;
 use super::pool::Pool;
 use super::runtime::Spec;
-use super::{command, store::finish};
+use super::{control, store::finish};
 use crate::{BackendKind, Container, Description, Enforced, Launch, Limits};
 
 const PACKAGES: &str = "/opt/berth/packages";
@@ -20,7 +20,7 @@ const LIMITS: Limits = Limits {
 };
 
 const SURVEY: &str = r#"
-for program in find git script stty tar; do
+for program in find git node tar; do
     command -v $program >/dev/null || { echo "the image lacks $program" >&2; exit 1; }
 done
 limit() { echo "$1 $(cat /sys/fs/cgroup/$1.max /sys/fs/cgroup/$1/$2 2>/dev/null | cut -d ' ' -f 1)"; }
@@ -142,6 +142,6 @@ impl Trial<'_> {
             directory: "/".into(),
             ..Launch::new(BotId::random())
         };
-        command::start(self.pool.lease(self.fleet, spec).await?, &launch, None).await
+        control::start(self.pool.lease(self.fleet, spec).await?, &launch, None).await
     }
 }

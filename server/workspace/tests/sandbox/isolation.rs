@@ -31,7 +31,7 @@ async fn variables_come_from_the_launch_alone_and_stay_off_command_lines() {
     let launch = Launch {
         env: vec![("GIVEN".into(), value.clone())],
         path: vec!["/opt/first".into()],
-        ..script(r#"cat /proc/1/environ; env; echo "<$GIVEN>"; read _"#)
+        ..script(r#"cat /proc/[0-9]*/environ 2>/dev/null | cat; env; echo "<$GIVEN>"; read _"#)
     };
     let mut container = server.start(launch).await;
     let seen = read_until(&mut container.stdout, &format!("<{value}>\n")).await;
@@ -146,13 +146,6 @@ async fn a_bad_launch_is_refused_with_its_reason() {
         inside: "/opt/absent".into(),
     };
     for (launch, reason) in [
-        (
-            Launch {
-                command: Vec::new(),
-                ..good()
-            },
-            "command is empty",
-        ),
         (
             Launch {
                 env: vec![("A=B".into(), String::new())],

@@ -12,6 +12,7 @@ mod bubblewrap {
     mod particulars;
 }
 mod fixture;
+mod guest;
 mod isolation;
 mod lifetime;
 mod limits;

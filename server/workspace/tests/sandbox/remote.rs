@@ -126,7 +126,7 @@ async fn a_package_is_copied_once_unless_the_image_has_it_and_goes_with_its_orig
 
 #[tokio::test]
 #[ignore = "run by scripts/test-backends.sh"]
-async fn a_container_whose_supervisor_has_hung_is_still_ended() {
+async fn a_container_whose_guest_has_hung_is_still_ended() {
     let (server, marker) = (Server::new().await, marker());
     let hang = format!("read _; kill -STOP $PPID; exec sleep {marker}0");
     let mut container = server.start(as_agent(script(&hang))).await;
@@ -140,13 +140,37 @@ async fn a_container_whose_supervisor_has_hung_is_still_ended() {
 
 #[tokio::test]
 #[ignore = "run by scripts/test-backends.sh"]
+async fn a_container_that_breaks_the_protocol_is_ended() {
+    let server = Server::new().await;
+    let marker = marker();
+    // A frame of data that claims 4 GiB, on the guest's own stdout.
+    let frame = r"\1\0\0\0\0\0\0\0\1\377\377\377\377";
+    let noise = format!("read _; printf '{frame}' >/proc/$PPID/fd/1; sleep {marker}");
+    let mut container = server.start(as_agent(script(&noise))).await;
+    container.stdin.write_all(b"\n").await.unwrap();
+    assert_eq!(container.process.exited().await.code, None);
+    assert!(processes_with(&marker).is_empty());
+    assert_eq!(
+        container
+            .process
+            .guest()
+            .ports()
+            .await
+            .unwrap_err()
+            .to_string(),
+        "the container sent too long a frame"
+    );
+}
+
+#[tokio::test]
+#[ignore = "run by scripts/test-backends.sh"]
 async fn a_container_that_dies_whole_for_lack_of_memory_says_so() {
     let server = Server::new().await;
     let limits = Limits {
         memory_mib: Some(192),
         ..Limits::default()
     };
-    // Makes the supervisor the kernel's first choice.
+    // Makes the guest the kernel's first choice.
     let hog = script(
         "echo 1000 >/proc/$PPID/oom_score_adj; while :; do dd if=/dev/zero bs=8M count=1 2>/dev/null | sleep 600 & sleep 0.05; done",
     );
@@ -170,6 +194,12 @@ async fn wrong_settings_and_images_are_named() {
             .refusal(own_image("No image!"))
             .await
             .contains("No image!")
+    );
+
+    let foreign = server.refusal(own_image("localhost/other-cpu:test")).await;
+    assert!(
+        foreign.contains("the image is for another CPU"),
+        "{foreign}"
     );
 
     let mut wrong = settings(server.dir.path());

@@ -48,7 +48,7 @@ async fn nothing_of_the_host_comes_along() {
     let server = Server::new().await;
     let seen = server
         .output(script(
-            "touch ~/kept; wc -c </proc/1/environ; ls /opt/node/bin",
+            "touch ~/kept; cat /proc/1/environ 2>/dev/null | wc -c; ls /opt/node/bin",
         ))
         .await;
     assert_eq!(seen, "0\nnode\nnpm\nnpx\n");
@@ -96,4 +96,15 @@ async fn a_bots_sandboxes_share_its_limits_and_leave_no_cgroup() {
     assert_eq!(!cgroups().is_empty(), enforced);
     first.process.end().await;
     assert_eq!(cgroups(), b"");
+}
+
+/// The guest's file is one for all sandboxes, and its stdout is the link to the server.
+#[tokio::test]
+async fn a_command_can_neither_end_the_guest_nor_reach_its_files() {
+    let attempt = "kill -KILL 1; cat /proc/1/comm
+        for file in exe fd/1; do if test -e /proc/1/$file; then echo $file; fi; done";
+    assert_eq!(
+        Server::new().await.output(script(attempt)).await,
+        "berth-guest\n"
+    );
 }
