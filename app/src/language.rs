@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use leptos_i18n::{
     Locale as _,
-    context::{I18nContextOptions, init_i18n_context_with_options},
+    context::{I18nContextOptions, UseLocalesOptions, init_i18n_context_with_options},
 };
 use wasm_bindgen::JsCast;
 use web_sys::HtmlDocument;
@@ -18,27 +18,34 @@ use crate::{
 const COOKIE: &str = "berth_language";
 const COOKIE_SECONDS: u32 = 365 * 24 * 60 * 60;
 
-/// `leptos_i18n` starts an effect to write a cookie that we do not use. On the server it may get
-/// its turn only after the request is over, and then panics, so it is paused there.
+/// The browser half takes the language from `<html lang>`.
 pub fn provide_language() {
+    let mut locales = UseLocalesOptions::default();
+    if let Some(saved) = saved_language() {
+        locales = locales.ssr_lang_header_getter(move || Some(saved.clone()));
+    }
+    let options = I18nContextOptions::<Locale>::default()
+        .enable_cookie(false)
+        .ssr_lang_header_getter(locales);
     let owner = Owner::new();
-    let options = I18nContextOptions::<Locale>::default().enable_cookie(false);
     provide_context(owner.with(|| init_i18n_context_with_options(options)));
+    // `leptos_i18n` starts an effect to write a cookie that we do not use. On the server that effect
+    // runs on any thread, perhaps after the request is over, and would then panic.
     if cfg!(feature = "ssr") {
         owner.pause();
     }
     on_cleanup(move || drop(owner));
 }
 
-/// The browser half takes the language from `<html lang>`.
-pub fn apply_saved_language() {
+fn saved_language() -> Option<String> {
     #[cfg(feature = "ssr")]
-    if let Some(request) = use_context::<axum::http::request::Parts>() {
-        let cookies = axum_extra::extract::CookieJar::from_headers(&request.headers);
-        if let Some(Ok(locale)) = cookies.get(COOKIE).map(|cookie| cookie.value().parse()) {
-            use_i18n().set_locale(locale);
-        }
-    }
+    return crate::api::request::cookie(
+        &use_context::<axum::http::request::Parts>()?.headers,
+        COOKIE,
+    )
+    .filter(|saved| saved.parse::<Locale>().is_ok());
+    #[cfg(not(feature = "ssr"))]
+    None
 }
 
 #[component]

@@ -23,6 +23,8 @@ pub struct Live {
     state: RwSignal<LinkState>,
     visible: RwSignal<bool>,
     alerts: RwSignal<Vec<Alert>>,
+    /// Why the server cannot read its database, while it cannot.
+    pub stalled: RwSignal<Option<Problem>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -44,6 +46,7 @@ pub fn provide_live() {
         state: RwSignal::new(LinkState::Connecting),
         visible: RwSignal::new(true),
         alerts: use_page().alerts,
+        stalled: RwSignal::new(None),
     };
     provide_context(live);
     effect(move || link::open(live));
@@ -89,6 +92,11 @@ impl Live {
             versions[place].1.clone()
         });
         found.unwrap_or_default()
+    }
+
+    /// Has everything loaded again, for when changes may have been missed.
+    pub fn catch_up(self) {
+        self.bump(Topic::Everything);
     }
 
     fn bump(self, topic: Topic) {

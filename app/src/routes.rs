@@ -11,7 +11,7 @@ use crate::{
     chat::{ChatPageView, NewChatPage},
     deferred::Deferred,
     i18n::{I18nContextProvider, use_i18n},
-    language::{apply_saved_language, provide_language},
+    language::provide_language,
     paths::{at, base},
     shell::{Shell, alert_title},
     ui::{NotFound, escape_text, provide_page, use_page},
@@ -35,7 +35,6 @@ pub fn App() -> impl IntoView {
 
 #[component]
 fn Pages() -> impl IntoView {
-    apply_saved_language();
     let (i18n, alerts) = (use_i18n(), use_page().alerts);
     let title = move |own: String| match cfg!(feature = "ssr") {
         // `leptos_meta` writes it into the server's HTML as it is.

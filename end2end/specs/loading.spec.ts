@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { expect, hydrated, script, test, visit } from "../fixtures.ts";
+import { ADMIN, expect, hydrated, script, test, visit } from "../fixtures.ts";
 import { button } from "./support/controls.ts";
 
 test("a chat fetches the code of other screens only for them, and says when it cannot", async ({
@@ -52,4 +52,32 @@ test("a tab that cannot load offers to try again, and a missing page keeps its s
     await button(page, "Open sidebar").click();
     await expect(button(page, "Open sidebar")).toHaveAttribute("aria-expanded", "true");
   }
+});
+
+test("page loads that overlap, or are broken off, leave each other whole", async ({ seed, berth }) => {
+  const scene = await seed.scene("berth");
+  const chat = await seed.chat(scene, "Hello");
+  const titles: [string, RegExp][] = [
+    [`/bots/${await seed.bot("First")}/agents`, /^First · Berth$/],
+    [`/bots/${await seed.bot("Second")}/members`, /^Second · Berth$/],
+    [`/bots/${scene.bot}`, /^New chat · Test bot$/],
+    [`/chats/${chat}`, /^(Hello|Scripted chat)$/],
+    ["/settings/account", /^Settings · Berth$/],
+  ];
+  const headers = { authorization: `Bearer ${await berth.createToken(ADMIN.name)}` };
+  const load = async (path: string, signal?: AbortSignal) =>
+    (await fetch(berth.url + path, { headers, signal })).text();
+
+  await Promise.all(
+    titles.map(async ([path, title]) => {
+      for (let round = 1; round <= 40; round += 1) {
+        // A little later each round, so that loads are cut at every stage.
+        const cut = load(path, AbortSignal.timeout(round * 2)).catch((error) => {
+          expect(error.name).toBe("TimeoutError");
+        });
+        expect(/<title>(.*?)<\/title>/.exec(await load(path))?.[1]).toMatch(title);
+        await cut;
+      }
+    }),
+  );
 });

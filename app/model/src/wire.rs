@@ -17,6 +17,8 @@ pub enum ClientFrame {
     Visible(bool),
     /// The answer to each heartbeat. The server drops a page that stays silent.
     Heartbeat,
+    /// Asks for a [`ServerFrame::Pong`], to learn whether the connection still leads anywhere.
+    Ping,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,11 +28,16 @@ pub enum ServerFrame {
         chat: ChatId,
         events: Vec<Logged>,
     },
-    /// The watched chat was deleted, or cannot be read or written.
+    /// The watched chat was deleted, or cannot be written.
     Failed {
         chat: ChatId,
         problem: Problem,
     },
+    /// The database cannot be read. The server keeps trying, and sends no events meanwhile.
+    Stalled(Problem),
+    /// The database can be read again. Changes may have been missed since [`ServerFrame::Stalled`].
+    Resumed,
+    Pong,
     Alert(Alert),
     /// Whatever shows this should load it again.
     Changed(Topic),

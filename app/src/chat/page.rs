@@ -22,7 +22,7 @@ use crate::{
     api::{self, ApiError},
     live::{kept_current, use_live},
     review,
-    ui::{effect, load_failure, loading, use_current_bot},
+    ui::{NotFound, Show, effect, load_failure, loading, use_current_bot},
     wording::ProblemNote,
 };
 
@@ -115,6 +115,8 @@ fn open_chat(Opened { page, around }: Opened) -> AnyView {
     let failure = RwSignal::new(None);
     let on_events = move |events: Vec<Logged>| {
         heard_at.set_value(js_sys::Date::now());
+        // New events show that the log can be written again.
+        failure.maybe_update(|failure| failure.take().is_some());
         for logged in &events {
             task.state.maybe_update(|state| state.apply(&logged.event));
             store.apply(logged);
@@ -126,22 +128,28 @@ fn open_chat(Opened { page, around }: Opened) -> AnyView {
         }
     };
     live.watch(chat, page.seq, on_events, move |problem| {
-        failure.set(Some(problem));
+        if !deleted.get_value() {
+            failure.set(Some(problem));
+        }
     });
+    let exists = move || failure.get() != Some(Problem::NotFound);
+    let problem = Signal::derive(move || failure.get().or(live.stalled.get()));
 
     view! {
-        <div class="chat">
-            <Header summary deleted />
-            <Steps />
-            <FeedView chat store older_before heard_at />
-            <div class="dock">
-                <ProblemNote problem=failure />
-                <Approvals chat approvals managed />
-                <Queue chat />
-                <Composer purpose=Purpose::Continue { role } />
+        <Show when=exists fallback=NotFound>
+            <div class="chat">
+                <Header summary deleted />
+                <Steps />
+                <FeedView chat store older_before heard_at />
+                <div class="dock">
+                    <ProblemNote problem />
+                    <Approvals chat approvals managed />
+                    <Queue chat />
+                    <Composer purpose=Purpose::Continue { role: role.clone() } />
+                </div>
             </div>
-        </div>
-        {review::pane()}
+            {review::pane()}
+        </Show>
     }
     .into_any()
 }

@@ -75,7 +75,7 @@ async fn run(bot: BotId, element: &HtmlElement, state: RwSignal<State>) -> Endin
 
     let mut backoff = Backoff::default();
     loop {
-        if let Some(ending) = converse(bot, &screen, &mut input, state).await {
+        if let Some(ending) = run_connection(bot, &screen, &mut input, state).await {
             return ending;
         }
         if state.get_untracked() == State::Open {
@@ -89,7 +89,7 @@ async fn run(bot: BotId, element: &HtmlElement, state: RwSignal<State>) -> Endin
 }
 
 /// `None` when the connection was cut.
-async fn converse(
+async fn run_connection(
     bot: BotId,
     screen: &Screen,
     input: &mut UnboundedReceiver<Input>,

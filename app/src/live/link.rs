@@ -2,14 +2,15 @@
 
 use std::{cell::RefCell, pin::pin, rc::Rc};
 
-use berth_model::{ChatId, ClientFrame, Logged, Problem, Seq, ServerFrame, Topic};
+use berth_model::{ChatId, ClientFrame, Logged, Problem, Seq, ServerFrame};
 use futures::{
-    FutureExt, SinkExt, StreamExt,
+    FutureExt, SinkExt, Stream, StreamExt,
     channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded},
+    future::{Fuse, ready},
     select_biased,
 };
 use gloo_net::websocket::{Message, futures::WebSocket};
-use gloo_timers::future::TimeoutFuture;
+use gloo_timers::future::{IntervalStream, TimeoutFuture};
 use leptos::{prelude::*, task::spawn_local_scoped_with_cancellation};
 
 use super::{LinkState, Live};
@@ -17,6 +18,8 @@ use crate::{api, paths::at, ui::go_to_login};
 
 const HEARTBEAT_MS: u32 = ServerFrame::HEARTBEAT_SECONDS as u32 * 1000;
 const SILENCE_MS: u32 = HEARTBEAT_MS * 5 / 2;
+const PONG_MS: u32 = 1000;
+const TICK_MS: u32 = 1000;
 
 struct Watcher {
     ticket: u64,
@@ -30,7 +33,6 @@ enum Nudge {
     WatcherChanged,
     /// The network changed, so an open socket may lead nowhere.
     Network,
-    /// The tab may have been frozen, with its timers.
     Visible,
     Hidden,
 }
@@ -109,7 +111,7 @@ pub(super) fn open(live: Live) {
 async fn stay_connected(live: Live, mut nudges: UnboundedReceiver<Nudge>) {
     let mut backoff = Backoff::default();
     loop {
-        converse(live, &mut nudges).await;
+        run_connection(live, &mut nudges).await;
         if untrack(|| live.connected()) {
             live.state.set(LinkState::Connecting);
             backoff = Backoff::default();
@@ -130,42 +132,51 @@ async fn stay_connected(live: Live, mut nudges: UnboundedReceiver<Nudge>) {
 }
 
 /// Returns when the connection is of no more use.
-async fn converse(live: Live, nudges: &mut UnboundedReceiver<Nudge>) -> Option<()> {
+async fn run_connection(live: Live, nudges: &mut UnboundedReceiver<Nudge>) -> Option<()> {
     let mut socket = WebSocket::open(&socket_url("/socket")).ok()?.fuse();
-    let mut heard_at = js_sys::Date::now();
     let mut greeted = false;
     // The server takes a new connection for a visible page's.
     let mut told_visible = true;
     let mut silence = pin!(TimeoutFuture::new(HEARTBEAT_MS).fuse());
+    let mut no_pong = pin!(Fuse::terminated());
+    let mut thaws = pin!(thaws().fuse());
     loop {
         let reply = select_biased! {
             nudge = nudges.next() => match nudge? {
                 Nudge::WatcherChanged => greeted.then(watch_frame),
                 Nudge::Hidden => None,
-                Nudge::Visible if js_sys::Date::now() - heard_at < f64::from(HEARTBEAT_MS) * 1.2 => None,
-                Nudge::Visible | Nudge::Network => return None,
+                Nudge::Visible => greeted.then_some(ClientFrame::Ping),
+                Nudge::Network => return None,
             },
+            _ = thaws.next() => greeted.then_some(ClientFrame::Ping),
             message = socket.next() => {
                 let Message::Text(text) = message?.ok()? else { continue };
-                heard_at = js_sys::Date::now();
                 silence.set(TimeoutFuture::new(SILENCE_MS).fuse());
                 let Ok(frame) = serde_json::from_str(&text) else {
                     // The server has been upgraded since this page was loaded.
                     window().location().reload().ok();
                     return std::future::pending().await;
                 };
-                let reply = hear(live, frame);
+                if frame == ServerFrame::Pong {
+                    no_pong.set(Fuse::terminated());
+                }
+                let reply = handle(live, frame);
                 if std::mem::replace(&mut greeted, true) {
                     reply
                 } else {
                     // The server reports changes from its first frame on; earlier ones are unknown.
                     live.state.set(LinkState::Connected);
-                    live.bump(Topic::Everything);
+                    live.stalled.set(None);
+                    live.catch_up();
                     Some(watch_frame())
                 }
             }
             () = silence => return None,
+            () = no_pong => return None,
         };
+        if reply == Some(ClientFrame::Ping) {
+            no_pong.set(TimeoutFuture::new(PONG_MS).fuse());
+        }
         let visible = live.visible.get_untracked();
         let is_news = greeted && std::mem::replace(&mut told_visible, visible) != visible;
         let visibility = is_news.then_some(ClientFrame::Visible(visible));
@@ -176,6 +187,16 @@ async fn converse(live: Live, nudges: &mut UnboundedReceiver<Nudge>) -> Option<(
     }
 }
 
+/// Yields when the page runs again after its tab was frozen or its computer slept. The socket may
+/// have been dropped meanwhile with no word, and no browser event covers all such pauses.
+fn thaws() -> impl Stream<Item = ()> {
+    let mut last = js_sys::Date::now();
+    IntervalStream::new(TICK_MS).filter(move |()| {
+        let before = std::mem::replace(&mut last, js_sys::Date::now());
+        ready(last - before > f64::from(3 * TICK_MS))
+    })
+}
+
 fn watch_frame() -> ClientFrame {
     SHARED.with_borrow(|shared| match shared.watcher {
         Some(Watcher { chat, after, .. }) => ClientFrame::Watch { chat, after },
@@ -183,7 +204,7 @@ fn watch_frame() -> ClientFrame {
     })
 }
 
-fn hear(live: Live, frame: ServerFrame) -> Option<ClientFrame> {
+fn handle(live: Live, frame: ServerFrame) -> Option<ClientFrame> {
     match frame {
         ServerFrame::Heartbeat => return Some(ClientFrame::Heartbeat),
         ServerFrame::Changed(topic) => live.bump(topic),
@@ -192,6 +213,12 @@ fn hear(live: Live, frame: ServerFrame) -> Option<ClientFrame> {
             alerts.push(alert);
         }),
         ServerFrame::SignedOut => go_to_login(),
+        ServerFrame::Stalled(problem) => live.stalled.set(Some(problem)),
+        ServerFrame::Resumed => {
+            live.stalled.set(None);
+            live.catch_up();
+        }
+        ServerFrame::Pong => {}
         ServerFrame::Events { chat, mut events } => {
             let deliver = with_watcher(chat, |watcher| {
                 // Frames of an earlier watch of this chat may still be on their way.

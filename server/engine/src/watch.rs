@@ -2,14 +2,14 @@
 
 mod repeats;
 
-use std::{collections::HashMap, pin::pin, time::Duration};
+use std::{collections::HashMap, future::ready, pin::pin, time::Duration};
 
 use berth_model::{BotId, ChatId, ClientFrame, Problem, Seq, ServerFrame, Topic};
 use futures::{Stream, StreamExt, stream::BoxStream};
 use repeats::Repeats;
 use tokio::{
     sync::{broadcast::error::RecvError, mpsc, watch},
-    time::{Instant, MissedTickBehavior},
+    time::{Instant, MissedTickBehavior, sleep_until},
 };
 
 use crate::{
@@ -20,6 +20,7 @@ use crate::{
 
 const HEARTBEAT: Duration = Duration::from_secs(ServerFrame::HEARTBEAT_SECONDS);
 const SILENCE_LIMIT: Duration = Duration::from_secs(9 * ServerFrame::HEARTBEAT_SECONDS);
+const RETRY_PAUSE: Duration = Duration::from_secs(2);
 
 struct Page {
     caller: Caller,
@@ -29,6 +30,10 @@ struct Page {
     viewing: Option<Viewing>,
     /// Whether it may know of each bot that it has heard of since rights were last checked.
     bots: HashMap<BotId, bool>,
+    /// Set by a failed read. No events are sent until then, since the right to them is unchecked.
+    retry_at: Option<Instant>,
+    /// The page has been told of a failed read, and not yet that reads work again.
+    stalled: bool,
 }
 
 struct Watched {
@@ -50,6 +55,8 @@ impl Caller {
                 visible: true,
                 viewing: None,
                 bots: HashMap::new(),
+                retry_at: None,
+                stalled: false,
             }
             .serve(incoming, outgoing),
         );
@@ -85,7 +92,10 @@ impl Page {
                     reply
                 }
                 change = changes.recv() => match change {
-                    Ok(Change::Topic(topic)) => (self.may_know(topic).await && repeats.admit(topic)).then_some(ServerFrame::Changed(topic)),
+                    Ok(Change::Topic(topic)) => match self.may_know(topic).await {
+                        Ok(may_know) => (may_know && repeats.admit(topic)).then_some(ServerFrame::Changed(topic)),
+                        Err(problem) => self.stall(problem),
+                    },
                     Ok(Change::Alert(user, alert)) => (user == self.caller.user.id).then_some(ServerFrame::Alert(alert)),
                     Ok(Change::Disconnect(user)) if user == self.caller.user.id => return,
                     Ok(Change::Disconnect(_)) => None,
@@ -94,7 +104,13 @@ impl Page {
                     Err(RecvError::Closed) => return,
                 },
                 topic = repeats.due() => Some(ServerFrame::Changed(topic)),
-                () = rung(&mut self.watched) => self.read_on().await,
+                () = sleep_until(self.retry_at.unwrap_or(heard_at)), if self.retry_at.is_some() => self.retry().await,
+                () = rung(&mut self.watched), if self.retry_at.is_none() => self.read_on().await,
+                // Last, so that the retry has read the log as well.
+                () = ready(()), if self.stalled && self.retry_at.is_none() => {
+                    self.stalled = false;
+                    Some(ServerFrame::Resumed)
+                }
             };
             if let Some(frame) = frame {
                 let is_last = frame == ServerFrame::SignedOut;
@@ -120,6 +136,7 @@ impl Page {
             ClientFrame::Unwatch => self.watched = None,
             ClientFrame::Visible(visible) => self.visible = visible,
             ClientFrame::Heartbeat => {}
+            ClientFrame::Ping => return Some(ServerFrame::Pong),
         }
         None
     }
@@ -129,21 +146,39 @@ impl Page {
         match self.caller.again().await {
             Ok(caller) => self.caller = caller,
             Err(Problem::SignedOut) => return Some(ServerFrame::SignedOut),
-            Err(_) => {}
+            Err(problem) => return self.stall(problem),
         }
         let chat = self.watched.as_ref()?.chat;
-        let problem = self.caller.chat_summary(chat).await.err()?;
-        self.watched = None;
-        Some(ServerFrame::Failed { chat, problem })
+        match self.caller.chat_summary(chat).await.err()? {
+            problem @ (Problem::Internal { .. } | Problem::DiskFull) => self.stall(problem),
+            problem => {
+                self.watched = None;
+                Some(ServerFrame::Failed { chat, problem })
+            }
+        }
     }
 
-    async fn may_know(&mut self, topic: Topic) -> bool {
+    fn stall(&mut self, problem: Problem) -> Option<ServerFrame> {
+        self.retry_at.get_or_insert(Instant::now() + RETRY_PAUSE);
+        let is_news = !std::mem::replace(&mut self.stalled, true);
+        is_news.then_some(ServerFrame::Stalled(problem))
+    }
+
+    async fn retry(&mut self) -> Option<ServerFrame> {
+        self.retry_at = None;
+        if let Some(watched) = &mut self.watched {
+            watched.bell.mark_changed();
+        }
+        self.check_rights().await
+    }
+
+    async fn may_know(&mut self, topic: Topic) -> Result<bool> {
         match topic {
             Topic::Everything | Topic::Bots => {
                 self.bots.clear();
-                true
+                Ok(true)
             }
-            Topic::People | Topic::Preferences | Topic::Waiting => true,
+            Topic::People | Topic::Preferences | Topic::Waiting => Ok(true),
             Topic::Chats(bot)
             | Topic::Agents(bot)
             | Topic::Projects(bot)
@@ -152,15 +187,17 @@ impl Page {
         }
     }
 
-    async fn may_visit(&mut self, bot: BotId) -> bool {
+    async fn may_visit(&mut self, bot: BotId) -> Result<bool> {
         if let Some(known) = self.bots.get(&bot) {
-            return *known;
+            return Ok(*known);
         }
-        let visit = self.caller.visit(bot).await;
-        if let Ok(_) | Err(Problem::NotFound) = visit {
-            self.bots.insert(bot, visit.is_ok());
-        }
-        visit.is_ok()
+        let is_member = match self.caller.visit(bot).await {
+            Ok(_) => true,
+            Err(Problem::NotFound) => false,
+            Err(problem) => return Err(problem),
+        };
+        self.bots.insert(bot, is_member);
+        Ok(is_member)
     }
 
     async fn read_on(&mut self) -> Option<ServerFrame> {
@@ -194,7 +231,7 @@ impl Page {
                 watched.bell.mark_changed();
                 Some(ServerFrame::Events { chat, events })
             }
-            Err(problem) => Some(ServerFrame::Failed { chat, problem }),
+            Err(problem) => self.stall(problem),
         }
     }
 }

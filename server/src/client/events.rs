@@ -21,6 +21,9 @@ pub enum News {
     Events(Vec<Logged>),
     Disconnected,
     Reconnected,
+    /// The server cannot read its database, and keeps trying.
+    Stalled(Problem),
+    Resumed,
 }
 
 pub struct Events {
@@ -68,7 +71,7 @@ impl Reader {
         loop {
             match timeout(SILENCE_LIMIT, self.server.socket("socket")).await {
                 Ok(Ok(socket)) => self.read(socket).await?,
-                Ok(Err(error)) if !error.is::<Unreachable>() => return Err(error),
+                Ok(Err(error)) if !may_pass(&error) => return Err(error),
                 _ => {}
             }
             match self.lost_at {
@@ -107,7 +110,9 @@ impl Reader {
                 ServerFrame::Heartbeat => say(&mut socket, ClientFrame::Heartbeat).await?,
                 ServerFrame::Failed { problem, .. } => bail!(problem),
                 ServerFrame::SignedOut => bail!(Problem::SignedOut),
-                ServerFrame::Alert(_) | ServerFrame::Changed(_) => {}
+                ServerFrame::Stalled(problem) => self.tell(News::Stalled(problem)).await,
+                ServerFrame::Resumed => self.tell(News::Resumed).await,
+                ServerFrame::Alert(_) | ServerFrame::Changed(_) | ServerFrame::Pong => {}
             }
         }
         Ok(())
@@ -116,6 +121,11 @@ impl Reader {
     async fn tell(&self, news: News) {
         let _ = self.news.send(Ok(news)).await;
     }
+}
+
+/// A server that cannot read its database cannot check the token either.
+fn may_pass(error: &anyhow::Error) -> bool {
+    error.is::<Unreachable>() || matches!(error.downcast_ref(), Some(Problem::Internal { .. }))
 }
 
 /// A lost connection shows at the next read.

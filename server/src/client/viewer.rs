@@ -13,6 +13,7 @@ use super::{
     inquiry::Inquiry,
     keyboard::Keyboard,
     screen::Screen,
+    wording,
 };
 
 pub struct Viewer {
@@ -73,6 +74,8 @@ impl Viewer {
                     }
                     News::Disconnected => self.screen.note("No connection to the server. Trying again…")?,
                     News::Reconnected => self.screen.note("Connected again.")?,
+                    News::Stalled(problem) => self.screen.note(&format!("{} Trying again…", wording::explain(&problem.into())))?,
+                    News::Resumed => self.screen.note("The server works again.")?,
                 },
                 line = or_never(self.keyboard.as_mut().map(Keyboard::line)), if reads => {
                     if let Some(input) = self.take_line(line?).await? {

@@ -1,5 +1,10 @@
 //! Renders pages, and sends each visitor to the one that they may see.
 
+use std::{
+    future::poll_fn,
+    sync::{Arc, OnceLock},
+};
+
 use axum::{
     Router,
     extract::{OriginalUri, Request, State},
@@ -24,22 +29,37 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use super::{Failure, Server, assets};
 
 pub fn router(server: &Server) -> Router<Server> {
-    let engine = server.engine.clone();
-    // Each page is sent whole, with its data, so it can be read before the WASM arrives.
-    let render = leptos_axum::render_app_async_with_context(
-        move || provide_context(engine.clone()),
-        document,
-    );
     let mut router = Router::new();
     for route in leptos_axum::generate_route_list(App) {
         let path = Some(below_base(route.path())).filter(|path| !path.is_empty());
-        router = router.route(path.unwrap_or("/"), get(render.clone()));
+        router = router.route(path.unwrap_or("/"), get(render));
     }
-    let not_found =
-        move |request: Request| async move { (StatusCode::NOT_FOUND, render(request).await) };
+    let not_found = async |server, request| (StatusCode::NOT_FOUND, render(server, request).await);
     router
         .fallback(get(not_found))
         .layer(from_fn_with_state(server.engine.clone(), direct))
+}
+
+/// Each page is sent whole, with its data, so it can be read before the WASM arrives.
+///
+/// Leptos finds a request's signals through a thread-local, which it sets while it renders the body
+/// but not while it reads the title, one `await` later. By then another request may have set it, and
+/// the title would panic or hold that request's words. So every poll runs under the request's owner.
+async fn render(State(server): State<Server>, request: Request) -> Response {
+    let owner = Arc::new(OnceLock::new());
+    let prepare = {
+        let owner = owner.clone();
+        move || {
+            provide_context(server.engine.clone());
+            owner.get_or_init(Owner::current);
+        }
+    };
+    let mut page = leptos_axum::render_app_async_with_context(prepare, document)(request);
+    poll_fn(|context| match owner.get() {
+        Some(Some(owner)) => owner.with(|| page.as_mut().poll(context)),
+        _ => page.as_mut().poll(context),
+    })
+    .await
 }
 
 async fn direct(
