@@ -1,5 +1,4 @@
-//! Generates `crate::i18n` from `locales/`. `leptos_i18n_build` does the same, but brings ICU's
-//! data generator and a TLS stack with it.
+//! Generates `crate::i18n` from `locales/`, and the `Icon` enum from the sprite.
 
 use std::{env, error::Error, fs, path::Path};
 
@@ -8,7 +7,31 @@ use leptos_i18n_parser::parse_locales::{
     parse_locales,
 };
 
+const SPRITE: &str = "../server/assets/icons.svg";
+
 fn main() -> Result<(), Box<dyn Error>> {
+    let folder = env::var("OUT_DIR")?;
+    fs::write(Path::new(&folder).join("i18n.rs"), translations()?)?;
+    Ok(fs::write(Path::new(&folder).join("icon.rs"), icons()?)?)
+}
+
+/// `<symbol id="trash-2">` becomes `Icon::Trash2`, whose string is the id.
+fn icons() -> Result<String, Box<dyn Error>> {
+    println!("cargo::rerun-if-changed={SPRITE}");
+    let mut variants = String::new();
+    for symbol in fs::read_to_string(SPRITE)?.split("<symbol id=\"").skip(1) {
+        let (id, _) = symbol.split_once('"').ok_or("a symbol's id has no end")?;
+        let capitalised = |word: &str| word[..1].to_uppercase() + &word[1..];
+        let name: String = id.split('-').map(capitalised).collect();
+        variants += &format!("#[strum(serialize = {id:?})] {name},\n");
+    }
+    Ok(format!(
+        "#[derive(Clone, Copy, PartialEq, strum::IntoStaticStr)] pub enum Icon {{\n{variants}}}"
+    ))
+}
+
+/// `leptos_i18n_build` does the same, but brings ICU's data generator and a TLS stack with it.
+fn translations() -> Result<String, Box<dyn Error>> {
     println!("cargo::rerun-if-changed=locales");
     let mut namespaces = Vec::new();
     for file in fs::read_dir("locales/en")? {
@@ -34,7 +57,5 @@ fn main() -> Result<(), Box<dyn Error>> {
         println!("cargo::error={warning}");
     }
 
-    let code = leptos_i18n_codegen::gen_code(&locales, None, false, None, false)?;
-    let file = Path::new(&env::var("OUT_DIR")?).join("i18n.rs");
-    Ok(fs::write(file, code.to_string())?)
+    Ok(leptos_i18n_codegen::gen_code(&locales, None, false, None, false)?.to_string())
 }

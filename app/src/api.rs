@@ -7,7 +7,7 @@ mod login;
 pub mod request;
 pub(crate) mod wire;
 
-use berth_model::{CustomAgent, Field, Problem};
+use berth_model::{Bot, BotId, CustomAgent, Field, Problem};
 pub use calls::*;
 use leptos::{prelude::*, server_fn::codec::JsonEncoding};
 pub use login::{Viewer, invitation, join, set_up, sign_in, sign_on_name, sign_out, viewer};
@@ -36,6 +36,11 @@ impl FromServerFnError for ApiError {
             Problem::Offline
         })
     }
+}
+
+pub async fn find_bot(id: BotId) -> Result<Bot, ApiError> {
+    let found = bots().await?.into_iter().find(|bot| bot.id == id);
+    found.ok_or(ApiError(Problem::NotFound))
 }
 
 wire::server_functions! {

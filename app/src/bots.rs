@@ -4,7 +4,7 @@ use berth_model::{Bot, Topic};
 use leptos::prelude::*;
 
 use crate::{
-    api,
+    BotTab, Route, api,
     live::Loaded,
     paths::at,
     shell::{PageHeader, use_frame},
@@ -17,16 +17,18 @@ use crate::{
 #[component]
 pub fn HomePage() -> impl IntoView {
     let frame = use_frame();
-    let content = Loaded::new(Topic::Bots, api::bots).view(move |bots| {
-        // Only on arrival: a bot that is made here leads to its Agents tab instead.
-        match bots.read_untracked().first().map(|bot| bot.id) {
-            Some(bot) => {
-                effect(move || frame.redirect(format!("/bots/{bot}")));
-                ().into_any()
+    let content = Loaded::new(api::bots)
+        .follow(Topic::Bots)
+        .view(move |bots| {
+            // Only on arrival: a bot that is made here leads to its Agents tab instead.
+            match bots.read_untracked().first().map(|bot| bot.id) {
+                Some(bot) => {
+                    effect(move || frame.redirect(Route::NewChat(bot)));
+                    ().into_any()
+                }
+                None => first_bot(),
             }
-            None => first_bot(),
-        }
-    });
+        });
     view! {
         <PageHeader title=tr!(shell.welcome) />
         <div class="page">{content}</div>
@@ -36,7 +38,7 @@ pub fn HomePage() -> impl IntoView {
 #[component]
 pub fn BotsPage() -> impl IntoView {
     let creating = RwSignal::new(false);
-    let content = Loaded::new(Topic::Bots, api::bots).view(|bots| {
+    let content = Loaded::new(api::bots).follow(Topic::Bots).view(|bots| {
         view! {
             <Show when=move || !bots.read().is_empty() fallback=first_bot>
                 <ul class="card" aria-label=tr!(shell.bots)>{rows(bots, |bot| bot.id, row)}</ul>
@@ -46,7 +48,7 @@ pub fn BotsPage() -> impl IntoView {
     });
     view! {
         <PageHeader title=tr!(shell.bots)>
-            <Button icon="plus" label=tr!(shell.new_bot) on_press=move || creating.set(true) />
+            <Button icon=Icon::Plus label=tr!(shell.new_bot) on_press=move || creating.set(true) />
         </PageHeader>
         <div class="page">{content}</div>
         <NewBotDialog open=creating />
@@ -58,12 +60,12 @@ fn row(bot: Signal<Bot>) -> AnyView {
     let name = Signal::derive(move || bot.read().name.clone());
     view! {
         <li class="row" aria-label=name>
-            <a class="row-main" href=at(format!("/bots/{id}"))>
+            <a class="row-main" href=at(Route::NewChat(id))>
                 <Initial name />
                 <span class="row-title truncate">{name}</span>
             </a>
-            <a class="button ghost" href=at(format!("/bots/{id}/agents"))>
-                <Icon name="sliders-horizontal" />
+            <a class="button ghost" href=at(Route::Bot(id, BotTab::Agents))>
+                <Icon name=Icon::SlidersHorizontal />
                 {tr!(shell.bot_settings)}
             </a>
         </li>
@@ -73,7 +75,7 @@ fn row(bot: Signal<Bot>) -> AnyView {
 
 fn first_bot() -> AnyView {
     view! {
-        <Empty icon="bot" title=tr!(shell.first_bot) help=tr!(shell.bot_help)>
+        <Empty icon=Icon::Bot title=tr!(shell.first_bot) help=tr!(shell.bot_help)>
             <NewBotForm />
         </Empty>
     }
@@ -92,12 +94,14 @@ pub fn NewBotDialog(open: RwSignal<bool>) -> impl IntoView {
 
 #[component]
 fn NewBotForm(#[prop(optional)] dialog: RwSignal<bool>) -> impl IntoView {
-    let (frame, name, call) = (use_frame(), RwSignal::default(), Call::default());
+    let frame = use_frame();
+    let name = RwSignal::default();
+    let call = Call::default();
     let submit = move || {
         call.run(async move {
             let bot = api::create_bot(name.get_untracked()).await?;
             dialog.try_set(false);
-            frame.go(format!("/bots/{}/agents", bot.id));
+            frame.go(Route::Bot(bot.id, BotTab::Agents));
             Ok(())
         });
     };

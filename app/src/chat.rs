@@ -3,6 +3,7 @@
 mod approval;
 mod attachments;
 mod composer;
+mod context;
 mod diff;
 mod draft;
 mod feed;
@@ -14,7 +15,6 @@ mod page;
 mod queue;
 mod steps;
 mod store;
-mod task;
 mod text_node;
 
 pub use approval::Approvals;
@@ -22,6 +22,6 @@ pub use approval::Approvals;
 /// a `Vec<(Option<css class>, String)>`, for each item of `code.split('\n')`. `None` if the code
 /// is over 64 KiB or the server cannot be reached. An unknown language gives plain lines.
 pub use markdown::{ColouredLine, highlight_lines};
-pub use new_chat::NewChatPage;
+pub use new_chat::{NewChatPage, new_chat_address};
 pub use page::ChatPageView;
 pub use text_node::TextNode;

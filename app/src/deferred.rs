@@ -6,14 +6,14 @@ use leptos::{prelude::*, task::spawn_local};
 use wasm_split_helpers::{SplitLoaderError, wasm_split};
 
 use crate::{
+    Route,
     bots::{BotsPage, HomePage},
     detail::DetailPage,
     login::{JoinPage, LoginPage, SetupPage},
-    paths::below_base,
     review,
     settings::SettingsPage,
     shell::{self, NeedsYouPage},
-    ui::{Button, Note, dynamic, loading, removable},
+    ui::{Button, Loading, Note, Tone, dynamic, removable},
     wording::tr,
 };
 
@@ -35,7 +35,7 @@ macro_rules! deferred {
                 }
             }
 
-            /// Ready at once on the server, and after it has once succeeded.
+            /// The future is ready at once on the server, and after the first successful fetch.
             fn code(self) -> LocalBoxFuture<'static, Code> {
                 match self {
                     $(Self::$variant => $code().boxed_local()),*
@@ -70,17 +70,16 @@ deferred! {
 impl Deferred {
     /// The one that the page at `path` shows from the start. Its code must be there before hydration.
     pub fn at(path: &str) -> Option<Self> {
-        let segments = below_base(path).split('/').filter(|part| !part.is_empty());
-        match Vec::from_iter(segments)[..] {
-            ["login"] => Some(Self::Login),
-            ["join"] => Some(Self::Join),
-            ["setup"] => Some(Self::Setup),
-            [] => Some(Self::Home),
-            ["needs-you"] => Some(Self::NeedsYou),
-            ["bots"] => Some(Self::Bots),
-            ["bots", _, _] => Some(Self::Detail),
-            ["settings", ..] => Some(Self::Settings),
-            _ => None,
+        match Route::parse(path)? {
+            Route::Login => Some(Self::Login),
+            Route::Join => Some(Self::Join),
+            Route::Setup => Some(Self::Setup),
+            Route::Home => Some(Self::Home),
+            Route::NeedsYou => Some(Self::NeedsYou),
+            Route::Bots => Some(Self::Bots),
+            Route::Bot(..) => Some(Self::Detail),
+            Route::Settings(_) => Some(Self::Settings),
+            Route::NewChat(_) | Route::Chat(_) => None,
         }
     }
 
@@ -98,7 +97,7 @@ impl Deferred {
             spawn_local(async move { _ = code.try_set(Some(fetching.await.ok())) });
         }
         let content = move || match code.get() {
-            None => loading(),
+            None => Loading().into_any(),
             Some(Some(build)) => removable(build),
             Some(None) => missing(),
         };
@@ -110,7 +109,7 @@ impl Deferred {
 fn missing() -> AnyView {
     view! {
         <div class="load-failure" role="alert">
-            <Note tone="danger">{tr!(common.code_missing)}</Note>
+            <Note tone=Tone::Danger>{tr!(common.code_missing)}</Note>
             <Button label=tr!(common.reload) on_press=|()| drop(window().location().reload()) />
         </div>
     }

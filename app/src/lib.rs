@@ -15,10 +15,12 @@ mod live;
 mod login;
 pub mod paths;
 mod review;
-mod routes;
+mod route;
+mod router;
 mod settings;
 mod shell;
 mod storage;
+mod tabs;
 pub mod terminal_wire;
 mod transfer;
 mod ui;
@@ -31,5 +33,7 @@ mod generated {
 
 pub use deferred::Deferred;
 use generated::i18n;
-pub use routes::App;
+pub use route::Route;
+pub use router::App;
+pub use tabs::{BotTab, SettingsTab};
 pub use wording::alert_text;

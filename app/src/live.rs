@@ -1,25 +1,24 @@
 //! The page's one WebSocket: what changed, and the events of the open chat.
 
-mod kept;
 mod link;
 mod loaded;
+mod page_data;
 
-use std::rc::Rc;
+use std::{collections::HashMap, rc::Rc};
 
 use berth_model::{Alert, ChatId, Logged, Problem, Seq, Topic};
-pub use kept::kept_current;
 use leptos::prelude::*;
 pub use link::{Backoff, socket_url};
 pub use loaded::Loaded;
 
 use crate::{
-    ui::{Icon, Show, effect, use_page},
+    ui::{Show, Spinner, effect, use_page},
     wording::tr,
 };
 
 #[derive(Clone, Copy)]
 pub struct Live {
-    versions: StoredValue<Vec<(Topic, ArcRwSignal<u64>)>>,
+    topics: StoredValue<HashMap<Topic, ArcTrigger>>,
     state: RwSignal<LinkState>,
     visible: RwSignal<bool>,
     alerts: RwSignal<Vec<Alert>>,
@@ -42,7 +41,7 @@ pub fn use_live() -> Live {
 /// Keeps the socket open for as long as the current owner lives.
 pub fn provide_live() {
     let live = Live {
-        versions: StoredValue::new(Vec::new()),
+        topics: StoredValue::default(),
         state: RwSignal::new(LinkState::Connecting),
         visible: RwSignal::new(true),
         alerts: use_page().alerts,
@@ -53,9 +52,9 @@ pub fn provide_live() {
 }
 
 impl Live {
-    /// Grows whenever `topic` may have changed, which includes each new connection.
-    pub fn version(self, topic: Topic) -> u64 {
-        self.counter(Topic::Everything).get() + self.counter(topic).get()
+    /// Subscribes to the server's announcements of `topic`.
+    pub fn track(self, topic: Topic) {
+        self.trigger(topic).track();
     }
 
     pub fn connected(self) -> bool {
@@ -82,25 +81,16 @@ impl Live {
         }
     }
 
-    fn counter(self, topic: Topic) -> ArcRwSignal<u64> {
-        let found = self.versions.try_update_value(|versions| {
-            let known = versions.iter().position(|(each, _)| *each == topic);
-            let place = known.unwrap_or_else(|| {
-                versions.push((topic, ArcRwSignal::new(0)));
-                versions.len() - 1
-            });
-            versions[place].1.clone()
-        });
+    fn trigger(self, topic: Topic) -> ArcTrigger {
+        let found = self
+            .topics
+            .try_update_value(|topics| topics.entry(topic).or_default().clone());
         found.unwrap_or_default()
     }
 
     /// Has everything loaded again, for when changes may have been missed.
     pub fn catch_up(self) {
-        self.bump(Topic::Everything);
-    }
-
-    fn bump(self, topic: Topic) {
-        self.counter(topic).update(|version| *version += 1);
+        self.trigger(Topic::Everything).notify();
     }
 }
 
@@ -110,7 +100,7 @@ pub fn ConnectionNote() -> impl IntoView {
     view! {
         <Show when=move || live.state.get() == LinkState::Lost>
             <div class="connection-note" role="status">
-                <Icon name="loader-circle" class="spin" />
+                <Spinner />
                 {tr!(shell.reconnecting)}
             </div>
         </Show>

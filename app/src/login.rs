@@ -8,18 +8,21 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use web_sys::Url;
 
 use crate::{
-    api, assets,
+    Route, api, assets,
     i18n::{t_string, use_i18n},
     language::LanguageSwitch,
+    live::Loaded,
     paths::at,
-    ui::{Call, Form, Labelled, Note, Submit, TextInput},
+    ui::{Call, Form, Labelled, Note, Show, Submit, TextInput, Tone, keyed, maybe},
     wording::{ProblemNote, tr},
 };
 
 #[component]
 pub fn LoginPage() -> impl IntoView {
     let query = use_query_map();
-    let (name, password, call) = (RwSignal::default(), RwSignal::default(), Call::default());
+    let name = RwSignal::default();
+    let password = RwSignal::default();
+    let call = Call::default();
     let submit = move || {
         let next = query.with_untracked(|query| query.get("next"));
         call.run(async move {
@@ -35,7 +38,7 @@ pub fn LoginPage() -> impl IntoView {
     });
     view! {
         <Entrance title=tr!(shell.sign_in_title)>
-            {failure.map(|text| view! { <Note tone="danger"><p role="alert">{text}</p></Note> })}
+            {failure.map(|text| view! { <Note tone=Tone::Danger><p role="alert">{text}</p></Note> })}
             <Form call on_submit=submit>
                 <Labelled label=tr!(shell.user_name)>
                     <TextInput value=name autocomplete="username" autofocus=true />
@@ -53,16 +56,17 @@ pub fn LoginPage() -> impl IntoView {
 }
 
 fn sign_on(next: Option<String>) -> AnyView {
-    let (i18n, name) = (use_i18n(), Resource::new(|| (), |()| api::sign_on_name()));
+    let i18n = use_i18n();
+    let provider = Loaded::new(api::sign_on_name);
     let next = utf8_percent_encode(next.as_deref().unwrap_or("/"), NON_ALPHANUMERIC);
     let href = at(format!("/oidc/start?next={next}"));
     let link = move || {
-        let name = name.get()?.ok()??;
+        let name = provider.get()??;
         Some(
             view! { <a class="button" rel="external" href=href.clone()>{t_string!(i18n, account.sign_on.sign_in, name)}</a> },
         )
     };
-    view! { <Suspense>{link.into_any()}</Suspense> }.into_any()
+    provider.after_first_reply(|| maybe(link))
 }
 
 #[component]
@@ -75,7 +79,9 @@ pub fn SetupPage() -> impl IntoView {
 }
 
 fn setup_form(token: String) -> AnyView {
-    let (name, password, call) = (RwSignal::default(), RwSignal::default(), Call::default());
+    let name = RwSignal::default();
+    let password = RwSignal::default();
+    let call = Call::default();
     let submit = move || {
         let request = api::set_up(
             token.clone(),
@@ -133,23 +139,25 @@ fn Entrance(title: Signal<String>, children: Children) -> impl IntoView {
 pub fn JoinPage() -> impl IntoView {
     let token = use_query_map().with_untracked(|query| query.get("token"));
     let token = StoredValue::new(token.unwrap_or_default());
-    let invitation = Resource::new(|| (), move |()| api::invitation(token.get_value()));
-    let content = move || {
-        Some(match invitation.get()? {
-            Ok(invitation) => untrack(|| join_form(token, invitation)),
-            Err(error) => view! {
-                <ProblemNote problem=Some(error.0) />
-                <a class="button" rel="external" href=at("/login")>{tr!(shell.sign_in)}</a>
-            }
-            .into_any(),
-        })
-    };
-    view! { <Entrance title=tr!(account.join.title)><Suspense>{content.into_any()}</Suspense></Entrance> }.into_any()
+    let invitation = Loaded::new(move || api::invitation(token.get_value()));
+    let content = invitation.after_first_reply(move || {
+        view! {
+            {keyed(move || invitation.get(), move |invitation| join_form(token, invitation))}
+            <Show when=move || invitation.problem().is_some()>
+                <ProblemNote problem=move || invitation.problem() />
+                <a class="button" rel="external" href=at(Route::Login)>{tr!(shell.sign_in)}</a>
+            </Show>
+        }
+        .into_any()
+    });
+    view! { <Entrance title=tr!(account.join.title)>{content}</Entrance> }
 }
 
 fn join_form(token: StoredValue<String>, invitation: Invitation) -> AnyView {
-    let (i18n, call) = (use_i18n(), Call::default());
-    let (name, password) = (RwSignal::default(), RwSignal::default());
+    let i18n = use_i18n();
+    let call = Call::default();
+    let name = RwSignal::default();
+    let password = RwSignal::default();
     let submit = move || {
         let request = api::join(
             token.get_value(),

@@ -1,7 +1,7 @@
 //! Berth may be served below a path, such as `/berth`. Every address that a page hands to the browser
 //! goes through [`at`]. The router adds the prefix by itself.
 
-use std::sync::OnceLock;
+use std::{fmt::Display, sync::OnceLock};
 
 static BASE: OnceLock<String> = OnceLock::new();
 
@@ -20,8 +20,8 @@ pub fn base() -> &'static str {
     })
 }
 
-pub fn at(path: impl AsRef<str>) -> String {
-    format!("{}{}", base(), path.as_ref())
+pub fn at(path: impl Display) -> String {
+    format!("{}{path}", base())
 }
 
 /// The reverse of [`at`].

@@ -9,12 +9,10 @@ mod changes;
 mod code;
 mod comments;
 mod diff;
-mod fetched;
 mod files;
 mod files_tab;
 mod name_form;
 mod pane;
-mod parts;
 mod problem;
 mod rewind;
 mod ship;
@@ -22,12 +20,11 @@ mod turn_footer;
 mod unsaved;
 
 use berth_model::{
-    BotId, ChatId, ChatSummary, Seq,
+    BotId, ChatId, ChatSummary, Seq, Topic,
     review::{FilePath, Place, RewindScope, TurnChanges},
 };
 pub use branch_menu::branch_menu;
 use comments::Comments;
-use fetched::{Fetched, fetched};
 use files::Cursor;
 pub use files_tab::files_tab;
 use leptos::prelude::*;
@@ -37,9 +34,9 @@ pub use rewind::{rewind_button, rewind_form, rewind_notice};
 pub use turn_footer::turn_footer;
 pub use unsaved::unsaved_work;
 
-use crate::{api, ui::effect};
+use crate::{api, live::Loaded, ui::effect};
 
-/// What a chat page's pane shows. It outlives the pane, so closing that loses nothing.
+/// What a chat page's pane shows. It is kept outside the pane, so that closing the pane loses nothing.
 #[derive(Clone, Copy)]
 struct Review {
     bot: BotId,
@@ -56,7 +53,7 @@ struct Review {
     split: RwSignal<bool>,
     /// The oldest turn in the feed. `turns` starts there.
     oldest: RwSignal<Option<Seq>>,
-    turns: Fetched<Vec<TurnChanges>>,
+    turns: Loaded<Vec<TurnChanges>>,
     comments: Comments,
     commit_message: RwSignal<String>,
     left_out: RwSignal<Vec<FilePath>>,
@@ -83,6 +80,15 @@ enum Span {
 pub fn provide_review(chat: Signal<ChatSummary>, working: Signal<bool>, send: Callback<String>) {
     let (bot, id) = chat.with_untracked(|chat| (chat.bot, chat.id));
     let oldest = RwSignal::new(None);
+    let turns = Loaded::in_browser(move || {
+        let oldest = oldest.get();
+        async move {
+            match oldest {
+                Some(oldest) => api::turn_changes(id, oldest).await,
+                None => std::future::pending().await,
+            }
+        }
+    });
     provide_context(Review {
         bot,
         chat: id,
@@ -95,7 +101,7 @@ pub fn provide_review(chat: Signal<ChatSummary>, working: Signal<bool>, send: Ca
         file: RwSignal::new(None),
         split: RwSignal::new(false),
         oldest,
-        turns: fetched(bot, move || Some(api::turn_changes(id, oldest.get()?))),
+        turns: turns.follow(Topic::Files(bot)),
         comments: Comments::of(id),
         commit_message: RwSignal::default(),
         left_out: RwSignal::default(),
@@ -128,11 +134,11 @@ impl Review {
     }
 
     fn latest_turn(self) -> Option<Seq> {
-        Some(self.turns.value.read().as_ref()?.last()?.turn)
+        self.turns.with(|turns| Some(turns.last()?.turn))?
     }
 
-    /// Has `turns` reach back to an entry of the feed.
-    fn reach(self, turn: Seq) {
+    /// Extends `turns` back to an entry of the feed.
+    fn load_back_to(self, turn: Seq) {
         effect(move || {
             if self
                 .oldest

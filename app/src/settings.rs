@@ -2,7 +2,6 @@
 
 mod account;
 mod audit;
-pub mod controls;
 mod models;
 pub mod moment;
 mod people;
@@ -12,54 +11,38 @@ use leptos::prelude::*;
 use leptos_router::hooks::use_params_map;
 
 use crate::{
+    SettingsTab,
     language::LanguageSwitch,
-    shell::{PageHeader, PushSetting, Tabs, use_frame},
-    ui::{NotFound, Section, SettingRow, removable},
+    shell::{PageHeader, PushSetting, use_frame},
+    tabs::Tabs,
+    ui::{NotFound, Section, SettingRow, keyed},
     wording::tr,
 };
 
 #[component]
 pub fn SettingsPage() -> impl IntoView {
     let params = use_params_map();
-    let tab = Memo::new(move |_| {
+    let tab = move || {
         params
             .read()
-            .get("tab")
-            .unwrap_or_else(|| "general".to_owned())
-    });
+            .get_str("tab")
+            .map_or(Some(SettingsTab::General), |tab| tab.parse().ok())
+    };
     let admin = use_frame().user().admin;
-    let tabs = tabs(admin);
-    controls::keep_tab_in_view(tab);
-    let content = move || {
-        let tab = tab.get();
-        removable(|| match tab.as_str() {
-            "general" => general(),
-            "account" => account::tab(),
-            "people" if admin => people::tab(),
-            "audit" if admin => audit::tab(),
-            "roles" => roles::tab(),
-            "models" => models::tab(),
-            _ => view! { <NotFound /> }.into_any(),
-        })
+    let content = move |tab: SettingsTab| match tab {
+        _ if !admin && !tab.is_for_everyone() => NotFound().into_any(),
+        SettingsTab::General => general(),
+        SettingsTab::Account => account::tab(),
+        SettingsTab::Models => models::tab(),
+        SettingsTab::Roles => roles::tab(),
+        SettingsTab::People => people::tab(),
+        SettingsTab::Audit => audit::tab(),
     };
     view! {
         <PageHeader title=tr!(settings.title) />
-        <Tabs base="/settings".to_owned() tabs current=tab />
-        <div class="page">{content}</div>
+        <Tabs links=SettingsTab::links(admin) />
+        <div class="page">{keyed(tab, content)}</div>
     }
-}
-
-pub fn tabs(admin: bool) -> Vec<(&'static str, Signal<String>)> {
-    let mut tabs = vec![
-        ("general", tr!(bot.general.title)),
-        ("account", tr!(account.title)),
-        ("models", tr!(settings.models.title)),
-        ("roles", tr!(settings.roles.title)),
-    ];
-    if admin {
-        tabs.extend([("people", tr!(people.title)), ("audit", tr!(audit.title))]);
-    }
-    tabs
 }
 
 fn general() -> AnyView {

@@ -25,10 +25,10 @@ pub use shortcuts::{is_mac, shortcut_list};
 use sidebar::Sidebar;
 
 use crate::{
+    Route,
     api::Viewer,
     live::{ConnectionNote, provide_live},
-    paths::{at, below_base},
-    ui::{DrawerButton, effect, go_to_login, use_page},
+    ui::{DrawerButton, NotFound, Show, effect, go_to_login, use_page},
     wording::{ProblemNote, tr},
 };
 
@@ -45,10 +45,10 @@ pub fn use_frame() -> Frame {
     expect_context()
 }
 
-/// The address's path, without the base that Berth is served below.
-pub fn use_path() -> Signal<String> {
+/// `None` for an address that names no page.
+pub fn use_route() -> Signal<Option<Route>> {
     let path = use_location().pathname;
-    Signal::derive(move || below_base(&path.read()).to_owned())
+    Signal::derive(move || Route::parse(&path.read()))
 }
 
 impl Frame {
@@ -63,19 +63,18 @@ impl Frame {
         offers.push(offer);
     }
 
-    /// It still works after the component that asked for it has gone.
-    pub fn go(self, address: String) {
-        self.navigate.run((address, NavigateOptions::default()));
+    /// Navigates, also after the component that asks for it has gone.
+    pub fn go(self, address: impl ToString) {
+        self.navigate
+            .run((address.to_string(), NavigateOptions::default()));
     }
 
-    pub fn redirect(self, address: String) {
-        self.navigate.run((
-            address,
-            NavigateOptions {
-                replace: true,
-                ..Default::default()
-            },
-        ));
+    pub fn redirect(self, route: Route) {
+        let options = NavigateOptions {
+            replace: true,
+            ..Default::default()
+        };
+        self.navigate.run((route.to_string(), options));
     }
 }
 
@@ -103,9 +102,9 @@ pub fn Shell() -> impl IntoView {
     let waiting = alerts::waiting_chats();
 
     let drawer = use_page().drawer_open;
-    let path = use_location().pathname;
+    let route = use_route();
     effect(move || {
-        path.track();
+        route.track();
         drawer.set(false);
     });
     let press_key = move |event: ev::KeyboardEvent| {
@@ -120,7 +119,8 @@ pub fn Shell() -> impl IntoView {
             <main class="main" inert=drawer>
                 <ProblemNote problem=sandbox_fault />
                 <header class="spare-header"><DrawerButton /></header>
-                <Outlet />
+                // The router would take a mistyped id or tab, for which no code has been fetched.
+                <Show when=move || route.get().is_some() fallback=NotFound><Outlet /></Show>
             </main>
             <ConnectionNote />
             <alerts::Alerts waiting />
@@ -131,7 +131,7 @@ pub fn Shell() -> impl IntoView {
     .into_any()
 }
 
-/// The server's gate leaves it on the request.
+/// The server's page middleware leaves the viewer on the request.
 fn viewer() -> Option<Viewer> {
     #[cfg(feature = "ssr")]
     return use_context::<axum::http::request::Parts>()?
@@ -155,18 +155,4 @@ pub fn PageHeader(
             {children.map(|children| children())}
         </header>
     }
-}
-
-/// Links to `base/TAB`.
-#[component]
-pub fn Tabs(
-    base: String,
-    tabs: Vec<(&'static str, Signal<String>)>,
-    current: Memo<String>,
-) -> impl IntoView {
-    let links = tabs.into_iter().map(|(tab, label)| {
-        let here = move || (current.get() == tab).then_some("page");
-        view! { <a href=at(format!("{base}/{tab}")) aria-current=here>{label}</a> }
-    });
-    view! { <nav class="tabs" aria-label=tr!(shell.sections)>{links.collect_view()}</nav> }
 }

@@ -27,7 +27,7 @@ pub fn take_private() -> Vec<(String, String)> {
     let Some(storage) = storage() else {
         return Vec::new();
     };
-    let keys = (0..storage.length().unwrap_or(0)).filter_map(|place| storage.key(place).ok()?);
+    let keys = (0..storage.length().unwrap_or(0)).filter_map(|index| storage.key(index).ok()?);
     let keys = keys.filter(|key| key.starts_with("berth.") && !key.starts_with(PUSH));
     let taken: Vec<_> = keys
         .filter_map(|key| read(&key).map(|value| (key, value)))

@@ -12,8 +12,12 @@ use crate::{
 pub type I18n = I18nContext<Locale>;
 
 /// A text with no variables as a `Signal<String>`. Unlike `t!`, every use has the same type, which
-/// keeps the browser's download small.
+/// keeps the browser's download small. `tr!(if condition => one, other)` follows the condition.
 macro_rules! tr {
+    (if $condition:expr => $($yes:ident).+, $($no:ident).+) => {{
+        let texts = [$crate::wording::tr!($($no).+), $crate::wording::tr!($($yes).+)];
+        Signal::derive(move || texts[usize::from($condition)].get())
+    }};
     ($($key:ident).+) => {
         $crate::wording::phrase(|locale| $crate::i18n::td_string!(locale, $($key).+))
     };
@@ -27,15 +31,11 @@ pub fn phrase(words: fn(Locale) -> &'static str) -> Signal<String> {
 
 #[component]
 pub fn ProblemNote(#[prop(into)] problem: Signal<Option<Problem>>) -> impl IntoView {
-    note(problem)
-}
-
-fn note(problem: Signal<Option<Problem>>) -> AnyView {
     let i18n = use_i18n();
     let show = move |problem: Problem| {
         view! {
             <div class="note danger" role="alert">
-                <Icon name="circle-alert" />
+                <Icon name=Icon::CircleAlert />
                 <div>
                     <p>{problem_text(i18n, &problem)}</p>
                     {detail(&problem).map(|detail| view! { <pre class="note-detail">{detail}</pre> })}
@@ -247,7 +247,13 @@ fn malformed_text(i18n: I18n, field: Field) -> &'static str {
     }
 }
 
-/// A control's accessible name, which has to hold the text that it shows.
-pub fn labelled(what: Signal<String>, value: Signal<String>) -> Signal<String> {
+/// Such as "Model: Opus". A control's accessible name has to hold the text that it shows.
+pub fn labelled(what: Signal<String>, value: impl Into<Signal<String>>) -> Signal<String> {
+    let value = value.into();
     Signal::derive(move || format!("{}: {}", what.read(), value.read()))
+}
+
+/// Such as "Changed files: 3", which needs no plural in any language.
+pub fn counted(what: Signal<String>, count: usize) -> Signal<String> {
+    labelled(what, count.to_string())
 }

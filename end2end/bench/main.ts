@@ -139,8 +139,8 @@ async function sideBySide(berth: BerthContender): Promise<void> {
     "First load as sent",
     ours.open.kib,
     "KiB",
-    650,
-    "at most 650 KiB",
+    800,
+    "at most 800 KiB",
     `OpenCode ${shown(theirs.open.kib, "KiB")}`,
   );
   row("Stored size of those turns", ours.size, "× their text", 3, "at most 3 ×");

@@ -35,7 +35,8 @@ test("a tab that cannot load offers to try again, and a missing page keeps its s
   browserErrors,
 }) => {
   browserErrors.allow(/ERR_FAILED|status of 404/);
-  await visit(page, `/bots/${await seed.bot()}/agents`);
+  const bot = await seed.bot();
+  await visit(page, `/bots/${bot}/agents`);
   await page.route("**/api/schedules", (route) => route.abort());
   await page.getByRole("link", { name: "Schedules" }).click();
   await expect(button(page, "Try again")).toBeVisible();
@@ -45,13 +46,37 @@ test("a tab that cannot load offers to try again, and a missing page keeps its s
 
   await page.setViewportSize({ width: 390, height: 800 });
   await expect(button(page, "Open sidebar")).toHaveCount(1);
-  for (const path of [`/chats/${randomUUID()}`, `/bots/${randomUUID()}`, `/bots/${randomUUID()}/agents`]) {
+  const gone = [`/chats/${randomUUID()}`, `/bots/${randomUUID()}`, `/bots/${randomUUID()}/agents`];
+  const mistyped = ["/chats/1", "/bots/1/agents", `/bots/${bot}/agent`, "/settings/model"];
+  for (const path of [...gone, ...mistyped]) {
     expect((await page.goto(path)).status()).toBe(404);
     await hydrated(page);
     await expect(page.getByRole("heading", { name: "Nothing here" })).toBeVisible();
     await button(page, "Open sidebar").click();
     await expect(button(page, "Open sidebar")).toHaveAttribute("aria-expanded", "true");
   }
+  await page.getByRole("link", { name: "Settings", exact: true }).click();
+  await expect(page.getByRole("region", { name: "General" })).toBeVisible();
+  await expect(page).toHaveURL("/settings/general");
+});
+
+test("a bot's tab is sent with its data, and loads no other tab's", async ({ page, seed, api }) => {
+  const { bot } = await seed.scene("berth");
+  await api("save_git_token", { bot, token: { host: "https://example.com", user: "me", token: "secret" } });
+  // The bot, its projects and their tokens are loaded one inside the other.
+  const sent = await (await page.request.get(`/bots/${bot}/projects`)).text();
+  expect(sent).toContain('aria-label="https://example.com"');
+
+  const calls: string[] = [];
+  page.on("request", (request) => calls.push(...(/(?<=\/api\/)\w+/.exec(request.url()) ?? [])));
+  await visit(page, `/bots/${bot}/members`);
+  await expect.poll(() => calls).toContain("members");
+  await page.getByRole("link", { name: "MCP" }).click();
+  await expect(page.getByRole("region", { name: "MCP servers" })).toBeVisible();
+  const sidebar = ["bots", "chats", "needs_you"];
+  expect(new Set(calls.filter((call) => !sidebar.includes(call)))).toEqual(
+    new Set(["members", "mcp_servers"]),
+  );
 });
 
 test("page loads that overlap, or are broken off, leave each other whole", async ({ seed, berth }) => {

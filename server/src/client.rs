@@ -24,10 +24,10 @@ use std::{
 use anyhow::Result;
 pub use arguments::Command;
 use arguments::{AgentCommand, BotCommand, ModelCommand, ProjectCommand};
+use berth_app::api;
 use berth_model::ChatId;
 use connection::Connection;
 pub use screen::remark;
-use serde_json::json;
 pub use wording::explain;
 
 /// Exit codes besides 0, 1 for a failure and 2 for a wrong command line.
@@ -48,7 +48,7 @@ pub async fn run(command: Command) -> Result<ExitCode> {
         Command::Exec { bot, command } => return exec::run(server, &bot, command).await,
         Command::Chat(target) => chat::run(server, target).await,
         Command::Show { chat, json } => show(server, chat, json).await,
-        Command::Stop { chat } => server.call("stop", json!({ "chat": chat })).await,
+        Command::Stop { chat } => server.call(api::stop::Arguments { chat }).await,
         Command::Bot(BotCommand::Create { bot }) => setup::create_bot(server, &bot).await,
         Command::Bot(BotCommand::List) => setup::list_bots(server).await,
         Command::Project(ProjectCommand::Add(options)) => setup::add_project(server, options).await,

@@ -64,9 +64,7 @@ pub use schedule::{Repeat, Run, Schedule, ScheduleRow, Timing};
 pub use search::{Excerpt, ExportFormat, Passage, SearchHit};
 pub use state::{ChatState, Queued, Turn};
 pub use stop::{Stop, StopReason};
-pub use tool::{
-    DiffLine, FileDiff, Hunk, LineKind, ToolCall, ToolKind, ToolStatus, without_escapes,
-};
+pub use tool::{DiffLine, FileDiff, Hunk, LineKind, ToolCall, ToolKind, ToolStatus};
 pub use watchdog::Watchdog;
 pub use wire::{ClientFrame, ServerFrame, Topic};
 pub use workspace::{BackendKind, Limits, WorkspaceState};

@@ -86,14 +86,3 @@ pub enum LineKind {
     #[serde(rename = "-")]
     Removed,
 }
-
-/// Drops the sequences by which a terminal sets colours and moves its cursor.
-pub fn without_escapes(output: &str) -> String {
-    let mut parts = output.split("\u{1b}[");
-    let mut plain = parts.next().unwrap_or_default().to_owned();
-    for part in parts {
-        let end = part.find(|character| matches!(character, '@'..='~'));
-        plain.push_str(end.map_or("", |end| &part[end + 1..]));
-    }
-    plain
-}

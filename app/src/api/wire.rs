@@ -4,9 +4,9 @@
 /// Takes `"ENDPOINT" name(arguments) -> Output { what the server does }`, any number of times.
 macro_rules! server_functions {
     ($($endpoint:tt $name:ident($($argument:ident: $type:ty),*) -> $output:ty $body:block)*) => {$(
-        // A module of its own, so that its argument type needs no name of its own.
+        // The command line sends `name::Arguments`, whose `ServerFn` has the path and the output.
         #[cfg(feature = "ssr")]
-        mod $name {
+        pub mod $name {
             use leptos::{prelude::server, server_fn::codec::Json};
 
             use super::*;

@@ -9,11 +9,13 @@ use berth_model::{
 };
 use leptos::{ev, prelude::*, task::spawn_local};
 
-use super::{composer::has_touch_keyboard, diff::call_details, markdown::markdown, task::Task};
+use super::{
+    composer::has_touch_keyboard, context::ChatContext, diff::call_details, markdown::markdown,
+};
 use crate::{
     api,
     i18n::{t_string, use_i18n},
-    ui::{For, Icon, Show, effect},
+    ui::{Button, Icon, IconButton, Look, Show, effect},
     wording::{ProblemNote, tr},
 };
 
@@ -30,10 +32,10 @@ pub fn Approvals(
     let i18n = use_i18n();
     // In a chat it shows above the composer, since the request may be gone by then.
     let own_problem = RwSignal::new(None);
-    let problem = use_context::<Task>().map_or(own_problem, |task| task.draft.problem);
+    let problem = use_context::<ChatContext>().map_or(own_problem, |context| context.draft.problem);
     let ids = Memo::new(move |_| approvals.read().iter().map(|it| it.id).collect::<Vec<_>>());
     let picked = RwSignal::new(None::<ApprovalId>);
-    let place = Memo::new(move |_| {
+    let index = Memo::new(move |_| {
         let picked = picked.get();
         ids.read()
             .iter()
@@ -42,25 +44,23 @@ pub fn Approvals(
     });
     let turn = move |by: isize| {
         let ids = ids.read_untracked();
-        let next = (place.get_untracked() as isize + by).rem_euclid(ids.len().max(1) as isize);
+        let next = (index.get_untracked() as isize + by).rem_euclid(ids.len().max(1) as isize);
         picked.set(ids.get(next as usize).copied());
     };
     let count = move || {
         t_string!(
             i18n,
             chat.approval.place,
-            place = place.get() + 1,
+            place = index.get() + 1,
             total = ids.read().len()
         )
     };
-    let (needed, question) = (tr!(chat.approval.needed), tr!(chat.approval.question));
-    let heading =
-        Memo::new(
-            move |_| match approvals.read().get(place.get()).map(|it| &it.subject) {
-                Some(Subject::Questions { .. }) => question.get(),
-                _ => needed.get(),
-            },
-        );
+    let is_question = Memo::new(move |_| {
+        let approvals = approvals.read();
+        let shown = approvals.get(index.get());
+        shown.is_some_and(|it| matches!(it.subject, Subject::Questions { .. }))
+    });
+    let heading = tr!(if is_question.get() => chat.approval.question, chat.approval.needed);
     let card = move |id: ApprovalId| {
         let approval = approvals
             .read_untracked()
@@ -74,19 +74,15 @@ pub fn Approvals(
         <Show when=move || !ids.read().is_empty()>
             <section class="approval" aria-label=tr!(chat.approval.needed)>
                 <div class="approval-head">
-                    <Icon name="hand" />
-                    <h2 class="spacer"><span role="alert">{Signal::<String>::from(heading)}</span></h2>
+                    <Icon name=Icon::Hand />
+                    <h2 class="spacer"><span role="alert">{heading}</span></h2>
                     <Show when=move || { ids.read().len() > 1 }>
-                        <button type="button" class="icon-button" aria-label=tr!(chat.approval.previous) on:click=move |_| turn(-1)>
-                            <Icon name="chevron-left" />
-                        </button>
+                        <IconButton icon=Icon::ChevronLeft label=tr!(chat.approval.previous) on_press=move || turn(-1) />
                         <span>{count}</span>
-                        <button type="button" class="icon-button" aria-label=tr!(chat.approval.next) on:click=move |_| turn(1)>
-                            <Icon name="chevron-right" />
-                        </button>
+                        <IconButton icon=Icon::ChevronRight label=tr!(chat.approval.next) on_press=move || turn(1) />
                     </Show>
                 </div>
-                <For each=move || ids.read().get(place.get()).copied() key=|id| *id children=card />
+                <For each=move || ids.read().get(index.get()).copied() key=|id| *id children=card />
                 <ProblemNote problem=own_problem />
             </section>
         </Show>
@@ -103,7 +99,7 @@ struct Responder {
 
 impl Responder {
     fn new(chat: ChatId, approval: ApprovalId, problem: RwSignal<Option<Problem>>) -> Self {
-        let task = use_context::<Task>();
+        let context = use_context::<ChatContext>();
         let open = RwSignal::new(false);
         effect(move || set_timeout(move || _ = open.try_set(true), ARMING));
         let send = Callback::new(move |answer| {
@@ -112,8 +108,8 @@ impl Responder {
             }
             open.set(false);
             // The button that has the focus is about to go.
-            if let Some(task) = task.filter(|_| !has_touch_keyboard()) {
-                task.focus_field();
+            if let Some(context) = context.filter(|_| !has_touch_keyboard()) {
+                context.focus_field();
             }
             problem.set(None);
             spawn_local(async move {
@@ -128,10 +124,9 @@ impl Responder {
         Self { blocked, send }
     }
 
-    fn button(self, class: &'static str, words: Signal<String>, answer: Signal<Answer>) -> AnyView {
-        let press = move |_| self.send.run(answer.get_untracked());
-        view! { <button type="button" class=class disabled=self.blocked on:click=press>{words}</button> }
-            .into_any()
+    fn button(self, look: Look, label: Signal<String>, answer: Signal<Answer>) -> AnyView {
+        let on_press = move || self.send.run(answer.get_untracked());
+        view! { <Button look label disabled=self.blocked on_press /> }.into_any()
     }
 
     /// The field for a comment, and the button that denies with it.
@@ -155,15 +150,15 @@ impl Responder {
                 on:input=move |event| comment.set(event_target_value(&event))
                 on:keydown=press_key
             />
-            {self.button("button", words, deny)}
+            {self.button(Look::Plain, words, deny)}
         }
         .into_any()
     }
 }
 
 fn card(subject: Subject, responder: Responder, managed: bool) -> AnyView {
-    let once = |words| responder.button("button primary", words, Answer::AllowOnce.into());
-    let always = |words| responder.button("button", words, Answer::AllowAlways.into());
+    let once = |words| responder.button(Look::Primary, words, Answer::AllowOnce.into());
+    let always = |words| responder.button(Look::Plain, words, Answer::AllowAlways.into());
     match subject {
         Subject::Action(action) => {
             let rule = action.rule().filter(|_| managed);
@@ -192,7 +187,7 @@ fn card(subject: Subject, responder: Responder, managed: bool) -> AnyView {
                 comment: String::new(),
             };
             let buttons = (
-                responder.button("button", tr!(chat.approval.deny), deny.into()),
+                responder.button(Look::Plain, tr!(chat.approval.deny), deny.into()),
                 managed.then(|| always(tr!(chat.approval.for_bot))),
                 once(tr!(chat.approval.once)),
             );
@@ -226,8 +221,8 @@ pub fn ref_updates(mut updates: Vec<RefUpdate>) -> AnyView {
     updates.sort_by_key(|update| !update.deletes);
     let line = |RefUpdate { name, deletes }| {
         let (icon, verb) = match deletes {
-            true => ("trash-2", tr!(chat.approval.deletes_ref)),
-            false => ("git-branch", tr!(chat.approval.updates_ref)),
+            true => (Icon::Trash2, tr!(chat.approval.deletes_ref)),
+            false => (Icon::GitBranch, tr!(chat.approval.updates_ref)),
         };
         view! { <li class:deletes=deletes><Icon name=icon /><span class="verb">{verb}</span>" "<code>{name}</code></li> }
     };

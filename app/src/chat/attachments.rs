@@ -3,7 +3,7 @@
 use berth_model::{Attachment, BotId, Quote};
 use leptos::prelude::*;
 
-use super::{task::use_task, text_node::TextNode};
+use super::{context::use_chat_context, text_node::TextNode};
 use crate::{
     i18n::{t_string, use_i18n},
     paths::at,
@@ -15,19 +15,18 @@ use crate::{
 const SHOWN_QUOTE_CHARS: usize = 400;
 
 pub fn attachment_list(attachments: &[Attachment]) -> AnyView {
-    let (bot, i18n) = (use_task().bot, use_i18n());
+    let bot = use_chat_context().bot;
+    let i18n = use_i18n();
     let link = |attachment: &Attachment| {
-        let (href, name, size) = (
-            address(bot, attachment),
-            attachment.name.clone(),
-            attachment.size,
-        );
+        let href = address(bot, attachment);
+        let name = attachment.name.clone();
+        let size = attachment.size;
         let content = match attachment.image {
             Some(_) => {
                 view! { <img src=href.clone() alt=name.clone() loading="lazy" /> }.into_any()
             }
             None => view! {
-                <span class="file-icon"><Icon name="file-text" /></span>
+                <span class="file-icon"><Icon name=Icon::FileText /></span>
                 <span class="file-text">
                     <span class="truncate">{name.clone()}</span>
                     <small>{move || size_text(i18n, size)}</small>
@@ -56,7 +55,7 @@ pub fn quoted(quote: &Quote) -> AnyView {
         .map(|it| it.name.as_str())
         .collect();
     let files = (!names.is_empty()).then(|| {
-        view! { <p class="quoted-files"><Icon name="paperclip" /><span class="truncate">{names.join(", ")}</span></p> }
+        view! { <p class="quoted-files"><Icon name=Icon::Paperclip /><span class="truncate">{names.join(", ")}</span></p> }
     });
     let text = (!text.is_empty()).then(|| view! { <p class="quoted-text">{TextNode(text)}</p> });
     view! { <blockquote class="quoted">{text}{files}</blockquote> }.into_any()

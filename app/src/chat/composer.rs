@@ -1,11 +1,11 @@
-//! The box in which a task is written and its context is chosen.
+//! The box in which a message is written, with the menus for what it runs with.
 
 mod access;
-mod context;
 mod field;
 mod files;
 mod model;
 mod notes;
+mod pickers;
 mod sending;
 mod sources;
 mod suggestions;
@@ -13,9 +13,9 @@ mod suggestions;
 use berth_model::Role;
 use leptos::prelude::*;
 
-use super::{attachments::quoted, task::use_task};
+use super::{attachments::quoted, context::use_chat_context};
 use crate::{
-    ui::{Icon, maybe},
+    ui::{Icon, IconButton, maybe},
     wording::tr,
 };
 pub use field::{has_touch_keyboard, is_composing, is_send_key};
@@ -23,7 +23,7 @@ use sending::Sending;
 
 pub enum Purpose {
     Start {
-        roles: RwSignal<Vec<Role>>,
+        roles: Signal<Vec<Role>>,
         /// The first message is on its way, with the choices that were made.
         started: Memo<bool>,
     },
@@ -34,38 +34,31 @@ pub enum Purpose {
 
 #[component]
 pub fn Composer(purpose: Purpose) -> impl IntoView {
-    let task = use_task();
-    let draft = task.draft;
+    let context = use_chat_context();
+    let draft = context.draft;
     let (role_chip, role, started) = match purpose {
         Purpose::Start { roles, started } => {
-            let (menu, role) = context::role_menu(roles);
+            let (menu, role) = pickers::role_menu(roles);
             (menu, role, Signal::from(started))
         }
-        Purpose::Continue { role } => (context::role_label(role), None.into(), false.into()),
+        Purpose::Continue { role } => (pickers::role_label(role), None.into(), false.into()),
     };
-    let can_stop =
-        Memo::new(move |_| task.working.get() || started.get() || !draft.outbox.read().is_empty());
+    let can_stop = Memo::new(move |_| {
+        context.working.get() || started.get() || !draft.outbox.read().is_empty()
+    });
     let has_content = Memo::new(move |_| draft.has_content());
-    let sending = Sending::new(task, role);
+    let sending = Sending::new(context, role);
     let send = Callback::new(move |()| sending.begin());
     let quote = move || {
         draft.quote.read().as_ref().map(|quote| {
             view! {
                 <div class="draft-quote">
                     {quoted(quote)}
-                    <button
-                        type="button"
-                        class="icon-button"
-                        aria-label=tr!(chat.composer.remove_quote)
-                        on:click=move |_| draft.quote.set(None)
-                    >
-                        <Icon name="x" />
-                    </button>
+                    <IconButton icon=Icon::X label=tr!(chat.composer.remove_quote) on_press=move || draft.quote.set(None) />
                 </div>
             }
         })
     };
-    let (send_words, queue_words) = (tr!(chat.composer.send), tr!(chat.composer.send_to_queue));
     view! {
         {notes::notes(sending.waiting)}
         <div class="composer" role="group" aria-label=tr!(chat.composer.label)>
@@ -89,36 +82,36 @@ pub fn Composer(purpose: Purpose) -> impl IntoView {
                     title=tr!(chat.composer.stop)
                     on:click=move |_| draft.stop()
                 >
-                    <Icon name="square" />
+                    <Icon name=Icon::Square />
                 </button>
                 <button
                     type="button"
                     class="round send"
                     disabled=move || !has_content.get()
-                    aria-label=send_words
-                    title=move || if task.working.get() { queue_words.get() } else { send_words.get() }
+                    aria-label=tr!(chat.composer.send)
+                    title=tr!(if context.working.get() => chat.composer.send_to_queue, chat.composer.send)
                     on:click=move |_| {
                         send.run(());
                         if !has_touch_keyboard() {
-                            task.focus_field();
+                            context.focus_field();
                         }
                     }
                 >
-                    <Icon name="arrow-up" />
+                    <Icon name=Icon::ArrowUp />
                 </button>
             </div>
         </div>
-        <div class="composer-foot" inert=started>{context::foot()}</div>
+        <div class="composer-foot" inert=started>{pickers::foot()}</div>
     }
     .into_any()
 }
 
 /// What a borderless menu button shows.
-fn chip(icon: Option<&'static str>, words: Signal<String>) -> AnyView {
+fn chip(icon: Option<Icon>, words: Signal<String>) -> AnyView {
     view! {
         {icon.map(|name| view! { <Icon name /> })}
         <span class="truncate">{words}</span>
-        <Icon name="chevron-down" class="chip-arrow" />
+        <Icon name=Icon::ChevronDown class="chip-arrow" />
     }
     .into_any()
 }

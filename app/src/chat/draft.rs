@@ -19,10 +19,10 @@ use serde::{Deserialize, Serialize};
 use crate::{storage, ui::effect};
 pub use files::{DraftFile, FileState};
 pub use outbox::Change;
-use outbox::{Errand, Outgoing};
+use outbox::{Outgoing, Request};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Place {
+pub enum DraftTarget {
     NewChat(BotId),
     Chat(ChatId),
 }
@@ -31,14 +31,14 @@ pub enum Place {
 pub struct DraftStore {
     pub bot: BotId,
     /// A new chat's store becomes that chat's once it has started.
-    pub place: RwSignal<Place>,
+    pub target: RwSignal<DraftTarget>,
     pub text: RwSignal<String>,
     pub files: RwSignal<Vec<DraftFile>>,
     pub quote: RwSignal<Option<Quote>>,
     /// Sent, in order, and not yet confirmed.
     pub outbox: RwSignal<Vec<Outgoing>>,
     /// Requests that have to reach the server in their order, and in order with the messages.
-    errands: StoredValue<VecDeque<Errand>>,
+    requests: StoredValue<VecDeque<Request>>,
     pub offline: RwSignal<bool>,
     /// Why the composer's last request failed.
     pub problem: RwSignal<Option<Problem>>,
@@ -61,11 +61,11 @@ struct Saved {
 }
 
 thread_local! {
-    static STORES: RefCell<HashMap<Place, DraftStore>> = RefCell::default();
+    static STORES: RefCell<HashMap<DraftTarget, DraftStore>> = RefCell::default();
     static LIFETIME: Owner = Owner::default();
 }
 
-impl Place {
+impl DraftTarget {
     fn key(self, part: &str) -> String {
         match self {
             Self::NewChat(bot) => format!("berth.{part}.new.{bot}"),
@@ -75,13 +75,13 @@ impl Place {
 }
 
 impl DraftStore {
-    /// It is empty until [`Self::restore`], as the server renders it.
-    pub fn open(bot: BotId, place: Place) -> Self {
+    /// The store is empty until [`Self::restore`], which is how the server renders it.
+    pub fn open(bot: BotId, target: DraftTarget) -> Self {
         if cfg!(feature = "ssr") {
-            return Self::empty(bot, place);
+            return Self::empty(bot, target);
         }
         let create = || {
-            let store = Self::empty(bot, place);
+            let store = Self::empty(bot, target);
             effect(move || store.save());
             window_event_listener(ev::storage, move |event| {
                 if event.key() == Some(store.key("draft")) {
@@ -91,15 +91,15 @@ impl DraftStore {
             store
         };
         STORES.with_borrow_mut(|stores| {
-            let entry = stores.entry(place);
+            let entry = stores.entry(target);
             *entry.or_insert_with(|| LIFETIME.with(|owner| owner.with(create)))
         })
     }
 
-    fn empty(bot: BotId, place: Place) -> Self {
+    fn empty(bot: BotId, target: DraftTarget) -> Self {
         Self {
             bot,
-            place: RwSignal::new(place),
+            target: RwSignal::new(target),
             text: RwSignal::default(),
             files: RwSignal::default(),
             quote: RwSignal::default(),
@@ -108,7 +108,7 @@ impl DraftStore {
             problem: RwSignal::default(),
             unsaved: RwSignal::default(),
             sending: StoredValue::default(),
-            errands: StoredValue::default(),
+            requests: StoredValue::default(),
             restored: RwSignal::default(),
             stored: StoredValue::default(),
         }
@@ -156,7 +156,7 @@ impl DraftStore {
     }
 
     fn key(self, part: &str) -> String {
-        self.place.get_untracked().key(part)
+        self.target.get_untracked().key(part)
     }
 
     fn load(self) {
@@ -188,7 +188,7 @@ impl DraftStore {
             unfinished: unfinished.map(|file| file.name.clone()).collect(),
             quote: self.quote.get(),
         };
-        let key = self.place.get().key("draft");
+        let key = self.target.get().key("draft");
         let json = serde_json::to_string(&saved).ok();
         let json = json.filter(|_| saved != Saved::default());
         // Writing back what another tab wrote could undo what it has typed since.
@@ -204,10 +204,10 @@ impl DraftStore {
         storage::write(&self.key("outbox"), None);
         self.stored.set_value(None);
         STORES.with_borrow_mut(|stores| {
-            stores.remove(&self.place.get_untracked());
-            stores.insert(Place::Chat(chat), self);
+            stores.remove(&self.target.get_untracked());
+            stores.insert(DraftTarget::Chat(chat), self);
         });
-        self.place.set(Place::Chat(chat));
+        self.target.set(DraftTarget::Chat(chat));
     }
 }
 

@@ -13,11 +13,11 @@ use berth_model::{ChatId, EntryKind, Seq};
 use leptos::prelude::*;
 
 use super::{
+    context::use_chat_context,
     store::{FeedStore, Row},
-    task::use_task,
 };
 use crate::{
-    ui::{For, Icon, effect, maybe},
+    ui::{Icon, effect, maybe},
     wording::tr,
 };
 pub use message::Outbox;
@@ -31,7 +31,8 @@ pub fn FeedView(
     /// When the last event came, by this browser's clock once it has seen one.
     heard_at: StoredValue<f64>,
 ) -> impl IntoView {
-    let (draft, scroll) = (use_task().draft, Scroll::new());
+    let draft = use_chat_context().draft;
+    let scroll = Scroll::new();
     provide_context(scroll);
     let unconfirmed = Memo::new(move |_| draft.unconfirmed());
     effect(move || {
@@ -63,7 +64,7 @@ pub fn FeedView(
                 title=tr!(chat.feed.to_end)
                 on:click=move |_| scroll.go_to_end()
             >
-                <Icon name="arrow-down" />
+                <Icon name=Icon::ArrowDown />
             </button>
         </div>
     }
@@ -115,7 +116,7 @@ fn fold(
         <div class=format!("fold {class}")>
             <button type="button" class="fold-line" aria-expanded=move || open.get().to_string() on:click=toggle>
                 {line}
-                <Icon name="chevron-right" class="chevron" />
+                <Icon name=Icon::ChevronRight class="chevron" />
             </button>
             {maybe(move || open.get().then(|| untrack(&body)))}
         </div>

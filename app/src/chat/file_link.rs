@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use percent_encoding::percent_decode_str;
 
-use super::task::Task;
+use super::context::ChatContext;
 use crate::{review::open_path, wording::tr};
 
 /// `content` stays as it is where there is no Files pane, or `path` is not one of the project's.
@@ -35,11 +35,11 @@ pub fn linked_file(target: &str) -> String {
 }
 
 fn in_project(path: &str) -> Option<String> {
-    let task = use_context::<Task>()?;
-    let folder = task
+    let context = use_context::<ChatContext>()?;
+    let folder = context
         .worktree
         .get_value()
-        .or_else(|| Some(task.project.get_untracked()?.directory()))?;
+        .or_else(|| Some(context.project.get_untracked()?.directory()))?;
     let path = path.strip_prefix(&format!("{folder}/")).unwrap_or(path);
     let path = path.trim_start_matches("./");
     let is_outside = path.starts_with('/') || path.split('/').any(|part| part == "..");

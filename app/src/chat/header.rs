@@ -4,33 +4,39 @@ use berth_model::ChatSummary;
 use leptos::prelude::*;
 use leptos_meta::Title;
 
-use super::task::use_task;
+use super::context::use_chat_context;
 use crate::{
-    api,
+    Route, api,
+    live::Loaded,
     paths::at,
     review,
     shell::{Offer, use_frame},
     ui::{
-        Button, Call, Confirm, Dialog, DrawerButton, Form, Icon, Labelled, Menu, MenuItem, Show,
-        Submit, TextInput,
+        Call, Confirm, Dialog, DrawerButton, Form, Icon, IconButton, Labelled, Menu, MenuItem,
+        Show, Submit, TextInput,
     },
     wording::{ProblemNote, tr},
 };
 
 #[component]
 pub fn Header(
-    summary: RwSignal<ChatSummary>,
+    loaded_summary: Loaded<ChatSummary>,
     /// Set while the chat is being deleted from here, and afterwards.
     deleted: StoredValue<bool>,
 ) -> impl IntoView {
-    let (task, frame, chat) = (use_task(), use_frame(), summary.read_untracked().id);
-    let (deletion, menu) = (Call::default(), RwSignal::new(false));
+    let summary = loaded_summary.signal();
+    let context = use_chat_context();
+    let frame = use_frame();
+    let chat = summary.read_untracked().id;
+    let deletion = Call::default();
+    let menu = RwSignal::new(false);
     let title = Memo::new(move |_| summary.read().title.clone());
     let archived = Memo::new(move |_| summary.read().archived);
-    let (renaming, deleting) = (RwSignal::new(false), RwSignal::new(false));
-    // A command that the agent left running may print nothing.
-    let idles = Memo::new(move |_| task.state.read().agent_live && !task.working.get());
-    let needs_you = Memo::new(move |_| !task.state.read().approvals.is_empty());
+    let renaming = RwSignal::new(false);
+    let deleting = RwSignal::new(false);
+    // A live agent may have left a silent command running, so Stop is offered between turns too.
+    let idles = Memo::new(move |_| context.state.read().agent_live && !context.working.get());
+    let needs_you = Memo::new(move |_| !context.state.read().approvals.is_empty());
     let tab_title = move || {
         format!(
             "{}{}",
@@ -45,24 +51,17 @@ pub fn Header(
             let result = api::delete_chat(chat).await;
             deleted.try_set_value(result.is_ok());
             result?;
-            task.draft.discard();
-            frame.redirect(format!("/bots/{}", task.bot));
+            context.draft.discard();
+            frame.redirect(Route::NewChat(context.bot));
             Ok(())
         });
     };
-    let (archive, unarchive) = (tr!(chat.header.archive), tr!(chat.header.unarchive));
-    let archive_words = Signal::derive(move || {
-        if archived.get() {
-            unarchive.get()
-        } else {
-            archive.get()
-        }
-    });
+    let archive_words = tr!(if archived.get() => chat.header.unarchive, chat.header.archive);
     let toggle_archive = Callback::new(move |()| {
         let wanted = !archived.get_untracked();
-        task.request(async move {
+        context.request(async move {
             api::archive_chat(chat, wanted).await?;
-            summary.try_update(|summary| summary.archived = wanted);
+            loaded_summary.reload();
             Ok(())
         });
     });
@@ -74,7 +73,7 @@ pub fn Header(
     let export_link = move |(format, words): (&str, Signal<String>)| {
         view! {
             <a class="menu-item" role="menuitem" tabindex="-1" href=export_address(format) download="" on:click=move |_| menu.set(false)>
-                <Icon name="download" />
+                <Icon name=Icon::Download />
                 <span class="menu-text">{words}</span>
             </a>
         }
@@ -84,32 +83,36 @@ pub fn Header(
         let label = Signal::derive(move || applies.get().then(|| words.get()));
         frame.offer(Offer { icon, label, run });
     };
-    let (always, open) = (Signal::from(true), |dialog: RwSignal<bool>| {
-        Callback::new(move |()| dialog.set(true))
-    });
+    let always = Signal::from(true);
+    let open = |dialog: RwSignal<bool>| Callback::new(move |()| dialog.set(true));
     offer(
-        "circle-stop",
+        Icon::CircleStop,
         tr!(chat.composer.stop),
-        task.working.into(),
-        Callback::new(move |()| task.draft.stop()),
+        context.working.into(),
+        Callback::new(move |()| context.draft.stop()),
     );
-    offer("pencil", tr!(chat.header.rename), always, open(renaming));
-    offer("archive", archive_words, always, toggle_archive);
+    offer(
+        Icon::Pencil,
+        tr!(chat.header.rename),
+        always,
+        open(renaming),
+    );
+    offer(Icon::Archive, archive_words, always, toggle_archive);
     for (format, words) in exports {
         let download = move |()| drop(window().location().assign(&export_address(format)));
-        offer("download", words, always, Callback::new(download));
+        offer(Icon::Download, words, always, Callback::new(download));
     }
-    offer("trash-2", tr!(common.delete), always, open(deleting));
+    offer(Icon::Trash2, tr!(common.delete), always, open(deleting));
 
     view! {
         <Title text=tab_title />
         <header class="page-header">
             <DrawerButton />
             <h1 class="truncate">{title}</h1>
-            <Show when=move || archived.get()>
+            <Show when=archived>
                 <span class="archived-mark">
                     {tr!(chat.header.archived)}
-                    <Button class="icon-button" icon="archive-restore" label=unarchive on_press=toggle_archive />
+                    <IconButton icon=Icon::ArchiveRestore label=tr!(chat.header.unarchive) on_press=toggle_archive />
                 </span>
             </Show>
             <span class="spacer" />
@@ -119,22 +122,22 @@ pub fn Header(
                 class="end"
                 open=menu
                 button_class="icon-button"
-                trigger=|| view! { <Icon name="ellipsis" /> }
+                trigger=|| view! { <Icon name=Icon::Ellipsis /> }
             >
-                <MenuItem icon="pencil" on_select=move |()| renaming.set(true)>{tr!(chat.header.rename)}</MenuItem>
-                <MenuItem icon="archive" on_select=toggle_archive>{archive_words}</MenuItem>
+                <MenuItem icon=Icon::Pencil on_select=move |()| renaming.set(true)>{tr!(chat.header.rename)}</MenuItem>
+                <MenuItem icon=Icon::Archive on_select=toggle_archive>{archive_words}</MenuItem>
                 {exports.map(export_link)}
-                <Show when=move || idles.get()>
-                    <MenuItem icon="circle-stop" on_select=move |()| task.draft.stop()>
+                <Show when=idles>
+                    <MenuItem icon=Icon::CircleStop on_select=move |()| context.draft.stop()>
                         {tr!(chat.header.stop_background)}
                     </MenuItem>
                 </Show>
-                <MenuItem icon="trash-2" class="danger" on_select=move |()| deleting.set(true)>
+                <MenuItem icon=Icon::Trash2 class="danger" on_select=move |()| deleting.set(true)>
                     {tr!(common.delete)}
                 </MenuItem>
             </Menu>
         </header>
-        <Dialog open=renaming title=tr!(chat.header.rename_title)>{rename_form(summary, renaming)}</Dialog>
+        <Dialog open=renaming title=tr!(chat.header.rename_title)>{rename_form(loaded_summary, summary.get_untracked(), renaming)}</Dialog>
         <Confirm
             open=deleting
             title=tr!(chat.header.delete_title)
@@ -147,17 +150,13 @@ pub fn Header(
     .into_any()
 }
 
-fn rename_form(summary: RwSignal<ChatSummary>, open: RwSignal<bool>) -> AnyView {
-    let ChatSummary {
-        id: chat, title, ..
-    } = summary.get_untracked();
-    let (value, call) = (RwSignal::new(title), Call::default());
+fn rename_form(loaded: Loaded<ChatSummary>, summary: ChatSummary, open: RwSignal<bool>) -> AnyView {
+    let value = RwSignal::new(summary.title);
+    let call = Call::default();
     let rename = move |()| {
         let wanted = value.get_untracked();
-        call.run(async move {
-            api::rename_chat(chat, wanted.clone()).await?;
-            let title = berth_model::validate::name(&wanted)?;
-            summary.try_update(|summary| summary.title = title);
+        loaded.change(call, async move {
+            api::rename_chat(summary.id, wanted).await?;
             open.try_set(false);
             Ok(())
         });

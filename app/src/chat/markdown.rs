@@ -11,7 +11,7 @@ use super::{
     file_link::{file_link, linked_file},
     text_node::TextNode,
 };
-use crate::ui::{For, effect};
+use crate::ui::effect;
 pub use highlight::{ColouredLine, highlight_lines};
 
 pub fn markdown(source: &str) -> AnyView {
@@ -38,7 +38,8 @@ pub fn growing_markdown(
         lend(&mut |text| {
             let mut progress = progress.write_value();
             if writing {
-                let (first, nodes) = (progress.settled, progress.advance(text));
+                let first = progress.settled;
+                let nodes = progress.advance(text);
                 replace_from(blocks, first, nodes, progress.settled);
             } else {
                 // Once as a whole, since a link may be defined far from where it is used.
@@ -55,7 +56,7 @@ pub fn growing_markdown(
     };
     view! {
         <div class="markdown">
-            <For each=move || blocks.get().into_iter().enumerate() key=|(place, _)| *place children=block />
+            <For each=move || blocks.get().into_iter().enumerate() key=|(index, _)| *index children=block />
         </div>
     }
     .into_any()
@@ -68,12 +69,13 @@ fn replace_from(
     settled: usize,
 ) {
     blocks.maybe_update(|blocks| {
-        let (before, after) = (blocks.len(), first + nodes.len());
+        let before = blocks.len();
+        let after = first + nodes.len();
         blocks.truncate(after);
-        for (place, node) in (first..).zip(nodes) {
-            let settled = place < settled;
+        for (index, node) in (first..).zip(nodes) {
+            let settled = index < settled;
             let block = Block { node, settled };
-            match blocks.get(place) {
+            match blocks.get(index) {
                 Some(shown) if *shown.read_untracked() == block => {}
                 Some(shown) => shown.set(block),
                 None => blocks.push(ArcRwSignal::new(block)),

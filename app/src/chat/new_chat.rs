@@ -1,5 +1,7 @@
 //! The page on which a chat begins. The first message creates it.
 
+use std::fmt::Display;
+
 use berth_model::{
     AgentId, AgentSetup, Bot, BotId, ChatKind, ChatState, Problem, Project, ProjectId,
     ProjectState, Role, Topic,
@@ -12,25 +14,26 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     composer::{Composer, Purpose},
-    draft::Place,
+    context::{BotData, ChatContext, load_catalog, use_chat_context},
+    draft::DraftTarget,
     feed::Outbox,
-    page::{preload, when_loaded},
-    task::{MODEL_SETTINGS, Surroundings, Task, load_catalog, use_task},
+    page::preload,
 };
 use crate::{
+    BotTab, Route, SettingsTab,
     api::{self, ApiError},
-    live::{kept_current, use_live},
+    live::Loaded,
     paths::at,
     shell::use_frame,
     storage,
-    ui::{DrawerButton, Icon, dynamic, effect, use_current_bot},
+    ui::{DrawerButton, Icon, dynamic, effect, keyed, use_current_bot},
     wording::tr,
 };
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Start {
     roles: Vec<Role>,
-    around: Surroundings,
+    bot_data: BotData,
 }
 
 #[component]
@@ -38,11 +41,15 @@ pub fn NewChatPage() -> impl IntoView {
     let params = use_params_map();
     let bot = Memo::new(move |_| params.read().get("bot")?.parse::<BotId>().ok());
     let kind = asked_kind();
-    let start = Resource::new(
-        move || bot.get(),
-        move |bot| load(bot, kind.try_get_untracked().flatten()),
-    );
-    when_loaded(start, new_chat)
+    Loaded::new(move || load(bot.get(), kind.get_untracked())).view(|start| {
+        let bot = move || Some(start.read().bot_data.bot.id);
+        keyed(bot, move |_| new_chat(start.get()))
+    })
+}
+
+pub fn new_chat_address(bot: BotId, kind: Option<ChatKind>) -> String {
+    let query = kind.map(|kind| ("new", kind.as_str()));
+    Route::NewChat(bot).with_query(query.as_slice())
 }
 
 /// `?new=chat` and `?new=discuss` ask for a conversation with the built-in agent.
@@ -55,9 +62,11 @@ fn asked_kind() -> Memo<Option<ChatKind>> {
 
 async fn load(bot: Option<BotId>, kind: Option<ChatKind>) -> Result<Start, ApiError> {
     let id = bot.ok_or(Problem::NotFound)?;
-    let (roles, mut around) = try_join(api::roles(), Surroundings::load(id)).await?;
-    around.catalog = load_catalog(id, starting_agent(kind, &around.bot, &around.agents)).await;
-    Ok(Start { roles, around })
+    let (roles, mut bot_data) = try_join(api::roles(), BotData::load(id)).await?;
+    bot_data.catalog = load_catalog(id, starting_agent(kind, &bot_data.bot, &bot_data.agents))
+        .await
+        .unwrap_or_default();
+    Ok(Start { roles, bot_data })
 }
 
 /// The Default Agent even if it is not ready: another is never put in its place unasked.
@@ -77,46 +86,40 @@ fn starting_project(projects: &[Project]) -> Option<ProjectId> {
     ready.or(projects.first()).map(|project| project.id)
 }
 
-fn new_chat(Start { roles, around }: Start) -> AnyView {
-    let (id, live, kind) = (around.bot.id, use_live(), asked_kind());
+fn new_chat(Start { roles, bot_data }: Start) -> AnyView {
+    let id = bot_data.bot.id;
+    let kind = asked_kind();
     let runs_with = (
-        starting_agent(kind.get(), &around.bot, &around.agents),
-        starting_project(&around.projects),
+        starting_agent(kind.get(), &bot_data.bot, &bot_data.agents),
+        starting_project(&bot_data.projects),
     );
-    let task = Task::provide(around, None, ChatState::default(), runs_with);
-    task.kind.set(kind.get());
-    let bot = task.about;
-    let roles = kept_current(roles, move || {
-        live.version(Topic::Preferences);
-        api::roles()
-    });
+    let context = ChatContext::provide(bot_data, None, ChatState::default(), runs_with);
+    context.kind.set(kind.get());
+    let bot = context.about;
+    let roles = Loaded::starting_with(roles, api::roles)
+        .follow(Topic::Preferences)
+        .signal();
     let current_bot = use_current_bot();
     effect(move || current_bot.set(Some(id)));
     effect(move || {
-        let (kind, has_agent) = (kind.get(), task.agent.with(Option::is_some));
-        if kind != task.kind.get_untracked() || !has_agent {
-            task.kind.set(kind);
-            task.choose_agent(starting_agent(kind, &bot.read(), &task.agents.read()));
+        let kind = kind.get();
+        let has_agent = context.agent.with(Option::is_some);
+        if kind != context.kind.get_untracked() || !has_agent {
+            context.kind.set(kind);
+            context.choose_agent(starting_agent(kind, &bot.read(), &context.agents.read()));
         }
     });
-    keep_project(task);
-    open_once_started(task);
+    keep_project(context);
+    open_once_started(context);
 
-    let draft = task.draft;
-    let sent = Memo::new(move |earlier: Option<&Vec<_>>| match draft.place.get() {
-        Place::NewChat(_) => draft.unconfirmed(),
-        // They stay in view until the chat's own page shows them.
-        Place::Chat(_) => earlier.cloned().unwrap_or_default(),
+    let draft = context.draft;
+    let sent = Memo::new(move |earlier: Option<&Vec<_>>| match draft.target.get() {
+        DraftTarget::NewChat(_) => draft.unconfirmed(),
+        // The sent messages stay in view until the chat's own page shows them.
+        DraftTarget::Chat(_) => earlier.cloned().unwrap_or_default(),
     });
     let started = Memo::new(move |_| !sent.read().is_empty());
-    let (chat, discussion) = (tr!(chat.new.title), tr!(chat.new.discuss));
-    let title = Signal::derive(move || {
-        if task.is_discussion() {
-            discussion.get()
-        } else {
-            chat.get()
-        }
-    });
+    let title = tr!(if context.is_discussion() => chat.new.discuss, chat.new.title);
     view! {
         <div class="chat" class:blank=move || !started.get()>
             <Title text=move || format!("{} · {}", title.get(), bot.read().name) />
@@ -124,7 +127,7 @@ fn new_chat(Start { roles, around }: Start) -> AnyView {
                 <DrawerButton />
                 <h1 class="truncate">{title}</h1>
             </header>
-            <div class="welcome" hidden=started>{welcome()}{kinds(task)}</div>
+            <div class="welcome" hidden=started>{welcome()}{kinds(context)}</div>
             <div class="feed-frame" hidden=move || !started.get()>
                 <div class="feed-scroll"><div class="feed"><Outbox messages=sent /></div></div>
             </div>
@@ -137,41 +140,40 @@ fn new_chat(Start { roles, around }: Start) -> AnyView {
 }
 
 /// Starts with the project that this browser chose last, and leaves one that is removed.
-fn keep_project(task: Task) {
-    let key = format!("berth.project.{}", task.bot);
+fn keep_project(context: ChatContext) {
+    let key = format!("berth.project.{}", context.bot);
     effect(move |earlier: Option<()>| {
-        let chosen = task.project_id.get();
+        let chosen = context.project_id.get();
         let last = storage::read(&key).and_then(|id| id.parse().ok());
-        let projects = task.projects.read();
+        let projects = context.projects.read();
         let exists = |id: &ProjectId| projects.iter().any(|project| project.id == *id);
         let project = (last.filter(|_| earlier.is_none()).filter(exists))
             .or(chosen.filter(exists))
             .or_else(|| starting_project(&projects));
         storage::write(&key, project.map(|id| id.to_string()).as_deref());
         if project != chosen {
-            task.project_id.set(project);
+            context.project_id.set(project);
         }
     });
 }
 
-fn open_once_started(task: Task) {
+fn open_once_started(context: ChatContext) {
     let frame = use_frame();
     effect(move || {
-        if let Place::Chat(chat) = task.draft.place.get() {
+        if let DraftTarget::Chat(chat) = context.draft.target.get() {
             spawn_local_scoped_with_cancellation(async move {
                 let hand_over = preload(chat).await;
                 hand_over();
-                frame.go(format!("/chats/{chat}"));
+                frame.go(Route::Chat(chat));
             });
         }
     });
 }
 
-fn kinds(task: Task) -> AnyView {
+fn kinds(context: ChatContext) -> AnyView {
     let link = |(kind, words): (Option<ChatKind>, Signal<String>)| {
-        let query = kind.map(|kind| format!("?new={}", kind.as_str()));
-        let href = at(format!("/bots/{}{}", task.bot, query.unwrap_or_default()));
-        view! { <a href=href aria-current=move || (task.kind.get() == kind).then_some("true")>{words}</a> }
+        let href = at(new_chat_address(context.bot, kind));
+        view! { <a href=href aria-current=move || (context.kind.get() == kind).then_some("true")>{words}</a> }
     };
     let kinds = [
         (None, tr!(chat.new.kind_any)),
@@ -184,15 +186,18 @@ fn kinds(task: Task) -> AnyView {
 
 /// A greeting, or the steps that are still missing.
 fn welcome() -> AnyView {
-    let task = use_task();
-    let has_agent = Memo::new(move |_| match task.kind.get() {
+    let context = use_chat_context();
+    let has_agent = Memo::new(move |_| match context.kind.get() {
         Some(ChatKind::Discuss) => true,
-        Some(_) => task.has_model(),
-        None => task.agents.read().iter().any(AgentSetup::is_ready),
+        Some(_) => context.has_model(),
+        None => context.agents.read().iter().any(AgentSetup::is_ready),
     });
-    let has_project = Memo::new(move |_| !task.projects.read().is_empty());
+    let has_project = Memo::new(move |_| !context.projects.read().is_empty());
     let content = move || {
-        match (has_agent.get() && has_project.get(), task.is_discussion()) {
+        match (
+            has_agent.get() && has_project.get(),
+            context.is_discussion(),
+        ) {
             (true, true) => {
                 return view! { <h2>{tr!(chat.new.greeting_discuss)}</h2><p class="help">{tr!(chat.new.discuss_help)}</p> }
                     .into_any();
@@ -200,25 +205,25 @@ fn welcome() -> AnyView {
             (true, false) => return view! { <h2>{tr!(chat.new.greeting)}</h2> }.into_any(),
             (false, _) => {}
         }
-        let agent_step = match task.kind.get() {
+        let agent_step = match context.kind.get() {
             Some(ChatKind::Discuss) => None,
             Some(_) => {
                 let words = (tr!(chat.new.model), tr!(chat.new.model_help));
                 Some(first_step(
-                    "cpu",
+                    Icon::Cpu,
                     words,
-                    MODEL_SETTINGS.to_owned(),
+                    Route::Settings(SettingsTab::Models),
                     has_agent.get(),
                 ))
             }
             None => {
-                let mut agents = task.agents.get().into_iter();
+                let mut agents = context.agents.get().into_iter();
                 let begun = agents.find(|agent| agent.enabled && !agent.id.is_built_in());
                 let words = (tr!(chat.new.agent), tr!(chat.new.agent_help));
                 Some(first_step(
-                    "bot",
+                    Icon::Bot,
                     words,
-                    task.settings_of(begun.map(|it| it.id)),
+                    context.settings_of(begun.map(|it| it.id)),
                     has_agent.get(),
                 ))
             }
@@ -228,7 +233,7 @@ fn welcome() -> AnyView {
             <h2>{tr!(chat.new.almost)}</h2>
             <ol class="missing-steps">
                 {agent_step}
-                {first_step("folder", project, format!("/bots/{}/projects", task.bot), has_project.get())}
+                {first_step(Icon::Folder, project, Route::Bot(context.bot, BotTab::Projects), has_project.get())}
             </ol>
         }
         .into_any()
@@ -237,15 +242,17 @@ fn welcome() -> AnyView {
 }
 
 fn first_step(
-    icon: &'static str,
+    icon: Icon,
     (title, help): (Signal<String>, Signal<String>),
-    href: String,
+    href: impl Display,
     done: bool,
 ) -> AnyView {
     let end = match done {
-        true => view! { <span class="saved"><Icon name="check" />{tr!(chat.status.done)}</span> }
-            .into_any(),
-        false => view! { <Icon name="arrow-right" /> }.into_any(),
+        true => {
+            view! { <span class="saved"><Icon name=Icon::Check />{tr!(chat.status.done)}</span> }
+                .into_any()
+        }
+        false => view! { <Icon name=Icon::ArrowRight /> }.into_any(),
     };
     view! {
         <li>

@@ -5,12 +5,12 @@ use leptos::{ev, html::Textarea, prelude::*};
 
 use super::{
     composer::is_send_key,
-    task::{Task, use_task},
+    context::{ChatContext, use_chat_context},
     text_node::TextNode,
 };
 use crate::{
     api,
-    ui::{For, Icon, Show, effect, maybe},
+    ui::{Button, Icon, IconButton, Look, Show, effect, maybe},
     wording::tr,
 };
 
@@ -19,9 +19,9 @@ const SHOWN_CHARS: usize = 400;
 
 #[component]
 pub fn Queue(chat: ChatId) -> impl IntoView {
-    let task = use_task();
+    let context = use_chat_context();
     let ids = Memo::new(move |_| {
-        let state = task.state.read();
+        let state = context.state.read();
         state
             .queue
             .iter()
@@ -31,16 +31,16 @@ pub fn Queue(chat: ChatId) -> impl IntoView {
     view! {
         <Show when=move || !ids.read().is_empty()>
             <ul class="queue" aria-label=tr!(chat.queue.label)>
-                <For each=move || ids.get() key=|id| *id children=move |id| row(task, chat, id) />
+                <For each=move || ids.get() key=|id| *id children=move |id| row(context, chat, id) />
             </ul>
         </Show>
     }
     .into_any()
 }
 
-fn row(task: Task, chat: ChatId, id: MessageId) -> AnyView {
+fn row(context: ChatContext, chat: ChatId, id: MessageId) -> AnyView {
     let queued = Memo::new(move |_| {
-        let state = task.state.read();
+        let state = context.state.read();
         state.queue.iter().find(|it| it.message.id == id).cloned()
     });
     let edited = RwSignal::new(None::<String>);
@@ -50,7 +50,7 @@ fn row(task: Task, chat: ChatId, id: MessageId) -> AnyView {
     on_cleanup(move || {
         let unsaved = edited.try_get_untracked().flatten();
         if let Some(text) = unsaved.filter(|text| Some(text) != original.try_get_value().as_ref()) {
-            task.draft.append(&text);
+            context.draft.append(&text);
         }
     });
     let edit = move || {
@@ -59,18 +59,25 @@ fn row(task: Task, chat: ChatId, id: MessageId) -> AnyView {
         edited.set(text);
     };
     let content = move || match editing.get() {
-        true => Some(untrack(|| editor(task, chat, id, edited))),
-        false => queued.get().map(|queued| summary(task, chat, queued, edit)),
+        true => Some(untrack(|| editor(context, chat, id, edited))),
+        false => queued
+            .get()
+            .map(|queued| summary(context, chat, queued, edit)),
     };
     view! { <li>{maybe(content)}</li> }.into_any()
 }
 
-fn summary(task: Task, chat: ChatId, queued: Queued, edit: impl Fn() + Send + 'static) -> AnyView {
+fn summary(
+    context: ChatContext,
+    chat: ChatId,
+    queued: Queued,
+    edit: impl Fn() + Send + Sync + 'static,
+) -> AnyView {
     let Queued { message, held } = queued;
     let id = message.id;
     let (icon, state) = match held {
-        true => ("circle-alert", tr!(chat.queue.held)),
-        false => ("clock", tr!(chat.queue.queued)),
+        true => (Icon::CircleAlert, tr!(chat.queue.held)),
+        false => (Icon::Clock, tr!(chat.queue.queued)),
     };
     let names: Vec<_> = message
         .attachments
@@ -81,15 +88,17 @@ fn summary(task: Task, chat: ChatId, queued: Queued, edit: impl Fn() + Send + 's
     let text: String = message.text.chars().take(SHOWN_CHARS).collect();
     // Only the composer can change its files or its quote.
     let take_back = (files.is_some() || message.quote.is_some()).then(|| {
-        icon_button("undo-2", tr!(chat.queue.take_back), move || {
+        let on_press = move || {
             let message = message.clone();
-            task.request(async move {
+            context.request(async move {
                 api::remove_queued(chat, id).await?;
-                task.draft
+                context
+                    .draft
                     .put_back(&message.text, message.attachments, message.quote);
                 Ok(())
             });
-        })
+        };
+        view! { <IconButton icon=Icon::Undo2 label=tr!(chat.queue.take_back) on_press /> }
     });
     view! {
         <Icon name=icon />
@@ -97,30 +106,20 @@ fn summary(task: Task, chat: ChatId, queued: Queued, edit: impl Fn() + Send + 's
             <p>{TextNode(text)}</p>
             <small class="truncate">{state}{files}</small>
         </div>
-        <button type="button" class="button ghost" on:click=move |_| task.request(api::send_now(chat, id))>
-            {tr!(chat.queue.send_now)}
-        </button>
+        <Button look=Look::Ghost label=tr!(chat.queue.send_now) on_press=move || context.request(api::send_now(chat, id)) />
         {take_back}
-        {icon_button("pencil", tr!(common.edit), edit)}
-        {icon_button("x", tr!(common.remove), move || task.request(api::remove_queued(chat, id)))}
+        <IconButton icon=Icon::Pencil label=tr!(common.edit) on_press=edit />
+        <IconButton icon=Icon::X label=tr!(common.remove) on_press=move || context.request(api::remove_queued(chat, id)) />
     }
     .into_any()
 }
 
-fn icon_button(
-    icon: &'static str,
-    words: Signal<String>,
-    press: impl Fn() + Send + 'static,
+fn editor(
+    context: ChatContext,
+    chat: ChatId,
+    id: MessageId,
+    edited: RwSignal<Option<String>>,
 ) -> AnyView {
-    view! {
-        <button type="button" class="icon-button" aria-label=words title=words on:click=move |_| press()>
-            <Icon name=icon />
-        </button>
-    }
-    .into_any()
-}
-
-fn editor(task: Task, chat: ChatId, id: MessageId, edited: RwSignal<Option<String>>) -> AnyView {
     let field = NodeRef::<Textarea>::new();
     effect(move || {
         if let (Some(field), Some(text)) = (field.get(), edited.get_untracked()) {
@@ -132,10 +131,10 @@ fn editor(task: Task, chat: ChatId, id: MessageId, edited: RwSignal<Option<Strin
         let Some(text) = edited.write().take() else {
             return;
         };
-        task.request(async move {
+        context.request(async move {
             let result = api::edit_queued(chat, id, text.clone()).await;
             if result.is_err() && edited.try_set(Some(text.clone())).is_some() {
-                task.draft.append(&text);
+                context.draft.append(&text);
             }
             result
         });
@@ -159,8 +158,8 @@ fn editor(task: Task, chat: ChatId, id: MessageId, edited: RwSignal<Option<Strin
                 on:keydown=press_key
             />
             <div class="actions end">
-                <button type="button" class="button" on:click=move |_| edited.set(None)>{tr!(common.cancel)}</button>
-                <button type="button" class="button primary" on:click=move |_| save()>{tr!(common.save)}</button>
+                <Button label=tr!(common.cancel) on_press=move || edited.set(None) />
+                <Button look=Look::Primary label=tr!(common.save) on_press=save />
             </div>
         </div>
     }

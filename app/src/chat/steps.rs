@@ -3,7 +3,7 @@
 use berth_model::{Step, StepStatus};
 use leptos::prelude::*;
 
-use super::task::use_task;
+use super::context::use_chat_context;
 use crate::{
     ui::{Icon, Show, dynamic},
     wording::tr,
@@ -11,8 +11,8 @@ use crate::{
 
 #[component]
 pub fn Steps() -> impl IntoView {
-    let task = use_task();
-    let steps = Memo::new(move |_| task.state.read().steps.clone());
+    let context = use_chat_context();
+    let steps = Memo::new(move |_| context.state.read().steps.clone());
     let open = RwSignal::new(true);
     let progress = move || {
         let steps = steps.read();
@@ -27,7 +27,7 @@ pub fn Steps() -> impl IntoView {
             .map(|step| step.text.clone())
     };
     let list = move || {
-        let working = task.working.get();
+        let working = context.working.get();
         let steps = steps.get().into_iter();
         steps
             .map(|step| step_row(step, working))
@@ -42,11 +42,11 @@ pub fn Steps() -> impl IntoView {
                     aria-expanded=move || open.get().to_string()
                     on:click=move |_| open.update(|open| *open = !*open)
                 >
-                    <Icon name="list-checks" />
+                    <Icon name=Icon::ListChecks />
                     <strong>{tr!(chat.plan)}</strong>
                     <span>{progress}</span>
                     <span class="truncate spacer">{current}</span>
-                    <Icon name="chevron-right" class="chevron" />
+                    <Icon name=Icon::ChevronRight class="chevron" />
                 </button>
                 <ol hidden=move || !open.get()>{dynamic(list)}</ol>
             </section>
@@ -57,18 +57,22 @@ pub fn Steps() -> impl IntoView {
 
 fn step_row(step: Step, working: bool) -> AnyView {
     let (class, icon, status) = match step.status {
-        StepStatus::Pending => ("pending", "circle", tr!(chat.status.pending)),
+        StepStatus::Pending => ("pending", Icon::Circle, tr!(chat.status.pending)),
         StepStatus::InProgress => {
             let icon = if working {
-                "loader-circle"
+                Icon::LoaderCircle
             } else {
-                "circle-dot"
+                Icon::CircleDot
             };
             ("current", icon, tr!(chat.status.in_progress))
         }
-        StepStatus::Done => ("done", "circle-check", tr!(chat.status.done)),
+        StepStatus::Done => ("done", Icon::CircleCheck, tr!(chat.status.done)),
     };
-    let spin = if icon == "loader-circle" { "spin" } else { "" };
+    let spin = if icon == Icon::LoaderCircle {
+        "spin"
+    } else {
+        ""
+    };
     view! {
         <li class=class>
             <span role="img" aria-label=status title=status><Icon name=icon class=spin /></span>

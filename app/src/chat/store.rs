@@ -51,7 +51,7 @@ impl FeedStore {
             feed,
             ..Arranged::default()
         };
-        (0..arranged.feed.entries.len()).for_each(|index| arranged.place(index));
+        (0..arranged.feed.entries.len()).for_each(|index| arranged.add_row(index));
         Self {
             arranged: StoredValue::new(arranged),
             is_newest,
@@ -66,7 +66,7 @@ impl FeedStore {
                     None => {
                         // The entry before it is no longer being written.
                         arranged.changed.last().inspect(|last| last.notify());
-                        arranged.place(index);
+                        arranged.add_row(index);
                     }
                 }
             }
@@ -136,7 +136,7 @@ impl Arranged {
         self.turns.extend(turn.map(|turn| (index, turn)));
     }
 
-    fn place(&mut self, index: usize) {
+    fn add_row(&mut self, index: usize) {
         self.changed.push(ArcTrigger::new());
         self.note_turn(index);
         let (parent, is_read) = match &self.feed.entries[index].kind {
@@ -148,7 +148,7 @@ impl Arranged {
                 let is_read = matches!(call.kind, ToolKind::Read | ToolKind::Search);
                 (parent.map(|(parent, _)| parent), is_read)
             }
-            // It mostly shows nothing, so it does not part the reads around it.
+            // An action's request mostly shows nothing, so it does not split a run of reads.
             EntryKind::Request { approval, .. }
                 if matches!(approval.subject, Subject::Action(_)) =>
             {

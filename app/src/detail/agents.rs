@@ -7,15 +7,17 @@ mod device_login;
 mod setup_form;
 mod test;
 
-use berth_model::{AgentId, AgentSetup, AgentStatus, Missing};
+use berth_model::{AgentId, AgentSetup, AgentStatus, Missing, Topic};
+use futures::future::try_join;
 use leptos::prelude::*;
 use leptos_router::hooks::use_query_map;
 
 use super::Detail;
 use crate::{
     api,
-    settings::controls::opener,
-    ui::{Call, Dialog, Icon, Note, Section, Show, Toggle, effect, maybe, removable, rows},
+    ui::{
+        Badge, Button, Call, Dialog, Icon, Note, Section, Show, Toggle, Tone, effect, part, rows,
+    },
     wording::{ProblemNote, tr},
 };
 
@@ -24,6 +26,8 @@ use crate::{
 struct Agent {
     detail: Detail,
     setup: Signal<AgentSetup>,
+    /// The names of the models that the built-in agent can use.
+    models: Signal<Vec<String>>,
 }
 
 impl Agent {
@@ -31,15 +35,26 @@ impl Agent {
         self.setup.read_untracked().id.clone()
     }
 
-    fn part<T: PartialEq + Send + Sync + 'static>(self, part: fn(&AgentSetup) -> T) -> Signal<T> {
-        Memo::new(move |_| self.setup.with(part)).into()
+    fn part<T: PartialEq + Send + Sync + 'static>(self, read: fn(&AgentSetup) -> T) -> Signal<T> {
+        part(self.setup, read)
     }
 }
 
 pub(super) fn tab(detail: Detail) -> AnyView {
+    let fetch = move || try_join(api::agents(detail.bot), api::connected_models());
+    let loaded = detail.load(&[Topic::Agents(detail.bot)], fetch);
+    loaded.view(move |both| {
+        let agents = part(both, |(agents, _)| agents.clone());
+        let models = part(both, |(_, models)| {
+            models.iter().map(|it| it.name.clone()).collect()
+        });
+        list(detail, agents, models)
+    })
+}
+
+fn list(detail: Detail, agents: Signal<Vec<AgentSetup>>, models: Signal<Vec<String>>) -> AnyView {
     let query = use_query_map();
     let linked = Memo::new(move |_| query.read().get("agent").map(AgentId));
-    let agents = detail.part(|overview| overview.agents.clone());
     let signing_in = || {
         Some(
             agents
@@ -59,13 +74,9 @@ pub(super) fn tab(detail: Detail) -> AnyView {
     let add = move || {
         detail
             .managed
-            .then(|| opener("button", "plus", tr!(agents.add), adding))
+            .then(|| view! { <Button icon=Icon::Plus label=tr!(agents.add) on_press=move || adding.set(true) /> })
     };
-    let help = if detail.managed {
-        tr!(agents.help)
-    } else {
-        tr!(agents.member_help)
-    };
+    let help = tr!(if detail.managed => agents.help, agents.member_help);
     let added = Callback::new(move |agent| {
         adding.set(false);
         opened.set(Some(agent));
@@ -73,7 +84,7 @@ pub(super) fn tab(detail: Detail) -> AnyView {
     view! {
         <Section title=tr!(agents.title) help action=add>
             <ul class="card">
-                {rows(agents, |agent| agent.id.clone(), move |setup| row(Agent { detail, setup }, opened))}
+                {rows(agents, |agent| agent.id.clone(), move |setup| row(Agent { detail, setup, models }, opened))}
             </ul>
         </Section>
         <Dialog open=adding title=tr!(agents.add)>{custom::add(detail, added)}</Dialog>
@@ -82,11 +93,12 @@ pub(super) fn tab(detail: Detail) -> AnyView {
 }
 
 fn row(agent: Agent, opened: RwSignal<Option<AgentId>>) -> AnyView {
-    let (call, detail) = (Call::default(), agent.detail);
+    let call = Call::default();
+    let detail = agent.detail;
     let name = agent.part(|setup| setup.name.clone());
     let status = agent.part(AgentSetup::status);
     let summary = match agent.id().is_built_in() {
-        true => built_in::summary(detail),
+        true => built_in::summary(agent.models),
         false => adapter::summary(agent),
     };
     // A member may still connect a model of their own.
@@ -112,7 +124,7 @@ fn row(agent: Agent, opened: RwSignal<Option<AgentId>>) -> AnyView {
                     aria-expanded=move || is_open.get().to_string()
                     on:click=move |_| opened.set((!is_open.get_untracked()).then(|| agent.id()))
                 >
-                    <Icon name="chevron-right" class="disclosure" />
+                    <Icon name=Icon::ChevronRight class="disclosure" />
                     <span class="row-text">
                         <span class="row-title">{name}</span>
                         <span class="help">{summary}</span>
@@ -122,27 +134,27 @@ fn row(agent: Agent, opened: RwSignal<Option<AgentId>>) -> AnyView {
                 {detail.managed.then(|| view! { <Toggle label=name checked=agent.part(|setup| setup.enabled) on_change=switch /> })}
             </div>
             <div class="row-notes"><ProblemNote problem=call.problem /></div>
-            {maybe(move || is_open.get().then(|| removable(|| panel(agent))))}
+            <Show when=is_open>{panel(agent)}</Show>
         </li>
     }
     .into_any()
 }
 
 fn badge(status: AgentStatus) -> AnyView {
-    let (class, text) = match status {
-        AgentStatus::Disabled => ("badge", tr!(agents.disabled)),
-        AgentStatus::NeedsSetup(_) => ("badge warning", tr!(agents.needs_setup)),
+    let (tone, text) = match status {
+        AgentStatus::Disabled => (Tone::Neutral, tr!(agents.disabled)),
+        AgentStatus::NeedsSetup(_) => (Tone::Warning, tr!(agents.needs_setup)),
         AgentStatus::Ready => {
             let ready = tr!(agents.ready);
             return view! { <span class="ready-dot" title=ready><span class="visually-hidden">{ready}</span></span> }.into_any();
         }
     };
-    view! { <span class=class>{text}</span> }.into_any()
+    view! { <Badge tone text /> }.into_any()
 }
 
 fn panel(agent: Agent) -> AnyView {
     if agent.id().is_built_in() {
-        return built_in::panel(agent.detail);
+        return built_in::panel(agent.models);
     }
     let rejected = agent.part(|setup| setup.missing() == Some(Missing::AcceptedCredential));
     let settings = match agent.setup.get_untracked().custom {
@@ -151,8 +163,8 @@ fn panel(agent: Agent) -> AnyView {
     };
     view! {
         <div class="row-panel">
-            <Show when=move || rejected.get()>
-                <Note tone="warning">{tr!(agents.rejected)}</Note>
+            <Show when=rejected>
+                <Note tone=Tone::Warning>{tr!(agents.rejected)}</Note>
             </Show>
             {adapter::trouble(agent)}
             {settings}

@@ -4,9 +4,10 @@ use berth_model::{BotId, ProjectId};
 use leptos::prelude::*;
 
 use crate::{
+    api,
+    live::Loaded,
     review::unsaved_work,
-    settings::controls::Text,
-    ui::{Button, Call, Dialog},
+    ui::{Button, Call, Dialog, Look},
     wording::{ProblemNote, tr},
 };
 
@@ -17,22 +18,22 @@ pub(super) fn ConfirmDeletion(
     /// Without one, the whole bot goes.
     #[prop(optional)]
     project: Option<ProjectId>,
-    title: Text,
-    text: Text,
-    action: Text,
+    title: Signal<String>,
+    text: Signal<String>,
+    action: Signal<String>,
     call: Call,
     #[prop(into)] on_confirm: Callback<()>,
 ) -> impl IntoView {
     let content = move || {
-        let checked = RwSignal::new(false);
-        let blocked = move || !checked.get() || call.pending.get();
+        let found = Loaded::in_browser(move || api::unsaved_work(bot, project));
+        let blocked = move || found.is_loading() || call.pending.get();
         view! {
             <p class="muted">{text}</p>
-            {unsaved_work(bot, project, checked)}
+            {unsaved_work(found)}
             <ProblemNote problem=call.problem />
             <div class="actions end">
                 <Button label=tr!(common.cancel) on_press=move || open.set(false) />
-                <button type="button" class="button danger solid" disabled=blocked on:click=move |_| on_confirm.run(())>{action}</button>
+                <Button look=Look::SolidDanger label=action disabled=blocked on_press=on_confirm />
             </div>
         }
         .into_any()

@@ -2,24 +2,27 @@ use leptos::prelude::*;
 
 use super::{Detail, deletion::ConfirmDeletion};
 use crate::{
-    api,
+    Route, api,
     i18n::{t_string, use_i18n},
     shell::use_frame,
-    ui::{Button, Call, Form, Section, SettingRow, Submit, TextInput, draft},
+    ui::{Button, Call, Form, Look, Section, SettingRow, Submit, TextInput, draft, part},
     wording::{ProblemNote, tr},
 };
 
 pub(super) fn tab(detail: Detail) -> AnyView {
-    let (i18n, frame) = (use_i18n(), use_frame());
-    let (rename, delete, confirming) = (Call::default(), Call::default(), RwSignal::new(false));
-    let saved_name = detail.part(|overview| overview.bot.name.clone());
+    let i18n = use_i18n();
+    let frame = use_frame();
+    let rename = Call::default();
+    let delete = Call::default();
+    let confirming = RwSignal::new(false);
+    let saved_name = part(detail.about, |bot| bot.name.clone());
     let name = draft(saved_name, rename);
     let save = move || detail.change(rename, api::rename_bot(detail.bot, name.get_untracked()));
     let remove = move || {
         delete.run(async move {
             api::delete_bot(detail.bot)
                 .await
-                .map(|()| frame.go("/bots".to_owned()))
+                .map(|()| frame.go(Route::Bots))
         });
     };
     let question =
@@ -38,7 +41,7 @@ pub(super) fn tab(detail: Detail) -> AnyView {
         </Section>
         <div class="card">
             <SettingRow label=tr!(bot.general.delete) help=tr!(bot.general.delete_help)>
-                <Button class="button danger" label=tr!(bot.general.delete) on_press=move || confirming.set(true) />
+                <Button look=Look::Danger label=tr!(bot.general.delete) on_press=move || confirming.set(true) />
             </SettingRow>
         </div>
         <ConfirmDeletion bot=detail.bot open=confirming title=question text=tr!(bot.general.delete_help) action=tr!(common.delete) call=delete on_confirm=remove />

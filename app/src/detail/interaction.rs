@@ -1,23 +1,35 @@
-use berth_model::{AgentId, Field, Problem, Rule, SavedRule};
+use berth_model::{AgentId, AgentSetup, Field, Problem, Rule, SavedRule, Topic};
+use futures::future::try_join;
 use leptos::prelude::*;
 
 use super::Detail;
 use crate::{
     api,
-    ui::{Button, Call, Form, Section, Select, SettingRow, Show, Submit, TextInput, draft, rows},
+    ui::{
+        Button, Call, Form, Look, Section, Select, SettingRow, Submit, TextInput, card_list, draft,
+        empty_card, part,
+    },
     wording::{ProblemNote, tr},
 };
 
 pub(super) fn tab(detail: Detail) -> AnyView {
-    (settings(detail), rules(detail)).into_any()
+    let bot = detail.bot;
+    let fetch = move || try_join(api::agents(bot), api::rules(bot));
+    let loaded = detail.load(&[Topic::Agents(bot), Topic::Projects(bot)], fetch);
+    loaded.view(move |both| {
+        let settings = settings(detail, part(both, |(agents, _)| agents.clone()));
+        (
+            settings,
+            rules(detail, part(both, |(_, rules)| rules.clone())),
+        )
+            .into_any()
+    })
 }
 
-fn settings(detail: Detail) -> AnyView {
+fn settings(detail: Detail, agents: Signal<Vec<AgentSetup>>) -> AnyView {
     let call = Call::default();
-    let saved_agent = detail.part(|overview| {
-        overview
-            .bot
-            .settings
+    let saved_agent = part(detail.about, |bot| {
+        bot.settings
             .default_agent
             .clone()
             .filter(|id| !id.is_built_in())
@@ -26,11 +38,11 @@ fn settings(detail: Detail) -> AnyView {
     });
     let agent = draft(saved_agent, call);
     let repeats = draft(
-        detail.part(|overview| overview.bot.settings.repeat_limit.to_string()),
+        part(detail.about, |bot| bot.settings.repeat_limit.to_string()),
         call,
     );
     let calls = draft(
-        detail.part(|overview| overview.bot.settings.call_limit.to_string()),
+        part(detail.about, |bot| bot.settings.call_limit.to_string()),
         call,
     );
     let save = move || {
@@ -45,19 +57,11 @@ fn settings(detail: Detail) -> AnyView {
             (settings.repeat_limit, settings.call_limit) = (repeat_limit, call_limit);
         });
     };
-    let (automatic, not_ready) = (
-        tr!(bot.interaction.automatic),
-        tr!(bot.interaction.not_ready),
-    );
+    let automatic = tr!(bot.interaction.automatic);
+    let not_ready = tr!(bot.interaction.not_ready);
     let options = Signal::derive(move || {
         let mut options = vec![(String::new(), automatic.get())];
-        for each in detail
-            .overview
-            .read()
-            .agents
-            .iter()
-            .filter(|each| !each.id.is_built_in())
-        {
+        for each in agents.read().iter().filter(|each| !each.id.is_built_in()) {
             if each.is_ready() {
                 options.push((each.id.0.clone(), each.name.clone()));
             } else if each.id.0 == saved_agent.get() {
@@ -91,14 +95,11 @@ fn settings(detail: Detail) -> AnyView {
     .into_any()
 }
 
-fn rules(detail: Detail) -> AnyView {
-    let rules = detail.part(|overview| overview.rules.clone());
-    let none = || view! { <p class="card padded help">{tr!(bot.rules.none)}</p> };
+fn rules(detail: Detail, rules: Signal<Vec<SavedRule>>) -> AnyView {
+    let row = move |rule: Signal<SavedRule>| rule_row(detail, rule.get_untracked());
     view! {
         <Section title=tr!(bot.rules.title) help=tr!(bot.rules.help)>
-            <Show when=move || !rules.read().is_empty() fallback=none>
-                <ul class="card">{rows(rules, |rule| rule.id, move |rule| rule_row(detail, rule.get_untracked()))}</ul>
-            </Show>
+            {card_list(rules, |rule| rule.id, row, || empty_card(tr!(bot.rules.none)))}
         </Section>
     }
     .into_any()
@@ -118,7 +119,7 @@ fn rule_row(detail: Detail, SavedRule { id, project, rule }: SavedRule) -> AnyVi
                 <p class="help">{project}</p>
                 <ProblemNote problem=call.problem />
             </div>
-            <Button class="button ghost" label=tr!(common.remove) call on_press=remove />
+            <Button look=Look::Ghost label=tr!(common.remove) call on_press=remove />
         </li>
     }
     .into_any()

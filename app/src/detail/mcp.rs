@@ -1,18 +1,19 @@
 //! The bot's MCP servers.
 
-use berth_model::{McpServer, McpServerId, McpTransport, Problem, SecretHeader};
+use berth_model::{McpServer, McpServerId, McpTransport, Problem, SecretHeader, Topic};
 use leptos::prelude::*;
 
-use super::Detail;
+use super::{
+    Detail,
+    variables::{parse_variables, variable_lines},
+};
 use crate::{
     api,
     i18n::{t_string, use_i18n},
-    settings::controls::{
-        KeptSecret, choice, either, entry, field, input, opener, parse_variables, progress,
-        removal, variable_lines, when,
-    },
     ui::{
-        Button, Call, Dialog, Empty, Form, Note, Section, Segments, Submit, TextArea, Toggle, rows,
+        Button, Call, Dialog, Empty, Form, Icon, IconButton, KeptSecret, Labelled, ListRow, Look,
+        Note, Progress, RemoveButton, Section, Segments, SelectField, Show, Submit, TextArea,
+        TextInput, Toggle, Tone, card_list,
     },
     wording::{ProblemNote, tr},
 };
@@ -21,15 +22,19 @@ const BEARER: &str = "Authorization: Bearer";
 const API_KEY: &str = "X-API-Key";
 
 pub(super) fn tab(detail: Detail) -> AnyView {
-    let servers = detail.part(|overview| overview.extras.mcp_servers.clone());
-    let any = Signal::derive(move || !servers.read().is_empty());
+    let loaded = detail.load(&[Topic::Agents(detail.bot)], move || {
+        api::mcp_servers(detail.bot)
+    });
+    loaded.view(move |servers| list(detail, servers))
+}
+
+fn list(detail: Detail, servers: Signal<Vec<McpServer>>) -> AnyView {
     let adding = RwSignal::new(false);
-    let add = move |class| opener(class, "plus", tr!(mcp.add), adding);
-    let list = move || {
-        view! { <ul class="card">{rows(servers, |server| server.id, move |server| row(detail, server))}</ul> }.into_any()
-    };
+    let add = move |look| view! { <Button look icon=Icon::Plus label=tr!(mcp.add) on_press=move || adding.set(true) /> };
+    let action =
+        move || view! { <Show when=move || !servers.read().is_empty()>{add(Look::Plain)}</Show> };
     let none = move || {
-        view! { <div class="card"><Empty icon="plug" title=tr!(mcp.none) help=tr!(mcp.none_help)>{add("button primary")}</Empty></div> }.into_any()
+        view! { <div class="card"><Empty icon=Icon::Plug title=tr!(mcp.none) help=tr!(mcp.none_help)>{add(Look::Primary)}</Empty></div> }
     };
     let blank = || McpServer {
         id: McpServerId::random(),
@@ -41,8 +46,8 @@ pub(super) fn tab(detail: Detail) -> AnyView {
         },
     };
     view! {
-        <Section title=tr!(mcp.title) help=tr!(mcp.help) action=move || when(any, move || add("button"))>
-            {either(any, Box::new(list), Box::new(none))}
+        <Section title=tr!(mcp.title) help=tr!(mcp.help) action>
+            {card_list(servers, |server| server.id, move |server| row(detail, server), none)}
         </Section>
         <Dialog open=adding title=tr!(mcp.add)>{form(detail, blank(), adding)}</Dialog>
     }
@@ -50,11 +55,14 @@ pub(super) fn tab(detail: Detail) -> AnyView {
 }
 
 fn row(detail: Detail, server: Signal<McpServer>) -> AnyView {
-    let (id, call, removing) = (server.read_untracked().id, Call::default(), Call::default());
+    let id = server.read_untracked().id;
+    let call = Call::default();
+    let removing = Call::default();
     let name = Signal::derive(move || server.read().name.clone());
-    let place = Signal::derive(move || match server.get().transport {
-        McpTransport::Stdio { command: place, .. } | McpTransport::Http { url: place, .. } => place,
-    });
+    let target = move || match server.get().transport {
+        McpTransport::Stdio { command, .. } => command,
+        McpTransport::Http { url, .. } => url,
+    };
     let switch = move |enabled| {
         detail.change(
             call,
@@ -67,16 +75,17 @@ fn row(detail: Detail, server: Signal<McpServer>) -> AnyView {
             ),
         )
     };
-    let remove =
-        Callback::new(move |()| detail.change(removing, api::remove_mcp_server(detail.bot, id)));
+    let on_remove = move || detail.change(removing, api::remove_mcp_server(detail.bot, id));
     let editing = RwSignal::new(false);
-    let controls = view! {
-        <Toggle label=name checked=Signal::derive(move || server.read().enabled) on_change=switch />
-        {opener("icon-button", "pencil", tr!(common.edit), editing)}
-        {removal(name, tr!(mcp.remove_help), removing, remove)}
-        <Dialog open=editing title=tr!(mcp.edit)>{form(detail, server.get_untracked(), editing)}</Dialog>
-    };
-    entry("plug", name, place, call, vec![controls.into_any()])
+    view! {
+        <ListRow icon=Icon::Plug title=name help=target call>
+            <Toggle label=name checked=move || server.read().enabled on_change=switch />
+            <IconButton icon=Icon::Pencil label=tr!(common.edit) on_press=move || editing.set(true) />
+            <RemoveButton name text=tr!(mcp.remove_help) call=removing on_remove />
+            <Dialog open=editing title=tr!(mcp.edit)>{form(detail, server.get_untracked(), editing)}</Dialog>
+        </ListRow>
+    }
+    .into_any()
 }
 
 #[derive(Clone, Copy)]
@@ -152,47 +161,37 @@ impl Fields {
     }
 
     fn stdio(self) -> AnyView {
-        let variables =
-            view! { <TextArea value=self.variables code=true rows=3 placeholder="NAME=value" /> };
-        vec![
-            field(
-                tr!(problem.field.command),
-                Some(tr!(mcp.command_help)),
-                input(self.command, "npx -y package-name"),
-            ),
-            field(
-                tr!(agents.custom.variables),
-                Some(tr!(mcp.variables_help)),
-                variables.into_any(),
-            ),
-            view! { <Note>{tr!(mcp.readable)}</Note> }.into_any(),
-        ]
+        view! {
+            <Labelled label=tr!(problem.field.command) help=tr!(mcp.command_help)>
+                <TextInput value=self.command placeholder="npx -y package-name" />
+            </Labelled>
+            <Labelled label=tr!(agents.custom.variables) help=tr!(mcp.variables_help)>
+                <TextArea value=self.variables code=true rows=3 placeholder="NAME=value" />
+            </Labelled>
+            <Note>{tr!(mcp.readable)}</Note>
+        }
         .into_any()
     }
 
     fn http(self) -> AnyView {
         let headers = [BEARER, API_KEY].map(|header| (header.to_owned(), header.to_owned()));
-        vec![
-            field(
-                tr!(mcp.url),
-                Some(tr!(mcp.url_help)),
-                input(self.url, "https://mcp.example.com/mcp"),
-            ),
-            self.secret
-                .view(tr!(agents.custom.secret), Some(tr!(mcp.secret_help))),
-            choice(
-                tr!(mcp.header),
-                Signal::stored(headers.to_vec()),
-                self.header,
-            ),
-        ]
+        view! {
+            <Labelled label=tr!(mcp.url) help=tr!(mcp.url_help)>
+                <TextInput value=self.url placeholder="https://mcp.example.com/mcp" />
+            </Labelled>
+            {self.secret.view(tr!(agents.custom.secret), Some(tr!(mcp.secret_help)))}
+            <SelectField label=tr!(mcp.header) options=headers.to_vec() value=self.header />
+        }
         .into_any()
     }
 }
 
 fn form(detail: Detail, server: McpServer, open: RwSignal<bool>) -> AnyView {
-    let (i18n, fields) = (use_i18n(), Fields::new(server));
-    let (call, test, tools) = (Call::default(), Call::default(), RwSignal::new(Vec::new()));
+    let i18n = use_i18n();
+    let fields = Fields::new(server);
+    let call = Call::default();
+    let test = Call::default();
+    let tools = RwSignal::new(Vec::new());
     let save = move || {
         let server = fields.read();
         test.reset();
@@ -210,19 +209,19 @@ fn form(detail: Detail, server: McpServer, open: RwSignal<bool>) -> AnyView {
             Ok(())
         });
     };
-    let findings = when(test.succeeded.into(), move || {
+    let findings = move || {
         let tools: Vec<String> = tools.get();
         let works = t_string!(i18n, mcp.works, tools = tools.len());
-        view! { <Note tone="success"><div role="status"><p>{works}</p><pre class="note-detail">{tools.join(", ")}</pre></div></Note> }.into_any()
-    });
+        view! { <Note tone=Tone::Success><div role="status"><p>{works}</p><pre class="note-detail">{tools.join(", ")}</pre></div></Note> }
+    };
     let options = vec![(false, tr!(mcp.stdio)), (true, "HTTP".into())];
     view! {
         <Form call on_submit=save on:input=move |_| test.reset()>
-            {field(tr!(common.name), Some(tr!(mcp.name_help)), input(fields.name, ""))}
+            <Labelled label=tr!(common.name) help=tr!(mcp.name_help)><TextInput value=fields.name /></Labelled>
             <Segments name="transport" label=tr!(mcp.transport) options value=fields.is_http />
-            {either(fields.is_http.into(), Box::new(move || fields.http()), Box::new(move || fields.stdio()))}
-            {progress(test, tr!(mcp.testing))}
-            {findings}
+            <Show when=fields.is_http fallback=move || fields.stdio()>{fields.http()}</Show>
+            <Progress call=test text=tr!(mcp.testing) />
+            <Show when=test.succeeded>{findings()}</Show>
             <ProblemNote problem=test.problem />
             <ProblemNote problem=call.problem />
             <div class="actions end">

@@ -4,20 +4,20 @@ use leptos::prelude::*;
 use super::Detail;
 use crate::{
     shell::use_frame,
-    ui::{Call, Form, Labelled, Section, Segments, Show, Submit, TextArea, draft},
+    ui::{Call, Form, Labelled, Section, Segments, Show, Submit, TextArea, draft, part},
     wording::{ProblemNote, tr},
 };
 
 pub(super) fn tab(detail: Detail) -> AnyView {
     let call = Call::default();
     let admin = use_frame().user().admin;
-    let network = draft(detail.part(|overview| overview.bot.settings.network), call);
+    let network = draft(part(detail.about, |bot| bot.settings.network), call);
     let hosts = draft(
-        detail.part(|overview| overview.bot.settings.hosts.join("\n")),
+        part(detail.about, |bot| bot.settings.hosts.join("\n")),
         call,
     );
     let private = draft(
-        detail.part(|overview| overview.bot.settings.private_hosts.join("\n")),
+        part(detail.about, |bot| bot.settings.private_hosts.join("\n")),
         call,
     );
     let save = move || {

@@ -1,17 +1,16 @@
 mod git_tokens;
 
-use berth_model::{NewProject, Project, ProjectSource, ProjectState};
+use berth_model::{NewProject, Project, ProjectSource, ProjectState, Topic};
 use leptos::prelude::*;
 
-use super::{Detail, deletion::ConfirmDeletion};
+use super::{Detail, deletion::ConfirmDeletion, workspace};
 use crate::{
     api,
     i18n::{t_string, use_i18n},
-    settings::controls::{badge, when},
     shell::use_frame,
     ui::{
-        Button, Call, Dialog, Empty, Form, Icon, Labelled, Note, Section, Segments, Show, Submit,
-        TextInput, Toggle, rows,
+        Badge, Button, Call, Dialog, Empty, Form, Icon, IconButton, Labelled, Look, Note, Section,
+        Segments, Show, Spinner, Submit, TextInput, Toggle, Tone, part, rows,
     },
     wording::{ProblemNote, tr},
 };
@@ -24,34 +23,50 @@ enum Origin {
 }
 
 pub(super) fn tab(detail: Detail) -> AnyView {
-    let projects = detail.part(|overview| overview.projects.clone());
-    let any = detail.part(|overview| !overview.projects.is_empty());
+    let bot = detail.bot;
+    let may_attach = detail.managed && use_frame().user().admin;
+    let loaded = detail.load(&[Topic::Projects(bot)], move || async move {
+        let projects = api::projects(bot).await?;
+        let attaches = may_attach
+            && workspace::load(bot)
+                .await?
+                .is_some_and(|it| it.attaches_folders);
+        Ok((projects, attaches))
+    });
+    loaded.view(move |both| {
+        list(
+            detail,
+            part(both, |(projects, _)| projects.clone()),
+            both.read().1,
+        )
+    })
+}
+
+/// `attaches` says whether a folder of the host can be a project.
+fn list(detail: Detail, projects: Signal<Vec<Project>>, attaches: bool) -> AnyView {
+    let any = part(projects, |projects| !projects.is_empty());
     let adding = RwSignal::new(false);
-    let add = move |class| view! { <Button class icon="plus" label=tr!(bot.projects.add) on_press=move || adding.set(true) /> };
-    let help = if detail.managed {
-        tr!(bot.projects.none_help)
-    } else {
-        tr!(bot.projects.none_for_member)
-    };
+    let add = move |look| view! { <Button look icon=Icon::Plus label=tr!(bot.projects.add) on_press=move || adding.set(true) /> };
+    let help = tr!(if detail.managed => bot.projects.none_help, bot.projects.none_for_member);
     let none = move || {
         view! {
             <div class="card">
-                <Empty icon="folder" title=tr!(bot.projects.none) help>
-                    {detail.managed.then(|| add("button primary"))}
+                <Empty icon=Icon::Folder title=tr!(bot.projects.none) help>
+                    {detail.managed.then(|| add(Look::Primary))}
                 </Empty>
             </div>
         }
     };
-    let action = move || move || (detail.managed && any.get()).then(|| add("button"));
+    let action = move || move || (detail.managed && any.get()).then(|| add(Look::Plain));
     view! {
         <Section title=tr!(bot.projects.title) help=tr!(bot.projects.help) action>
-            <Show when=move || any.get() fallback=none>
+            <Show when=any fallback=none>
                 <ul class="card">{rows(projects, |project| project.id, move |project| row(detail, project))}</ul>
                 <p class="help">{tr!(bot.projects.trusted_help)}</p>
             </Show>
         </Section>
         {detail.managed.then(|| git_tokens::section(detail))}
-        <Dialog open=adding title=tr!(bot.projects.add)>{form(detail, adding)}</Dialog>
+        <Dialog open=adding title=tr!(bot.projects.add)>{form(detail, attaches, adding)}</Dialog>
     }
     .into_any()
 }
@@ -59,15 +74,26 @@ pub(super) fn tab(detail: Detail) -> AnyView {
 fn row(detail: Detail, project: Signal<Project>) -> AnyView {
     let i18n = use_i18n();
     let first = project.get_untracked();
-    let (id, name) = (first.id, Signal::stored(first.name.clone()));
-    let (icon, place, loss) = match &first.source {
-        ProjectSource::Empty => ("folder", first.directory(), tr!(bot.projects.remove_help)),
-        ProjectSource::Git { url } => ("folder-git-2", url.clone(), tr!(bot.projects.remove_help)),
-        ProjectSource::Host { folder } => {
-            ("hard-drive", folder.clone(), tr!(bot.projects.detach_help))
+    let id = first.id;
+    let name = Signal::stored(first.name.clone());
+    let (icon, location, loss) = match &first.source {
+        ProjectSource::Empty => (
+            Icon::Folder,
+            first.directory(),
+            tr!(bot.projects.remove_help),
+        ),
+        ProjectSource::Git { url } => {
+            (Icon::FolderGit2, url.clone(), tr!(bot.projects.remove_help))
         }
+        ProjectSource::Host { folder } => (
+            Icon::HardDrive,
+            folder.clone(),
+            tr!(bot.projects.detach_help),
+        ),
     };
-    let (call, removal, confirming) = (Call::default(), Call::default(), RwSignal::new(false));
+    let call = Call::default();
+    let removal = Call::default();
+    let confirming = RwSignal::new(false);
     let trust = move |trusted| detail.change(call, api::trust_project(detail.bot, id, trusted));
     let retry = move || detail.change(call, api::retry_clone(detail.bot, id));
     let remove = move || detail.change(removal, api::remove_project(detail.bot, id));
@@ -77,14 +103,14 @@ fn row(detail: Detail, project: Signal<Project>) -> AnyView {
         ProjectState::Ready => ().into_any(),
         ProjectState::Cloning { progress } => view! {
             <p class="help progress" role="status">
-                <Icon name="loader-circle" class="spin" />
+                <Spinner />
                 {tr!(bot.projects.cloning)}
                 <span class="truncate">{progress}</span>
             </p>
         }
         .into_any(),
         ProjectState::Failed { detail: cause } => view! {
-            <Note tone="danger">
+            <Note tone=Tone::Danger>
                 <p role="alert">{tr!(bot.projects.clone_failed)}</p>
                 <pre class="note-detail">{cause}</pre>
             </Note>
@@ -101,10 +127,10 @@ fn row(detail: Detail, project: Signal<Project>) -> AnyView {
                 {tr!(bot.projects.trusted)}
                 <Toggle label=tr!(bot.projects.trusted) checked=trusted on_change=trust />
             </label>
-            <Button class="icon-button" icon="trash-2" label=tr!(bot.projects.remove) on_press=move || confirming.set(true) />
+            <IconButton icon=Icon::Trash2 label=tr!(bot.projects.remove) on_press=move || confirming.set(true) />
         }
         .into_any(),
-        false => when(trusted, || badge("badge", tr!(bot.projects.trusted))),
+        false => view! { <Show when=trusted><Badge text=tr!(bot.projects.trusted) /></Show> }.into_any(),
     };
     view! {
         <li aria-label=name>
@@ -112,7 +138,7 @@ fn row(detail: Detail, project: Signal<Project>) -> AnyView {
                 <Icon name=icon />
                 <div class="row-text">
                     <p class="row-title truncate">{name}</p>
-                    <p class="help truncate">{place}</p>
+                    <p class="help truncate">{location}</p>
                 </div>
                 {controls}
             </div>
@@ -123,17 +149,15 @@ fn row(detail: Detail, project: Signal<Project>) -> AnyView {
     .into_any()
 }
 
-fn form(detail: Detail, open: RwSignal<bool>) -> AnyView {
-    let (call, origin) = (Call::default(), RwSignal::new(Origin::Empty));
+fn form(detail: Detail, attaches: bool, open: RwSignal<bool>) -> AnyView {
+    let call = Call::default();
+    let origin = RwSignal::new(Origin::Empty);
     let [name, url, folder] = [(); 3].map(|()| RwSignal::new(String::new()));
     let mut options = vec![
         (Origin::Empty, tr!(bot.projects.empty)),
         (Origin::Git, tr!(bot.projects.git)),
     ];
-    let workspace = detail.overview.read_untracked().extras.workspace.clone();
-    if use_frame().user().admin && workspace.is_some_and(|state| state.attaches_folders) {
-        options.push((Origin::Host, tr!(bot.projects.host)));
-    }
+    options.extend(attaches.then(|| (Origin::Host, tr!(bot.projects.host))));
     let submit = move || {
         let source = match origin.get_untracked() {
             Origin::Empty => ProjectSource::Empty,

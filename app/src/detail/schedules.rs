@@ -5,62 +5,89 @@ mod history;
 mod preset;
 mod timing;
 
-use berth_model::{AgentSetup, Schedule, ScheduleRow};
+use berth_model::{AgentSetup, Project, Role, Schedule, ScheduleRow, Topic};
 use leptos::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::Detail;
 use crate::{
     api,
     i18n::{t_string, use_i18n},
-    settings::{
-        controls::{either, opener, removal, when},
-        moment::moment,
+    settings::moment::moment,
+    ui::{
+        Button, Call, Dialog, Empty, Icon, IconButton, Look, Note, RemoveButton, Section, Show,
+        card_list, maybe, part,
     },
-    ui::{Button, Call, Dialog, Empty, Icon, Note, Section, maybe, rows},
     wording::{ProblemNote, tr},
 };
 
+/// The schedules, and what their form offers.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Schedules {
+    rows: Vec<ScheduleRow>,
+    agents: Vec<AgentSetup>,
+    projects: Vec<Project>,
+    roles: Vec<Role>,
+}
+
 pub(super) fn tab(detail: Detail) -> AnyView {
-    let schedules = detail.part(|overview| overview.extras.schedules.clone());
-    let any = Signal::derive(move || !schedules.read().is_empty());
-    let possible = detail.part(|overview| {
-        overview.agents.iter().any(AgentSetup::is_ready) && !overview.projects.is_empty()
+    let bot = detail.bot;
+    let topics = [
+        Topic::Schedules(bot),
+        Topic::Agents(bot),
+        Topic::Projects(bot),
+        Topic::Preferences,
+    ];
+    let loaded = detail.load(&topics, move || async move {
+        let (rows, agents, projects, roles) = futures::try_join!(
+            api::schedules(bot),
+            api::agents(bot),
+            api::projects(bot),
+            api::roles()
+        )?;
+        Ok(Schedules {
+            rows,
+            agents,
+            projects,
+            roles,
+        })
+    });
+    loaded.view(move |data| list(detail, data))
+}
+
+fn list(detail: Detail, data: Signal<Schedules>) -> AnyView {
+    let schedules = part(data, |data| data.rows.clone());
+    let possible = part(data, |data| {
+        data.agents.iter().any(AgentSetup::is_ready) && !data.projects.is_empty()
     });
     let adding = RwSignal::new(false);
-    let add = move |class| opener(class, "plus", tr!(schedules.add), adding);
-    let list = move || {
-        view! { <ul class="card">{rows(schedules, |row| row.schedule.id, move |each| row(detail, each))}</ul> }.into_any()
-    };
+    let add = move |look| view! { <Button look icon=Icon::Plus label=tr!(schedules.add) on_press=move || adding.set(true) /> };
     let none = move || {
-        let lacking = || view! { <Note>{tr!(schedules.needs_setup)}</Note> }.into_any();
         view! {
             <div class="card">
-                <Empty icon="calendar-clock" title=tr!(schedules.none) help=tr!(schedules.none_help)>
-                    {either(possible, Box::new(move || add("button primary")), Box::new(lacking))}
+                <Empty icon=Icon::CalendarClock title=tr!(schedules.none) help=tr!(schedules.none_help)>
+                    <Show when=possible fallback=|| view! { <Note>{tr!(schedules.needs_setup)}</Note> }>{add(Look::Primary)}</Show>
                 </Empty>
             </div>
         }
-        .into_any()
     };
-    let action = move || {
-        when(
-            Signal::derive(move || any.get() && possible.get()),
-            move || add("button"),
-        )
-    };
+    let action = move || view! { <Show when=move || possible.get() && !schedules.read().is_empty()>{add(Look::Plain)}</Show> };
     view! {
         <Section title=tr!(schedules.title) help=tr!(schedules.help) action>
-            {either(any, Box::new(list), Box::new(none))}
+            {card_list(schedules, |row| row.schedule.id, move |each| row(detail, data, each), none)}
         </Section>
-        <Dialog open=adding title=tr!(schedules.add)>{form::add(detail, adding)}</Dialog>
+        <Dialog open=adding title=tr!(schedules.add)>{form::add(detail, data, adding)}</Dialog>
     }
     .into_any()
 }
 
-fn row(detail: Detail, row: Signal<ScheduleRow>) -> AnyView {
-    let (i18n, id) = (use_i18n(), row.read_untracked().schedule.id);
-    let (call, removing) = (Call::default(), Call::default());
-    let (expanded, editing) = (RwSignal::new(false), RwSignal::new(false));
+fn row(detail: Detail, data: Signal<Schedules>, row: Signal<ScheduleRow>) -> AnyView {
+    let i18n = use_i18n();
+    let id = row.read_untracked().schedule.id;
+    let call = Call::default();
+    let removing = Call::default();
+    let expanded = RwSignal::new(false);
+    let editing = RwSignal::new(false);
     let name = Signal::derive(move || row.read().schedule.name.clone());
     let paused = Signal::derive(move || row.read().schedule.paused);
     let timing = Signal::derive(move || preset::describe(i18n, &row.read().schedule.timing));
@@ -92,29 +119,22 @@ fn row(detail: Detail, row: Signal<ScheduleRow>) -> AnyView {
         );
     };
     // One button for both, so that it keeps the focus.
-    let pause_label = Signal::derive(move || {
-        if paused.get() {
-            t_string!(i18n, schedules.resume)
-        } else {
-            t_string!(i18n, schedules.pause)
-        }
-        .to_owned()
-    });
-    let pause_icon = move || view! { <Icon name=if paused.get() { "play" } else { "pause" } /> };
-    let remove =
-        Callback::new(move |()| detail.change(removing, api::delete_schedule(detail.bot, id)));
+    let pause_label = tr!(if paused.get() => schedules.resume, schedules.pause);
+    let pause_icon =
+        move || view! { <Icon name=if paused.get() { Icon::Play } else { Icon::Pause } /> };
+    let on_remove = move || detail.change(removing, api::delete_schedule(detail.bot, id));
     let controls = view! {
-        <Button class="button ghost" label=tr!(schedules.run_now) on_press=run />
+        <Button look=Look::Ghost label=tr!(schedules.run_now) on_press=run />
         <button type="button" class="icon-button" aria-label=pause_label title=pause_label on:click=move |_| pause()>{pause_icon}</button>
-        {opener("icon-button", "pencil", tr!(common.edit), editing)}
-        {removal(name, tr!(schedules.delete_help), removing, remove)}
+        <IconButton icon=Icon::Pencil label=tr!(common.edit) on_press=move || editing.set(true) />
+        <RemoveButton name text=tr!(schedules.delete_help) call=removing on_remove />
     }
     .into_any();
     view! {
         <li aria-label=name>
             <div class="row schedule">
                 <button type="button" class="row-main" aria-expanded=move || expanded.get().to_string() on:click=move |_| expanded.set(!expanded.get_untracked())>
-                    <Icon name="chevron-right" class="disclosure" />
+                    <Icon name=Icon::ChevronRight class="disclosure" />
                     <span class="row-text">
                         <span class="row-title">{name}</span>
                         <span class="help">{timing}</span>
@@ -125,8 +145,8 @@ fn row(detail: Detail, row: Signal<ScheduleRow>) -> AnyView {
                 <div class="row-controls">{controls}</div>
             </div>
             <div class="row-notes"><ProblemNote problem=call.problem /></div>
-            {when(expanded.into(), move || history::panel(detail.bot, id))}
-            <Dialog open=editing title=tr!(schedules.edit)>{form::edit(detail, row.get_untracked().schedule, editing)}</Dialog>
+            <Show when=expanded>{history::panel(detail.bot, id)}</Show>
+            <Dialog open=editing title=tr!(schedules.edit)>{form::edit(detail, data, row.get_untracked().schedule, editing)}</Dialog>
         </li>
     }
     .into_any()

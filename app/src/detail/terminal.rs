@@ -16,7 +16,7 @@ use xterm::{Input, Screen};
 use crate::{
     live::{Backoff, socket_url},
     terminal_wire::{Ending, FRAME_BYTES},
-    ui::{Button, Icon, Section, effect},
+    ui::{Button, Section, Spinner, effect},
     wording::{ProblemNote, tr},
 };
 
@@ -39,21 +39,24 @@ pub(super) fn tab(bot: BotId) -> AnyView {
             state.set(State::Ended(run(bot, &element, state).await));
         });
     });
-    let status = move || {
-        match state.get() {
+    let status = move || match state.get() {
         State::Open => ().into_any(),
         State::Connecting => view! {
-            <p class="help progress" role="status"><Icon name="loader-circle" class="spin" />{tr!(bot.terminal.connecting)}</p>
+            <p class="help progress" role="status"><Spinner />{tr!(bot.terminal.connecting)}</p>
         }
         .into_any(),
         State::Ended(ending) => {
             let note = match ending {
-                Ending::Exited => view! { <p class="help" role="status">{tr!(bot.terminal.exited)}</p> }.into_any(),
-                Ending::Failed(problem) => view! { <ProblemNote problem=Some(problem) /> }.into_any(),
+                Ending::Exited => {
+                    view! { <p class="help" role="status">{tr!(bot.terminal.exited)}</p> }
+                        .into_any()
+                }
+                Ending::Failed(problem) => {
+                    view! { <ProblemNote problem=Some(problem) /> }.into_any()
+                }
             };
             view! { {note}<Button label=tr!(bot.terminal.restart) on_press=move || restart.notify() /> }.into_any()
         }
-    }
     };
     view! {
         <Section title=tr!(bot.terminal.title) help=tr!(bot.terminal.help)>

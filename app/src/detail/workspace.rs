@@ -1,63 +1,92 @@
 //! The Workspace tab: back end, state, limits and image.
 
-use berth_model::{BackendKind, Field, Limits, Problem, WorkspaceState};
-use gloo_timers::future::TimeoutFuture;
-use leptos::{prelude::*, task::spawn_local};
+use std::time::Duration;
+
+use berth_model::{BackendKind, BotId, Field, Limits, Problem, WorkspaceState};
+use leptos::prelude::*;
 
 use super::Detail;
 use crate::{
-    api,
+    api::{self, ApiError},
     i18n::{t_string, use_i18n},
     live::use_live,
-    settings::controls::{Text, badge, opener, when},
     shell::use_frame,
-    ui::{Call, Confirm, Form, Icon, Note, Section, SettingRow, Submit, TextInput, draft, effect},
+    ui::{
+        Badge, Button, Call, Confirm, Form, Icon, Note, Section, SettingRow, Show, Submit,
+        TextInput, Tone, draft, effect, part,
+    },
     wording::{ProblemNote, tr},
 };
 
 /// Containers come and go with each command, and nothing announces that.
-const RECOUNT_MS: u32 = 3000;
+const RECOUNT: Duration = Duration::from_secs(3);
+
+/// `None` on a server with no sandbox.
+pub(super) async fn load(bot: BotId) -> Result<Option<WorkspaceState>, ApiError> {
+    match api::workspace(bot).await {
+        Err(ApiError(Problem::SandboxUnavailable { .. })) => Ok(None),
+        state => state.map(Some),
+    }
+}
 
 pub(super) fn tab(detail: Detail) -> AnyView {
+    let live = use_live();
+    let loaded = detail.load(&[], move || load(detail.bot));
+    let recount = move || {
+        if untrack(|| live.connected()) && !document().hidden() {
+            loaded.reload();
+        }
+    };
+    effect(move || {
+        if let Ok(timer) = set_interval_with_handle(recount, RECOUNT) {
+            on_cleanup(move || timer.clear());
+        }
+    });
     // Only the number of containers changes while the server runs.
-    match detail.overview.get_untracked().extras.workspace {
+    loaded.view(move |latest| match latest.get() {
         Some(state) => vec![
-            summary(detail, &state),
+            summary(
+                detail,
+                &state,
+                part(latest, |it| it.as_ref().map_or(0, |it| it.containers)),
+            ),
             limits(detail, &state),
             image(detail, state.default_image),
         ]
         .into_any(),
         // The shell says why there is no sandbox.
-        None => view! { <Note tone="warning">{tr!(problem.sandbox_unavailable)}</Note> }.into_any(),
-    }
+        None => {
+            view! { <Note tone=Tone::Warning>{tr!(problem.sandbox_unavailable)}</Note> }.into_any()
+        }
+    })
 }
 
-fn summary(detail: Detail, state: &WorkspaceState) -> AnyView {
-    let (i18n, call, open) = (use_i18n(), Call::default(), RwSignal::new(false));
+fn summary(detail: Detail, state: &WorkspaceState, containers: Signal<usize>) -> AnyView {
+    let i18n = use_i18n();
+    let call = Call::default();
+    let open = RwSignal::new(false);
     let backend = match state.backend {
         BackendKind::Bubblewrap => "bubblewrap",
         BackendKind::Docker => "Docker API",
         BackendKind::Kubernetes => "Kubernetes",
     };
-    let containers = containers(detail, state.containers);
     let activity = Signal::derive(move || match containers.get() {
         0 => t_string!(i18n, bot.workspace.idle).to_owned(),
         containers => t_string!(i18n, bot.workspace.running, containers),
     });
     let restart = detail.managed.then(|| {
         let restart = move || detail.change(call, api::restart_workspace(detail.bot));
-        let done = when(call.succeeded.into(), || {
-            view! { <span class="help progress" role="status"><Icon name="check" />{tr!(bot.workspace.restarted)}</span> }.into_any()
-        });
         view! {
-            {done}
-            {opener("button", "rotate-cw", tr!(bot.terminal.restart), open)}
+            <Show when=call.succeeded>
+                <span class="help progress" role="status"><Icon name=Icon::Check />{tr!(bot.workspace.restarted)}</span>
+            </Show>
+            <Button icon=Icon::RotateCw label=tr!(bot.terminal.restart) on_press=move || open.set(true) />
             <Confirm open title=tr!(bot.workspace.restart_title) text=tr!(bot.workspace.restart_help) action=tr!(bot.terminal.restart) call on_confirm=restart />
         }
         .into_any()
     });
     let warning = (!state.network_closed)
-        .then(|| view! { <Note tone="warning">{tr!(bot.workspace.network_open)}</Note> });
+        .then(|| view! { <Note tone=Tone::Warning>{tr!(bot.workspace.network_open)}</Note> });
     view! {
         <Section title=tr!(bot.workspace.title) help=tr!(bot.workspace.help)>
             {warning}
@@ -70,33 +99,12 @@ fn summary(detail: Detail, state: &WorkspaceState) -> AnyView {
     .into_any()
 }
 
-fn containers(detail: Detail, first: usize) -> RwSignal<usize> {
-    let (live, count) = (use_live(), RwSignal::new(first));
-    let recount = move || async move {
-        loop {
-            TimeoutFuture::new(RECOUNT_MS).await;
-            if count.is_disposed() {
-                return;
-            }
-            if untrack(|| live.connected())
-                && !document().hidden()
-                && let Ok(state) = api::workspace(detail.bot).await
-            {
-                count.try_set(state.containers);
-            }
-        }
-    };
-    effect(move || spawn_local(recount()));
-    count
-}
-
 fn limits(detail: Detail, state: &WorkspaceState) -> AnyView {
-    let (call, admin) = (Call::default(), use_frame().user().admin);
-    let saved = |part: fn(Limits) -> Option<String>| {
+    let call = Call::default();
+    let admin = use_frame().user().admin;
+    let saved = |read: fn(Limits) -> Option<String>| {
         draft(
-            Signal::derive(move || {
-                part(detail.overview.read().bot.settings.limits).unwrap_or_default()
-            }),
+            Signal::derive(move || read(detail.about.read().settings.limits).unwrap_or_default()),
             call,
         )
     };
@@ -129,21 +137,18 @@ fn limits(detail: Detail, state: &WorkspaceState) -> AnyView {
         ),
     ];
     let enforced = state.enforces_memory && state.enforces_cpus && state.enforces_processes;
-    let help = if state.limits_per_bot {
-        tr!(bot.workspace.per_bot)
-    } else {
-        tr!(bot.workspace.per_container)
-    };
-    // The usual wording is about the limits of a turn.
-    let unsound =
+    let per_bot = state.limits_per_bot;
+    let help = tr!(if per_bot => bot.workspace.per_bot, bot.workspace.per_container);
+    // The usual wording of this problem is about a turn's limits, not a container's.
+    let is_malformed =
         Signal::derive(move || call.problem.get() == Some(Problem::Malformed(Field::Limit)));
-    let problem = Signal::derive(move || call.problem.get().filter(|_| !unsound.get()));
+    let problem = Signal::derive(move || call.problem.get().filter(|_| !is_malformed.get()));
     view! {
         <Section title=tr!(bot.workspace.limits) help>
             <Form call on_submit=save>
                 <div class="card">{rows}</div>
                 {(!enforced).then(|| view! { <p class="help">{tr!(bot.workspace.not_enforced_help)}</p> })}
-                {when(unsound, || view! { <Note tone="danger"><p role="alert">{tr!(bot.workspace.bad_limits)}</p></Note> }.into_any())}
+                <Show when=is_malformed><Note tone=Tone::Danger><p role="alert">{tr!(bot.workspace.bad_limits)}</p></Note></Show>
                 <ProblemNote problem />
                 {admin.then(|| view! { <div class="actions"><Submit call /></div> })}
             </Form>
@@ -152,7 +157,12 @@ fn limits(detail: Detail, state: &WorkspaceState) -> AnyView {
     .into_any()
 }
 
-fn limit(label: Text, help: Text, value: RwSignal<String>, enforced: bool) -> AnyView {
+fn limit(
+    label: Signal<String>,
+    help: Signal<String>,
+    value: RwSignal<String>,
+    enforced: bool,
+) -> AnyView {
     let placeholder = tr!(bot.workspace.no_limit);
     let text = Signal::derive(move || {
         if value.read().is_empty() {
@@ -163,9 +173,10 @@ fn limit(label: Text, help: Text, value: RwSignal<String>, enforced: bool) -> An
     });
     let control = match use_frame().user().admin {
         true => view! { <TextInput value label placeholder /> }.into_any(),
-        false => badge("", text),
+        false => view! { <span>{text}</span> }.into_any(),
     };
-    let warning = (!enforced).then(|| badge("badge warning", tr!(bot.workspace.not_enforced)));
+    let warning = (!enforced)
+        .then(|| view! { <Badge tone=Tone::Warning text=tr!(bot.workspace.not_enforced) /> });
     view! { <SettingRow label help><div class="row-controls limit">{warning}{control}</div></SettingRow> }.into_any()
 }
 
@@ -193,7 +204,9 @@ fn image(detail: Detail, default: Option<String>) -> AnyView {
     };
     let call = Call::default();
     let image = draft(
-        detail.part(|overview| overview.bot.settings.image.clone().unwrap_or_default()),
+        part(detail.about, |bot| {
+            bot.settings.image.clone().unwrap_or_default()
+        }),
         call,
     );
     let save = move || {

@@ -207,7 +207,7 @@ fn watch_frame() -> ClientFrame {
 fn handle(live: Live, frame: ServerFrame) -> Option<ClientFrame> {
     match frame {
         ServerFrame::Heartbeat => return Some(ClientFrame::Heartbeat),
-        ServerFrame::Changed(topic) => live.bump(topic),
+        ServerFrame::Changed(topic) => live.trigger(topic).notify(),
         ServerFrame::Alert(alert) => live.alerts.update(|alerts| {
             alerts.retain(|earlier| earlier.chat != alert.chat);
             alerts.push(alert);
@@ -248,7 +248,7 @@ fn with_watcher<T>(chat: ChatId, action: impl FnOnce(&mut Watcher) -> T) -> Opti
     })
 }
 
-/// It adds the base path.
+/// `path` is below the base.
 pub fn socket_url(path: &str) -> String {
     let origin = window().location().origin().unwrap_or_default();
     origin.replacen("http", "ws", 1) + &at(path)

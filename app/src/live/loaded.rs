@@ -1,158 +1,242 @@
-//! Data that is rendered on the server and then kept current.
+//! The one way to load data, keep it current, and show its loading and failed states.
 
-use std::sync::Arc;
+use std::{panic::Location, rc::Rc};
 
 use berth_model::{Problem, Topic};
-use futures::{FutureExt, future::BoxFuture};
-use leptos::{either::Either, prelude::*, task::spawn_local};
+use futures::{
+    FutureExt, StreamExt,
+    channel::mpsc::{Sender, channel},
+    future::{BoxFuture, Shared},
+};
+use leptos::{
+    prelude::*,
+    task::{spawn_local_scoped_with_cancellation, tick},
+};
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::use_live;
+use super::{page_data, use_live};
 use crate::{
     api::ApiError,
-    ui::{dynamic, effect, load_failure, loading, maybe, removable},
+    ui::{Call, LoadFailure, Loading, NotFound, Show, effect, keyed, removable},
 };
 
-type Fetch<T> = Arc<dyn Fn() -> BoxFuture<'static, Result<T, ApiError>> + Send + Sync>;
-
-/// Neither create nor view one inside another's [`Loaded::view`]. Hydration numbers resources and
-/// suspenses as they are made, and the server runs that closure later than the browser, and twice.
-pub struct Loaded<T: Send + Sync + 'static> {
-    first: Resource<Result<T, ApiError>>,
-    /// Refreshes bypass the resource, so that they never suspend what is on screen.
-    latest: RwSignal<Option<Result<T, ApiError>>>,
-    /// Whether the last refresh got no answer.
-    unanswered: RwSignal<bool>,
-    reloads: Trigger,
+/// The signals that `fetch` reads before it awaits are its arguments. A change of them cancels the
+/// request on its way. A reload waits for that request, so a burst of changes costs two.
+pub struct Loaded<T: 'static> {
+    value: RwSignal<Option<T>>,
+    state: RwSignal<State>,
+    replies: Trigger,
+    reloads: StoredValue<Option<Sender<()>>>,
+    /// What the server awaits before it renders a view of this.
+    first_reply: StoredValue<Option<Shared<BoxFuture<'static, ()>>>>,
 }
 
-impl<T: Send + Sync> Clone for Loaded<T> {
+#[derive(Clone, PartialEq)]
+enum State {
+    Loading,
+    Ready,
+    Failed(Problem),
+}
+
+impl<T> Clone for Loaded<T> {
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<T: Send + Sync> Copy for Loaded<T> {}
+impl<T> Copy for Loaded<T> {}
 
-impl<T: Clone + PartialEq + Serialize + DeserializeOwned + Send + Sync> Loaded<T> {
-    /// Fetches again when `topic` changes, or a signal that `fetch` reads before it awaits.
-    pub fn new<Reply>(topic: Topic, fetch: impl Fn() -> Reply + Send + Sync + 'static) -> Self
+impl<T: Clone + PartialEq + Send + Sync> Loaded<T> {
+    /// Data that a page is sent with. One line of code may make only one for each such page.
+    #[track_caller]
+    pub fn new<Reply>(fetch: impl Fn() -> Reply + Clone + Send + 'static) -> Self
     where
+        T: Serialize + DeserializeOwned,
         Reply: Future<Output = Result<T, ApiError>> + Send + 'static,
     {
-        Self::start(topic, Arc::new(move || fetch().boxed()))
+        let caller = Location::caller();
+        let loaded = Self::start(page_data::read(caller), fetch.clone());
+        if cfg!(feature = "ssr") {
+            let request = untrack(fetch);
+            let first_reply = async move {
+                // Leptos polls this once, and again only after all the views before it are done. A
+                // request begun by that poll would hold a database connection that those may need.
+                tick().await;
+                let reply = request.await;
+                page_data::write(caller, &reply);
+                loaded.accept(reply);
+            };
+            loaded
+                .first_reply
+                .set_value(Some(first_reply.boxed().shared()));
+        }
+        loaded
     }
 
-    fn start(topic: Topic, fetch: Fetch<T>) -> Self {
-        let live = use_live();
-        let fetch_first = fetch.clone();
+    /// Data that must not delay a page, or that only a click asks for.
+    pub fn in_browser<Reply>(fetch: impl Fn() -> Reply + 'static) -> Self
+    where
+        Reply: Future<Output = Result<T, ApiError>> + 'static,
+    {
+        Self::start(None, fetch)
+    }
+
+    /// Data that came as part of something else.
+    pub fn starting_with<Reply>(first: T, fetch: impl Fn() -> Reply + 'static) -> Self
+    where
+        Reply: Future<Output = Result<T, ApiError>> + 'static,
+    {
+        Self::start(Some(Ok(first)), fetch)
+    }
+
+    fn start<Reply>(first: Option<Result<T, ApiError>>, fetch: impl Fn() -> Reply + 'static) -> Self
+    where
+        Reply: Future<Output = Result<T, ApiError>> + 'static,
+    {
         let loaded = Self {
-            first: Resource::new(|| (), move |()| untrack(|| fetch_first())),
-            latest: RwSignal::new(None),
-            unanswered: RwSignal::new(false),
-            reloads: Trigger::new(),
+            value: RwSignal::new(None),
+            state: RwSignal::new(State::Loading),
+            replies: Trigger::new(),
+            reloads: StoredValue::new(None),
+            first_reply: StoredValue::new(None),
         };
-        // One request at a time: replies stay in order, and a burst of changes costs two.
-        let waiting = StoredValue::new(None);
-        let fetching = StoredValue::new(false);
-        effect(move |earlier: Option<()>| {
-            live.version(topic);
-            loaded.reloads.track();
-            let request = std::sync::Mutex::new(fetch());
-            if earlier.is_none() {
-                return;
+        let mut has_reply = first.map(|reply| loaded.accept(reply)).is_some();
+        let fetch = Rc::new(fetch);
+        effect(move || {
+            let request = Some(fetch()).filter(|_| !std::mem::take(&mut has_reply));
+            if request.is_some() {
+                loaded.state.set(State::Loading);
             }
-            waiting.set_value(Some(request));
-            if fetching.get_value() {
-                return;
-            }
-            fetching.set_value(true);
-            spawn_local(async move {
-                while let Some(Some(Ok(request))) =
-                    waiting.try_update_value(|next| next.take().map(|next| next.into_inner()))
-                {
+            // The channel holds one reload, which stands for all that come during a request.
+            let (sender, mut reloads) = channel(0);
+            loaded.reloads.set_value(Some(sender));
+            let fetch = fetch.clone();
+            spawn_local_scoped_with_cancellation(async move {
+                if let Some(request) = request {
                     loaded.accept(request.await);
                 }
-                fetching.try_set_value(false);
+                while reloads.next().await.is_some() {
+                    loaded.accept(untrack(|| fetch()).await);
+                }
             });
         });
         loaded
     }
 
     fn accept(self, reply: Result<T, ApiError>) {
-        // What is on screen stays; the next connection fetches again.
-        let unanswered = matches!(reply, Err(ApiError(Problem::Offline)));
-        self.unanswered.try_set(unanswered);
-        if !unanswered {
-            self.latest.try_set(Some(reply));
+        let problem = match reply {
+            Ok(value) => {
+                self.set(value);
+                return self.replies.notify();
+            }
+            Err(ApiError(problem)) => problem,
+        };
+        match (self.state.get_untracked(), &problem) {
+            // The value that is held belongs to other arguments, or is gone.
+            (State::Loading, _) | (_, Problem::NotFound) => self.value.set(None),
+            // The page says that it is offline, and the next connection reloads.
+            (State::Ready, Problem::Offline) => return,
+            _ => {}
         }
+        self.state.set(State::Failed(problem));
     }
 
-    /// For after one's own change, which should show even while the socket is down.
-    pub fn reload(self) {
-        self.reloads.notify();
-    }
-
-    /// Read it under a `<Suspense>` or in an effect.
-    pub fn get(self) -> Option<Result<T, ApiError>> {
-        self.latest.get().or_else(|| self.first.get())
-    }
-
-    /// Shows the loading and failed states. `content` runs once, so forms in it keep their text.
-    pub fn view(self, content: impl Fn(Signal<T>) -> AnyView + Send + Sync + 'static) -> AnyView {
-        self.boxed_view(Arc::new(content))
-    }
-
-    /// Stands in for a part that the next refresh brings.
-    pub fn awaited(self) -> AnyView {
-        dynamic(move || match self.unanswered.get() {
-            true => Either::Left(self.failure(Problem::Offline)),
-            false => Either::Right(loading()),
+    /// Reloads when the server announces `topic`, and whenever announcements may have been missed.
+    pub fn follow(self, topic: Topic) -> Self {
+        let live = use_live();
+        self.reload_when(move || {
+            live.track(Topic::Everything);
+            live.track(topic);
         })
     }
 
-    fn failure(self, problem: Problem) -> AnyView {
-        let reloads = self.reloads;
-        load_failure(problem, Callback::new(move |()| reloads.notify()))
-    }
-
-    fn boxed_view(self, content: Arc<dyn Fn(Signal<T>) -> AnyView + Send + Sync>) -> AnyView {
-        suspense(Box::new(move || {
-            let problem = Signal::derive(move || self.get()?.err().map(|error| error.0));
-            let (value, arrived) = self.lasting_value();
-            let content = move || {
-                let first = arrived.get().then(|| value.get_untracked()).flatten()?;
-                let value = Memo::new(move |last: Option<&T>| {
-                    value
-                        .get()
-                        .unwrap_or_else(|| last.unwrap_or(&first).clone())
-                });
-                Some(removable(|| content(value.into())))
-            };
-            let failure = maybe(move || Some(self.failure(problem.get()?)));
-            (failure, maybe(content)).into_any()
-        }))
-    }
-
-    /// The last good value, which outlives a failed refresh, and whether there is one.
-    fn lasting_value(self) -> (Signal<Option<T>>, Signal<bool>) {
-        // On the server, a memo can miss a resource that finishes on another thread.
-        if cfg!(feature = "ssr") {
-            let value = Signal::derive(move || self.get()?.ok());
-            return (value, Signal::derive(move || value.with(Option::is_some)));
-        }
-        let value = Memo::new(move |last: Option<&Option<T>>| match self.get()? {
-            Ok(value) => Some(value),
-            Err(ApiError(Problem::NotFound)) => None,
-            Err(_) => last?.clone(),
+    /// Reloads when a signal that `watch` reads changes.
+    pub fn reload_when(self, watch: impl Fn() + 'static) -> Self {
+        effect(move |earlier: Option<()>| {
+            watch();
+            earlier.inspect(|()| self.reload());
         });
-        (
-            value.into(),
-            Memo::new(move |_| value.with(Option::is_some)).into(),
-        )
+        self
     }
-}
 
-fn suspense(children: Box<dyn FnOnce() -> AnyView + Send>) -> AnyView {
-    view! { <Suspense fallback=loading>{children()}</Suspense> }.into_any()
+    pub fn reload(self) {
+        self.reloads
+            .try_update_value(|sender| sender.as_mut().map(|it| it.try_send(())));
+    }
+
+    /// Runs a change, and shows its result even while the socket is down.
+    pub fn change(self, call: Call, work: impl Future<Output = Result<(), ApiError>> + 'static) {
+        call.run(async move { work.await.map(|()| self.reload()) });
+    }
+
+    /// For a value that another call has returned.
+    pub fn set(self, value: T) {
+        let value = Some(value);
+        self.value
+            .try_maybe_update(|held| (std::mem::replace(held, value) != *held, ()));
+        self.state.try_set(State::Ready);
+    }
+
+    /// The last good value, which outlasts a failed reload.
+    pub fn get(self) -> Option<T> {
+        self.value.get()
+    }
+
+    pub fn with<Part>(self, part: impl FnOnce(&T) -> Part) -> Option<Part> {
+        self.value.with(|value| value.as_ref().map(part))
+    }
+
+    /// For where there is a value: after [`Self::starting_with`], or inside [`Self::view`].
+    pub fn signal(self) -> Signal<T> {
+        let first = self.value.get_untracked().expect("a value has been loaded");
+        Memo::new(move |last| self.get().unwrap_or_else(|| last.unwrap_or(&first).clone())).into()
+    }
+
+    pub fn problem(self) -> Option<Problem> {
+        match self.state.get() {
+            State::Failed(problem) => Some(problem),
+            State::Loading | State::Ready => None,
+        }
+    }
+
+    /// Whether the present arguments have had no reply yet.
+    pub fn is_loading(self) -> bool {
+        self.state.get() == State::Loading
+    }
+
+    /// Subscribes to each good reply, also to one that changes nothing.
+    pub fn track_replies(self) {
+        self.replies.track();
+    }
+
+    /// Shows the loading and failed states, and `content`. That is built once and then follows its
+    /// signal, so forms in it keep their text.
+    pub fn view(self, content: impl Fn(Signal<T>) -> AnyView + Send + Sync + 'static) -> AnyView {
+        self.after_first_reply(move || {
+            view! {
+                <Show when=move || self.problem() != Some(Problem::NotFound) fallback=NotFound>{self.status()}</Show>
+                {keyed(move || self.with(|_| ()), move |()| content(self.signal()))}
+            }
+            .into_any()
+        })
+    }
+
+    /// Only the loading and failed states.
+    pub fn status(self) -> AnyView {
+        view! {
+            <Show when=move || self.is_loading() && self.with(|_| ()).is_none()><Loading /></Show>
+            <LoadFailure problem=move || self.problem() on_retry=move || self.reload() />
+        }
+        .into_any()
+    }
+
+    /// For a view that shows the states in its own way. The server builds it once it has the reply.
+    pub fn after_first_reply(self, build: impl FnOnce() -> AnyView + Send + 'static) -> AnyView {
+        match self.first_reply.get_value() {
+            Some(reply) if cfg!(feature = "ssr") => {
+                Suspend::new(reply.map(|()| removable(build))).into_any()
+            }
+            _ => removable(build),
+        }
+    }
 }

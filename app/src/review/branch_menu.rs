@@ -6,23 +6,19 @@ use berth_model::{
 };
 use leptos::prelude::*;
 
-use super::{
-    fetched::{Fetched, fetched},
-    name_form::NameForm,
-    parts::{anew, icon, text, when},
-};
+use super::name_form::NameForm;
 use crate::{
     api,
-    live::use_live,
-    ui::{Call, Dialog, Icon, Menu, MenuItem, effect},
-    wording::{ProblemNote, tr},
+    live::Loaded,
+    ui::{Call, Dialog, Icon, Menu, MenuItem, Show, dynamic, effect, keyed},
+    wording::{ProblemNote, labelled, tr},
 };
 
 #[derive(Clone, Copy)]
 struct Branches {
     bot: BotId,
     place: Memo<Option<Place>>,
-    all: Fetched<Vec<Branch>>,
+    all: Loaded<Vec<Branch>>,
     new_worktree: Option<RwSignal<Option<String>>>,
 }
 
@@ -33,36 +29,29 @@ pub fn branch_menu(
     place: Signal<Option<Place>>,
     new_worktree: Option<RwSignal<Option<String>>>,
 ) -> AnyView {
-    let (place, live) = (Memo::new(move |_| place.get()), use_live());
-    // The name was chosen for one project.
+    let place = Memo::new(move |_| place.get());
+    // The planned worktree's branch was chosen for one project, and is dropped with it.
     effect(move |earlier: Option<()>| {
         place.with(|_| ());
         if let Some(worktree) = earlier.and(new_worktree) {
             worktree.set(None);
         }
     });
-    let in_place = move || {
-        let all = fetched(bot, move || {
+    let menu = move |folder: Place| {
+        let all = Loaded::in_browser(move || api::branches(bot, folder.clone()))
+            .follow(Topic::Files(bot))
             // A clone has branches once it ends.
-            live.version(Topic::Projects(bot));
-            Some(api::branches(bot, place.get_untracked()?))
-        });
-        let is_repository = move || all.value.read().as_ref().is_some_and(|all| !all.is_empty());
-        let has_failed = move || all.state.problem.read().is_some();
-        when(
-            move || is_repository() || has_failed(),
-            move || {
-                Branches {
-                    bot,
-                    place,
-                    all,
-                    new_worktree,
-                }
-                .view()
-            },
-        )
+            .follow(Topic::Projects(bot));
+        let shown = move || all.with(Vec::is_empty) == Some(false) || all.problem().is_some();
+        let branches = Branches {
+            bot,
+            place,
+            all,
+            new_worktree,
+        };
+        view! { <Show when=shown>{branches.view()}</Show> }
     };
-    anew(move || place.with(|_| ()), in_place)
+    keyed(move || place.get(), menu)
 }
 
 impl Branches {
@@ -71,9 +60,10 @@ impl Branches {
     }
 
     fn view(self) -> AnyView {
-        let (detached, unknown) = (tr!(review.branch.detached), tr!(review.branch.unknown));
+        let detached = tr!(review.branch.detached);
+        let unknown = tr!(review.branch.unknown);
         let name = Signal::derive(move || {
-            let current = || match &*self.all.value.read() {
+            let current = || match self.all.get() {
                 Some(all) => all
                     .iter()
                     .find(|branch| branch.current)
@@ -86,53 +76,43 @@ impl Branches {
             self.planned_worktree().is_some()
                 || self.place.get().is_some_and(|it| it.worktree.is_some())
         };
-        let (branch, worktree) = (tr!(review.branch.label), tr!(review.worktree.label));
-        let label = Signal::derive(move || {
-            format!(
-                "{}: {}",
-                if in_worktree() { worktree } else { branch }.read(),
-                name.read()
-            )
-        });
+        let label = labelled(
+            tr!(if in_worktree() => review.worktree.label, review.branch.label),
+            name,
+        );
         let trigger = move || {
-            let arrow = view! { <Icon name="chevron-down" class="chip-arrow" /> }.into_any();
-            let kind = (move || {
-                icon(if in_worktree() {
-                    "git-fork"
-                } else {
-                    "git-branch"
-                })
-            })
-            .into_any();
-            vec![kind, text("truncate", name), arrow]
+            view! {
+                {dynamic(move || view! { <Icon name=if in_worktree() { Icon::GitFork } else { Icon::GitBranch } /> })}
+                <span class="truncate">{name}</span>
+                <Icon name=Icon::ChevronDown class="chip-arrow" />
+            }
         };
 
         let switch = Call::default();
         let [open, refused, creating, planning] = [(); 4].map(|()| RwSignal::new(false));
         effect(move || refused.set(switch.problem.read().is_some()));
-        // The terminal may have changed them.
+        // The terminal may have changed the branches, which nothing announces.
         effect(move || {
             if open.get() {
-                self.all.state.reload();
+                self.all.reload();
             }
         });
         let items = move || {
-            let list = move || {
-                let all = self.all.value.get().unwrap_or_default().into_iter();
-                all.map(|branch| self.item(branch, switch))
-                    .collect::<Vec<_>>()
-                    .into_any()
+            let list = move |all: Vec<Branch>| {
+                all.into_iter()
+                    .map(|branch| self.item(branch, switch))
+                    .collect_view()
             };
             let own = self.new_worktree.map(|planned| {
                 let checked = Signal::derive(move || planned.read().is_some());
                 let select = move |()| if checked.get() { planned.set(None) } else { planning.set(true) };
-                view! { <MenuItem icon="git-fork" checked on_select=select>{tr!(review.worktree.own)}</MenuItem> }
+                view! { <MenuItem icon=Icon::GitFork checked on_select=select>{tr!(review.worktree.own)}</MenuItem> }
             });
             view! {
-                <ProblemNote problem=self.all.state.problem />
-                {anew(move || self.all.value.track(), list)}
+                <ProblemNote problem=move || self.all.problem() />
+                {keyed(move || self.all.get(), list)}
                 <hr />
-                <MenuItem icon="git-branch-plus" on_select=move |()| creating.set(true)>{tr!(review.branch.new)}</MenuItem>
+                <MenuItem icon=Icon::GitBranchPlus on_select=move |()| creating.set(true)>{tr!(review.branch.new)}</MenuItem>
                 {own}
             }
             .into_any()
@@ -147,7 +127,8 @@ impl Branches {
     }
 
     fn item(self, branch: Branch, call: Call) -> AnyView {
-        let (name, current) = (branch.name.clone(), branch.current);
+        let name = branch.name.clone();
+        let current = branch.current;
         let select = move |()| {
             self.new_worktree.inspect(|planned| planned.set(None));
             if !current {
@@ -171,10 +152,8 @@ impl Branches {
     /// Creates the branch now, or with `planned` leaves it to the chat's start.
     fn name_form(self, open: RwSignal<bool>, planned: Option<RwSignal<Option<String>>>) -> AnyView {
         let suggestion = planned.map(|_| format!("berth/{:.6}", uuid::Uuid::new_v4().to_string()));
-        let (call, name) = (
-            Call::default(),
-            RwSignal::new(suggestion.unwrap_or_default()),
-        );
+        let call = Call::default();
+        let name = RwSignal::new(suggestion.unwrap_or_default());
         let (help, action) = match planned {
             Some(_) => (tr!(review.worktree.own_help), tr!(review.worktree.start)),
             None => (tr!(review.branch.new_help), tr!(review.branch.create)),
@@ -183,11 +162,8 @@ impl Branches {
             let name = name.get().trim().to_owned();
             let is_taken = self
                 .all
-                .value
-                .read()
-                .iter()
-                .flatten()
-                .any(|branch| branch.name == name);
+                .with(|all| all.iter().any(|branch| branch.name == name))
+                == Some(true);
             let create = self.switch(name.clone(), true);
             call.run(async move {
                 match planned {

@@ -1,16 +1,15 @@
 //! Changed files as a tree.
 
-use std::{ops::Range, sync::Arc};
+use std::ops::Range;
 
 use berth_model::review::{Change, ChangeStatus, Extent, FilePath};
 use leptos::prelude::*;
 
-use super::{
-    Review,
-    changes::Changes,
-    parts::{block, checkbox, chevron, named, paged, text, tree_row, when},
+use super::{Review, changes::Changes};
+use crate::{
+    ui::{Badge, Checkbox, Icon, Show, TreeRow, paged},
+    wording::{labelled, tr},
 };
-use crate::wording::tr;
 
 /// With more files than this, folders start closed.
 const OPEN_FILES: usize = 200;
@@ -44,19 +43,20 @@ impl Tree {
     /// The files of `range` share their first `depth` folders.
     fn level(&self, range: Range<usize>, depth: usize) -> AnyView {
         let mut groups: Vec<(Option<FilePath>, Range<usize>)> = Vec::new();
-        for place in range {
-            let folder = self.changes[place].path.folders().nth(depth);
+        for index in range {
+            let folder = self.changes[index].path.folders().nth(depth);
             match groups.last_mut() {
                 Some((last, group)) if folder.is_some() && *last == folder => group.end += 1,
-                _ => groups.push((folder, place..place + 1)),
+                _ => groups.push((folder, index..index + 1)),
             }
         }
-        let (tree, count) = (self.clone(), groups.len());
-        let row = move |place: usize| match groups[place].clone() {
+        let tree = self.clone();
+        let count = groups.len();
+        let row = move |index: usize| match groups[index].clone() {
             (Some(folder), group) => tree.folder(folder, group, depth),
             (None, group) => tree.file(&tree.changes[group.start]),
         };
-        paged(0..count, Arc::new(row))
+        paged(count, row)
     }
 
     fn folder(&self, folder: FilePath, group: Range<usize>, depth: usize) -> AnyView {
@@ -64,53 +64,46 @@ impl Tree {
             .shown
             .get_untracked()
             .is_some_and(|path| path.is_below(&folder));
-        let (tree, open) = (
-            self.clone(),
-            RwSignal::new(holds_shown || self.changes.len() <= OPEN_FILES),
-        );
-        let row = tree_row(
-            &folder,
-            vec![chevron(), text("truncate", folder.name().into_owned())],
-            Signal::derive(move || Some(open.get())),
-            false.into(),
-            Callback::new(move |()| open.set(!open.get())),
-        );
-        let inside = move || block("tree-level", vec![tree.level(group.clone(), depth + 1)]);
-        vec![row, when(move || open.get(), inside)].into_any()
+        let tree = self.clone();
+        let open = RwSignal::new(holds_shown || self.changes.len() <= OPEN_FILES);
+        let name = folder.name().into_owned();
+        view! {
+            <TreeRow path=folder expanded=move || Some(open.get()) on_press=move || open.set(!open.get())>
+                <Icon name=Icon::ChevronRight class="chevron" />
+                <span class="truncate">{name}</span>
+            </TreeRow>
+            <Show when=open><div class="tree-level">{tree.level(group.clone(), depth + 1)}</div></Show>
+        }
+        .into_any()
     }
 
     fn file(&self, change: &Change) -> AnyView {
-        let (review, shown, path) = (
-            self.review,
-            self.shown,
-            StoredValue::new(change.path.clone()),
-        );
-        let mut parts = Vec::new();
-        if self.choosing {
-            parts.push(checkbox(
-                named(tr!(review.ship.include), change.path.label().into_owned()),
-                Signal::derive(move || !review.left_out.read().contains(&path.read_value())),
-                true,
-                Callback::new(move |chosen: bool| {
-                    let mut left_out = review.left_out.write();
-                    left_out.retain(|each| *each != *path.read_value());
-                    left_out.extend((!chosen).then(|| path.get_value()));
-                }),
-            ));
+        let Self { review, shown, .. } = *self;
+        let path = StoredValue::new(change.path.clone());
+        let checkbox = self.choosing.then(|| {
+            let label = labelled(tr!(review.ship.include), change.path.label().into_owned());
+            let checked = move || !review.left_out.read().contains(&path.read_value());
+            let on_change = move |chosen: bool| {
+                let mut left_out = review.left_out.write();
+                left_out.retain(|each| *each != *path.read_value());
+                left_out.extend((!chosen).then(|| path.get_value()));
+            };
+            view! { <Checkbox label checked on_change /> }
+        });
+        let current = move || shown.read().as_ref() == Some(&path.read_value());
+        let summary = summary(change, change.path.name().into_owned());
+        view! {
+            <div class="tree-line">
+                {checkbox}
+                <TreeRow path=path.get_value() current on_press=move || review.file.set(Some(path.get_value()))>{summary}</TreeRow>
+            </div>
         }
-        parts.push(tree_row(
-            &change.path,
-            summary(change, change.path.name().into_owned()),
-            None.into(),
-            Signal::derive(move || shown.read().as_ref() == Some(&path.read_value())),
-            Callback::new(move |()| review.file.set(Some(path.get_value()))),
-        ));
-        block("tree-line", parts)
+        .into_any()
     }
 }
 
 /// A file's status, name and line counts.
-pub fn summary(change: &Change, name: String) -> Vec<AnyView> {
+pub fn summary(change: &Change, name: String) -> AnyView {
     let (class, letter, label) = match change.status {
         ChangeStatus::Added => ("change-mark token-added", "A", tr!(review.changes.added)),
         ChangeStatus::Modified => ("change-mark", "M", tr!(review.changes.modified)),
@@ -121,19 +114,19 @@ pub fn summary(change: &Change, name: String) -> Vec<AnyView> {
         ),
         ChangeStatus::Renamed { .. } => ("change-mark", "R", tr!(review.changes.renamed)),
     };
-    let mark = view! { <span class=class role="img" aria-label=label title=label>{letter}</span> };
-    vec![
-        mark.into_any(),
-        text("truncate", name),
-        extent(change.extent),
-    ]
+    view! {
+        <span class=class role="img" aria-label=label title=label>{letter}</span>
+        <span class="truncate">{name}</span>
+        {extent(change.extent)}
+    }
+    .into_any()
 }
 
 pub fn extent(extent: Extent) -> AnyView {
     match extent {
         Extent::Lines { added, removed } => line_counts(added.into(), removed.into()),
-        Extent::Binary => text("badge", tr!(review.changes.binary)),
-        Extent::TooLarge => text("badge", tr!(review.changes.large)),
+        Extent::Binary => view! { <Badge text=tr!(review.changes.binary) /> }.into_any(),
+        Extent::TooLarge => view! { <Badge text=tr!(review.changes.large) /> }.into_any(),
     }
 }
 
@@ -141,7 +134,7 @@ pub fn line_counts(added: u64, removed: u64) -> AnyView {
     let counts = [("added", " +", added), ("removed", " −", removed)].into_iter();
     let counts = counts.filter(|(.., lines)| *lines > 0);
     let counts: Vec<_> = counts
-        .map(|(class, sign, lines)| text(class, format!("{sign}{lines}")))
+        .map(|(class, sign, lines)| view! { <span class=class>{format!("{sign}{lines}")}</span> })
         .collect();
     view! { <span class="line-counts">{counts}</span> }.into_any()
 }

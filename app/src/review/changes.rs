@@ -2,21 +2,18 @@
 
 use std::sync::Arc;
 
-use berth_model::review::{Change, ChangeStatus, ReviewScope};
+use berth_model::{
+    Topic,
+    review::{Change, ChangeStatus, ReviewScope, TurnChanges},
+};
 use futures::TryFutureExt;
 use leptos::prelude::*;
 
-use super::{
-    Review, Span, change_tree, comments, diff,
-    fetched::fetched,
-    parts::{
-        Control, anew, block, button, icon_button, note, text, tree_and_content, when, with_each,
-    },
-    ship,
-};
+use super::{Review, Span, change_tree, comments, diff, ship};
 use crate::{
     api,
-    ui::{Empty, Segments},
+    live::Loaded,
+    ui::{Button, Empty, Icon, IconButton, Look, Note, Segments, Show, TreeAndContent, keyed},
     wording::tr,
 };
 
@@ -39,124 +36,101 @@ pub fn view(review: Review) -> AnyView {
         (Span::Chat, tr!(review.scope.chat)),
         (Span::Uncommitted, tr!(review.scope.uncommitted)),
     ];
-    let toolbar = vec![
-        view! { <Segments name="review-scope" label=tr!(review.scope.label) options value=review.span /> }.into_any(),
-        text("spacer", ""),
-        Control::new("icon-button split-button", Some("columns-2"), tr!(review.diff.split))
-            .pressed(move || review.split.get())
-            .view(move || review.split.set(!review.split.get())),
-        icon_button("refresh-cw", tr!(review.refresh), move || {
-            review.turns.state.reload();
-            refresh.notify();
-        }),
-    ];
-    let earlier = move || {
-        let latest = button(
-            "button ghost",
-            None,
-            tr!(review.changes.show_latest),
-            move || review.turn.set(None),
-        );
-        block(
-            "review-bar",
-            vec![text("help", tr!(review.changes.earlier_turn)), latest],
-        )
+    let reload = move || {
+        review.turns.reload();
+        refresh.notify();
     };
-    let body = move || match scope.get() {
+    let body = move |scope| match scope {
         Some(scope) => in_scope(review, scope, refresh),
-        None => vec![
-            when(
-                move || review.oldest.read().is_some(),
-                move || review.turns.state.view(),
-            ),
-            no_changes(false),
-        ]
+        None => view! {
+            <Show when=move || review.oldest.read().is_some()>{review.turns.status()}</Show>
+            {no_changes(false)}
+        }
         .into_any(),
     };
-    block(
-        "review-tab",
-        vec![
-            block("review-bar", toolbar),
-            when(
-                move || review.span.get() == Span::Turn && review.turn.read().is_some(),
-                earlier,
-            ),
-            anew(move || _ = scope.get(), body),
-            comments::tray(review),
-        ],
-    )
+    view! {
+        <div class="review-tab">
+            <div class="review-bar">
+                <Segments name="review-scope" label=tr!(review.scope.label) options value=review.span />
+                <span class="spacer" />
+                <IconButton
+                    class="split-button"
+                    icon=Icon::Columns2
+                    label=tr!(review.diff.split)
+                    pressed=review.split
+                    on_press=move || review.split.set(!review.split.get())
+                />
+                <IconButton icon=Icon::RefreshCw label=tr!(review.refresh) on_press=reload />
+            </div>
+            <Show when=move || review.span.get() == Span::Turn && review.turn.read().is_some()>
+                <div class="review-bar">
+                    <span class="help">{tr!(review.changes.earlier_turn)}</span>
+                    <Button look=Look::Ghost label=tr!(review.changes.show_latest) on_press=move || review.turn.set(None) />
+                </div>
+            </Show>
+            {keyed(move || Some(scope.get()), body)}
+            {comments::tray(review)}
+        </div>
+    }
+    .into_any()
 }
 
 fn in_scope(review: Review, scope: ReviewScope, refresh: Trigger) -> AnyView {
-    let changes = fetched(review.bot, move || {
-        refresh.track();
-        Some(api::changes(review.chat, scope).map_ok(Arc::new))
-    });
-    let (state, changes) = (changes.state, changes.value);
+    let changes = Loaded::in_browser(move || api::changes(review.chat, scope).map_ok(Arc::new))
+        .follow(Topic::Files(review.bot))
+        .reload_when(move || refresh.track());
     let is_uncommitted = scope == ReviewScope::Uncommitted;
-    let count = move || changes.read().as_ref().map(|changes| changes.len());
-    let place = Signal::derive(move || {
-        let (changes, file) = (changes.get().unwrap_or_default(), review.file.get());
-        let found = changes
-            .iter()
-            .position(|change| Some(&change.path) == file.as_ref());
-        found.unwrap_or(0)
-    });
-    let at = move |place: usize| Some(changes.read().as_ref()?.get(place)?.path.clone());
-    let shown = Memo::new(move |_| at(place.get()));
-
-    let step = move |icon, label, by: isize| {
-        let target = move || at(place.get().checked_add_signed(by)?);
-        Control::new("icon-button", Some(icon), label)
-            .disabled(move || target().is_none())
-            .view(move || review.file.set(target()))
-    };
-    let files = move || {
-        let change = Signal::derive(move || changes.read().as_ref()?.get(place.get()).cloned());
-        let is_deleted = move || {
-            change
-                .get()
-                .is_none_or(|change| change.status == ChangeStatus::Deleted)
-        };
-        let head = vec![
-            with_each(change, title),
-            Control::new("icon-button", Some("file-text"), tr!(review.changes.open))
-                .disabled(is_deleted)
-                .view(move || review.open_file(shown.get().unwrap_or_default())),
-            step("arrow-up", tr!(review.changes.previous), -1),
-            step("arrow-down", tr!(review.changes.next), 1),
-        ];
-        let content = vec![
-            block("review-bar file-head", head),
-            with_each(shown, move |path| {
-                diff::view(review, scope, path, shown, state)
-            }),
-        ];
-        let tree = with_each(changes, move |changes| {
-            change_tree::view(review, changes, shown, is_uncommitted)
-        });
-        tree_and_content(tr!(review.changes.files), vec![tree], content.into_any())
-    };
+    let count = move || changes.with(|changes| changes.len());
     let is_shared = move || {
-        let turns = review.turns.value.read();
-        let mut turns = turns.iter().flatten();
-        turns.any(|turn| turn.shared && scope == ReviewScope::Turn(turn.turn))
+        let is_this = |turn: &TurnChanges| turn.shared && scope == ReviewScope::Turn(turn.turn);
+        review.turns.with(|turns| turns.iter().any(is_this)) == Some(true)
     };
-    vec![
-        state.view(),
-        when(is_shared, || {
-            note("", vec![text("", tr!(review.changes.shared))])
-        }),
-        when(
-            move || count() == Some(0),
-            move || no_changes(is_uncommitted),
-        ),
-        when(move || count() > Some(0), files),
-        when(
-            move || is_uncommitted && count().is_some(),
-            move || ship::view(review, changes, refresh),
-        ),
-    ]
+    view! {
+        {changes.status()}
+        <Show when=is_shared><Note>{tr!(review.changes.shared)}</Note></Show>
+        <Show when=move || count() == Some(0)>{no_changes(is_uncommitted)}</Show>
+        <Show when=move || { count() > Some(0) }>{files(review, scope, changes)}</Show>
+        <Show when=move || is_uncommitted && count().is_some()>{ship::view(review, changes, refresh)}</Show>
+    }
+    .into_any()
+}
+
+fn files(review: Review, scope: ReviewScope, changes: Loaded<Changes>) -> AnyView {
+    let index = Signal::derive(move || {
+        let file = review.file.get();
+        let is_chosen = |change: &Change| Some(&change.path) == file.as_ref();
+        changes
+            .with(|changes| changes.iter().position(is_chosen))
+            .flatten()
+            .unwrap_or(0)
+    });
+    // The change that is this many away from the one that is shown.
+    let nearby = move |offset| {
+        changes.with(|all| all.get(index.get().checked_add_signed(offset)?).cloned())?
+    };
+    let shown = Memo::new(move |_| Some(nearby(0)?.path));
+    let step = move |icon, label: Signal<String>, offset| {
+        let on_press = move || review.file.set(nearby(offset).map(|change| change.path));
+        view! { <IconButton icon label disabled=move || nearby(offset).is_none() on_press /> }
+    };
+    let is_deleted = move || nearby(0).is_none_or(|change| change.status == ChangeStatus::Deleted);
+    let open = move || review.open_file(shown.get().unwrap_or_default());
+    let choosing = scope == ReviewScope::Uncommitted;
+    let tree = keyed(
+        move || changes.get(),
+        move |changes| change_tree::view(review, changes, shown, choosing),
+    );
+    view! {
+        <TreeAndContent label=tr!(review.changes.files) tree>
+            <div class="review-bar file-head">
+                {keyed(move || nearby(0), title)}
+                <IconButton icon=Icon::FileText label=tr!(review.changes.open) disabled=is_deleted on_press=open />
+                {step(Icon::ArrowUp, tr!(review.changes.previous), -1)}
+                {step(Icon::ArrowDown, tr!(review.changes.next), 1)}
+            </div>
+            {keyed(move || shown.get(), move |path| diff::view(review, scope, path, changes))}
+        </TreeAndContent>
+    }
     .into_any()
 }
 
@@ -165,7 +139,7 @@ fn title(change: Change) -> AnyView {
         ChangeStatus::Renamed { from } => format!("{} → {}", from.label(), change.path.label()),
         _ => change.path.label().into_owned(),
     };
-    vec![text("file-path", name), change_tree::extent(change.extent)].into_any()
+    view! { <span class="file-path">{name}</span>{change_tree::extent(change.extent)} }.into_any()
 }
 
 fn no_changes(is_uncommitted: bool) -> AnyView {
@@ -173,5 +147,5 @@ fn no_changes(is_uncommitted: bool) -> AnyView {
         true => tr!(review.changes.all_committed),
         false => tr!(review.changes.none_help),
     };
-    view! { <Empty icon="file-diff" title=tr!(review.changes.none) help /> }.into_any()
+    view! { <Empty icon=Icon::FileDiff title=tr!(review.changes.none) help /> }.into_any()
 }

@@ -5,10 +5,9 @@ use std::ops::Range;
 use berth_model::review::FilePath;
 use leptos::{prelude::*, task::spawn_local_scoped_with_cancellation};
 
-use super::parts::{counted, text};
 use crate::{
     chat::{ColouredLine, highlight_lines},
-    wording::tr,
+    wording::{counted, tr},
 };
 
 /// The most that the highlighter takes. The lines after it stay plain.
@@ -16,7 +15,7 @@ const COLOURED_BYTES: usize = 64 * 1024;
 /// Laying out a whole minified file as one line would freeze the page.
 const LINE_BYTES: usize = 4000;
 
-/// For each line. It is empty until the server has answered.
+/// The colours of each line, once the server has answered.
 #[derive(Clone, Copy)]
 pub struct Colours(RwSignal<Vec<ColouredLine>>);
 
@@ -24,7 +23,8 @@ impl Colours {
     pub fn of(path: &FilePath, code: &str) -> Self {
         let colours = RwSignal::new(Vec::new());
         let start = &code[..code.floor_char_boundary(COLOURED_BYTES)];
-        let (name, start) = (path.name().into_owned(), start.to_owned());
+        let name = path.name().into_owned();
+        let start = start.to_owned();
         if !start.is_empty() {
             spawn_local_scoped_with_cancellation(async move {
                 if let Some(lines) = highlight_lines(name, start).await {
@@ -38,7 +38,8 @@ impl Colours {
     /// `number` starts at 1. `words` are byte ranges of `line`.
     pub fn line(self, number: u32, line: &str, words: &[Range<usize>]) -> AnyView {
         let shown = line[..line.floor_char_boundary(LINE_BYTES)].to_owned();
-        let (clipped, words) = (line.len() - shown.len(), words.to_vec());
+        let clipped = line.len() - shown.len();
+        let words = words.to_vec();
         let painted = move || {
             let colours = self.0.read();
             paint(
@@ -48,7 +49,7 @@ impl Colours {
             )
         };
         let clipped =
-            (clipped > 0).then(|| text("line-remark", counted(tr!(review.diff.clipped), clipped)));
+            (clipped > 0).then(|| view! { <span class="line-remark">{counted(tr!(review.diff.clipped), clipped)}</span> });
         (painted, clipped).into_any()
     }
 }
@@ -60,7 +61,9 @@ fn paint(
     words: &[Range<usize>],
 ) -> Vec<AnyView> {
     let pieces = colours.iter().map(|(class, piece)| (*class, piece.len()));
-    let (mut painted, mut start, mut words) = (Vec::new(), 0, words.iter().peekable());
+    let mut painted = Vec::new();
+    let mut start = 0;
+    let mut words = words.iter().peekable();
     for (colour, bytes) in pieces.chain([(None, line.len())]) {
         let end = line.len().min(start + bytes);
         while start < end {

@@ -7,13 +7,10 @@ use berth_model::{
 use leptos::{ev, html, prelude::*};
 use serde::{Deserialize, Serialize};
 
-use super::{
-    Review, pane,
-    parts::{anew, block, button, icon_button, note, text, when},
-};
+use super::{Review, pane};
 use crate::{
     storage,
-    ui::effect,
+    ui::{Button, Icon, IconButton, Look, Note, Show, Tone, effect, keyed},
     wording::{ProblemNote, tr},
 };
 
@@ -21,7 +18,8 @@ const QUOTED_BYTES: usize = 300;
 
 type Comment = (Anchor, String);
 
-/// It has the line's text, so that a comment never shows at another line that has got its number.
+/// A comment's line. It includes the line's text, so that the comment never moves to another line
+/// that has since got that number.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Anchor {
     path: FilePath,
@@ -60,7 +58,7 @@ impl Anchor {
         Signal::derive(move || format!("{} {number}", words.read()))
     }
 
-    fn place(&self) -> String {
+    fn location(&self) -> String {
         format!("{}:{}", self.path.label(), self.number)
     }
 }
@@ -135,7 +133,7 @@ impl Comments {
 pub fn at_line(comments: Comments, anchor: Anchor) -> AnyView {
     let anchor = StoredValue::new(anchor);
     let has_comment = move || comments.text_at(&anchor.read_value()).is_some();
-    when(has_comment, move || field(comments, anchor))
+    view! { <Show when=has_comment>{field(comments, anchor)}</Show> }.into_any()
 }
 
 fn field(comments: Comments, anchor: StoredValue<Anchor>) -> AnyView {
@@ -171,7 +169,7 @@ fn field(comments: Comments, anchor: StoredValue<Anchor>) -> AnyView {
                 on:input=move |event| comments.write(&anchor.get_value(), &event_target_value(&event))
                 on:keydown=press_key
             />
-            {icon_button("trash-2", tr!(review.comments.remove), remove)}
+            <IconButton icon=Icon::Trash2 label=tr!(review.comments.remove) on_press=remove />
         </div>
     }
     .into_any()
@@ -179,20 +177,16 @@ fn field(comments: Comments, anchor: StoredValue<Anchor>) -> AnyView {
 
 /// All the comments, also those whose line is not on screen, and the button that sends them.
 pub fn tray(review: Review) -> AnyView {
-    let comments = review.comments;
-    when(
-        move || !comments.written().is_empty(),
-        move || filled_tray(review),
-    )
+    view! { <Show when=move || !review.comments.written().is_empty()>{filled_tray(review)}</Show> }
+        .into_any()
 }
 
 fn filled_tray(review: Review) -> AnyView {
-    let (comments, problem) = (review.comments, RwSignal::new(None));
-    let (opening, removed, count) = (
-        tr!(review.comments.opening),
-        tr!(review.comments.removed_line),
-        tr!(review.comments.count),
-    );
+    let comments = review.comments;
+    let problem = RwSignal::new(None);
+    let opening = tr!(review.comments.opening);
+    let removed = tr!(review.comments.removed_line);
+    let count = tr!(review.comments.count);
     let send = move || {
         let message = message(opening.get(), &removed.get(), &comments.written());
         if message.chars().count() > limits::MESSAGE_CHARS {
@@ -208,36 +202,28 @@ fn filled_tray(review: Review) -> AnyView {
             review.tab.set(None);
         }
     };
-    let item = move |(anchor, written): (Anchor, String)| {
-        let place = text("file-path", anchor.place());
-        let remove = icon_button("trash-2", tr!(review.comments.remove), move || {
-            comments.remove(&anchor)
-        });
-        block(
-            "listed-comment",
-            vec![place, remove, text("comment-text", written)],
-        )
+    let item = move |(anchor, written): Comment| {
+        let location = anchor.location();
+        view! {
+            <div class="listed-comment">
+                <span class="file-path">{location}</span>
+                <IconButton icon=Icon::Trash2 label=tr!(review.comments.remove) on_press=move || comments.remove(&anchor) />
+                <span class="comment-text">{written}</span>
+            </div>
+        }
     };
-    let list = anew(
-        move || comments.all.track(),
-        move || {
-            comments
-                .written()
-                .into_iter()
-                .map(item)
-                .collect::<Vec<_>>()
-                .into_any()
-        },
+    let list = keyed(
+        move || Some(comments.written()),
+        move |all| all.into_iter().map(item).collect_view(),
     );
-    let not_kept = || note("warning", vec![text("", tr!(review.comments.not_kept))]);
     view! {
         <div class="review-foot comment-tray">
             <details>
                 <summary>{move || format!("{}: {}", count.read(), comments.written().len())}</summary>
                 {list}
             </details>
-            {button("button primary", None, tr!(review.comments.send), send)}
-            {when(move || !comments.kept.get(), not_kept)}
+            <Button look=Look::Primary label=tr!(review.comments.send) on_press=send />
+            <Show when=move || !comments.kept.get()><Note tone=Tone::Warning>{tr!(review.comments.not_kept)}</Note></Show>
             <ProblemNote problem />
         </div>
     }
@@ -253,7 +239,7 @@ fn message(mut message: String, removed: &str, comments: &[(Anchor, String)]) ->
         };
         message += &format!(
             "\n\n{}{remark}\n> {}\n\n{}",
-            anchor.place(),
+            anchor.location(),
             anchor.quote,
             text.trim()
         );

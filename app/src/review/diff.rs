@@ -10,12 +10,16 @@ use web_sys::{Element, HtmlElement};
 
 use super::{
     Review,
+    changes::Changes,
     code::Colours,
     comments::{self, Anchor},
-    fetched::{Cue, Fetching, fetched},
-    parts::{anew, block, folded, named, note, paged, text, with_each},
 };
-use crate::{api, wording::tr};
+use crate::{
+    api,
+    live::Loaded,
+    ui::{Note, folded, keyed, paged},
+    wording::{labelled, tr},
+};
 
 enum Row {
     /// Unchanged lines that start at these numbers.
@@ -37,48 +41,39 @@ struct File {
     new: Colours,
 }
 
-/// It loads again after the list of `changes`, unless that has lost the file.
+/// The diff reloads after the list of `changes`, which may have lost the file and so end this view.
 pub fn view(
     review: Review,
     scope: ReviewScope,
     path: FilePath,
-    shown: Memo<Option<FilePath>>,
-    changes: Fetching,
+    changes: Loaded<Changes>,
 ) -> AnyView {
     let path = StoredValue::new(path);
-    let diff = fetched(Cue::Reply(changes), move || {
-        let path = shown
-            .get_untracked()
-            .filter(|shown| *shown == *path.read_value())?;
-        Some(api::diff(review.chat, scope, path).map_ok(Arc::new))
-    });
-    let content = with_each(diff.value, move |diff: Arc<Diff>| match &*diff {
-        Diff::Text(diff) => text_diff(review, path, diff),
-        Diff::Binary => note("", vec![text("", tr!(review.diff.binary))]),
-        Diff::TooLarge => note("", vec![text("", tr!(review.diff.too_large))]),
-    });
-    view! { <div class="file-body" tabindex="0" on:keydown=move_between_lines>{diff.state.view()}{content}</div> }
-        .into_any()
+    let diff = Loaded::in_browser(move || {
+        api::diff(review.chat, scope, path.get_value()).map_ok(Arc::new)
+    })
+    .reload_when(move || changes.track_replies());
+    let content = move |diff: Arc<Diff>| match &*diff {
+        Diff::Text(diff) => text_diff(review, path, diff.clone()),
+        Diff::Binary => view! { <Note>{tr!(review.diff.binary)}</Note> }.into_any(),
+        Diff::TooLarge => view! { <Note>{tr!(review.diff.too_large)}</Note> }.into_any(),
+    };
+    view! {
+        <div class="file-body" tabindex="0" on:keydown=move_between_lines>
+            {diff.status()}
+            {keyed(move || diff.get(), content)}
+        </div>
+    }
+    .into_any()
 }
 
-fn text_diff(review: Review, path: StoredValue<FilePath>, diff: &TextDiff) -> AnyView {
-    let mut parts = Vec::new();
-    if let Some((old, new)) = diff
-        .old_mode
-        .zip(diff.new_mode)
-        .filter(|(old, new)| old != new)
-    {
-        parts.push(note(
-            "",
-            vec![text(
-                "",
-                named(tr!(review.diff.mode), format!("{old:o} → {new:o}")),
-            )],
-        ));
-    }
+fn text_diff(review: Review, path: StoredValue<FilePath>, diff: TextDiff) -> AnyView {
+    let modes = diff.old_mode.zip(diff.new_mode);
+    let mode = modes.filter(|(old, new)| old != new).map(|(old, new)| {
+        view! { <Note>{labelled(tr!(review.diff.mode), format!("{old:o} → {new:o}"))}</Note> }
+    });
     if diff.sections.is_empty() {
-        parts.push(note("", vec![text("", tr!(review.diff.same))]));
-        return parts.into_any();
+        return view! { {mode}<Note>{tr!(review.diff.same)}</Note> }.into_any();
     }
     let file = File {
         review,
@@ -87,27 +82,23 @@ fn text_diff(review: Review, path: StoredValue<FilePath>, diff: &TextDiff) -> An
         old: Colours::of(&path.read_value(), &diff.old),
         new: Colours::of(&path.read_value(), &diff.new),
     };
-    let diff = diff.clone();
-    let lines = move || {
-        let rows = rows(&diff, file.new_lines.read_value().len(), review.split.get());
-        block(
-            "code-lines",
-            vec![paged(
-                0..rows.len(),
-                Arc::new(move |place| file.row(&rows[place])),
-            )],
-        )
+    let lines = move |split| {
+        let rows = rows(&diff, file.new_lines.read_value().len(), split);
+        let lines = paged(rows.len(), move |index| file.row(&rows[index]));
+        view! { <div class="code-lines">{lines}</div> }
     };
-    parts.push(anew(move || review.split.track(), lines));
-    parts.push(block(
-        "help comment-hint",
-        vec![text("", tr!(review.comments.hint))],
-    ));
-    parts.into_any()
+    view! {
+        {mode}
+        {keyed(move || Some(review.split.get()), lines)}
+        <div class="help comment-hint">{tr!(review.comments.hint)}</div>
+    }
+    .into_any()
 }
 
 fn rows(diff: &TextDiff, new_lines: usize, split: bool) -> Vec<Row> {
-    let (mut rows, mut old, mut new) = (Vec::new(), 1, 1);
+    let mut rows = Vec::new();
+    let mut old = 1;
+    let mut new = 1;
     for section in &diff.sections {
         // A section that follows a gap opens with context, which has both numbers.
         let first = section.lines.first().and_then(|line| line.new);
@@ -133,11 +124,11 @@ impl File {
     fn row(self, row: &Row) -> AnyView {
         match row {
             &Row::Gap { old, new, lines } => {
-                let unchanged = move |place: usize| {
+                let unchanged = move |index: usize| {
                     let line = Line {
-                        old: Some(old + place as u32),
-                        new: Some(new + place as u32),
-                        text: self.new_lines.read_value()[new as usize - 1 + place].clone(),
+                        old: Some(old + index as u32),
+                        new: Some(new + index as u32),
+                        text: self.new_lines.read_value()[new as usize - 1 + index].clone(),
                         words: Vec::new(),
                         missing_newline: false,
                     };
@@ -146,7 +137,7 @@ impl File {
                         false => Row::Unified(line),
                     })
                 };
-                folded(tr!(review.diff.unchanged), 0..lines, Arc::new(unchanged))
+                folded(tr!(review.diff.unchanged), lines, unchanged)
             }
             Row::Unified(line) => {
                 vec![self.line(line, line.new.or(line.old)), self.comment(line)].into_any()
@@ -158,12 +149,11 @@ impl File {
                 ];
                 let sides = sides.map(|side| match side {
                     Some((line, number)) => self.line(line, number),
-                    None => block("code-line absent", Vec::new()),
+                    None => view! { <div class="code-line absent" /> }.into_any(),
                 });
                 let removed = old.iter().filter(|line| line.new.is_none());
-                let mut parts = vec![block("split-row", sides.into())];
-                parts.extend(removed.chain(new).map(|line| self.comment(line)));
-                parts.into_any()
+                let comments: Vec<_> = removed.chain(new).map(|line| self.comment(line)).collect();
+                view! { <div class="split-row">{sides}</div>{comments} }.into_any()
             }
         }
     }
@@ -182,11 +172,12 @@ impl File {
             (None, _) => ("code-line added", self.new),
             (_, None) => ("code-line removed", self.old),
         };
-        let (anchor, comments) = (self.anchor(line), self.review.comments);
+        let anchor = self.anchor(line);
+        let comments = self.review.comments;
         let code = colours.line(anchor.number, &line.text, &line.words);
         let unended = line
             .missing_newline
-            .then(|| text("line-remark", tr!(review.diff.no_newline)));
+            .then(|| view! { <span class="line-remark">{tr!(review.diff.no_newline)}</span> });
         view! {
             <div class=class>
                 <button
@@ -224,7 +215,7 @@ fn move_between_lines(event: ev::KeyboardEvent) {
             .query_selector_all(".line-number")
             .ok()?;
         let now =
-            (0..numbers.length()).find(|place| focused.is_same_node(numbers.get(*place).as_ref()));
+            (0..numbers.length()).find(|index| focused.is_same_node(numbers.get(*index).as_ref()));
         numbers.get(now.map_or(Some(0), |now| {
             now.checked_add_signed(if forward { 1 } else { -1 })
         })?)

@@ -7,16 +7,20 @@ mod upload;
 mod viewer;
 
 use berth_model::{
-    BotId,
+    BotId, Topic,
     review::{FilePath, Place, ReviewProblem},
 };
 use leptos::{ev, prelude::*};
-use naming::Naming;
+use naming::{Naming, Purpose};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use upload::Uploads;
 
-use super::parts::{anew, block, icon_button, text, tree_and_content};
-use crate::{paths, wording::tr};
+use crate::{
+    live::Loaded,
+    paths::at,
+    ui::{Icon, IconButton, TreeAndContent, keyed},
+    wording::tr,
+};
 
 /// Where the user is in the tree.
 #[derive(Clone, Copy)]
@@ -66,6 +70,11 @@ struct Browser {
 }
 
 impl Browser {
+    /// Keeps `loaded` in step with the files and with the Refresh button.
+    fn follow<T: Clone + PartialEq + Send + Sync>(self, loaded: Loaded<T>) -> Loaded<T> {
+        let loaded = loaded.follow(Topic::Files(self.bot));
+        loaded.reload_when(move || self.refresh.track())
+    }
     /// The address for downloading and uploading. More of a query may follow it.
     fn address(self, path: &FilePath) -> String {
         let Place { project, worktree } = self.place.get_value();
@@ -75,8 +84,9 @@ impl Browser {
                 utf8_percent_encode(&worktree, NON_ALPHANUMERIC)
             )
         });
-        let (bot, worktree) = (self.bot, worktree.unwrap_or_default());
-        paths::at(format!(
+        let bot = self.bot;
+        let worktree = worktree.unwrap_or_default();
+        at(format!(
             "/bots/{bot}/projects/{project}/file?path={path}{worktree}"
         ))
     }
@@ -91,7 +101,7 @@ pub fn typed_path(text: &str) -> Result<FilePath, ReviewProblem> {
     FilePath::new(names.join("/"))
 }
 
-/// Build it in the browser only.
+/// For the browser only.
 pub fn browser(bot: BotId, place: Place, cursor: Cursor) -> AnyView {
     let browser = Browser {
         bot,
@@ -99,34 +109,9 @@ pub fn browser(bot: BotId, place: Place, cursor: Cursor) -> AnyView {
         cursor,
         refresh: Trigger::new(),
     };
-    let (uploads, naming) = (Uploads::new(browser), Naming::new(browser));
-    let toolbar = vec![
-        uploads.button(),
-        icon_button("file-plus", tr!(review.files.new_file), move || {
-            naming.ask(naming::Purpose::NewFile)
-        }),
-        icon_button("folder-plus", tr!(review.files.new_folder), move || {
-            naming.ask(naming::Purpose::NewFolder)
-        }),
-        text("spacer", ""),
-        icon_button("refresh-cw", tr!(review.refresh), move || {
-            browser.refresh.notify()
-        }),
-    ];
-    let chosen = Memo::new(move |_| cursor.chosen.get());
-    let content = anew(
-        move || chosen.with(|_| ()),
-        move || {
-            let (path, is_folder) = chosen.get();
-            viewer::view(browser, naming, path, is_folder)
-        },
-    );
-    let parts = vec![
-        block("review-bar", toolbar),
-        uploads.view(),
-        tree_and_content(tr!(review.files.title), tree::view(browser), content),
-        naming.view(),
-    ];
+    let uploads = Uploads::new(browser);
+    let naming = Naming::new(browser);
+    let viewer = move |(path, is_folder)| viewer::view(browser, naming, path, is_folder);
     // The composer takes files that are dropped anywhere else on the page.
     let keep = |event: ev::DragEvent| event.stop_propagation();
     view! {
@@ -137,7 +122,18 @@ pub fn browser(bot: BotId, place: Place, cursor: Cursor) -> AnyView {
             on:dragover=move |event| uploads.drag_over(&event)
             on:drop=move |event| uploads.dropped(&event)
         >
-            {parts}
+            <div class="review-bar">
+                {uploads.button()}
+                <IconButton icon=Icon::FilePlus label=tr!(review.files.new_file) on_press=move || naming.ask(Purpose::NewFile) />
+                <IconButton icon=Icon::FolderPlus label=tr!(review.files.new_folder) on_press=move || naming.ask(Purpose::NewFolder) />
+                <span class="spacer" />
+                <IconButton icon=Icon::RefreshCw label=tr!(review.refresh) on_press=move || browser.refresh.notify() />
+            </div>
+            {uploads.view()}
+            <TreeAndContent label=tr!(review.files.title) tree=tree::view(browser)>
+                {keyed(move || Some(cursor.chosen.get()), viewer)}
+            </TreeAndContent>
+            {naming.view()}
         </div>
     }
     .into_any()

@@ -1,21 +1,21 @@
 //! The Detail Page's Files tab: any project or worktree, and deleting worktrees.
 
 use berth_model::{
-    BotId, Problem, Project, ProjectId, ProjectState,
+    BotId, Problem, Project, ProjectId, ProjectState, Topic,
     review::{Place, ReviewProblem, Worktree},
 };
 use leptos::prelude::*;
 
 use super::{
-    fetched::fetched,
     files::{self, Cursor},
-    parts::{Control, anew, block, button, icon_button, named, text, when, with_each},
     unsaved,
 };
 use crate::{
-    api, paths,
-    ui::{Call, Dialog, Empty, Select, use_page},
-    wording::{ProblemNote, tr},
+    BotTab, Route, api,
+    live::Loaded,
+    paths::at,
+    ui::{Button, Call, Dialog, Empty, Icon, IconButton, Look, Select, Show, keyed, use_page},
+    wording::{ProblemNote, labelled, tr},
 };
 
 /// The files of the bot's projects and their worktrees.
@@ -28,26 +28,24 @@ pub fn files_tab(bot: BotId, projects: Signal<Vec<Project>>) -> AnyView {
     });
     let none = move || {
         view! {
-            <Empty icon="folder" title=tr!(review.files.no_project) help=tr!(review.files.no_project_help)>
-                <a class="button" href=paths::at(format!("/bots/{bot}/projects"))>{tr!(review.files.go_to_projects)}</a>
+            <Empty icon=Icon::Folder title=tr!(review.files.no_project) help=tr!(review.files.no_project_help)>
+                <a class="button" href=at(Route::Bot(bot, BotTab::Projects))>{tr!(review.files.go_to_projects)}</a>
             </Empty>
         }
-        .into_any()
     };
-    vec![
-        when(move || ready.read().is_empty(), none),
-        when(
-            move || interactive.get() && !ready.read().is_empty(),
-            move || of_projects(bot, ready),
-        ),
-    ]
+    view! {
+        <Show when=move || !ready.read().is_empty() fallback=none>
+            <Show when=interactive>{of_projects(bot, ready)}</Show>
+        </Show>
+    }
     .into_any()
 }
 
 fn of_projects(bot: BotId, projects: Signal<Vec<Project>>) -> AnyView {
     let picked = RwSignal::new(String::new());
     let project = Memo::new(move |_| {
-        let (projects, picked) = (projects.read(), picked.get());
+        let projects = projects.read();
+        let picked = picked.get();
         let found = projects
             .iter()
             .find(|project| project.id.to_string() == picked);
@@ -60,66 +58,58 @@ fn of_projects(bot: BotId, projects: Signal<Vec<Project>>) -> AnyView {
             .map(|it| (it.id.to_string(), it.name))
             .collect()
     });
-    let select =
-        view! { <Select label=tr!(review.files.project) options value=picked /> }.into_any();
-    block(
-        "files-tab",
-        vec![
-            select,
-            with_each(project, move |project| of_project(bot, project)),
-        ],
-    )
+    view! {
+        <div class="files-tab">
+            <Select label=tr!(review.files.project) options value=picked />
+            {keyed(move || project.get(), move |project| of_project(bot, project))}
+        </div>
+    }
+    .into_any()
 }
 
 fn of_project(bot: BotId, project: ProjectId) -> AnyView {
-    let worktrees = fetched(bot, move || Some(api::worktrees(bot, project)));
+    let worktrees =
+        Loaded::in_browser(move || api::worktrees(bot, project)).follow(Topic::Files(bot));
     let picked = RwSignal::new(None::<String>);
     let place = Memo::new(move |_| {
         let exists = |directory: &String| {
-            worktrees
-                .value
-                .read()
-                .iter()
-                .flatten()
-                .any(|it| it.directory == *directory)
+            worktrees.with(|all| all.iter().any(|it| it.directory == *directory)) == Some(true)
         };
         Place {
             project,
             worktree: picked.get().filter(exists),
         }
     });
-    let folder = move |icon, label, directory: Option<String>| {
+    let folder = move |icon: Icon, label: Signal<String>, directory: Option<String>| {
         let own = directory.clone();
-        Control::new("button ghost", Some(icon), label)
-            .pressed(move || place.read().worktree == own)
-            .view(move || picked.set(directory.clone()))
+        let pressed = move || place.read().worktree == own;
+        view! { <Button look=Look::Ghost icon label pressed on_press=move || picked.set(directory.clone()) /> }
     };
-    let (deleting, doomed) = (RwSignal::new(false), RwSignal::new(String::new()));
+    let deleting = RwSignal::new(false);
+    let to_delete = RwSignal::new(String::new());
+    let worktree = move |Worktree { directory, branch }| {
+        let name = branch.unwrap_or_else(|| directory.clone());
+        let open = folder(Icon::GitFork, name.clone().into(), Some(directory.clone()));
+        let label = labelled(tr!(review.worktree.delete), name);
+        let on_press = move || {
+            to_delete.set(directory.clone());
+            deleting.set(true);
+        };
+        view! { <div class="worktree">{open}<IconButton icon=Icon::Trash2 label on_press /></div> }
+    };
     let list = move |worktrees: Vec<Worktree>| {
-        let own = (!worktrees.is_empty()).then(|| folder("folder", tr!(review.files.root), None));
-        let others = worktrees.into_iter().map(|Worktree { directory, branch }| {
-            let name = branch.unwrap_or_else(|| directory.clone());
-            let open = folder("git-fork", name.clone().into(), Some(directory.clone()));
-            let delete = icon_button(
-                "trash-2",
-                named(tr!(review.worktree.delete), name),
-                move || {
-                    doomed.set(directory.clone());
-                    deleting.set(true);
-                },
-            );
-            block("worktree", vec![open, delete])
-        });
-        own.into_iter().chain(others).collect::<Vec<_>>().into_any()
+        let own =
+            (!worktrees.is_empty()).then(|| folder(Icon::Folder, tr!(review.files.root), None));
+        (own, worktrees.into_iter().map(worktree).collect_view())
     };
     view! {
         <div class="worktrees" role="group" aria-label=tr!(review.worktree.title)>
-            {with_each(worktrees.value, list)}
-            <ProblemNote problem=worktrees.state.problem />
+            {keyed(move || worktrees.get(), list)}
+            <ProblemNote problem=move || worktrees.problem() />
         </div>
-        {anew(move || place.with(|_| ()), move || files::browser(bot, place.get(), Cursor::default()))}
+        {keyed(move || Some(place.get()), move |place| files::browser(bot, place, Cursor::default()))}
         <Dialog open=deleting title=tr!(review.worktree.delete)>
-            {delete_form(bot, project, doomed.get_untracked(), deleting)}
+            {delete_form(bot, project, to_delete.get_untracked(), deleting)}
         </Dialog>
     }
     .into_any()
@@ -127,18 +117,13 @@ fn of_project(bot: BotId, project: ProjectId) -> AnyView {
 
 /// The first try never forces. If it would lose work, the form names that and asks again.
 fn delete_form(bot: BotId, project: ProjectId, directory: String, open: RwSignal<bool>) -> AnyView {
-    let (call, at_stake) = (Call::default(), RwSignal::new(None));
-    let (plain, anyway) = (tr!(common.delete), tr!(review.worktree.delete_anyway));
-    let label = Signal::derive(move || {
-        if at_stake.read().is_some() {
-            anyway.get()
-        } else {
-            plain.get()
-        }
-    });
-    let name = text("file-path", directory.clone());
+    let call = Call::default();
+    let at_stake = RwSignal::new(None);
+    let label = tr!(if at_stake.read().is_some() => review.worktree.delete_anyway, common.delete);
+    let name = directory.clone();
     let delete = move || {
-        let (directory, force) = (directory.clone(), at_stake.read().is_some());
+        let directory = directory.clone();
+        let force = at_stake.read().is_some();
         call.run(async move {
             match api::remove_worktree(bot, project, directory, force).await {
                 Ok(()) => _ = open.try_set(false),
@@ -150,18 +135,15 @@ fn delete_form(bot: BotId, project: ProjectId, directory: String, open: RwSignal
             Ok(())
         });
     };
-    let actions = vec![
-        button("button", None, tr!(common.cancel), move || open.set(false)),
-        Control::new("button danger solid", None, label)
-            .disabled(move || call.pending.get())
-            .view(delete),
-    ];
-    vec![
-        name,
-        text("muted", tr!(review.worktree.delete_help)),
-        with_each(at_stake, |work: Vec<_>| unsaved::list(&work)),
-        view! { <ProblemNote problem=call.problem /> }.into_any(),
-        block("actions end", actions),
-    ]
+    view! {
+        <span class="file-path">{name}</span>
+        <span class="muted">{tr!(review.worktree.delete_help)}</span>
+        {keyed(move || at_stake.get(), |work: Vec<_>| unsaved::list(&work))}
+        <ProblemNote problem=call.problem />
+        <div class="actions end">
+            <Button label=tr!(common.cancel) on_press=move || open.set(false) />
+            <Button look=Look::SolidDanger label disabled=call.pending on_press=delete />
+        </div>
+    }
     .into_any()
 }

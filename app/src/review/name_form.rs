@@ -1,8 +1,7 @@
 use leptos::prelude::*;
 
-use super::parts::button;
 use crate::{
-    ui::{Call, Form, Labelled, Submit, TextInput},
+    ui::{Button, Call, Form, Labelled, Submit, TextInput},
     wording::{ProblemNote, tr},
 };
 
@@ -22,7 +21,7 @@ pub fn NameForm(
             <Labelled label nostrip:help=help><TextInput value autofocus=true /></Labelled>
             <ProblemNote problem=call.problem />
             <div class="actions end">
-                {button("button", None, tr!(common.cancel), move || open.set(false))}
+                <Button label=tr!(common.cancel) on_press=move || open.set(false) />
                 <Submit call label=action />
             </div>
         </Form>

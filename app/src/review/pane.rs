@@ -2,12 +2,12 @@
 
 use leptos::{html, prelude::*};
 
-use super::{
-    Review, Tab, changes, files,
-    parts::{Control, anew, button, icon_button, text, when},
-    rewind,
+use super::{Review, Tab, changes, files, rewind};
+use crate::{
+    Deferred,
+    ui::{Button, Icon, IconButton, Look, Show, effect, keyed},
+    wording::tr,
 };
-use crate::{Deferred, ui::effect, wording::tr};
 
 /// Where the pane covers the chat. `style/review.css` has the same width.
 const NARROW: &str = "(width <= 1000px)";
@@ -15,11 +15,11 @@ const NARROW: &str = "(width <= 1000px)";
 /// Goes after `.chat`, as its sibling. It also holds the rewind dialog.
 pub fn pane() -> AnyView {
     let review = expect_context::<Review>();
-    let pane = when(
-        move || review.tab.read().is_some(),
-        move || open_pane(review),
-    );
-    vec![pane, rewind::dialog(review)].into_any()
+    view! {
+        <Show when=move || review.tab.read().is_some()>{open_pane(review)}</Show>
+        {rewind::dialog(review)}
+    }
+    .into_any()
 }
 
 /// For the chat's header.
@@ -27,17 +27,16 @@ pub fn pane_buttons() -> AnyView {
     let review = expect_context::<Review>();
     let buttons = tabs().map(|(tab, icon, label)| {
         let is_open = move || review.tab.get() == Some(tab);
-        Control::new("icon-button pane-button", Some(icon), label)
-            .pressed(is_open)
-            .view(move || review.tab.set((!is_open()).then_some(tab)))
+        let on_press = move || review.tab.set((!is_open()).then_some(tab));
+        view! { <IconButton class="pane-button" icon label pressed=is_open on_press /> }
     });
     Vec::from(buttons).into_any()
 }
 
-fn tabs() -> [(Tab, &'static str, Signal<String>); 2] {
+fn tabs() -> [(Tab, Icon, Signal<String>); 2] {
     [
-        (Tab::Review, "file-diff", tr!(review.title)),
-        (Tab::Files, "folder-open", tr!(review.files.title)),
+        (Tab::Review, Icon::FileDiff, tr!(review.title)),
+        (Tab::Files, Icon::FolderOpen, tr!(review.files.title)),
     ]
 }
 
@@ -46,7 +45,8 @@ pub fn covers_chat() -> bool {
 }
 
 fn open_pane(review: Review) -> AnyView {
-    let (element, wide) = (NodeRef::<html::Aside>::new(), RwSignal::new(false));
+    let element = NodeRef::<html::Aside>::new();
+    let wide = RwSignal::new(false);
     // The keyboard follows the pane in, and returns to whatever opened it.
     let opener = StoredValue::new_local(document().active_element());
     effect(move || _ = element.get().map(|pane| pane.focus()));
@@ -58,32 +58,19 @@ fn open_pane(review: Review) -> AnyView {
         request_animation_frame(move || _ = opener.map(|opener| opener.focus()));
     };
 
-    let mut header = vec![button(
-        "button ghost back-to-chat",
-        Some("chevron-left"),
-        tr!(review.chat),
-        close,
-    )];
-    header.extend(tabs().map(|(tab, _, label)| {
-        Control::new("button ghost", None, label)
-            .pressed(move || review.tab.get() == Some(tab))
-            .view(move || review.tab.set(Some(tab)))
-    }));
-    header.extend([
-        text("spacer", ""),
-        Control::new(
-            "icon-button beside-chat",
-            Some("panel-right"),
-            tr!(review.widen),
-        )
-        .pressed(move || wide.get())
-        .view(move || wide.set(!wide.get())),
-        view! { <span class="beside-chat">{icon_button("x", tr!(review.close), close)}</span> }
-            .into_any(),
-    ]);
+    let tabs = tabs().map(|(tab, _, label)| {
+        let pressed = move || review.tab.get() == Some(tab);
+        view! { <Button look=Look::Ghost label pressed on_press=move || review.tab.set(Some(tab)) /> }
+    });
     view! {
         <aside class="review-pane" class:wide=wide aria-label=tr!(review.pane) tabindex="-1" node_ref=element>
-            <header class="page-header">{header}</header>
+            <header class="page-header">
+                <Button look=Look::Ghost class="back-to-chat" icon=Icon::ChevronLeft label=tr!(review.chat) on_press=close />
+                {tabs}
+                <span class="spacer" />
+                <IconButton class="beside-chat" icon=Icon::PanelRight label=tr!(review.widen) pressed=wide on_press=move || wide.set(!wide.get()) />
+                <span class="beside-chat"><IconButton icon=Icon::X label=tr!(review.close) on_press=close /></span>
+            </header>
             {Deferred::ReviewPane.view()}
         </aside>
     }
@@ -92,12 +79,9 @@ fn open_pane(review: Review) -> AnyView {
 
 pub fn pane_content() -> AnyView {
     let review = expect_context::<Review>();
-    let on_files = Memo::new(move |_| review.tab.get() == Some(Tab::Files));
-    anew(
-        move || _ = (on_files.get(), review.place.get()),
-        move || match on_files.get() {
-            true => files::browser(review.bot, review.place.get(), review.cursor),
-            false => changes::view(review),
-        },
-    )
+    let shown = move || Some((review.tab.get() == Some(Tab::Files), review.place.get()));
+    keyed(shown, move |(on_files, place)| match on_files {
+        true => files::browser(review.bot, place, review.cursor),
+        false => changes::view(review),
+    })
 }

@@ -1,62 +1,42 @@
 //! Rewinding a chat's files, with a preview first.
 
-use std::sync::Arc;
-
 use berth_model::{
-    Problem, Seq,
+    Problem, Seq, Topic,
     review::{Reversal, RewindAction, RewindFile, RewindScope},
 };
 use leptos::prelude::*;
 
-use super::{
-    Review,
-    fetched::{Fetched, fetched},
-    parts::{
-        Control, block, button, checkbox, counted, icon, icon_button, note, paged, text, when,
-        with_each,
-    },
-};
+use super::Review;
 use crate::{
     Deferred, api,
-    ui::{Call, Dialog},
-    wording::{ProblemNote, tr},
+    live::Loaded,
+    ui::{Badge, Button, Call, Checkbox, Dialog, Icon, IconButton, Look, Note, keyed, paged},
+    wording::{ProblemNote, counted, tr},
 };
 
 /// Previews a rewind to before the turn that the entry `turn` began.
 pub fn rewind_button(turn: Seq) -> AnyView {
     let review = expect_context::<Review>();
-    review.reach(turn);
-    icon_button("history", tr!(review.rewind.button), move || {
-        preview(review, RewindScope::From(turn))
-    })
+    review.load_back_to(turn);
+    let on_press = move || preview(review, RewindScope::From(turn));
+    view! { <IconButton icon=Icon::History label=tr!(review.rewind.button) on_press /> }.into_any()
 }
 
 /// The feed's row for a rewind, which offers to undo it.
 pub fn rewind_notice(entry: Seq, files: usize, is_undo: bool) -> AnyView {
     let review = expect_context::<Review>();
-    review.reach(entry);
-    let words = if is_undo {
-        tr!(review.rewind.undone)
-    } else {
-        tr!(review.rewind.done)
-    };
-    let mut parts = vec![
-        icon("history"),
-        text("", counted(words, files)),
-        button("button ghost", None, tr!(review.title), move || {
-            review.open_turn(entry, None)
-        }),
-    ];
-    if !is_undo {
-        let undo = move || preview(review, RewindScope::Only(entry));
-        parts.push(button(
-            "button ghost",
-            Some("undo-2"),
-            tr!(review.rewind.undo),
-            undo,
-        ));
+    review.load_back_to(entry);
+    let words = tr!(if is_undo => review.rewind.undone, review.rewind.done);
+    let undo = move || preview(review, RewindScope::Only(entry));
+    view! {
+        <div class="rewind-notice">
+            <Icon name=Icon::History />
+            <span>{counted(words, files)}</span>
+            <Button look=Look::Ghost label=tr!(review.title) on_press=move || review.open_turn(entry, None) />
+            {(!is_undo).then(|| view! { <Button look=Look::Ghost icon=Icon::Undo2 label=tr!(review.rewind.undo) on_press=undo /> })}
+        </div>
     }
-    block("rewind-notice", parts)
+    .into_any()
 }
 
 fn preview(review: Review, scope: RewindScope) {
@@ -65,11 +45,8 @@ fn preview(review: Review, scope: RewindScope) {
 }
 
 pub(super) fn dialog(review: Review) -> AnyView {
-    let (rewind, undo) = (tr!(review.rewind.title), tr!(review.rewind.undo_title));
-    let title = Signal::derive(move || match review.rewind.get() {
-        RewindScope::From(_) => rewind.get(),
-        RewindScope::Only(_) => undo.get(),
-    });
+    let is_undo = move || matches!(review.rewind.get(), RewindScope::Only(_));
+    let title = tr!(if is_undo() => review.rewind.undo_title, review.rewind.title);
     view! { <Dialog open=review.rewind_open title>{Deferred::RewindForm.view()}</Dialog> }
         .into_any()
 }
@@ -77,17 +54,16 @@ pub(super) fn dialog(review: Review) -> AnyView {
 pub fn rewind_form() -> AnyView {
     let review = expect_context::<Review>();
     let scope = review.rewind.get_untracked();
-    let (call, chosen) = (Call::default(), RwSignal::new(Vec::<bool>::new()));
-    let files = fetched(review.bot, move || {
-        Some(api::preview_rewind(review.chat, scope))
-    });
+    let call = Call::default();
+    let chosen = RwSignal::new(Vec::<bool>::new());
+    let preview = Loaded::in_browser(move || api::preview_rewind(review.chat, scope))
+        .follow(Topic::Files(review.bot));
     let (help, action) = match scope {
         RewindScope::From(_) => (tr!(review.rewind.help), tr!(review.rewind.action)),
         RewindScope::Only(_) => (tr!(review.rewind.undo_help), tr!(review.rewind.undo)),
     };
     let rewind = move || {
-        let Fetched { value, state } = files;
-        let files = value
+        let files = preview
             .get()
             .unwrap_or_default()
             .into_iter()
@@ -99,7 +75,7 @@ pub fn rewind_form() -> AnyView {
             // A file that changed meanwhile needs a new preview.
             api::rewind(review.chat, scope, files)
                 .await
-                .inspect_err(|_| state.reload())?;
+                .inspect_err(|_| preview.reload())?;
             review.rewind_open.try_set(false);
             Ok(())
         });
@@ -112,42 +88,29 @@ pub fn rewind_form() -> AnyView {
                 .collect(),
         );
         if files.is_empty() {
-            return note("", vec![text("", tr!(review.rewind.nothing))]);
+            return view! { <Note>{tr!(review.rewind.nothing)}</Note> }.into_any();
         }
-        block(
-            "rewind-files",
-            vec![paged(
-                0..files.len(),
-                Arc::new(move |place| row(&files[place], place, chosen)),
-            )],
-        )
+        let rows = paged(files.len(), move |index| row(&files[index], index, chosen));
+        view! { <div class="rewind-files">{rows}</div> }.into_any()
     };
     let count = move || chosen.read().iter().filter(|chosen| **chosen).count();
     let action = Signal::derive(move || format!("{} ({})", action.read(), count()));
-    let actions = vec![
-        button("button", None, tr!(common.cancel), move || {
-            review.rewind_open.set(false)
-        }),
-        Control::new("button primary", None, action)
-            .disabled(move || count() == 0 || call.pending.get() || review.working.get())
-            .view(rewind),
-    ];
-    let note_of = |problem: Signal<Option<Problem>>| view! { <ProblemNote problem /> }.into_any();
-    vec![
-        text("muted", help),
-        files.state.view(),
-        with_each(files.value, list),
-        when(
-            move || review.working.get(),
-            move || note_of(Some(Problem::StillRunning).into()),
-        ),
-        note_of(call.problem.into()),
-        block("actions end", actions),
-    ]
+    let blocked = move || count() == 0 || call.pending.get() || review.working.get();
+    view! {
+        <span class="muted">{help}</span>
+        {preview.status()}
+        {keyed(move || preview.get(), list)}
+        <ProblemNote problem=move || review.working.get().then_some(Problem::StillRunning) />
+        <ProblemNote problem=call.problem />
+        <div class="actions end">
+            <Button label=tr!(common.cancel) on_press=move || review.rewind_open.set(false) />
+            <Button look=Look::Primary label=action disabled=blocked on_press=rewind />
+        </div>
+    }
     .into_any()
 }
 
-fn row(file: &RewindFile, place: usize, chosen: RwSignal<Vec<bool>>) -> AnyView {
+fn row(file: &RewindFile, index: usize, chosen: RwSignal<Vec<bool>>) -> AnyView {
     let action = match file.action {
         RewindAction::Restore => tr!(review.rewind.restore),
         RewindAction::Recreate => tr!(review.rewind.recreate),
@@ -164,22 +127,20 @@ fn row(file: &RewindFile, place: usize, chosen: RwSignal<Vec<bool>>) -> AnyView 
         Reversal::Uncaptured => Some(tr!(review.rewind.uncaptured)),
         Reversal::Blocked => Some(tr!(review.rewind.blocked)),
     };
-    let tone = if file.reversal.is_chosen_by_default() {
-        "help"
-    } else {
-        "help warning"
-    };
-    let name = Signal::from(file.path.label().into_owned());
-    let mut parts = vec![
-        checkbox(
-            name,
-            Signal::derive(move || chosen.read().get(place) == Some(&true)),
-            file.reversal.can_be_chosen(),
-            Callback::new(move |on| chosen.write()[place] = on),
-        ),
-        text("file-path", name),
-        text("badge", action),
-    ];
-    parts.extend(remark.map(|remark| text(tone, remark)));
-    view! { <label class="rewind-file">{parts}</label> }.into_any()
+    let needs_care = !file.reversal.is_chosen_by_default();
+    let name = Signal::<String>::from(file.path.label().into_owned());
+    view! {
+        <label class="rewind-file">
+            <Checkbox
+                label=name
+                checked=move || chosen.read().get(index) == Some(&true)
+                disabled=!file.reversal.can_be_chosen()
+                on_change=move |on| chosen.write()[index] = on
+            />
+            <span class="file-path">{name}</span>
+            <Badge text=action />
+            {remark.map(|remark| view! { <span class="help" class:warning=needs_care>{remark}</span> })}
+        </label>
+    }
+    .into_any()
 }

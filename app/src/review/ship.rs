@@ -3,21 +3,20 @@
 use std::collections::HashSet;
 
 use berth_model::{
-    BotId,
+    BotId, Topic,
     review::{Change, ChangeStatus, GitStatus, Head, Identity, Place, Pulled},
 };
 use leptos::prelude::*;
 
-use super::{
-    Review,
-    changes::Changes,
-    fetched::fetched,
-    parts::{Control, block, button, checkbox, icon, named, text, when, with_each},
-};
+use super::{Review, changes::Changes};
 use crate::{
     api::{self, ApiError},
-    ui::{Call, Dialog, TextArea, TextInput, effect},
-    wording::{ProblemNote, tr},
+    live::Loaded,
+    ui::{
+        Badge, Button, Call, Checkbox, Dialog, Icon, Look, Show, Spinner, TextArea, TextInput,
+        effect, keyed,
+    },
+    wording::{ProblemNote, labelled, tr},
 };
 
 /// The author's fields, which show until the user has an identity.
@@ -44,35 +43,32 @@ impl Author {
     }
 
     fn view(self) -> AnyView {
-        let field = |value, label: Signal<String>, autocomplete| {
-            view! { <TextInput value label placeholder=label autocomplete /> }.into_any()
+        let field = |value, label: Signal<String>, autocomplete: &'static str| {
+            view! { <TextInput value label placeholder=label autocomplete /> }
         };
-        let fields = vec![
-            text("help", tr!(review.ship.identity)),
-            field(self.name, tr!(review.ship.name), "name"),
-            field(self.email, tr!(review.ship.email), "email"),
-        ];
-        block("author", fields)
+        view! {
+            <div class="author">
+                <span class="help">{tr!(review.ship.identity)}</span>
+                {field(self.name, tr!(review.ship.name), "name")}
+                {field(self.email, tr!(review.ship.email), "email")}
+            </div>
+        }
+        .into_any()
     }
 }
 
-pub fn view(review: Review, changes: RwSignal<Option<Changes>>, refresh: Trigger) -> AnyView {
-    let (bot, place, author) = (review.bot, review.place, Author::default());
-    let (call, outcome, pushing) = (
-        Call::default(),
-        RwSignal::new(String::new()),
-        RwSignal::new(false),
-    );
-    let status = fetched(bot, move || {
-        refresh.track();
-        Some(api::git_status(bot, place.get()))
-    });
-    let identity = fetched(bot, || Some(api::git_identity()));
-    effect(move || {
-        author
-            .needed
-            .set(matches!(*identity.value.read(), Some(None)))
-    });
+pub fn view(review: Review, changes: Loaded<Changes>, refresh: Trigger) -> AnyView {
+    let bot = review.bot;
+    let place = review.place;
+    let author = Author::default();
+    let call = Call::default();
+    let outcome = RwSignal::new(String::new());
+    let pushing = RwSignal::new(false);
+    let status = Loaded::in_browser(move || api::git_status(bot, place.get()))
+        .follow(Topic::Files(bot))
+        .reload_when(move || refresh.track());
+    let identity = Loaded::in_browser(api::git_identity).follow(Topic::Files(bot));
+    effect(move || author.needed.set(identity.get() == Some(None)));
 
     let chosen = Signal::derive(move || {
         let left_out = review.left_out.read();
@@ -85,8 +81,11 @@ pub fn view(review: Review, changes: RwSignal<Option<Changes>>, refresh: Trigger
     });
     let committed = tr!(review.ship.committed);
     let commit = move || {
-        let (saved, place, words) = (author.save(), place.get(), committed.get());
-        let (paths, message) = (names(chosen.get()), review.commit_message.get());
+        let saved = author.save();
+        let place = place.get();
+        let words = committed.get();
+        let paths = names(chosen.get());
+        let message = review.commit_message.get();
         outcome.set(String::new());
         call.run(async move {
             saved.await?;
@@ -102,7 +101,8 @@ pub fn view(review: Review, changes: RwSignal<Option<Changes>>, refresh: Trigger
         tr!(review.ship.merged),
     ];
     let pull = move || {
-        let (saved, place) = (author.save(), place.get());
+        let saved = author.save();
+        let place = place.get();
         let [up_to_date, fast_forwarded, merged] = pulled.map(|words| words.get());
         outcome.set(String::new());
         call.run(async move {
@@ -116,7 +116,7 @@ pub fn view(review: Review, changes: RwSignal<Option<Changes>>, refresh: Trigger
         });
     };
 
-    let count = move || changes.read().as_ref().map_or(0, |changes| changes.len());
+    let count = move || changes.with(|changes| changes.len()).unwrap_or(0);
     let commit_form = move || {
         let choose_all = Callback::new(move |all: bool| {
             let changes = changes.get().filter(|_| !all).unwrap_or_default();
@@ -124,49 +124,43 @@ pub fn view(review: Review, changes: RwSignal<Option<Changes>>, refresh: Trigger
                 .left_out
                 .set(changes.iter().map(|change| change.path.clone()).collect());
         });
-        let (all, action) = (tr!(review.ship.all), tr!(review.ship.commit));
+        let all = tr!(review.ship.all);
+        let action = tr!(review.ship.commit);
         let has_all = Signal::derive(move || chosen.read().len() == count());
         let action = Signal::derive(move || format!("{} ({})", action.read(), chosen.read().len()));
         view! {
             <label><span class="field-label">{tr!(review.ship.message)}</span><TextArea value=review.commit_message rows=2 /></label>
             <div class="actions">
-                <label class="choice">{checkbox(all, has_all, true, choose_all)}{all}</label>
+                <label class="choice"><Checkbox label=all checked=has_all on_change=choose_all />{all}</label>
                 <span class="spacer" />
-                {Control::new("button primary", Some("git-commit-horizontal"), action).disabled(move || call.pending.get()).view(commit)}
+                <Button look=Look::Primary icon=Icon::GitCommitHorizontal label=action disabled=call.pending on_press=commit />
             </div>
         }
         .into_any()
     };
-    let remote = |icon, label| {
-        Control::new("button", Some(icon), label).disabled(move || call.pending.get())
+    let push = move || {
+        call.reset();
+        outcome.set(String::new());
+        pushing.set(true);
     };
-    let branch_line = vec![
-        with_each(status.value, branch_state),
-        text("spacer", ""),
-        when(
-            move || call.pending.get(),
-            || view! { <crate::ui::Icon name="loader-circle" class="spin" /> }.into_any(),
-        ),
-        remote("arrow-down", tr!(review.ship.pull)).view(pull),
-        remote("arrow-up", tr!(review.ship.push)).view(move || {
-            call.reset();
-            outcome.set(String::new());
-            pushing.set(true);
-        }),
-    ];
     let branch = Signal::derive(move || {
         status
-            .value
             .get()
             .map(|status| head_name(status.head))
             .unwrap_or_default()
     });
     view! {
         <div class="review-foot">
-            {when(move || author.needed.get(), move || author.view())}
-            {when(move || count() > 0, commit_form)}
-            {block("actions", branch_line)}
-            <ProblemNote problem=Signal::derive(move || call.problem.get().or_else(|| status.state.problem.get())) />
+            <Show when=author.needed>{author.view()}</Show>
+            <Show when=move || { count() > 0 }>{commit_form()}</Show>
+            <div class="actions">
+                {keyed(move || status.get(), branch_state)}
+                <span class="spacer" />
+                <Show when=call.pending><Spinner /></Show>
+                <Button icon=Icon::ArrowDown label=tr!(review.ship.pull) disabled=call.pending on_press=pull />
+                <Button icon=Icon::ArrowUp label=tr!(review.ship.push) disabled=call.pending on_press=push />
+            </div>
+            <ProblemNote problem=move || call.problem.get().or_else(|| status.problem()) />
             <p class="help outcome" role="status">{outcome}</p>
             <Dialog open=pushing title=tr!(review.ship.push_title)>
                 {push_form(bot, place.get_untracked(), branch, pushing, outcome)}
@@ -196,24 +190,25 @@ fn head_name(head: Head) -> String {
 }
 
 fn branch_state(status: GitStatus) -> AnyView {
-    let mut parts = vec![icon("git-branch"), text("truncate", head_name(status.head))];
-    match status.upstream {
-        None => parts.push(text("badge", tr!(review.ship.unpublished))),
-        Some(upstream) => {
-            for (commits, words) in [
-                (upstream.ahead, tr!(review.ship.ahead)),
-                (upstream.behind, tr!(review.ship.behind)),
-            ] {
-                parts.extend((commits > 0).then(|| {
-                    text(
-                        "badge",
-                        Signal::derive(move || format!("{commits} {}", words.read())),
-                    )
-                }));
-            }
-        }
+    let commits = |count, words: Signal<String>| {
+        (count > 0).then(|| view! { <Badge text=move || format!("{count} {}", words.read()) /> })
+    };
+    let badges = match status.upstream {
+        None => view! { <Badge text=tr!(review.ship.unpublished) /> }.into_any(),
+        Some(upstream) => (
+            commits(upstream.ahead, tr!(review.ship.ahead)),
+            commits(upstream.behind, tr!(review.ship.behind)),
+        )
+            .into_any(),
+    };
+    view! {
+        <div class="branch-state">
+            <Icon name=Icon::GitBranch />
+            <span class="truncate">{head_name(status.head)}</span>
+            {badges}
+        </div>
     }
-    block("branch-state", parts)
+    .into_any()
 }
 
 /// An agent can change the remote's address, so the user sees it first.
@@ -224,14 +219,15 @@ fn push_form(
     open: RwSignal<bool>,
     outcome: RwSignal<String>,
 ) -> AnyView {
-    let (place, call, pushed) = (
-        StoredValue::new(place),
-        Call::default(),
-        tr!(review.ship.pushed),
-    );
-    let address = fetched(bot, move || Some(api::push_address(bot, place.get_value())));
+    let place = StoredValue::new(place);
+    let call = Call::default();
+    let pushed = tr!(review.ship.pushed);
+    let address = Loaded::in_browser(move || api::push_address(bot, place.get_value()))
+        .follow(Topic::Files(bot));
     let push = move || {
-        let (place, pushed, shown) = (place.get_value(), pushed.get(), address.value.get());
+        let place = place.get_value();
+        let pushed = pushed.get();
+        let shown = address.get();
         call.run(async move {
             api::push(bot, place, shown).await?;
             outcome.try_set(pushed);
@@ -240,23 +236,22 @@ fn push_form(
         });
     };
     let destination = move |address: String| {
-        let lines = vec![
-            text("", named(tr!(review.branch.label), branch.get())),
-            text("", named(tr!(review.ship.push_to), address)),
-        ];
-        block("push-destination", lines)
+        view! {
+            <div class="push-destination">
+                <span>{labelled(tr!(review.branch.label), branch)}</span>
+                <span>{labelled(tr!(review.ship.push_to), address)}</span>
+            </div>
+        }
     };
-    let actions = vec![
-        button("button", None, tr!(common.cancel), move || open.set(false)),
-        Control::new("button primary", None, tr!(review.ship.push))
-            .disabled(move || call.pending.get() || address.value.read().is_none())
-            .view(push),
-    ];
-    vec![
-        address.state.view(),
-        with_each(address.value, destination),
-        view! { <ProblemNote problem=call.problem /> }.into_any(),
-        block("actions end", actions),
-    ]
+    let blocked = move || call.pending.get() || address.get().is_none();
+    view! {
+        {address.status()}
+        {keyed(move || address.get(), destination)}
+        <ProblemNote problem=call.problem />
+        <div class="actions end">
+            <Button label=tr!(common.cancel) on_press=move || open.set(false) />
+            <Button look=Look::Primary label=tr!(review.ship.push) disabled=blocked on_press=push />
+        </div>
+    }
     .into_any()
 }

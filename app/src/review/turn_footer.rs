@@ -4,9 +4,11 @@ use leptos::prelude::*;
 use super::{
     Review,
     change_tree::{line_counts, summary},
-    parts::{block, button, counted, icon, note, text, tree_row, with_each},
 };
-use crate::wording::{ProblemNote, tr};
+use crate::{
+    ui::{Button, Icon, Look, Note, Tone, TreeRow, keyed},
+    wording::{ProblemNote, counted, tr},
+};
 
 const LISTED_FILES: usize = 6;
 
@@ -14,62 +16,51 @@ const LISTED_FILES: usize = 6;
 /// entry that began it.
 pub fn turn_footer(turn: Seq) -> AnyView {
     let review = expect_context::<Review>();
-    review.reach(turn);
-    let changes = Memo::new(move |_| {
-        let turns = review.turns.value.read();
-        turns
-            .iter()
-            .flatten()
-            .find(|each| each.turn == turn)
-            .cloned()
-    });
-    with_each(changes, move |changes| footer(review, changes))
+    review.load_back_to(turn);
+    let changes = move || {
+        review
+            .turns
+            .with(|turns| turns.iter().find(|each| each.turn == turn).cloned())?
+    };
+    keyed(changes, move |changes| footer(review, changes))
 }
 
 fn footer(review: Review, changes: TurnChanges) -> AnyView {
     let turn = changes.turn;
     if let Some(problem) = changes.problem {
-        let why = view! { <ProblemNote problem=Some(Problem::Review(problem)) /> }.into_any();
-        return block(
-            "turn-unrecorded",
-            vec![
-                note("warning", vec![text("", tr!(review.changes.not_recorded))]),
-                why,
-            ],
-        );
+        return view! {
+            <div class="turn-unrecorded">
+                <Note tone=Tone::Warning>{tr!(review.changes.not_recorded)}</Note>
+                <ProblemNote problem=Some(Problem::Review(problem)) />
+            </div>
+        }
+        .into_any();
     }
     let title = counted(tr!(review.changes.files), changes.count);
-    let head = vec![
-        icon("file-diff"),
-        text("", title),
-        line_counts(changes.added, changes.removed),
-        text("spacer", ""),
-        button("button ghost", None, tr!(review.title), move || {
-            review.open_turn(turn, None)
-        }),
-    ];
-    let mut parts = vec![block("turn-changes-head", head)];
-    parts.extend(changes.files.iter().take(LISTED_FILES).map(|change| {
+    let open = move || review.open_turn(turn, None);
+    let files = changes.files.into_iter().take(LISTED_FILES).map(|change| {
+        let summary = summary(&change, change.path.label().into_owned());
         let path = change.path.clone();
-        let open = Callback::new(move |()| review.open_turn(turn, Some(path.clone())));
-        tree_row(
-            &change.path,
-            summary(change, change.path.label().into_owned()),
-            None.into(),
-            false.into(),
-            open,
-        )
-    }));
-    if changes.count > LISTED_FILES {
-        let more = counted(tr!(review.show_more), changes.count - LISTED_FILES);
-        parts.push(button("tree-row muted", None, more, move || {
-            review.open_turn(turn, None)
-        }));
+        let on_press = move || review.open_turn(turn, Some(change.path.clone()));
+        view! { <TreeRow path on_press>{summary}</TreeRow> }
+    });
+    let more = (changes.count > LISTED_FILES).then(|| {
+        let label = counted(tr!(review.show_more), changes.count - LISTED_FILES);
+        view! { <Button look=Look::Bare class="tree-row muted" label on_press=open /> }
+    });
+    view! {
+        <div class="turn-changes" role="group" aria-label=title>
+            <div class="turn-changes-head">
+                <Icon name=Icon::FileDiff />
+                <span>{title}</span>
+                {line_counts(changes.added, changes.removed)}
+                <span class="spacer" />
+                <Button look=Look::Ghost label=tr!(review.title) on_press=open />
+            </div>
+            {files.collect_view()}
+            {more}
+            {changes.shared.then(|| view! { <span class="help">{tr!(review.changes.shared)}</span> })}
+        </div>
     }
-    parts.extend(
-        changes
-            .shared
-            .then(|| text("help", tr!(review.changes.shared))),
-    );
-    view! { <div class="turn-changes" role="group" aria-label=title>{parts}</div> }.into_any()
+    .into_any()
 }

@@ -1,61 +1,45 @@
 //! The work that a deletion would lose.
 
-use berth_model::{BotId, ProjectId, review::UnsavedWork};
+use berth_model::review::UnsavedWork;
 use leptos::prelude::*;
 
-use super::parts::{block, counted, named, note, text, when, with_each};
 use crate::{
-    api,
-    ui::{Call, effect},
-    wording::{ProblemNote, tr},
+    live::Loaded,
+    ui::{Note, Show, Tone, keyed},
+    wording::{ProblemNote, counted, labelled, tr},
 };
 
 const NAMED_FILES: usize = 12;
 
-/// Names the uncommitted and unpushed work of a project, or else of the whole bot. It sets
-/// `checked` once it has, or has said that it could not look.
-pub fn unsaved_work(bot: BotId, project: Option<ProjectId>, checked: RwSignal<bool>) -> AnyView {
-    let (call, found) = (Call::default(), RwSignal::new(None));
-    effect(move || {
-        checked.set(false);
-        call.run(async move {
-            found.try_set(Some(api::unsaved_work(bot, project).await?));
-            Ok(())
-        });
-    });
-    let has_failed = move || call.problem.read().is_some();
-    let has_looked = move || has_failed() || call.succeeded.get();
-    effect(move || checked.set(has_looked()));
-    let failure = move || {
-        let why = view! { <ProblemNote problem=call.problem /> }.into_any();
-        vec![
-            note("warning", vec![text("", tr!(review.unsaved.failed))]),
-            why,
-        ]
-        .into_any()
-    };
-    let states = vec![
-        when(
-            move || !has_looked(),
-            || text("help", tr!(review.unsaved.checking)),
-        ),
-        when(has_failed, failure),
-        with_each(found, |work: Vec<UnsavedWork>| list(&work)),
-    ];
-    view! { <div class="unsaved-work" role="status">{states}</div> }.into_any()
+/// Names the uncommitted and unpushed work that has been `found`, or says that it could not look.
+pub fn unsaved_work(found: Loaded<Vec<UnsavedWork>>) -> AnyView {
+    view! {
+        <div class="unsaved-work" role="status">
+            <Show when=move || found.is_loading()><span class="help">{tr!(review.unsaved.checking)}</span></Show>
+            <Show when=move || found.problem().is_some()>
+                <Note tone=Tone::Warning>{tr!(review.unsaved.failed)}</Note>
+                <ProblemNote problem=move || found.problem() />
+            </Show>
+            {keyed(move || found.get(), |work| list(&work))}
+        </div>
+    }
+    .into_any()
 }
 
 pub(super) fn list(work: &[UnsavedWork]) -> AnyView {
-    if work.iter().all(UnsavedWork::is_empty) {
-        return text("help", tr!(review.unsaved.none));
+    let folders: Vec<_> = work
+        .iter()
+        .filter(|work| !work.is_empty())
+        .map(in_folder)
+        .collect();
+    match folders.is_empty() {
+        true => view! { <span class="help">{tr!(review.unsaved.none)}</span> }.into_any(),
+        false => view! { <Note tone=Tone::Warning><span>{tr!(review.unsaved.found)}</span>{folders}</Note> }.into_any(),
     }
-    let mut parts = vec![text("", tr!(review.unsaved.found))];
-    parts.extend(work.iter().filter(|work| !work.is_empty()).map(in_folder));
-    note("warning", parts)
 }
 
 fn in_folder(work: &UnsavedWork) -> AnyView {
-    let mut lines = vec![text("file-path", work.directory.clone())];
+    let mut lines = Vec::new();
     if !work.uncommitted.is_empty() {
         let label = match work.no_repository {
             true => tr!(review.unsaved.no_repository),
@@ -71,22 +55,21 @@ fn in_folder(work: &UnsavedWork) -> AnyView {
             0 => String::new(),
             more => format!(" … +{more}"),
         };
-        lines.push(text("", named(label, names.join(", ") + &rest)));
+        lines.push(labelled(label, names.join(", ") + &rest));
     }
     for unpushed in &work.unpushed {
-        lines.push(text(
-            "",
-            named(
-                tr!(review.unsaved.unpushed),
-                format!("{} ({})", unpushed.branch, unpushed.commits),
-            ),
-        ));
+        let branch = format!("{} ({})", unpushed.branch, unpushed.commits);
+        lines.push(labelled(tr!(review.unsaved.unpushed), branch));
     }
     for (label, count) in [
         (tr!(review.unsaved.detached), work.detached_commits),
         (tr!(review.unsaved.stashes), work.stashes),
     ] {
-        lines.extend((count > 0).then(|| text("", counted(label, count as usize))));
+        lines.extend((count > 0).then(|| counted(label, count as usize)));
     }
-    block("unsaved-folder", lines)
+    let lines = lines
+        .into_iter()
+        .map(|line| view! { <span>{line}</span> })
+        .collect_view();
+    view! { <div class="unsaved-folder"><span class="file-path">{work.directory.clone()}</span>{lines}</div> }.into_any()
 }

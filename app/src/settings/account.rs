@@ -4,10 +4,7 @@ use berth_model::{ApiToken, Problem, Topic, review::Identity};
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{
-    controls::{either, entry, field, input, list, opener, pairs, shown_once, typed_input, when},
-    moment::moment,
-};
+use super::moment::moment;
 use crate::{
     api::{self, ApiError},
     i18n::{t_string, use_i18n},
@@ -15,8 +12,8 @@ use crate::{
     paths::at,
     shell::use_frame,
     ui::{
-        Button, Call, Confirm, Dialog, Form, Note, Section, SettingRow, Submit, TextInput, draft,
-        rows,
+        Button, Call, Confirm, Dialog, Form, Icon, Labelled, ListRow, Look, Note, Section,
+        SettingRow, Show, ShownOnce, Submit, TextInput, Tone, card_list, draft, empty_card,
     },
     wording::{ProblemNote, tr},
 };
@@ -39,7 +36,7 @@ async fn account() -> Result<Account, ApiError> {
 }
 
 pub(super) fn tab() -> AnyView {
-    let loaded = Loaded::new(Topic::People, account);
+    let loaded = Loaded::new(account).follow(Topic::People);
     loaded.view(move |account| {
         let sign_on = account.read_untracked().sign_on.clone();
         vec![
@@ -52,12 +49,9 @@ pub(super) fn tab() -> AnyView {
 }
 
 fn signing_in(sign_on: Option<String>) -> AnyView {
-    let (i18n, user) = (use_i18n(), use_frame().user());
-    let standing = if user.admin {
-        tr!(settings.administrator)
-    } else {
-        tr!(settings.member)
-    };
+    let i18n = use_i18n();
+    let user = use_frame().user();
+    let standing = tr!(if user.admin => settings.administrator, settings.member);
     let who = Signal::derive(move || format!("{} · {}", user.name, standing.get()));
     let changing = RwSignal::new(false);
     let link = sign_on.map(|name| {
@@ -72,7 +66,7 @@ fn signing_in(sign_on: Option<String>) -> AnyView {
         <Section title=tr!(account.title) help=who>
             <div class="card">
                 <SettingRow label=tr!(shell.password) help=tr!(account.password.help)>
-                    {opener("button", "lock", tr!(account.password.title), changing)}
+                    <Button icon=Icon::Lock label=tr!(account.password.title) on_press=move || changing.set(true) />
                 </SettingRow>
                 {link}
             </div>
@@ -83,37 +77,38 @@ fn signing_in(sign_on: Option<String>) -> AnyView {
 }
 
 fn password_form(open: RwSignal<bool>) -> AnyView {
-    let (call, current, new) = (Call::default(), RwSignal::default(), RwSignal::default());
+    let call = Call::default();
+    let current = RwSignal::default();
+    let new = RwSignal::default();
     let submit = move || {
         call.run(api::change_password(
             current.get_untracked(),
             new.get_untracked(),
         ))
     };
-    // The usual wording also doubts the name.
+    // The usual wording of a wrong password also doubts the user name.
     let wrong = Signal::derive(move || call.problem.get() == Some(Problem::WrongPassword));
     let problem = Signal::derive(move || call.problem.get().filter(|_| !wrong.get()));
-    let changed = move || {
-        view! {
-            <Note tone="success"><p role="status">{tr!(account.password.changed)}</p></Note>
-            <div class="actions end"><Button class="button primary" label=tr!(account.done) on_press=move || open.set(false) /></div>
-        }
-        .into_any()
-    };
     let form = move || {
-        let current = view! { <TextInput value=current kind="password" autocomplete="current-password" autofocus=true /> }.into_any();
         view! {
             <Form call on_submit=submit>
-                {field(tr!(account.password.current), None, current)}
-                {field(tr!(account.password.new), Some(tr!(shell.password_help)), typed_input("password", new, "".into()))}
-                {when(wrong, || view! { <Note tone="danger"><p role="alert">{tr!(account.password.wrong)}</p></Note> }.into_any())}
+                <Labelled label=tr!(account.password.current)>
+                    <TextInput value=current kind="password" autocomplete="current-password" autofocus=true />
+                </Labelled>
+                <Labelled label=tr!(account.password.new) help=tr!(shell.password_help)><TextInput kind="password" value=new /></Labelled>
+                <Show when=wrong><Note tone=Tone::Danger><p role="alert">{tr!(account.password.wrong)}</p></Note></Show>
                 <ProblemNote problem />
                 <div class="actions end"><Submit call label=tr!(account.password.title) /></div>
             </Form>
         }
-        .into_any()
     };
-    either(call.succeeded.into(), Box::new(changed), Box::new(form))
+    view! {
+        <Show when=call.succeeded fallback=form>
+            <Note tone=Tone::Success><p role="status">{tr!(account.password.changed)}</p></Note>
+            <div class="actions end"><Button look=Look::Primary label=tr!(account.done) on_press=move || open.set(false) /></div>
+        </Show>
+    }
+    .into_any()
 }
 
 fn identity(loaded: Loaded<Account>, account: Signal<Account>) -> AnyView {
@@ -124,28 +119,22 @@ fn identity(loaded: Loaded<Account>, account: Signal<Account>) -> AnyView {
             call,
         )
     };
-    let (name, email) = (
-        saved(|identity| identity.name),
-        saved(|identity| identity.email),
-    );
+    let name = saved(|identity| identity.name);
+    let email = saved(|identity| identity.email);
     let save = move || {
         let identity = Identity {
             name: name.get_untracked(),
             email: email.get_untracked(),
         };
-        call.run(async move {
-            api::save_git_identity(identity)
-                .await
-                .map(|()| loaded.reload())
-        });
+        loaded.change(call, api::save_git_identity(identity));
     };
     view! {
         <Section title=tr!(account.identity.title) help=tr!(account.identity.help)>
             <Form call on_submit=save class="form card padded">
-                {pairs(vec![
-                    field(tr!(account.identity.name), None, input(name, "")),
-                    field(tr!(problem.field.email), None, input(email, "")),
-                ])}
+                <div class="field-pair">
+                    <Labelled label=tr!(account.identity.name)><TextInput value=name /></Labelled>
+                    <Labelled label=tr!(problem.field.email)><TextInput value=email /></Labelled>
+                </div>
                 <ProblemNote problem=call.problem />
                 <div class="actions"><Submit call /></div>
             </Form>
@@ -157,17 +146,11 @@ fn identity(loaded: Loaded<Account>, account: Signal<Account>) -> AnyView {
 fn tokens(loaded: Loaded<Account>, account: Signal<Account>) -> AnyView {
     let tokens = Signal::derive(move || account.read().tokens.clone());
     let adding = RwSignal::new(false);
-    let add = move || opener("button", "plus", tr!(account.tokens.add), adding);
-    let rows = move || {
-        rows(
-            tokens,
-            |token| token.id,
-            move |token| token_row(loaded, token.get_untracked()),
-        )
-    };
+    let add = move || view! { <Button icon=Icon::Plus label=tr!(account.tokens.add) on_press=move || adding.set(true) /> };
+    let row = move |token: Signal<ApiToken>| token_row(loaded, token.get_untracked());
     view! {
         <Section title=tr!(account.tokens.title) help=tr!(account.tokens.help) action=add>
-            {list(Signal::derive(move || !tokens.read().is_empty()), tr!(account.tokens.none), Box::new(rows))}
+            {card_list(tokens, |token| token.id, row, || empty_card(tr!(account.tokens.none)))}
         </Section>
         <Dialog open=adding title=tr!(account.tokens.add)>{token_form(loaded, adding)}</Dialog>
     }
@@ -182,8 +165,11 @@ fn token_row(
         created_at,
     }: ApiToken,
 ) -> AnyView {
-    let (i18n, call, open) = (use_i18n(), Call::default(), RwSignal::new(false));
-    let (name, created) = (Signal::stored(name), moment(created_at.into()));
+    let i18n = use_i18n();
+    let call = Call::default();
+    let open = RwSignal::new(false);
+    let name = Signal::stored(name);
+    let created = moment(created_at.into());
     let help = Signal::derive(move || {
         format!(
             "{} {}",
@@ -193,27 +179,20 @@ fn token_row(
     });
     let title =
         Signal::derive(move || t_string!(i18n, account.tokens.revoke_named, name = name.get()));
-    let revoke =
-        move || call.run(async move { api::revoke_api_token(id).await.map(|()| loaded.reload()) });
-    let controls = view! {
-        <Button class="button ghost" label=tr!(account.tokens.revoke) on_press=move || open.set(true) />
-        <Confirm open title text=tr!(account.tokens.revoke_help) action=tr!(account.tokens.revoke) call on_confirm=revoke />
-    };
-    entry(
-        "key-round",
-        name,
-        help,
-        Call::default(),
-        vec![controls.into_any()],
-    )
+    let revoke = move || loaded.change(call, api::revoke_api_token(id));
+    view! {
+        <ListRow icon=Icon::KeyRound title=name help>
+            <Button look=Look::Ghost label=tr!(account.tokens.revoke) on_press=move || open.set(true) />
+            <Confirm open title text=tr!(account.tokens.revoke_help) action=tr!(account.tokens.revoke) call on_confirm=revoke />
+        </ListRow>
+    }
+    .into_any()
 }
 
 fn token_form(loaded: Loaded<Account>, open: RwSignal<bool>) -> AnyView {
-    let (call, name, token) = (
-        Call::default(),
-        RwSignal::default(),
-        RwSignal::new(String::new()),
-    );
+    let call = Call::default();
+    let name = RwSignal::default();
+    let token = RwSignal::new(String::new());
     let create = move || {
         let request = api::create_api_token(name.get_untracked());
         call.run(async move {
@@ -222,23 +201,19 @@ fn token_form(loaded: Loaded<Account>, open: RwSignal<bool>) -> AnyView {
             Ok(())
         });
     };
-    let made = move || {
-        shown_once(
-            token.get(),
-            tr!(account.tokens.once),
-            tr!(account.tokens.copy),
-            open,
-        )
-    };
     let form = move || {
         view! {
             <Form call on_submit=create>
-                {field(tr!(common.name), Some(tr!(account.tokens.name_help)), input(name, ""))}
+                <Labelled label=tr!(common.name) help=tr!(account.tokens.name_help)><TextInput value=name /></Labelled>
                 <ProblemNote problem=call.problem />
                 <div class="actions end"><Submit call label=tr!(account.tokens.create) /></div>
             </Form>
         }
-        .into_any()
     };
-    either(call.succeeded.into(), Box::new(made), Box::new(form))
+    view! {
+        <Show when=call.succeeded fallback=form>
+            <ShownOnce secret=token.get() help=tr!(account.tokens.once) copy_label=tr!(account.tokens.copy) open />
+        </Show>
+    }
+    .into_any()
 }

@@ -3,14 +3,11 @@
 use berth_model::{AuditAction, AuditArea, AuditRecord, Topic};
 use leptos::prelude::*;
 
-use super::{
-    controls::{Text, list, when},
-    moment::moment,
-};
+use super::moment::moment;
 use crate::{
     api,
     live::Loaded,
-    ui::{Button, Call, For, Icon, Section, Segments, removable},
+    ui::{Button, Call, Icon, Section, Segments, Show, empty_card, keyed},
     wording::{ProblemNote, tr},
 };
 
@@ -19,10 +16,11 @@ const PAGE: usize = 100;
 
 pub(super) fn tab() -> AnyView {
     let area = RwSignal::new(None);
-    let loaded = Loaded::new(Topic::People, move || {
+    let loaded = Loaded::new(move || {
         let area = area.get();
         async move { Ok((area, api::audit_log(area, None).await?)) }
-    });
+    })
+    .follow(Topic::People);
     let options = vec![
         (None, tr!(audit.all)),
         (Some(AuditArea::SignIns), tr!(audit.sign_ins)),
@@ -31,13 +29,11 @@ pub(super) fn tab() -> AnyView {
         (Some(AuditArea::Network), tr!(bot.network.title)),
     ];
     let records = loaded.view(|page| {
-        let area = Memo::new(move |_| page.read().0);
         let newest = Signal::derive(move || page.read().1.clone());
-        let show = move || {
-            let area = area.get();
-            removable(|| records(area, newest))
-        };
-        show.into_any()
+        keyed(
+            move || Some(page.read().0),
+            move |area| records(area, newest),
+        )
     });
     view! {
         <Section title=tr!(audit.title) help=tr!(audit.help)>
@@ -50,7 +46,9 @@ pub(super) fn tab() -> AnyView {
 
 fn records(area: Option<AuditArea>, newest: Signal<Vec<AuditRecord>>) -> AnyView {
     // Once older ones are shown, the list stops following the newest page, which would leave a gap.
-    let (call, longer, ended) = (Call::default(), RwSignal::new(None), RwSignal::new(false));
+    let call = Call::default();
+    let longer = RwSignal::new(None);
+    let ended = RwSignal::new(false);
     let shown = Memo::new(move |_| longer.get().unwrap_or_else(|| newest.get()));
     let older = move || {
         let mut records = shown.get_untracked();
@@ -62,31 +60,28 @@ fn records(area: Option<AuditArea>, newest: Signal<Vec<AuditRecord>>) -> AnyView
             Ok(())
         });
     };
-    let rows = move || {
-        let each = move || shown.get().into_iter().enumerate();
-        view! { <For each key=|(place, record)| (*place, record.at) children=|(_, record)| row(record) /> }.into_any()
-    };
-    let more = when(
-        Signal::derive(move || shown.read().len() >= PAGE && !ended.get()),
-        move || {
-            view! { <div class="actions"><Button label=tr!(audit.older) call on_press=older /></div> }.into_any()
-        },
-    );
+    let each = move || shown.get().into_iter().enumerate();
     view! {
-        {list(Signal::derive(move || !shown.read().is_empty()), tr!(audit.none), Box::new(rows))}
+        <Show when=move || !shown.read().is_empty() fallback=|| empty_card(tr!(audit.none))>
+            <ul class="card"><For each key=|(index, record)| (*index, record.at) children=|(_, record)| row(record) /></ul>
+        </Show>
         <ProblemNote problem=call.problem />
-        {more}
+        <Show when=move || { shown.read().len() >= PAGE && !ended.get() }>
+            <div class="actions"><Button label=tr!(audit.older) call on_press=older /></div>
+        </Show>
     }
     .into_any()
 }
 
 fn row(record: AuditRecord) -> AnyView {
     let icon = match (record.action, record.action.area()) {
-        (AuditAction::SignInFailed | AuditAction::Denied | AuditAction::HostRefused, _) => "ban",
-        (_, AuditArea::SignIns) => "user-round",
-        (_, AuditArea::Credentials) => "key-round",
-        (_, AuditArea::Approvals) => "hand",
-        (_, AuditArea::Network) => "globe",
+        (AuditAction::SignInFailed | AuditAction::Denied | AuditAction::HostRefused, _) => {
+            Icon::Ban
+        }
+        (_, AuditArea::SignIns) => Icon::UserRound,
+        (_, AuditArea::Credentials) => Icon::KeyRound,
+        (_, AuditArea::Approvals) => Icon::Hand,
+        (_, AuditArea::Network) => Icon::Globe,
     };
     let names = record.user.into_iter().chain(record.bot);
     let who: String = names.flat_map(|name| [" · ".to_owned(), name]).collect();
@@ -94,7 +89,7 @@ fn row(record: AuditRecord) -> AnyView {
         <li class="row record">
             <Icon name=icon />
             <div class="row-text">
-                <p><span class="row-title">{deed_text(record.action)}</span><span class="muted">{who}</span></p>
+                <p><span class="row-title">{action_text(record.action)}</span><span class="muted">{who}</span></p>
                 {(!record.subject.is_empty()).then(|| view! { <code class="rule help">{record.subject}</code> })}
             </div>
             <span class="help">{moment(record.at.into())}</span>
@@ -103,8 +98,8 @@ fn row(record: AuditRecord) -> AnyView {
     .into_any()
 }
 
-fn deed_text(deed: AuditAction) -> Text {
-    match deed {
+fn action_text(action: AuditAction) -> Signal<String> {
+    match action {
         AuditAction::SignedIn => tr!(audit.deed.signed_in),
         AuditAction::SignInFailed => tr!(audit.deed.sign_in_failed),
         AuditAction::SignedOut => tr!(audit.deed.signed_out),

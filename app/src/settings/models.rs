@@ -6,35 +6,36 @@ mod notes;
 use berth_model::{ConnectedModel, Field, Problem, Topic};
 use leptos::prelude::*;
 
-use super::controls::{badge, either, entry, opener, removal, when};
 use crate::{
     api,
     i18n::{t_string, use_i18n},
     live::Loaded,
-    ui::{Call, Dialog, Empty, Section, rows},
+    ui::{
+        Badge, Button, Call, Dialog, Empty, Icon, IconButton, ListRow, Look, RemoveButton, Section,
+        Show, card_list,
+    },
     wording::tr,
 };
 
 type Models = Loaded<Vec<ConnectedModel>>;
 
 pub(super) fn tab() -> AnyView {
-    let loaded = Loaded::new(Topic::Preferences, api::connected_models);
+    let loaded = Loaded::new(api::connected_models).follow(Topic::Preferences);
     let adding = RwSignal::new(false);
-    let add = move |class| opener(class, "plus", tr!(settings.connect.add), adding);
+    let add = move |look| view! { <Button look icon=Icon::Plus label=tr!(settings.connect.add) on_press=move || adding.set(true) /> };
     let connected = loaded.view(move |models| {
-        let any = Signal::derive(move || !models.read().is_empty());
-        let list = move || view! { <ul class="card">{rows(models, |model| model.id, move |model| row(loaded, model))}</ul> }.into_any();
+        let action = move || view! { <Show when=move || !models.read().is_empty()>{add(Look::Plain)}</Show> };
         let none = move || {
             view! {
                 <div class="card">
-                    <Empty icon="cpu" title=tr!(settings.connect.none) help=tr!(settings.connect.none_help)>{add("button primary")}</Empty>
+                    <Empty icon=Icon::Cpu title=tr!(settings.connect.none) help=tr!(settings.connect.none_help)>{add(Look::Primary)}</Empty>
                 </div>
             }
             .into_any()
         };
         view! {
-            <Section title=tr!(settings.models.title) help=tr!(settings.connect.help) action=move || when(any, move || add("button"))>
-                {either(any, Box::new(list), Box::new(none))}
+            <Section title=tr!(settings.models.title) help=tr!(settings.connect.help) action>
+                {card_list(models, |model| model.id, move |model| row(loaded, model), none)}
             </Section>
         }
         .into_any()
@@ -56,7 +57,9 @@ fn editor(loaded: Models, model: ConnectedModel, open: RwSignal<bool>) -> AnyVie
 }
 
 fn row(loaded: Models, model: Signal<ConnectedModel>) -> AnyView {
-    let (i18n, id, call) = (use_i18n(), model.read_untracked().id, Call::default());
+    let i18n = use_i18n();
+    let id = model.read_untracked().id;
+    let call = Call::default();
     let name = Signal::derive(move || model.read().name.clone());
     let help = Signal::derive(move || {
         let model = model.read();
@@ -64,22 +67,18 @@ fn row(loaded: Models, model: Signal<ConnectedModel>) -> AnyView {
         format!("{} · {size} · {}", model.model, model.base_url)
     });
     let editing = RwSignal::new(false);
-    let remove = move |()| {
-        call.run(async move {
-            api::remove_connected_model(id)
-                .await
-                .map(|()| loaded.reload())
-        })
-    };
-    let controls = match model.read_untracked().editable {
-        true => vec![
-            opener("icon-button", "pencil", tr!(common.edit), editing),
-            removal(name, tr!(settings.connect.remove_help), call, Callback::new(remove)),
-            view! { <Dialog open=editing title=tr!(settings.connect.edit)>{editor(loaded, model.get_untracked(), editing)}</Dialog> }.into_any(),
-        ],
-        false => vec![badge("badge", tr!(settings.connect.shared))],
-    };
-    entry("cpu", name, help, Call::default(), controls)
+    let on_remove = move || loaded.change(call, api::remove_connected_model(id));
+    let shared = || view! { <Badge text=tr!(settings.connect.shared) /> };
+    view! {
+        <ListRow icon=Icon::Cpu title=name help>
+            <Show when=move || model.read().editable fallback=shared>
+                <IconButton icon=Icon::Pencil label=tr!(common.edit) on_press=move || editing.set(true) />
+                <RemoveButton name text=tr!(settings.connect.remove_help) call on_remove />
+                <Dialog open=editing title=tr!(settings.connect.edit)>{editor(loaded, model.get_untracked(), editing)}</Dialog>
+            </Show>
+        </ListRow>
+    }
+    .into_any()
 }
 
 /// Also reads `x3` and `0,5`.

@@ -10,7 +10,8 @@ use crate::{i18n::use_i18n, ui::use_page, wording::I18n};
 
 /// In the browser's time zone, which the server does not know: empty until the page is hydrated.
 pub fn moment(at: Signal<Timestamp>) -> Signal<String> {
-    let (i18n, interactive) = (use_i18n(), use_page().interactive);
+    let i18n = use_i18n();
+    let interactive = use_page().interactive;
     Signal::derive(move || match interactive.get() {
         true => format(
             i18n,

@@ -1,40 +1,40 @@
 //! Accounts and invitations, for administrators.
 
 use berth_model::{Invitation, Person, Topic};
+use futures::future::try_join;
 use leptos::prelude::*;
 
-use super::{
-    controls::{badge, either, entry, list, opener, shown_once},
-    moment::moment,
-};
+use super::moment::moment;
 use crate::{
-    api,
+    Route, api,
     i18n::{t_string, use_i18n},
     live::Loaded,
     paths::at,
     shell::use_frame,
-    ui::{Button, Call, Confirm, Dialog, Form, Section, Submit, Toggle, rows},
+    ui::{
+        Badge, Button, Call, Confirm, Dialog, Form, Icon, ListRow, Look, Section, Show, ShownOnce,
+        Submit, Toggle, Tone, card_list, empty_card, rows,
+    },
     wording::{ProblemNote, tr},
 };
 
 type People = Loaded<(Vec<Person>, Vec<Invitation>)>;
 
 pub(super) fn tab() -> AnyView {
-    let loaded: People = Loaded::new(Topic::People, || {
-        futures::future::try_join(api::people(), api::invitations())
-    });
+    let loaded: People =
+        Loaded::new(|| try_join(api::people(), api::invitations())).follow(Topic::People);
     let inviting = RwSignal::new(false);
     let lists = loaded.view(move |both| {
         let people = Signal::derive(move || both.read().0.clone());
         let links = Signal::derive(move || both.read().1.clone());
-        let invite = move || opener("button", "user-plus", tr!(people.invite), inviting);
-        let link_rows = move || rows(links, |link| link.id, move |link| link_row(loaded, link.get_untracked()));
+        let invite = move || view! { <Button icon=Icon::UserPlus label=tr!(people.invite) on_press=move || inviting.set(true) /> };
+        let row = move |link: Signal<Invitation>| link_row(loaded, link.get_untracked());
         view! {
             <Section title=tr!(people.title) help=tr!(people.help) action=invite>
                 <ul class="card">{rows(people, |person| person.user.id, move |person| person_row(loaded, person))}</ul>
             </Section>
             <Section title=tr!(people.links.title) help=tr!(people.links.help)>
-                {list(Signal::derive(move || !links.read().is_empty()), tr!(people.links.none), Box::new(link_rows))}
+                {card_list(links, |link| link.id, row, || empty_card(tr!(people.links.none)))}
             </Section>
         }
         .into_any()
@@ -48,16 +48,15 @@ pub(super) fn tab() -> AnyView {
 
 fn show_link(token: String, open: RwSignal<bool>) -> AnyView {
     let origin = window().location().origin().unwrap_or_default();
-    let link = format!("{origin}{}?token={token}", at("/join"));
-    shown_once(link, tr!(people.link_once), tr!(people.copy_link), open)
+    let secret = origin + &at(Route::Join.with_query(&[("token", &token)]));
+    view! { <ShownOnce secret help=tr!(people.link_once) copy_label=tr!(people.copy_link) open /> }
+        .into_any()
 }
 
 fn invitation_form(loaded: People, open: RwSignal<bool>) -> AnyView {
-    let (call, admin, token) = (
-        Call::default(),
-        RwSignal::new(false),
-        RwSignal::new(String::new()),
-    );
+    let call = Call::default();
+    let admin = RwSignal::new(false);
+    let token = RwSignal::new(String::new());
     let create = move || {
         let request = api::invite(admin.get_untracked());
         call.run(async move {
@@ -80,42 +79,24 @@ fn invitation_form(loaded: People, open: RwSignal<bool>) -> AnyView {
                 <div class="actions end"><Submit call label=tr!(people.create_link) /></div>
             </Form>
         }
-        .into_any()
     };
-    either(
-        call.succeeded.into(),
-        Box::new(move || show_link(token.get(), open)),
-        Box::new(form),
-    )
+    view! { <Show when=call.succeeded fallback=form>{show_link(token.get(), open)}</Show> }
+        .into_any()
 }
 
 fn person_row(loaded: People, person: Signal<Person>) -> AnyView {
-    let (i18n, user) = (use_i18n(), person.get_untracked().user);
-    let (id, name) = (user.id, Signal::stored(user.name));
-    let standing = if user.admin {
-        tr!(settings.administrator)
-    } else {
-        tr!(settings.member)
-    };
+    let i18n = use_i18n();
+    let user = person.get_untracked().user;
+    let id = user.id;
+    let name = Signal::stored(user.name);
+    let help = tr!(if user.admin => settings.administrator, settings.member);
     let [enabling, disabling, resetting] = [(); 3].map(|()| Call::default());
     if id == use_frame().user().id {
-        return entry(
-            "user-round",
-            name,
-            standing,
-            enabling,
-            vec![badge("badge", tr!(people.you))],
-        );
+        return view! { <ListRow icon=Icon::UserRound title=name help><Badge text=tr!(people.you) /></ListRow> }.into_any();
     }
     let [asks_disable, asks_reset, shows_link] = [(); 3].map(|()| RwSignal::new(false));
     let token = RwSignal::new(String::new());
-    let switch = move |call: Call, disabled| {
-        call.run(async move {
-            api::disable_user(id, disabled)
-                .await
-                .map(|()| loaded.reload())
-        })
-    };
+    let switch = move |call, disabled| loaded.change(call, api::disable_user(id, disabled));
     let reset = move || {
         resetting.run(async move {
             token.try_set(api::reset_password(id).await?);
@@ -125,17 +106,10 @@ fn person_row(loaded: People, person: Signal<Person>) -> AnyView {
             Ok(())
         });
     };
-    let disabled = move || {
-        view! {
-            {badge("badge warning", tr!(people.disabled))}
-            <Button class="button ghost" label=tr!(people.enable) call=enabling on_press=move || switch(enabling, false) />
-        }
-        .into_any()
-    };
     let active = move || {
         view! {
-            <Button class="button ghost" label=tr!(people.reset) on_press=move || asks_reset.set(true) />
-            <Button class="button ghost" label=tr!(people.disable) on_press=move || asks_disable.set(true) />
+            <Button look=Look::Ghost label=tr!(people.reset) on_press=move || asks_reset.set(true) />
+            <Button look=Look::Ghost label=tr!(people.disable) on_press=move || asks_disable.set(true) />
         }
         .into_any()
     };
@@ -143,27 +117,24 @@ fn person_row(loaded: People, person: Signal<Person>) -> AnyView {
         Signal::derive(move || t_string!(i18n, people.disable_named, name = name.get()));
     let reset_title =
         Signal::derive(move || t_string!(i18n, people.reset_named, name = name.get()));
-    let dialogs = view! {
-        <Confirm open=asks_disable title=disable_title text=tr!(people.disable_help) action=tr!(people.disable) call=disabling on_confirm=move || switch(disabling, true) />
-        <Confirm open=asks_reset title=reset_title text=tr!(people.reset_help) action=tr!(people.reset) call=resetting on_confirm=reset />
-        <Dialog open=shows_link title=tr!(people.reset_link)>{show_link(token.get_untracked(), shows_link)}</Dialog>
-    };
-    let buttons = either(
-        Signal::derive(move || person.read().disabled),
-        Box::new(disabled),
-        Box::new(active),
-    );
-    entry(
-        "user-round",
-        name,
-        standing,
-        enabling,
-        vec![buttons, dialogs.into_any()],
-    )
+    view! {
+        <ListRow icon=Icon::UserRound title=name help call=enabling>
+            <Show when=move || person.read().disabled fallback=active>
+                <Badge tone=Tone::Warning text=tr!(people.disabled) />
+                <Button look=Look::Ghost label=tr!(people.enable) call=enabling on_press=move || switch(enabling, false) />
+            </Show>
+            <Confirm open=asks_disable title=disable_title text=tr!(people.disable_help) action=tr!(people.disable) call=disabling on_confirm=move || switch(disabling, true) />
+            <Confirm open=asks_reset title=reset_title text=tr!(people.reset_help) action=tr!(people.reset) call=resetting on_confirm=reset />
+            <Dialog open=shows_link title=tr!(people.reset_link)>{show_link(token.get_untracked(), shows_link)}</Dialog>
+        </ListRow>
+    }
+    .into_any()
 }
 
 fn link_row(loaded: People, link: Invitation) -> AnyView {
-    let (i18n, call, id) = (use_i18n(), Call::default(), link.id);
+    let i18n = use_i18n();
+    let call = Call::default();
+    let id = link.id;
     let title = match (link.resets, link.admin) {
         (Some(name), _) => {
             Signal::derive(move || t_string!(i18n, people.links.reset, name = &name))
@@ -179,9 +150,11 @@ fn link_row(loaded: People, link: Invitation) -> AnyView {
             expires.get()
         )
     });
-    let withdraw = move || {
-        call.run(async move { api::withdraw_invitation(id).await.map(|()| loaded.reload()) })
-    };
-    let button = view! { <Button class="button ghost" label=tr!(people.links.withdraw) call on_press=withdraw /> };
-    entry("link", title, help, call, vec![button.into_any()])
+    let withdraw = move || loaded.change(call, api::withdraw_invitation(id));
+    view! {
+        <ListRow icon=Icon::Link title help call>
+            <Button look=Look::Ghost label=tr!(people.links.withdraw) call on_press=withdraw />
+        </ListRow>
+    }
+    .into_any()
 }

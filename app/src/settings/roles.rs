@@ -6,15 +6,16 @@ use crate::{
     i18n::{t_string, use_i18n},
     live::Loaded,
     ui::{
-        Button, Call, Confirm, Dialog, Form, Labelled, Section, Submit, TextArea, TextInput, rows,
+        Button, Call, Confirm, Dialog, Form, Icon, IconButton, Labelled, Section, Submit, TextArea,
+        TextInput, rows,
     },
     wording::{ProblemNote, tr},
 };
 
 pub(super) fn tab() -> AnyView {
-    let loaded = Loaded::new(Topic::Preferences, api::roles);
+    let loaded = Loaded::new(api::roles).follow(Topic::Preferences);
     let adding = RwSignal::new(false);
-    let add = move || view! { <Button icon="plus" label=tr!(settings.roles.add) on_press=move || adding.set(true) /> };
+    let add = move || view! { <Button icon=Icon::Plus label=tr!(settings.roles.add) on_press=move || adding.set(true) /> };
     let list = loaded.view(move |roles| {
         view! {
             <ul class="card">
@@ -42,11 +43,13 @@ pub(super) fn tab() -> AnyView {
 }
 
 fn row(loaded: Loaded<Vec<Role>>, role: Signal<Role>) -> AnyView {
-    let (i18n, id, call) = (use_i18n(), role.read_untracked().id, Call::default());
-    let (editing, confirming) = (RwSignal::new(false), RwSignal::new(false));
+    let i18n = use_i18n();
+    let id = role.read_untracked().id;
+    let call = Call::default();
+    let editing = RwSignal::new(false);
+    let confirming = RwSignal::new(false);
     let name = Signal::derive(move || role.read().name.clone());
-    let delete =
-        move || call.run(async move { api::delete_role(id).await.map(|()| loaded.reload()) });
+    let delete = move || loaded.change(call, api::delete_role(id));
     let question = Signal::derive(move || t_string!(i18n, common.delete_named, name = name.get()));
     view! {
         <li class="row" aria-label=name>
@@ -54,8 +57,8 @@ fn row(loaded: Loaded<Vec<Role>>, role: Signal<Role>) -> AnyView {
                 <p class="row-title truncate">{name}</p>
                 <p class="help truncate">{move || role.read().instructions.clone()}</p>
             </div>
-            <Button class="icon-button" icon="pencil" label=tr!(common.edit) on_press=move || editing.set(true) />
-            <Button class="icon-button" icon="trash-2" label=tr!(common.delete) on_press=move || confirming.set(true) />
+            <IconButton icon=Icon::Pencil label=tr!(common.edit) on_press=move || editing.set(true) />
+            <IconButton icon=Icon::Trash2 label=tr!(common.delete) on_press=move || confirming.set(true) />
             <Dialog open=editing title=tr!(settings.roles.edit)>{form(loaded, role.get_untracked(), editing)}</Dialog>
             <Confirm open=confirming title=question text=tr!(settings.roles.delete_help) action=tr!(common.delete) call on_confirm=delete />
         </li>
@@ -64,11 +67,9 @@ fn row(loaded: Loaded<Vec<Role>>, role: Signal<Role>) -> AnyView {
 }
 
 fn form(loaded: Loaded<Vec<Role>>, role: Role, open: RwSignal<bool>) -> AnyView {
-    let (id, name, instructions) = (
-        role.id,
-        RwSignal::new(role.name),
-        RwSignal::new(role.instructions),
-    );
+    let id = role.id;
+    let name = RwSignal::new(role.name);
+    let instructions = RwSignal::new(role.instructions);
     let call = Call::default();
     let save = move || {
         let role = Role {
@@ -76,9 +77,8 @@ fn form(loaded: Loaded<Vec<Role>>, role: Role, open: RwSignal<bool>) -> AnyView 
             name: name.get_untracked(),
             instructions: instructions.get_untracked(),
         };
-        call.run(async move {
+        loaded.change(call, async move {
             api::save_role(role).await?;
-            loaded.reload();
             open.try_set(false);
             Ok(())
         });

@@ -3,13 +3,13 @@
 use berth_model::{Alert, AlertKind, ChatId, Topic};
 use leptos::prelude::*;
 
-use super::use_path;
+use super::use_route;
 use crate::{
-    api::{self, ApiError},
+    Route, api,
     i18n::{t_string, use_i18n},
-    live::{kept_current, use_live},
+    live::{Loaded, use_live},
     paths::at,
-    ui::{Button, Icon, dynamic, effect, removable, use_page},
+    ui::{Icon, IconButton, dynamic, effect, removable, use_page},
     wording::{I18n, stop_text, tr},
 };
 
@@ -18,34 +18,36 @@ const SHOWN: usize = 3;
 
 /// The chats of every bot that wait for an answer. It is empty until the socket connects.
 pub fn waiting_chats() -> Signal<Vec<ChatId>> {
-    let live = use_live();
-    let waiting = kept_current(Vec::new(), move || {
-        live.version(Topic::Waiting);
-        live.version(Topic::Bots);
-        async {
-            let waiting = api::needs_you().await?;
-            Ok::<_, ApiError>(waiting.iter().map(|each| each.chat.id).collect())
-        }
-    });
-    waiting.into()
+    let fetch = || async {
+        Ok(api::needs_you()
+            .await?
+            .iter()
+            .map(|each| each.chat.id)
+            .collect())
+    };
+    let waiting = Loaded::starting_with(Vec::new(), fetch);
+    waiting.follow(Topic::Waiting).follow(Topic::Bots).signal()
 }
 
 #[component]
 pub fn Alerts(waiting: Signal<Vec<ChatId>>) -> impl IntoView {
-    let (alerts, live, path) = (use_page().alerts, use_live(), use_path());
+    let alerts = use_page().alerts;
+    let live = use_live();
+    let route = use_route();
     let forget = move |is_stale: &dyn Fn(&Alert) -> bool| {
         alerts.maybe_update(|alerts| alerts.extract_if(.., |alert| is_stale(alert)).count() > 0);
     };
     effect(move || {
         alerts.track();
         if live.visible() {
-            let path = path.get();
-            forget(&|alert| path == format!("/chats/{}", alert.chat));
+            let route = route.get();
+            forget(&|alert| route == Some(Route::Chat(alert.chat)));
         }
     });
     // An alert may come before the list that has its chat, so only leaving the list counts.
     effect(move |before: Option<Vec<ChatId>>| {
-        let (before, now) = (before.unwrap_or_default(), waiting.get());
+        let before = before.unwrap_or_default();
+        let now = waiting.get();
         forget(&|Alert { chat, kind, .. }| {
             *kind == AlertKind::NeedsYou && before.contains(chat) && !now.contains(chat)
         });
@@ -60,22 +62,23 @@ pub fn Alerts(waiting: Signal<Vec<ChatId>>) -> impl IntoView {
 }
 
 fn card(Alert { chat, title, kind }: Alert) -> AnyView {
-    let (alerts, i18n) = (use_page().alerts, use_i18n());
+    let alerts = use_page().alerts;
+    let i18n = use_i18n();
     let (icon, class, reason) = match kind {
-        AlertKind::Finished => ("circle-check", "finished", None),
-        AlertKind::NeedsYou => ("hand", "needs-you", None),
-        AlertKind::Stopped(reason) => ("triangle-alert", "stopped", Some(reason)),
+        AlertKind::Finished => (Icon::CircleCheck, "finished", None),
+        AlertKind::NeedsYou => (Icon::Hand, "needs-you", None),
+        AlertKind::Stopped(reason) => (Icon::TriangleAlert, "stopped", Some(reason)),
     };
     let reason = reason.map(|reason| view! { <small>{move || stop_text(i18n, reason)}</small> });
     let dismiss = move || alerts.write().retain(|alert| alert.chat != chat);
     view! {
         <div class="alert">
-            <a href=at(format!("/chats/{chat}"))>
+            <a href=at(Route::Chat(chat))>
                 <strong class=class><Icon name=icon />{move || kind_name(i18n, kind)}</strong>
                 <span class="truncate">{title}</span>
                 {reason}
             </a>
-            <Button class="icon-button" icon="x" label=tr!(shell.alert.dismiss) on_press=dismiss />
+            <IconButton icon=Icon::X label=tr!(shell.alert.dismiss) on_press=dismiss />
         </div>
     }
     .into_any()
@@ -93,6 +96,7 @@ fn kind_name(i18n: I18n, kind: AlertKind) -> &'static str {
 pub fn alert_title(i18n: I18n, alerts: &[Alert]) -> Option<String> {
     let is_waiting = |alert: &&Alert| alert.kind == AlertKind::NeedsYou;
     let first = alerts.iter().rfind(is_waiting).or(alerts.last())?;
-    let (count, kind) = (alerts.len(), kind_name(i18n, first.kind));
+    let count = alerts.len();
+    let kind = kind_name(i18n, first.kind);
     Some(format!("({count}) {kind}: {}", first.title))
 }

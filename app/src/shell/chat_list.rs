@@ -1,10 +1,11 @@
 use berth_model::{ChatKind, ChatStatus, ChatSummary};
 use leptos::prelude::*;
 
-use super::{use_frame, use_path};
+use super::{use_frame, use_route};
 use crate::{
+    Route,
     paths::at,
-    ui::{Button, Icon, Menu, MenuItem, Show, dynamic, rows},
+    ui::{Button, Icon, Look, Menu, MenuItem, Show, dynamic, rows},
     wording::{labelled, tr},
 };
 
@@ -25,11 +26,11 @@ impl Filter {
     }
 
     /// The sidebar's links carry its filter along.
-    pub fn on(self, path: &str) -> String {
+    pub fn on(self, route: Route) -> String {
         match self {
-            Self::All => path.to_owned(),
-            Self::Kind(kind) => format!("{path}?kind={}", kind.as_str()),
-            Self::Archived => format!("{path}?kind=archived"),
+            Self::All => route.to_string(),
+            Self::Kind(kind) => route.with_query(&[("kind", kind.as_str())]),
+            Self::Archived => route.with_query(&[("kind", "archived")]),
         }
     }
 }
@@ -41,17 +42,18 @@ pub fn ChatList(
     has_more: Signal<bool>,
     #[prop(into)] show_more: Callback<()>,
 ) -> impl IntoView {
-    let (frame, path) = (use_frame(), use_path());
+    let frame = use_frame();
+    let route = use_route();
     let choice = move |option: Filter| {
-        let select = move || frame.go(option.on(&path.get_untracked()));
+        let select = move || frame.go(option.on(route.get_untracked().unwrap_or(Route::Home)));
         view! {
             <MenuItem checked=Signal::derive(move || kind.get() == option) on_select=select>
                 {kind_name(option)}
             </MenuItem>
         }
     };
-    let shown = Signal::from(Memo::new(move |_| kind_name(kind.get()).get()));
-    let trigger = move || view! { {shown} <Icon name="list-filter" /> };
+    let shown = Signal::<String>::from(Memo::new(move |_| kind_name(kind.get()).get()));
+    let trigger = move || view! { {shown} <Icon name=Icon::ListFilter /> };
     let nothing = move || match kind.get() {
         Filter::Kind(_) => tr!(shell.no_chats_of_kind),
         Filter::Archived => tr!(shell.no_archived),
@@ -68,8 +70,8 @@ pub fn ChatList(
             <Show when=move || chats.read().is_empty()>
                 <p class="help">{nothing}</p>
             </Show>
-            <Show when=move || has_more.get()>
-                <Button class="nav-link" icon="chevron-down" label=tr!(shell.show_more) on_press=show_more />
+            <Show when=has_more>
+                <Button look=Look::Bare class="nav-link" icon=Icon::ChevronDown label=tr!(shell.show_more) on_press=show_more />
             </Show>
         </div>
     }
@@ -87,8 +89,8 @@ fn kind_name(kind: Filter) -> Signal<String> {
 }
 
 fn link(chat: Signal<ChatSummary>, kind: Memo<Filter>) -> AnyView {
-    let path = use_path();
-    let own = StoredValue::new(format!("/chats/{}", chat.read_untracked().id));
+    let route = use_route();
+    let own = Route::Chat(chat.read_untracked().id);
     let status = Memo::new(move |_| chat.read().status);
     let is_discussion = chat.read_untracked().kind == ChatKind::Discuss;
     let title = move || chat.read().title.clone();
@@ -96,11 +98,11 @@ fn link(chat: Signal<ChatSummary>, kind: Memo<Filter>) -> AnyView {
         <li>
             <a
                 class="nav-link"
-                href=move || at(kind.get().on(&own.get_value()))
+                href=move || at(kind.get().on(own))
                 title=title
-                aria-current=move || (path.get() == own.get_value()).then_some("page")
+                aria-current=move || (route.get() == Some(own)).then_some("page")
             >
-                {is_discussion.then(|| view! { <Icon name="users" class="chat-kind" /> })}
+                {is_discussion.then(|| view! { <Icon name=Icon::Users class="chat-kind" /> })}
                 <span class="truncate">{title}</span>
                 {dynamic(move || mark(status.get()))}
             </a>
@@ -113,10 +115,10 @@ fn link(chat: Signal<ChatSummary>, kind: Memo<Filter>) -> AnyView {
 fn mark(status: ChatStatus) -> Option<AnyView> {
     let (icon, class, name) = match status {
         ChatStatus::Idle => return None,
-        ChatStatus::Working => ("loader-circle", "spin", tr!(shell.status.working)),
-        ChatStatus::NeedsYou => ("circle-dot", "needs-you", tr!(shell.status.needs_you)),
-        ChatStatus::Done => ("check", "done", tr!(shell.status.done)),
-        ChatStatus::Failed => ("triangle-alert", "failed", tr!(shell.status.failed)),
+        ChatStatus::Working => (Icon::LoaderCircle, "spin", tr!(shell.status.working)),
+        ChatStatus::NeedsYou => (Icon::CircleDot, "needs-you", tr!(shell.status.needs_you)),
+        ChatStatus::Done => (Icon::Check, "done", tr!(shell.status.done)),
+        ChatStatus::Failed => (Icon::TriangleAlert, "failed", tr!(shell.status.failed)),
     };
     let mark = view! { <span class="chat-mark" role="img" aria-label=name title=name><Icon name=icon class /></span> };
     Some(mark.into_any())

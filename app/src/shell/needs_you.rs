@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{PageHeader, PushSetting};
 use crate::{
+    Route,
     api::{self, ApiError},
     chat::Approvals,
-    live::{Loaded, use_live},
+    live::Loaded,
     paths::at,
     ui::{Empty, Icon, Show, rows},
     wording::tr,
@@ -23,14 +24,10 @@ struct Item {
 
 #[component]
 pub fn NeedsYouPage() -> impl IntoView {
-    let live = use_live();
-    let loaded = Loaded::new(Topic::Waiting, move || {
-        live.version(Topic::Bots);
-        load()
-    });
+    let loaded = Loaded::new(load).follow(Topic::Waiting).follow(Topic::Bots);
     let content = loaded.view(|items| {
         let nothing = || {
-            view! { <Empty icon="inbox" title=tr!(shell.waiting.none) help=tr!(shell.waiting.none_help) /> }
+            view! { <Empty icon=Icon::Inbox title=tr!(shell.waiting.none) help=tr!(shell.waiting.none_help) /> }
         };
         view! {
             <Show when=move || !items.read().is_empty() fallback=nothing>
@@ -63,10 +60,10 @@ fn row(item: Signal<Item>) -> AnyView {
     let approvals = Memo::new(move |_| item.read().waiting.approvals.clone());
     view! {
         <li aria-label=title>
-            <a href=at(format!("/chats/{chat}"))>
+            <a href=at(Route::Chat(chat))>
                 <strong class="truncate">{title}</strong>
                 <span class="muted truncate">{move || item.read().waiting.bot_name.clone()}</span>
-                <Icon name="arrow-right" />
+                <Icon name=Icon::ArrowRight />
             </a>
             <Approvals chat approvals managed=Signal::derive(move || item.read().managed) />
         </li>

@@ -7,12 +7,16 @@ use leptos::{ev, prelude::*};
 pub use results::palette_results;
 
 use super::use_frame;
-use crate::{Deferred, ui::Dialog, wording::tr};
+use crate::{
+    Deferred,
+    ui::{Dialog, Icon},
+    wording::tr,
+};
 
 /// Something that the open page can do.
 #[derive(Clone, Copy)]
 pub struct Offer {
-    pub icon: &'static str,
+    pub icon: Icon,
     /// `None` while it does not apply.
     pub label: Signal<Option<String>>,
     pub run: Callback<()>,
@@ -28,7 +32,7 @@ pub fn Palette() -> impl IntoView {
 #[derive(Clone, Copy, Default)]
 struct Field {
     query: RwSignal<String>,
-    /// The place of the item that Enter would choose.
+    /// The index of the item that Enter would choose.
     wanted: RwSignal<usize>,
     /// How many items there are, once the results have come.
     count: RwSignal<Signal<usize>>,
@@ -48,7 +52,8 @@ impl Field {
 }
 
 fn content() -> AnyView {
-    let (field, hint) = (Field::default(), tr!(shell.palette.hint));
+    let field = Field::default();
+    let hint = tr!(shell.palette.hint);
     provide_context(field);
     view! {
         <div class="palette">
@@ -75,6 +80,6 @@ fn content() -> AnyView {
     .into_any()
 }
 
-fn option_id(place: usize) -> String {
-    format!("palette-{place}")
+fn option_id(index: usize) -> String {
+    format!("palette-{index}")
 }

@@ -15,7 +15,7 @@ use crate::{
     i18n::{t_string, use_i18n},
     paths::at,
     storage,
-    ui::{Note, SettingRow, Show, Toggle, effect, maybe},
+    ui::{Note, SettingRow, Show, Toggle, Tone, effect, maybe},
     wording::{I18n, problem_text, tr},
 };
 
@@ -88,7 +88,7 @@ pub fn PushSetting() -> impl IntoView {
     let obstacle = move || {
         let words = words(push.i18n, push.obstacle.get()?);
         Some(
-            view! { <div class="push-obstacle" role="status"><Note tone="warning">{words}</Note></div> },
+            view! { <div class="push-obstacle" role="status"><Note tone=Tone::Warning>{words}</Note></div> },
         )
     };
     let is_possible = move || {

@@ -2,47 +2,40 @@
 
 use berth_model::{BotId, Passage, Problem, SearchHit};
 use gloo_timers::future::TimeoutFuture;
-use leptos::{ev, prelude::*, task::spawn_local_scoped_with_cancellation};
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use leptos::{ev, prelude::*};
 
 use crate::{
-    api,
+    Route,
+    api::{self, ApiError},
+    live::Loaded,
     paths::at,
-    ui::{Icon, TextInput, dynamic, effect, removable},
+    ui::{Icon, TextInput, keyed},
     wording::{ProblemNote, tr},
 };
 
 /// A search reads every message, so it waits for a pause in the typing.
 const PAUSE_MS: u32 = 150;
 
-/// `None` until the first reply, and for an empty query.
-pub type Found = RwSignal<Option<Result<Vec<SearchHit>, Problem>>>;
+pub fn search_for(bot: Signal<Option<BotId>>, query: RwSignal<String>) -> Loaded<Vec<SearchHit>> {
+    Loaded::in_browser(move || search(bot.get(), query.get()))
+}
 
-pub fn search_for(bot: Signal<Option<BotId>>, query: RwSignal<String>) -> Found {
-    let found = Found::default();
-    // Running again cancels the search before.
-    effect(move || match (bot.get(), query.get()) {
-        (Some(bot), query) if !query.trim().is_empty() => {
-            spawn_local_scoped_with_cancellation(async move {
-                TimeoutFuture::new(PAUSE_MS).await;
-                let hits = api::search(bot, query).await;
-                found.set(Some(hits.map_err(|error| error.0)));
-            });
-        }
-        _ => found.set(None),
-    });
-    found
+async fn search(bot: Option<BotId>, query: String) -> Result<Vec<SearchHit>, ApiError> {
+    let Some(bot) = bot.filter(|_| !query.trim().is_empty()) else {
+        return Ok(Vec::new());
+    };
+    TimeoutFuture::new(PAUSE_MS).await;
+    api::search(bot, query).await
 }
 
 /// The chat's page, opened at the match.
 pub fn address_of(hit: &SearchHit) -> String {
-    let chat = hit.chat.id;
+    let chat = Route::Chat(hit.chat.id);
     match &hit.passage {
         Some(Passage { entry, found, .. }) => {
-            let found = utf8_percent_encode(found, NON_ALPHANUMERIC);
-            format!("/chats/{chat}?at={entry}&mark={found}")
+            chat.with_query(&[("at", &entry.to_string()), ("mark", found)])
         }
-        None => format!("/chats/{chat}"),
+        None => chat.to_string(),
     }
 }
 
@@ -61,28 +54,26 @@ pub fn search_field(query: RwSignal<String>) -> AnyView {
     let label = tr!(shell.search.label);
     view! {
         <div class="chat-search" role="search" on:keydown=press_key>
-            <Icon name="search" />
+            <Icon name=Icon::Search />
             <TextInput kind="search" value=query label placeholder=label />
         </div>
     }
     .into_any()
 }
 
-pub fn search_results(found: Found) -> AnyView {
+pub fn search_results(bot: BotId, query: RwSignal<String>) -> AnyView {
+    let found = search_for(Some(bot).into(), query);
     let remark = |words| view! { <p class="help" role="status">{words}</p> }.into_any();
-    let content = move || {
-        let found = found.get();
-        removable(|| match found {
-            None => remark(tr!(shell.search.searching)),
-            Some(Err(problem)) => view! { <ProblemNote problem=Some(problem) /> }.into_any(),
-            Some(Ok(hits)) if hits.is_empty() => remark(tr!(shell.search.nothing)),
-            Some(Ok(hits)) => {
-                let links: Vec<_> = hits.into_iter().map(link).collect();
-                view! { <ul aria-label=tr!(shell.search.results)>{links}</ul> }.into_any()
-            }
-        })
+    let content = move |reply: (Option<Vec<SearchHit>>, Option<Problem>)| match reply {
+        (_, Some(problem)) => view! { <ProblemNote problem=Some(problem) /> }.into_any(),
+        (None, _) => remark(tr!(shell.search.searching)),
+        (Some(hits), _) if hits.is_empty() => remark(tr!(shell.search.nothing)),
+        (Some(hits), _) => {
+            let links: Vec<_> = hits.into_iter().map(link).collect();
+            view! { <ul aria-label=tr!(shell.search.results)>{links}</ul> }.into_any()
+        }
     };
-    view! { <div class="chat-links hits">{dynamic(content)}</div> }.into_any()
+    view! { <div class="chat-links hits">{keyed(move || Some((found.get(), found.problem())), content)}</div> }.into_any()
 }
 
 fn link(hit: SearchHit) -> AnyView {

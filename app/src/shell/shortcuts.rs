@@ -4,23 +4,24 @@ use leptos::{ev, prelude::*};
 
 use super::use_frame;
 use crate::{
-    Deferred,
+    Deferred, Route,
     ui::{Dialog, effect, use_current_bot},
     wording::tr,
 };
 
 #[component]
 pub fn Shortcuts() -> impl IntoView {
-    let (frame, bot) = (use_frame(), use_current_bot());
+    let frame = use_frame();
+    let bot = use_current_bot();
     let press_key = move |event: ev::KeyboardEvent| {
         // The terminal has its own use for these keys.
         if !(event.ctrl_key() || event.meta_key()) || event.alt_key() || event.default_prevented() {
             return;
         }
-        // With a layout of another script, the key's place counts.
-        let is = |key: &str, place: &str| match event.key() {
+        // With a layout of another script, the key's position counts.
+        let is = |key: &str, code: &str| match event.key() {
             typed if typed.is_ascii() && typed != "." => typed.eq_ignore_ascii_case(key),
-            _ => event.code() == place,
+            _ => event.code() == code,
         };
         if is("k", "KeyK") && !event.shift_key() {
             frame.palette_open.update(|open| *open = !*open);
@@ -28,7 +29,7 @@ pub fn Shortcuts() -> impl IntoView {
             frame.shortcuts_open.update(|open| *open = !*open);
         } else if is("o", "KeyO") && event.shift_key() {
             let bot = bot.get_untracked();
-            frame.go(bot.map_or("/".to_owned(), |bot| format!("/bots/{bot}")));
+            frame.go(bot.map_or(Route::Home, Route::NewChat));
         } else {
             return;
         }

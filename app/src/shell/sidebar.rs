@@ -1,4 +1,4 @@
-use std::{str::FromStr, time::Duration};
+use std::time::Duration;
 
 use berth_model::{Bot, BotId, ChatId, ChatSummary, Topic};
 use leptos::{html, prelude::*};
@@ -9,17 +9,18 @@ use web_sys::{Element, HtmlElement};
 
 use super::{
     chat_list::{ChatList, Filter},
-    search::{search_field, search_for, search_results},
-    use_frame, use_path,
+    search::{search_field, search_results},
+    use_frame, use_route,
 };
 use crate::{
+    BotTab, Route, SettingsTab,
     api::{self, ApiError},
     bots::{Initial, NewBotDialog},
     live::{Loaded, use_live},
     paths::at,
     storage,
     ui::{
-        Button, Call, Icon, Menu, MenuItem, dynamic, effect, go_to_login, maybe, removable,
+        Call, Icon, IconButton, Menu, MenuItem, Show, dynamic, effect, go_to_login, keyed, maybe,
         use_current_bot, use_page,
     },
     wording::{ProblemNote, labelled, tr},
@@ -37,55 +38,50 @@ struct Listing {
 
 #[component]
 pub fn Sidebar(waiting: Signal<Vec<ChatId>>) -> impl IntoView {
-    let (live, current, path, query) = (use_live(), use_current_bot(), use_path(), use_query_map());
+    let live = use_live();
+    let current = use_current_bot();
+    let route = use_route();
+    let query = use_query_map();
     let kind = Memo::new(move |_| Filter::parse(query.read().get_str("kind")));
-    let bot_in_path = Memo::new(move |_| id_after::<BotId>("/bots/", &path.get()));
+    let bot_in_path = Memo::new(move |_| match route.get()? {
+        Route::NewChat(bot) | Route::Bot(bot, _) => Some(bot),
+        _ => None,
+    });
     let wanted = Memo::new(move |_| bot_in_path.get().or(current.get()));
     let limit = RwSignal::new(CHATS_AT_FIRST);
-    let shown = RwSignal::new(None);
     effect(move || {
         if let Some(bot) = bot_in_path.get() {
             current.set(Some(bot));
         }
     });
 
-    let listing = Loaded::new(Topic::Bots, move || {
-        if let Some(bot) = shown.get() {
-            live.version(Topic::Chats(bot));
-        }
-        list(
-            wanted.get(),
-            id_after("/chats/", &path.get_untracked()),
-            kind.get(),
-            limit.get(),
-        )
+    let listing =
+        Loaded::new(move || list(wanted.get(), route.get_untracked(), kind.get(), limit.get()));
+    let bot = Memo::new(move |_| listing.with(|listing| Some(listing.bot.as_ref()?.id))?);
+    listing.follow(Topic::Bots).reload_when(move || {
+        bot.get().inspect(|bot| live.track(Topic::Chats(*bot)));
     });
+
     let content = listing.view(move |listing| {
-        let bot = Memo::new(move |_| listing.read().bot.as_ref().map(|bot| bot.id));
-        effect(move || shown.set(bot.get()));
         let chats = Memo::new(move |_| listing.read().chats.clone());
         let has_more = Signal::derive(move || listing.read().has_more);
         let show_more = move || limit.update(|limit| *limit *= 2);
         let of_bot = move |bot| {
             let words = RwSignal::new(String::new());
-            let found = search_for(Some(bot).into(), words);
-            let searching = Memo::new(move |_| !words.read().trim().is_empty());
-            let list = move || match searching.get() {
-                true => removable(|| search_results(found)),
-                false => removable(|| view! { <ChatList chats kind has_more show_more /> }.into_any()),
-            };
             let count = Signal::derive(move || waiting.read().len());
             view! {
-                <NavLink href=format!("/bots/{bot}") icon="square-pen" label=tr!(shell.new_chat) kind />
-                <NavLink href="/needs-you".to_owned() icon="inbox" label=tr!(shell.waiting.title) kind count />
-                <NavLink href=format!("/bots/{bot}/agents") within=format!("/bots/{bot}/") icon="sliders-horizontal" label=tr!(shell.bot_settings) kind />
+                <NavLink to=Route::NewChat(bot) icon=Icon::SquarePen label=tr!(shell.new_chat) kind />
+                <NavLink to=Route::NeedsYou icon=Icon::Inbox label=tr!(shell.waiting.title) kind count />
+                <NavLink to=Route::Bot(bot, BotTab::Agents) icon=Icon::SlidersHorizontal label=tr!(shell.bot_settings) kind />
                 {search_field(words)}
-                {dynamic(list)}
+                <Show when=move || words.read().trim().is_empty() fallback=move || search_results(bot, words)>
+                    <ChatList chats kind has_more show_more />
+                </Show>
             }
         };
         view! {
             <Switcher listing />
-            {maybe(move || bot.get().map(|bot| removable(|| of_bot(bot).into_any())))}
+            {keyed(move || bot.get(), of_bot)}
         }
         .into_any()
     });
@@ -108,17 +104,13 @@ pub fn Sidebar(waiting: Signal<Vec<ChatId>>) -> impl IntoView {
     .into_any()
 }
 
-fn id_after<Id: FromStr>(prefix: &str, path: &str) -> Option<Id> {
-    path.strip_prefix(prefix)?.split('/').next()?.parse().ok()
-}
-
 async fn list(
     mut wanted: Option<BotId>,
-    chat: Option<ChatId>,
+    route: Option<Route>,
     filter: Filter,
     limit: u32,
 ) -> Result<Listing, ApiError> {
-    if let (None, Some(chat)) = (wanted, chat) {
+    if let (None, Some(Route::Chat(chat))) = (wanted, route) {
         // The chat's own page says so if it is gone.
         wanted = api::chat_summary(chat).await.ok().map(|chat| chat.bot);
     }
@@ -179,21 +171,21 @@ fn Switcher(listing: Signal<Listing>) -> impl IntoView {
     let item = move |Bot { id, name, .. }| {
         let checked =
             Signal::derive(move || listing.read().bot.as_ref().is_some_and(|bot| bot.id == id));
-        view! { <MenuItem checked on_select=move || frame.go(format!("/bots/{id}"))>{name}</MenuItem> }
+        view! { <MenuItem checked on_select=move || frame.go(Route::NewChat(id))>{name}</MenuItem> }
     };
     let trigger = move || {
         view! {
             <Initial name />
             <span class="truncate">{name}</span>
-            <Icon name="chevrons-up-down" />
+            <Icon name=Icon::ChevronsUpDown />
         }
     };
     view! {
         <Menu label=labelled(tr!(shell.switch_bot), name) trigger class="switcher" button_class="nav-link">
             {dynamic(move || bots.get().into_iter().map(item).collect_view())}
             <hr />
-            <MenuItem icon="plus" on_select=move || creating.set(true)>{tr!(shell.new_bot)}</MenuItem>
-            <MenuItem icon="layout-grid" on_select=move || frame.go("/bots".to_owned())>{tr!(shell.all_bots)}</MenuItem>
+            <MenuItem icon=Icon::Plus on_select=move || creating.set(true)>{tr!(shell.new_bot)}</MenuItem>
+            <MenuItem icon=Icon::LayoutGrid on_select=move || frame.go(Route::Bots)>{tr!(shell.all_bots)}</MenuItem>
         </Menu>
         <NewBotDialog open=creating />
     }
@@ -202,7 +194,8 @@ fn Switcher(listing: Signal<Listing>) -> impl IntoView {
 
 #[component]
 fn Footer(kind: Memo<Filter>) -> impl IntoView {
-    let (call, frame) = (Call::default(), use_frame());
+    let call = Call::default();
+    let frame = use_frame();
     let sign_out = move || {
         call.run(async {
             // Beforehand, since the socket may end the page before the reply comes.
@@ -217,34 +210,33 @@ fn Footer(kind: Memo<Filter>) -> impl IntoView {
     view! {
         <div class="sidebar-footer">
             <ProblemNote problem=call.problem />
-            <NavLink href="/settings/general".to_owned() within="/settings".to_owned() icon="settings" label=tr!(settings.title) kind />
-            <Button class="icon-button" icon="command" label=tr!(shell.palette.title) on_press=move || frame.palette_open.set(true) />
-            <Button class="icon-button" icon="log-out" label=tr!(shell.sign_out) on_press=sign_out />
+            <NavLink to=Route::Settings(SettingsTab::General) icon=Icon::Settings label=tr!(settings.title) kind />
+            <IconButton icon=Icon::Command label=tr!(shell.palette.title) on_press=move || frame.palette_open.set(true) />
+            <IconButton icon=Icon::LogOut label=tr!(shell.sign_out) on_press=sign_out />
         </div>
     }
 }
 
 #[component]
 fn NavLink(
-    href: String,
-    /// It is the current link on every path that starts with this.
-    #[prop(optional)]
-    within: Option<String>,
-    icon: &'static str,
+    to: Route,
+    icon: Icon,
     label: Signal<String>,
     kind: Memo<Filter>,
     #[prop(optional)] count: Signal<usize>,
 ) -> impl IntoView {
-    let (path, own) = (use_path(), href.clone());
+    let route = use_route();
     let here = move || {
-        let path = path.get();
-        let here = within
-            .as_ref()
-            .map_or(path == own, |start| path.starts_with(start));
+        let here = match (route.get()?, to) {
+            // The link to the first tab stands for all of them.
+            (Route::Bot(bot, _), Route::Bot(own, _)) => bot == own,
+            (Route::Settings(_), Route::Settings(_)) => true,
+            (route, _) => route == to,
+        };
         here.then_some("page")
     };
     view! {
-        <a class="nav-link" href=move || at(kind.get().on(&href)) aria-current=here>
+        <a class="nav-link" href=move || at(kind.get().on(to)) aria-current=here>
             <Icon name=icon />
             <span class="truncate">{label}</span>
             {maybe(move || (count.get() > 0).then(|| view! { <span class="nav-count">{count}</span> }))}

@@ -17,14 +17,16 @@ pub fn CopyButton(
 ) -> impl IntoView {
     let copied = RwSignal::new(None);
     let idle = label.unwrap_or_else(|| tr!(common.copy));
-    let (done, failed) = (tr!(common.copied), tr!(common.copy_failed));
+    let done = tr!(common.copied);
+    let failed = tr!(common.copy_failed);
     let label = Signal::derive(move || match copied.get() {
         None => idle.get(),
         Some(true) => done.get(),
         Some(false) => failed.get(),
     });
     let press = move |event: web_sys::MouseEvent| {
-        let (text, button) = (text.get_untracked(), event_target::<HtmlElement>(&event));
+        let text = text.get_untracked();
+        let button = event_target::<HtmlElement>(&event);
         spawn_local(async move {
             copied.try_set(Some(copy(&text, &button).await.unwrap_or(false)));
             let forget = move || {
@@ -34,9 +36,9 @@ pub fn CopyButton(
         });
     };
     let icon = move || match copied.get() {
-        None => "copy",
-        Some(true) => "check",
-        Some(false) => "x",
+        None => Icon::Copy,
+        Some(true) => Icon::Check,
+        Some(false) => Icon::X,
     };
     view! {
         <button type="button" class="icon-button copy-button" aria-label=label title=label on:click=press>

@@ -1,7 +1,10 @@
 use leptos::{html, prelude::*};
 
-use super::{Call, Icon, effect, maybe, removable};
-use crate::wording::{ProblemNote, tr};
+use super::{Button, Call, Icon, IconButton, Look, effect, maybe, removable};
+use crate::{
+    i18n::{t_string, use_i18n},
+    wording::{ProblemNote, tr},
+};
 
 /// A modal dialog. Its children are made anew each time it opens.
 #[component]
@@ -28,7 +31,7 @@ pub fn Dialog(
                 aria-label=tr!(common.close)
                 on:click=move |_| open.set(false)
             >
-                <Icon name="x" />
+                <Icon name=Icon::X />
             </button>
         }
     };
@@ -67,7 +70,7 @@ pub fn Confirm(
             open.set(false);
         }
     });
-    let confirm = move |_| {
+    let confirm = move || {
         on_confirm.run(());
         if closes_at_once {
             open.set(false);
@@ -78,13 +81,27 @@ pub fn Confirm(
             <p class="muted">{text}</p>
             <ProblemNote problem=call.problem />
             <div class="actions end">
-                <button type="button" class="button" on:click=move |_| open.set(false)>
-                    {tr!(common.cancel)}
-                </button>
-                <button type="button" class="button danger solid" disabled=call.pending on:click=confirm>
-                    {action}
-                </button>
+                <Button label=tr!(common.cancel) on_press=move || open.set(false) />
+                <Button look=Look::SolidDanger label=action disabled=call.pending on_press=confirm />
             </div>
         </Dialog>
+    }
+}
+
+/// The bin of a row, with its question. `on_remove` runs `call`.
+#[component]
+pub fn RemoveButton(
+    name: Signal<String>,
+    /// What will be lost.
+    text: Signal<String>,
+    call: Call,
+    #[prop(into)] on_remove: Callback<()>,
+) -> impl IntoView {
+    let i18n = use_i18n();
+    let open = RwSignal::new(false);
+    let title = move || t_string!(i18n, common.remove_named, name = name.get());
+    view! {
+        <IconButton icon=Icon::Trash2 label=tr!(common.remove) on_press=move || open.set(true) />
+        <Confirm open title text action=tr!(common.remove) call on_confirm=on_remove />
     }
 }

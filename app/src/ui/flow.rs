@@ -1,102 +1,86 @@
-//! Effects, conditions and lists that box their closures. Leptos's own are compiled anew for every
-//! closure that they are given, which makes the browser's download a tenth larger.
+//! Effects and conditions. They box their closures, since Leptos is compiled anew for each type.
 
-use std::hash::{Hash, Hasher};
+use std::sync::Arc;
 
-use leptos::{either::Either, prelude::*, reactive::effect::EffectFunction};
+use leptos::{
+    either::Either, prelude::*, reactive::effect::EffectFunction, tachys::reactive_graph::OwnedView,
+};
 
 /// As `Effect::new`.
 pub fn effect<T: 'static, Marker>(mut work: impl EffectFunction<T, Marker> + 'static) {
     let mut last = None;
-    boxed_effect(Box::new(move || last = Some(work.run(last.take()))));
-}
-
-fn boxed_effect(work: Box<dyn FnMut()>) {
+    let work: Box<dyn FnMut()> = Box::new(move || last = Some(work.run(last.take())));
     Effect::new(work);
 }
 
-/// A view that follows the signals that `build` reads.
+/// A signal that changes only when this part of `whole` does.
+pub fn part<T: Send + Sync + 'static, Part: PartialEq + Send + Sync + 'static>(
+    whole: Signal<T>,
+    part: fn(&T) -> Part,
+) -> Signal<Part> {
+    Memo::new(move |_| whole.with(part)).into()
+}
+
+/// A view that is patched in place when a signal that `build` reads changes. For content that has
+/// state or effects of its own, use [`keyed`].
 pub fn dynamic<View: IntoAny>(mut build: impl FnMut() -> View + Send + 'static) -> AnyView {
-    boxed_view(Box::new(move || Some(build().into_any())))
+    maybe(move || Some(build()))
 }
 
 /// As [`dynamic`], with nothing for `None`.
 pub fn maybe<View: IntoAny>(mut build: impl FnMut() -> Option<View> + Send + 'static) -> AnyView {
-    boxed_view(Box::new(move || build().map(IntoAny::into_any)))
-}
-
-fn boxed_view(build: Box<dyn FnMut() -> Option<AnyView> + Send>) -> AnyView {
+    let build: Box<dyn FnMut() -> Option<AnyView> + Send> =
+        Box::new(move || build().map(IntoAny::into_any));
     build.into_any()
 }
 
-#[component]
-pub fn Show(
-    when: impl Fn() -> bool + Send + Sync + 'static,
-    #[prop(optional, into)] fallback: ViewFn,
-    children: ChildrenFn,
-) -> impl IntoView {
-    boxed_show(Box::new(when), fallback, children)
-}
-
-fn boxed_show(
-    when: Box<dyn Fn() -> bool + Send + Sync>,
-    fallback: ViewFn,
-    children: ChildrenFn,
+/// Builds the view from nothing for each new value of `key`, and shows nothing for `None`.
+pub fn keyed<Key: Clone + PartialEq + Send + Sync + 'static, View: IntoAny>(
+    key: impl Fn() -> Option<Key> + Send + Sync + 'static,
+    build: impl Fn(Key) -> View + Send + Sync + 'static,
 ) -> AnyView {
-    let holds = ArcMemo::new(move |_| when());
-    // One side replaces the other, where two views of one type would be patched.
-    dynamic(move || match holds.get() {
-        true => Either::Left(children()),
-        false => Either::Right(fallback.run()),
+    let key = ArcMemo::new(move |_| key());
+    let build = Arc::new(build);
+    maybe(move || {
+        let key = key.get()?;
+        let build = build.clone();
+        // Leptos patches a view in place, but replaces a closure.
+        Some(dynamic(move || removable(|| build(key.clone()).into_any())))
     })
 }
 
+/// As Leptos's, with [`removable`] sides.
 #[component]
-pub fn For<Items, Item, Key, View>(
-    each: impl Fn() -> Items + Send + 'static,
-    key: impl Fn(&Item) -> Key + Send + 'static,
-    children: impl Fn(Item) -> View + Clone + Send + 'static,
-) -> impl IntoView
-where
-    Items: IntoIterator<Item = Item> + 'static,
-    Item: Send + 'static,
-    Key: Hash + 'static,
-    View: IntoAny + 'static,
-{
-    boxed_list(Box::new(move || {
-        let row = |item: Item| {
-            let (mut bytes, children) = (KeyBytes::default(), children.clone());
-            key(&item).hash(&mut bytes);
-            Row {
-                key: bytes.0,
-                build: Box::new(move || children(item).into_any()),
-            }
-        };
-        each().into_iter().map(row).collect()
-    }))
+pub fn Show(
+    #[prop(into)] when: Signal<bool>,
+    #[prop(optional, into)] fallback: ViewFn,
+    children: ChildrenFn,
+) -> impl IntoView {
+    let holds = ArcMemo::new(move |_| when.get());
+    // One side replaces the other, where two views of one type would be patched.
+    dynamic(move || match holds.get() {
+        true => Either::Left(removable(|| children())),
+        false => Either::Right(removable(|| fallback.run())),
+    })
 }
 
-struct Row {
-    key: Vec<u8>,
-    build: Box<dyn FnOnce() -> AnyView + Send>,
+/// Builds a view that a reactive closure may take away, without subscribing that closure to
+/// anything.
+///
+/// Leptos disposes of a view's signals at once but ends its nested effects a few ticks later. One
+/// that is due in between reads a disposed signal and panics, so they are paused first.
+pub fn removable(build: impl FnOnce() -> AnyView) -> AnyView {
+    let owner = pausing_owner();
+    let view = owner.with(|| untrack(build));
+    OwnedView::new_with_owner(view, owner).into_any()
 }
 
-/// Keeps all that a key feeds to a hasher, so that different keys stay different.
-#[derive(Default)]
-struct KeyBytes(Vec<u8>);
-
-impl Hasher for KeyBytes {
-    fn write(&mut self, bytes: &[u8]) {
-        self.0.extend_from_slice(bytes);
-    }
-
-    fn finish(&self) -> u64 {
-        unreachable!("`Hash::hash` only writes")
-    }
-}
-
-fn boxed_list(each: Box<dyn Fn() -> Vec<Row> + Send>) -> AnyView {
-    use leptos::prelude::For;
-
-    view! { <For each key=|row| row.key.clone() children=|row| (row.build)() /> }.into_any()
+fn pausing_owner() -> Owner {
+    // Children are cleaned up in order, so the second is still whole when the first has its turn.
+    let first = Owner::new();
+    let second = Owner::new();
+    let content = second.clone();
+    first.with(|| on_cleanup(move || content.pause()));
+    StoredValue::new(first);
+    second
 }

@@ -36,7 +36,7 @@ pub fn Submit(call: Call, #[prop(optional)] label: Option<Signal<String>>) -> im
             {label.unwrap_or_else(|| tr!(common.save))}
         </button>
         <Show when=move || label.is_none() && call.succeeded.get()>
-            <span class="saved" role="status"><Icon name="check" />{tr!(common.saved)}</span>
+            <span class="saved" role="status"><Icon name=Icon::Check />{tr!(common.saved)}</span>
         </Show>
     }
 }
@@ -60,13 +60,19 @@ pub fn Labelled(
 pub fn TextInput(
     value: RwSignal<String>,
     #[prop(default = "text")] kind: &'static str,
-    #[prop(default = "off")] autocomplete: &'static str,
+    #[prop(optional)] autocomplete: Option<&'static str>,
     #[prop(optional, into)] placeholder: Option<Signal<String>>,
     /// Its accessible name, where no label is around it.
     #[prop(optional)]
     label: Option<Signal<String>>,
     #[prop(optional)] autofocus: bool,
 ) -> impl IntoView {
+    // With `off`, browsers would fill in the user's own password.
+    let autocomplete = autocomplete.unwrap_or(if kind == "password" {
+        "new-password"
+    } else {
+        "off"
+    });
     let element = NodeRef::<html::Input>::new();
     effect(move |adopted: Option<bool>| {
         element.get().is_some_and(|input| {
@@ -152,6 +158,17 @@ pub fn Toggle(
     }
 }
 
+#[component]
+pub fn Checkbox(
+    #[prop(into)] label: Signal<String>,
+    #[prop(into)] checked: Signal<bool>,
+    #[prop(into)] on_change: Callback<bool>,
+    #[prop(optional)] disabled: bool,
+) -> impl IntoView {
+    let change = move |event| on_change.run(event_target_checked(&event));
+    view! { <input type="checkbox" aria-label=label disabled=disabled prop:checked=checked on:change=change /> }
+}
+
 /// Radio buttons side by side.
 #[component]
 pub fn Segments<T: Copy + PartialEq + Send + Sync + 'static>(
@@ -163,30 +180,15 @@ pub fn Segments<T: Copy + PartialEq + Send + Sync + 'static>(
     value: RwSignal<T>,
 ) -> impl IntoView {
     let segments = options.into_iter().map(|(option, text)| {
-        let checked = Signal::derive(move || value.get() == option);
-        segment(
-            name.clone(),
-            text,
-            checked,
-            Callback::new(move |()| value.set(option)),
-        )
+        let checked = move || value.get() == option;
+            view! {
+                <label>
+                    <input type="radio" name=name.clone() checked=untrack(checked) prop:checked=checked on:change=move |_| value.set(option) />
+                    {text}
+                </label>
+            }
     });
     view! { <div class="segments" role="radiogroup" aria-label=label>{segments.collect_view()}</div> }
-}
-
-fn segment(
-    name: String,
-    text: Signal<String>,
-    checked: Signal<bool>,
-    choose: Callback<()>,
-) -> AnyView {
-    view! {
-        <label>
-            <input type="radio" name=name checked=checked.get_untracked() prop:checked=checked on:change=move |_| choose.run(()) />
-            {text}
-        </label>
-    }
-    .into_any()
 }
 
 /// A field's value. It follows what is saved, unless the user has changed it and not yet saved.
@@ -228,4 +230,14 @@ pub fn Select(
             {dynamic(move || options.get().into_iter().map(option).collect_view())}
         </select>
     }
+}
+
+/// A [`Select`] under its label.
+#[component]
+pub fn SelectField(
+    label: Signal<String>,
+    #[prop(into)] options: Signal<Vec<(String, String)>>,
+    value: RwSignal<String>,
+) -> impl IntoView {
+    view! { <Labelled label><Select label options value /></Labelled> }
 }

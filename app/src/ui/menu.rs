@@ -89,7 +89,7 @@ fn items(root: &Element) -> Vec<HtmlElement> {
     let Ok(found) = root.query_selector_all("[role^=menuitem]:not(:disabled)") else {
         return Vec::new();
     };
-    let nodes = (0..found.length()).filter_map(|place| found.get(place));
+    let nodes = (0..found.length()).filter_map(|index| found.get(index));
     nodes.map(JsCast::unchecked_into).collect()
 }
 
@@ -117,7 +117,7 @@ pub fn MenuItem(
     /// Makes it one of a set of choices.
     #[prop(optional, into)]
     checked: Option<Signal<bool>>,
-    #[prop(optional)] icon: Option<&'static str>,
+    #[prop(optional)] icon: Option<Icon>,
     #[prop(optional)] class: &'static str,
     children: Children,
 ) -> impl IntoView {
@@ -139,7 +139,7 @@ pub fn MenuItem(
         >
             {icon.map(|name| view! { <Icon name /> })}
             <span class="menu-text">{children()}</span>
-            {checked.map(|_| view! { <Icon name="check" class="menu-check" /> })}
+            {checked.map(|_| view! { <Icon name=Icon::Check class="menu-check" /> })}
         </button>
     }
 }

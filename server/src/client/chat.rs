@@ -87,7 +87,8 @@ impl Talk {
 
     async fn obey(&mut self, line: String) -> Result<Option<String>> {
         let (word, rest) = line.trim().split_once(' ').unwrap_or((line.trim(), ""));
-        let (chat, wanted) = (&mut self.viewer.chat, rest.trim());
+        let chat = &mut self.viewer.chat;
+        let wanted = rest.trim();
         match word.to_lowercase().as_str() {
             "" => Ok(None),
             "/help" => Ok(Some(HELP.to_owned())),

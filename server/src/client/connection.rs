@@ -3,10 +3,11 @@
 use std::{env, fmt, path::Path, time::Duration};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use berth_app::Route;
 use berth_model::{Attachment, BotId, ChatId, Field, Problem, limits, validate};
+use leptos::server_fn::ServerFn;
 use reqwest::{Client, RequestBuilder, Response, StatusCode, Upgraded, header, redirect};
-use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde::{Serialize, de::DeserializeOwned};
 use tokio::{fs::File, signal::ctrl_c, time::sleep};
 use tokio_tungstenite::{
     WebSocketStream,
@@ -65,21 +66,31 @@ impl Connection {
         Ok(Self { root, token, http })
     }
 
-    pub fn link(&self, path: impl fmt::Display) -> String {
-        format!("{}{path}", self.root)
+    pub fn link(&self, page: Route) -> String {
+        self.address(page)
+    }
+
+    fn address(&self, path: impl fmt::Display) -> String {
+        format!("{}{path}", self.root.as_str().trim_end_matches('/'))
     }
 
     /// A refusal is an error that holds a [`Problem`].
-    pub async fn call<T: DeserializeOwned>(&self, name: &str, arguments: Value) -> Result<T> {
-        let request = self.http.post(self.link(format!("api/{name}")));
+    pub async fn call<Call>(&self, arguments: Call) -> Result<Call::Output>
+    where
+        Call: ServerFn<Output: DeserializeOwned> + Serialize,
+    {
+        let request = self.http.post(self.address(Call::PATH));
         self.read(self.send(request.json(&arguments)).await?).await
     }
 
     /// For a call that is harmless to repeat. It outlasts a restart of the server.
-    pub async fn insist(&self, name: &str, arguments: Value) -> Result<()> {
+    pub async fn insist(
+        &self,
+        arguments: impl ServerFn<Output = ()> + Serialize + Clone,
+    ) -> Result<()> {
         let mut retries = 0..RETRIES;
         loop {
-            match self.call(name, arguments.clone()).await {
+            match self.call(arguments.clone()).await {
                 Err(error) if error.is::<Unreachable>() && retries.next().is_some() => {
                     tokio::select! {
                         () = sleep(RETRY_PAUSE) => {}
@@ -99,14 +110,14 @@ impl Connection {
             bail!(Problem::AttachmentTooLarge);
         }
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let address = self.link(format!("bots/{bot}/attachments"));
+        let address = self.address(format!("/bots/{bot}/attachments"));
         let address = Url::parse_with_params(&address, [("name", name)])?;
         self.read(self.send(self.http.post(address).body(file)).await?)
             .await
     }
 
     pub async fn export(&self, chat: ChatId, format: &str) -> Result<String> {
-        let address = self.link(format!("chats/{chat}/export?format={format}"));
+        let address = self.address(format!("/chats/{chat}/export?format={format}"));
         let response = self.send(self.http.get(address)).await?;
         response.text().await.map_err(|error| self.lost(error))
     }
@@ -115,7 +126,7 @@ impl Connection {
     pub async fn socket(&self, path: &str) -> Result<Socket> {
         let request = self
             .http
-            .get(self.link(path))
+            .get(self.address(path))
             .header(header::CONNECTION, "upgrade")
             .header(header::UPGRADE, "websocket")
             .header(header::SEC_WEBSOCKET_VERSION, "13")

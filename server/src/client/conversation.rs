@@ -1,11 +1,11 @@
 //! The chat that `run` or `chat` is in. A new one exists on the server from its first message.
 
 use anyhow::{Context, Result, bail, ensure};
+use berth_app::{BotTab, Route, api};
 use berth_model::{
-    AgentId, AgentSetup, AgentStatus, Bot, ChatId, ChatPage, ChatState, Draft, Logged, Missing,
-    NewChat, NewProject, Problem, Project, ProjectId, ProjectSource, Seq,
+    AgentId, AgentSetup, AgentStatus, Bot, ChatId, ChatState, Draft, Logged, Missing, NewChat,
+    NewProject, Problem, ProjectId, ProjectSource, Seq,
 };
-use serde_json::json;
 
 use super::{arguments::Target, connection::Connection, names, screen::remark};
 
@@ -28,14 +28,17 @@ impl Conversation {
     /// Changes nothing on the server.
     pub async fn open(server: &Connection, target: &Target) -> Result<Self> {
         let bot = names::bot(server, &target.bot).await?;
-        let agents: Vec<AgentSetup> = server.call("agents", json!({ "bot": bot.id })).await?;
-        let projects: Vec<Project> = server.call("projects", json!({ "bot": bot.id })).await?;
+        let agents = server.call(api::agents::Arguments { bot: bot.id }).await?;
+        let projects = server
+            .call(api::projects::Arguments { bot: bot.id })
+            .await?;
         let agent = target.agent.as_ref().map(|it| names::find(&agents, it));
         let project = target.project.as_ref().map(|it| names::find(&projects, it));
-        let (agent, project) = (agent.transpose()?, project.transpose()?);
+        let agent = agent.transpose()?;
+        let project = project.transpose()?;
 
         if let Some(chat) = target.chat {
-            let page: ChatPage = server.call("chat_page", json!({ "chat": chat })).await?;
+            let page = server.call(api::chat_page::Arguments { chat }).await?;
             let summary = page.summary;
             ensure!(summary.bot == bot.id, "That chat belongs to another bot.");
             ensure!(
@@ -78,7 +81,7 @@ impl Conversation {
     }
 
     pub fn link(&self) -> String {
-        self.server.link(format!("chats/{}", self.id))
+        self.server.link(Route::Chat(self.id))
     }
 
     pub fn apply(&mut self, logged: &Logged) {
@@ -91,15 +94,18 @@ impl Conversation {
         if !self.exists {
             return Ok(self.state.clone());
         }
-        let arguments = json!({ "chat": self.id });
-        let page: ChatPage = self.server.call("chat_page", arguments).await?;
-        Ok(page.state)
+        let arguments = api::chat_page::Arguments { chat: self.id };
+        Ok(self.server.call(arguments).await?.state)
     }
 
     pub async fn send(&mut self, draft: &Draft) -> Result<()> {
+        let draft = draft.clone();
         if self.exists {
-            let arguments = json!({ "chat": self.id, "draft": draft });
-            return self.server.insist("send", arguments).await;
+            let arguments = api::send::Arguments {
+                chat: self.id,
+                draft,
+            };
+            return self.server.insist(arguments).await;
         }
         let project = match self.project {
             Some(project) => project,
@@ -115,32 +121,38 @@ impl Conversation {
             discuss: false,
             worktree_branch: None,
         };
-        let arguments = json!({ "chat": chat, "draft": draft });
-        self.server.insist("start_chat", arguments).await?;
+        let arguments = api::start_chat::Arguments { chat, draft };
+        self.server.insist(arguments).await?;
         self.exists = true;
         Ok(())
     }
 
     pub async fn stop(&self) -> Result<()> {
-        let stopped = self.server.insist("stop", json!({ "chat": self.id })).await;
+        let stopped = self
+            .server
+            .insist(api::stop::Arguments { chat: self.id })
+            .await;
         stopped.with_context(|| format!("The turn may still be running at {}", self.link()))
     }
 
     async fn first_project(&self) -> Result<ProjectId> {
-        let (server, bot) = (&self.server, self.bot.id);
+        let server = &self.server;
+        let bot = self.bot.id;
         let project = NewProject {
             name: FIRST_PROJECT.to_owned(),
             source: ProjectSource::Empty,
         };
-        let arguments = json!({ "bot": bot, "project": project });
-        match server.call::<Project>("add_project", arguments).await {
+        match server
+            .call(api::add_project::Arguments { bot, project })
+            .await
+        {
             Ok(project) => {
                 remark(&format!("Added the project {}.", project.directory()));
                 Ok(project.id)
             }
             // Another run was first.
             Err(error) if error.downcast_ref() == Some(&Problem::NameTaken) => {
-                let projects: Vec<Project> = server.call("projects", json!({ "bot": bot })).await?;
+                let projects = server.call(api::projects::Arguments { bot }).await?;
                 Ok(names::find(&projects, FIRST_PROJECT)?.id)
             }
             Err(error) => Err(error.context("This bot has no project, and none could be added")),
@@ -156,7 +168,8 @@ fn default_agent<'a>(bot: &Bot, agents: &'a [AgentSetup]) -> Option<&'a AgentSet
 }
 
 fn require_ready(server: &Connection, bot: &Bot, agent: &AgentSetup) -> Result<()> {
-    let (name, link) = (&agent.name, server.link(format!("bots/{}/agents", bot.id)));
+    let name = &agent.name;
+    let link = server.link(Route::Bot(bot.id, BotTab::Agents));
     match (agent.status(), agent.missing()) {
         (AgentStatus::Ready, _) => Ok(()),
         (_, Some(Missing::Model)) => {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use berth_app::Route;
 use berth_model::{ChatId, ClientFrame, Logged, Problem, Seq, ServerFrame};
 use futures::{SinkExt, StreamExt};
 use tokio::{
@@ -69,7 +70,7 @@ struct Reader {
 impl Reader {
     async fn run(&mut self) -> Result<()> {
         loop {
-            match timeout(SILENCE_LIMIT, self.server.socket("socket")).await {
+            match timeout(SILENCE_LIMIT, self.server.socket("/socket")).await {
                 Ok(Ok(socket)) => self.read(socket).await?,
                 Ok(Err(error)) if !may_pass(&error) => return Err(error),
                 _ => {}
@@ -81,7 +82,7 @@ impl Reader {
                 }
                 Some(since) if since.elapsed() > OUTAGE_LIMIT => bail!(
                     "The server has not come back. The turn may go on at {}",
-                    self.server.link(format!("chats/{}", self.chat))
+                    self.server.link(Route::Chat(self.chat))
                 ),
                 Some(_) => {}
             }
@@ -91,7 +92,8 @@ impl Reader {
 
     /// Returns when the connection is lost. An error is one that another connection would not mend.
     async fn read(&mut self, mut socket: Socket) -> Result<()> {
-        let (chat, after) = (self.chat, self.after);
+        let chat = self.chat;
+        let after = self.after;
         // Nobody may be looking at this terminal, so notifications still go out.
         say(&mut socket, ClientFrame::Visible(false)).await?;
         say(&mut socket, ClientFrame::Watch { chat, after }).await?;

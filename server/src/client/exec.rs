@@ -20,7 +20,7 @@ const CHUNK_BYTES: usize = 32 * 1024;
 
 pub async fn run(server: &Connection, bot: &str, command: Vec<String>) -> Result<ExitCode> {
     let bot = names::bot(server, bot).await?;
-    let mut socket = server.socket(&format!("bots/{}/exec", bot.id)).await?;
+    let mut socket = server.socket(&format!("/bots/{}/exec", bot.id)).await?;
     let command = Message::text(serde_json::to_string(&command)?);
     socket.send(command).await?;
 

@@ -88,7 +88,8 @@ impl Keyboard {
 
 /// All of standard input, which may be `limit` characters long.
 pub fn read_all(field: Field, limit: usize) -> Result<String> {
-    let (mut bytes, most_bytes) = (Vec::new(), limit * char::MAX.len_utf8());
+    let mut bytes = Vec::new();
+    let most_bytes = limit * char::MAX.len_utf8();
     stdin()
         .take(most_bytes as u64 + 1)
         .read_to_end(&mut bytes)?;

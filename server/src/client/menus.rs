@@ -1,8 +1,8 @@
 //! The composer's menus: access mode, model and reasoning level.
 
 use anyhow::{Context, Result};
+use berth_app::api;
 use berth_model::{Access, Catalog, Choices, ModelOption};
-use serde_json::json;
 
 use super::{
     arguments::Target,
@@ -32,9 +32,7 @@ impl Conversation {
             self.set_model(model).await?;
         }
         match wanted.effort {
-            Some(effort) if self.exists => {
-                self.change("set_effort", "effort", json!(effort)).await?
-            }
+            Some(effort) if self.exists => self.set_effort(effort).await?,
             Some(effort) => self.state.choices.effort = Some(effort),
             None => {}
         }
@@ -75,7 +73,7 @@ impl Conversation {
         }
         if !wanted.is_empty() {
             let level = names::find(&model.efforts, wanted)?;
-            self.remember_level(&model, &level.id).await?;
+            self.remember_level(&model, level.id).await?;
             return Ok(format!("Reasoning: {}", level.name));
         }
         if !self.exists {
@@ -93,19 +91,27 @@ impl Conversation {
         Ok(menu("Reasoning", &name, &model.efforts, wanted))
     }
 
-    async fn remember_level(&mut self, model: &ModelOption, effort: &str) -> Result<()> {
+    async fn remember_level(&mut self, model: &ModelOption, effort: String) -> Result<()> {
         if self.exists {
-            return self.change("set_effort", "effort", json!(effort)).await;
+            return self.set_effort(effort).await;
         }
         // The chat will start at the stored level, which a page may change again until then.
         self.state.choices.effort = None;
-        let arguments = json!({ "agent": self.agent, "model": model.id, "effort": effort });
-        self.server.call("remember_effort", arguments).await
+        let arguments = api::remember_effort::Arguments {
+            agent: self.agent.clone(),
+            model: model.id.clone(),
+            effort,
+        };
+        self.server.call(arguments).await
     }
 
     async fn set_access(&mut self, access: Access) -> Result<()> {
         if self.exists {
-            return self.change("set_access", "access", json!(access)).await;
+            let chat = self.id;
+            return self
+                .server
+                .call(api::set_access::Arguments { chat, access })
+                .await;
         }
         self.state.choices.access = access;
         Ok(())
@@ -113,26 +119,38 @@ impl Conversation {
 
     async fn set_model(&mut self, model: String) -> Result<()> {
         if self.exists {
-            return self.change("set_model", "model", json!(model)).await;
+            let chat = self.id;
+            return self
+                .server
+                .call(api::set_model::Arguments { chat, model })
+                .await;
         }
         self.state.choices.model = Some(model);
         Ok(())
     }
 
-    async fn change(&self, call: &str, argument: &str, value: serde_json::Value) -> Result<()> {
-        let arguments = json!({ "chat": self.id, argument: value });
-        self.server.call(call, arguments).await
+    async fn set_effort(&self, effort: String) -> Result<()> {
+        let chat = self.id;
+        self.server
+            .call(api::set_effort::Arguments { chat, effort })
+            .await
     }
 
     /// An agent that has never run is started to ask it.
     async fn catalog(&self) -> Result<Catalog> {
-        let arguments = json!({ "bot": self.bot.id, "agent": self.agent });
-        let known: Catalog = self.server.call("catalog", arguments.clone()).await?;
-        if known.models.is_empty() {
-            self.server.call("refresh_catalog", arguments).await
-        } else {
-            Ok(known)
+        let bot = self.bot.id;
+        let agent = self.agent.clone();
+        let known = self
+            .server
+            .call(api::catalog::Arguments { bot, agent })
+            .await?;
+        if !known.models.is_empty() {
+            return Ok(known);
         }
+        let agent = self.agent.clone();
+        self.server
+            .call(api::refresh_catalog::Arguments { bot, agent })
+            .await
     }
 }
 

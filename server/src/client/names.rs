@@ -1,8 +1,8 @@
 //! Finds things by what people call them.
 
 use anyhow::{Result, bail};
+use berth_app::api;
 use berth_model::{Access, AgentSetup, Bot, Choice, ModelOption, Project};
-use serde_json::json;
 
 use super::connection::Connection;
 
@@ -58,13 +58,13 @@ pub fn find_access(wanted: &str) -> Result<Access> {
 }
 
 pub async fn bot(server: &Connection, wanted: &str) -> Result<Bot> {
-    let bots: Vec<Bot> = server.call("bots", json!({})).await?;
-    find(&bots, wanted)
+    find(&server.call(api::bots::Arguments {}).await?, wanted)
 }
 
 /// By id, or else by name, in any letter case.
 pub fn find<T: Named>(choices: &[T], wanted: &str) -> Result<T> {
-    let (kind, folded) = (T::KIND, fold(wanted));
+    let kind = T::KIND;
+    let folded = fold(wanted);
     if let Some(choice) = choices.iter().find(|it| fold(&it.id()) == folded) {
         return Ok(choice.clone());
     }
@@ -93,7 +93,8 @@ pub fn listed<'a, T: Named + 'a>(choices: impl IntoIterator<Item = &'a T>) -> St
 }
 
 fn label(choice: &impl Named) -> String {
-    let (name, id) = (choice.name(), choice.id());
+    let name = choice.name();
+    let id = choice.id();
     if fold(name).replace('-', "_") == fold(&id) {
         name.to_owned()
     } else {

@@ -6,6 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
+use berth_app::api;
 use berth_model::{
     ChatId, Draft, Event, Field, Logged, MessageId, Problem, Stop, StopReason, limits, validate,
 };
@@ -200,8 +201,11 @@ impl Turn {
         self.interrupted = true;
         let chat = &self.viewer.chat;
         if !self.begun {
-            let arguments = json!({ "chat": chat.id, "message": self.message });
-            match chat.server.insist("remove_queued", arguments).await {
+            let arguments = api::remove_queued::Arguments {
+                chat: chat.id,
+                message: self.message,
+            };
+            match chat.server.insist(arguments).await {
                 Err(error) if error.downcast_ref() == Some(&Problem::NoLongerQueued) => {}
                 removed => return removed,
             }

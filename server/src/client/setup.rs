@@ -3,11 +3,11 @@
 use std::io::{Write, stdout};
 
 use anyhow::{Result, bail};
+use berth_app::{BotTab, Route, api};
 use berth_model::{
-    Bot, ConnectedModel, ListedModel, ModelId, NewProject, Problem, Project, ProjectSource,
-    ProjectState, SetupForm, SetupMode,
+    AgentId, ConnectedModel, ModelId, NewProject, Problem, ProjectSource, ProjectState, SetupForm,
+    SetupMode,
 };
-use serde_json::json;
 use tokio::time::sleep;
 
 use super::{
@@ -23,12 +23,13 @@ use super::{
 const ASSUMED_CONTEXT_SIZE: u64 = 32_768;
 
 pub async fn create_bot(server: &Connection, name: &str) -> Result<()> {
-    let bot: Bot = server.call("create_bot", json!({ "name": name })).await?;
+    let name = name.to_owned();
+    let bot = server.call(api::create_bot::Arguments { name }).await?;
     Ok(writeln!(stdout(), "{}", bot.id)?)
 }
 
 pub async fn list_bots(server: &Connection) -> Result<()> {
-    for bot in server.call::<Vec<Bot>>("bots", json!({})).await? {
+    for bot in server.call(api::bots::Arguments {}).await? {
         writeln!(stdout(), "{}\t{}", bot.id, bot.name)?;
     }
     Ok(())
@@ -42,18 +43,19 @@ pub async fn add_project(server: &Connection, options: AddProject) -> Result<()>
             .git
             .map_or(ProjectSource::Empty, |url| ProjectSource::Git { url }),
     };
-    let arguments = json!({ "bot": bot, "project": project });
-    let mut project: Project = server.call("add_project", arguments).await?;
+    let mut project = server
+        .call(api::add_project::Arguments { bot, project })
+        .await?;
     loop {
         match project.state {
             ProjectState::Ready => return Ok(writeln!(stdout(), "{}", project.id)?),
             ProjectState::Failed { detail } => {
-                let link = server.link(format!("bots/{bot}/projects"));
+                let link = server.link(Route::Bot(bot, BotTab::Projects));
                 bail!("Cloning failed. Try again or remove the project at {link}\n{detail}");
             }
             ProjectState::Cloning { .. } => sleep(RETRY_PAUSE).await,
         }
-        let projects: Vec<Project> = server.call("projects", json!({ "bot": bot })).await?;
+        let projects = server.call(api::projects::Arguments { bot }).await?;
         project = names::find(&projects, &project.id.to_string())?;
     }
 }
@@ -66,8 +68,12 @@ pub async fn set_agent(server: &Connection, options: SetAgent) -> Result<()> {
         secret: read_api_key()?,
         base_url: options.base_url.unwrap_or_default(),
     };
-    let arguments = json!({ "bot": bot.id, "agent": agent, "form": form });
-    server.call::<()>("save_agent_setup", arguments).await?;
+    let arguments = api::save_agent_setup::Arguments {
+        bot: bot.id,
+        agent: AgentId(agent.clone()),
+        form,
+    };
+    server.call(arguments).await?;
     remark(&format!("Set up {agent} for {}.", bot.name));
     Ok(())
 }
@@ -92,19 +98,22 @@ pub async fn add_model(server: &Connection, options: AddModel) -> Result<()> {
         None => listed_context_size(server, &model).await?,
     };
     model.context_size = size.unwrap_or(ASSUMED_CONTEXT_SIZE);
+    let id = model.id;
     server
-        .call::<()>("save_connected_model", json!({ "model": model }))
+        .call(api::save_connected_model::Arguments { model })
         .await?;
     if size.is_none() {
         remark(&format!(
             "The service gave no context size, so {ASSUMED_CONTEXT_SIZE} tokens are assumed. Change that in Settings → Models."
         ));
     }
-    Ok(writeln!(stdout(), "{}", model.id)?)
+    Ok(writeln!(stdout(), "{id}")?)
 }
 
 async fn listed_context_size(server: &Connection, model: &ConnectedModel) -> Result<Option<u64>> {
-    let listing = server.call::<Vec<ListedModel>>("list_service_models", json!({ "model": model }));
+    let listing = server.call(api::list_service_models::Arguments {
+        model: model.clone(),
+    });
     match listing.await {
         Ok(listed) => {
             let same = listed.into_iter().find(|it| it.id == model.model.trim());

@@ -3,8 +3,8 @@
 use std::{collections::HashSet, future::pending};
 
 use anyhow::Result;
+use berth_app::api;
 use berth_model::{ApprovalId, Logged, Problem};
-use serde_json::json;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::{
@@ -102,9 +102,12 @@ impl Viewer {
             return Ok(Some(Input::Line(line)));
         };
         if let Some(answer) = inquiry.take(&line) {
-            let arguments =
-                json!({ "chat": self.chat.id, "approval": inquiry.id(), "answer": answer });
-            match self.chat.server.insist("answer", arguments).await {
+            let arguments = api::answer::Arguments {
+                chat: self.chat.id,
+                approval: inquiry.id(),
+                answer,
+            };
+            match self.chat.server.insist(arguments).await {
                 Err(error) if error.downcast_ref() != Some(&Problem::AlreadyAnswered) => {
                     return Err(error);
                 }

@@ -10,6 +10,7 @@ static SENTENCES: LazyLock<Value> = LazyLock::new(|| {
     let read = |text| serde_json::from_str::<Value>(text).unwrap_or_default();
     json!({
         "problem": read(include_str!("../../../app/locales/en/problem.json")),
+        "review": read(include_str!("../../../app/locales/en/review.json")),
         "stop": read(include_str!("../../../app/locales/en/stop.json")),
     })
 });
@@ -37,7 +38,7 @@ fn problem(problem: &Problem) -> String {
         Problem::SignedOut => "The server does not accept BERTH_TOKEN. Make a new one in Settings, or with `berth token create USER`.".to_owned(),
         Problem::TokenAsApiKey => "This is a subscription token, not an API key. Save it under OAuth on the bot’s Agents tab.".to_owned(),
         Problem::AgentFailed(failure) => stop(failure),
-        Problem::Review(problem) => sentence("review", &variant(problem)),
+        Problem::Review(problem) => sentence("review/problem",  &variant(problem)),
         Problem::Malformed(field) => sentence("problem/malformed", &variant(field)),
         Problem::Empty(field) => with("field", &sentence("problem/field", &variant(field))),
         Problem::TooLong { field, limit } => {

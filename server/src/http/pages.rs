@@ -14,7 +14,7 @@ use axum::{
     routing::get,
 };
 use berth_app::{
-    App, Deferred,
+    App, Deferred, Route,
     api::{Viewer, request::authenticate},
     assets::url,
     paths::{at, base, below_base},
@@ -24,7 +24,6 @@ use berth_model::Problem;
 use leptos::{nonce::use_nonce, prelude::*};
 use leptos_axum::ResponseOptions;
 use leptos_meta::MetaTags;
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::{Failure, Server, assets};
 
@@ -37,7 +36,7 @@ pub fn router(server: &Server) -> Router<Server> {
     let not_found = async |server, request| (StatusCode::NOT_FOUND, render(server, request).await);
     router
         .fallback(get(not_found))
-        .layer(from_fn_with_state(server.engine.clone(), direct))
+        .layer(from_fn_with_state(server.engine.clone(), admit))
 }
 
 /// Each page is sent whole, with its data, so it can be read before the WASM arrives.
@@ -62,7 +61,7 @@ async fn render(State(server): State<Server>, request: Request) -> Response {
     .await
 }
 
-async fn direct(
+async fn admit(
     State(engine): State<Engine>,
     OriginalUri(whole): OriginalUri,
     mut request: Request,
@@ -77,38 +76,40 @@ async fn direct(
         request.extensions_mut().insert(viewer);
     }
     // The pages' router expects the base path, as it finds it in the browser.
+    let route = Route::parse(whole.path());
     let uri = std::mem::replace(request.uri_mut(), whole);
-    Ok(match detour(&engine, caller, &uri).await? {
+    Ok(match redirection(&engine, caller, route, &uri).await? {
         Some(address) => Redirect::to(&at(address)).into_response(),
         None => next.run(request).await,
     })
 }
 
-async fn detour(
+/// Where a visitor is sent in place of the page that they asked for.
+async fn redirection(
     engine: &Engine,
     caller: Option<Caller>,
+    route: Option<Route>,
     uri: &Uri,
 ) -> Result<Option<String>, Problem> {
-    Ok(match (caller, uri.path()) {
-        (Some(_), "/setup") => Some("/".to_owned()),
-        (Some(caller), "/") => caller
+    let target = match (caller, route) {
+        (Some(_), Some(Route::Setup)) => Some(Route::Home),
+        (Some(caller), Some(Route::Home)) => caller
             .bots()
             .await?
             .first()
-            .map(|bot| format!("/bots/{}", bot.id)),
-        (Some(_), _) => None,
-        (None, "/setup") => (!engine.needs_setup().await?).then(|| "/login".to_owned()),
-        (None, "/login") => engine.needs_setup().await?.then(|| "/setup".to_owned()),
-        (None, "/join") => None,
-        (None, "/") => Some("/login".to_owned()),
-        (None, path) => {
-            let back = uri.path_and_query().map_or(path, |whole| whole.as_str());
-            Some(format!(
-                "/login?next={}",
-                utf8_percent_encode(back, NON_ALPHANUMERIC)
-            ))
+            .map(|bot| Route::NewChat(bot.id)),
+        (Some(_), _) | (None, Some(Route::Join)) => None,
+        (None, Some(Route::Setup)) => (!engine.needs_setup().await?).then_some(Route::Login),
+        (None, Some(Route::Login)) => engine.needs_setup().await?.then_some(Route::Setup),
+        (None, Some(Route::Home)) => Some(Route::Login),
+        (None, _) => {
+            let back = uri
+                .path_and_query()
+                .map_or(uri.path(), |whole| whole.as_str());
+            return Ok(Some(Route::Login.with_query(&[("next", back)])));
         }
-    })
+    };
+    Ok(target.map(|route| route.to_string()))
 }
 
 fn document() -> impl IntoView {
@@ -128,7 +129,8 @@ fn document() -> impl IntoView {
     ) {
         response.insert_header(header::CONTENT_SECURITY_POLICY, policy);
     }
-    let (script, wasm) = (url("berth.js"), url("berth_bg.wasm"));
+    let script = url("berth.js");
+    let wasm = url("berth_bg.wasm");
     let start = format!(
         "import load, {{ hydrate }} from '{script}'; await load({{ module_or_path: '{wasm}' }}); hydrate();"
     );

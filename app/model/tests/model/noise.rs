@@ -1,4 +1,4 @@
-use berth_model::{Access, ChatKind, Field, discuss, review::FilePath, validate, without_escapes};
+use berth_model::{Access, ChatKind, Field, discuss, review::FilePath, validate};
 use berth_seeded::cases;
 use proptest::prelude::*;
 
@@ -27,13 +27,6 @@ proptest! {
         };
         let expected = !path.is_empty() && std::path::Path::new(&path).components().all(is_harmless);
         prop_assert_eq!(Access::is_ordinary_path(&path), expected);
-    }
-
-    #[test]
-    fn colours_leave_the_text_between_them(parts in prop::collection::vec(("[a\\[;я\n]{0,3}", "[0-9;?]{0,4}[mKH]"), 0..5), cut in "[0-9;]{0,2}") {
-        let coloured = String::from_iter(parts.iter().map(|(text, code)| format!("{text}\u{1b}[{code}")));
-        let plain = String::from_iter(parts.into_iter().map(|(text, _)| text));
-        prop_assert_eq!(without_escapes(&format!("{coloured}\u{1b}[{cut}")), plain);
     }
 
     #[test]

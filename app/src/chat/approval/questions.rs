@@ -4,14 +4,14 @@ use berth_model::{Answer, Choice, Question, Subject};
 use leptos::{ev, prelude::*};
 
 use super::{Responder, layout};
-use crate::{chat::text_node::TextNode, wording::tr};
+use crate::{chat::text_node::TextNode, ui::Look, wording::tr};
 
 pub(super) fn form(message: String, questions: Vec<Question>, responder: Responder) -> AnyView {
     let replies: Vec<_> = (questions.iter())
         .map(|question| (question.id.clone(), RwSignal::new(Vec::new())))
         .collect();
     let fields: Vec<_> = (questions.iter().zip(&replies).enumerate())
-        .map(|(place, (question, (_, values)))| field(place, question, &message, *values))
+        .map(|(index, (question, (_, values)))| field(index, question, &message, *values))
         .collect();
     let answer = Memo::new(move |_| {
         let given = replies
@@ -38,7 +38,7 @@ pub(super) fn form(message: String, questions: Vec<Question>, responder: Respond
         comment: String::new(),
     };
     let buttons = view! {
-        {responder.button("button", tr!(chat.approval.skip), skip.into())}
+        {responder.button(Look::Plain, tr!(chat.approval.skip), skip.into())}
         <button type="submit" class="button primary" disabled=move || responder.blocked.get() || !complete.get()>
             {tr!(chat.approval.answer)}
         </button>
@@ -48,7 +48,7 @@ pub(super) fn form(message: String, questions: Vec<Question>, responder: Respond
 }
 
 fn field(
-    place: usize,
+    index: usize,
     question: &Question,
     message: &str,
     values: RwSignal<Vec<String>>,
@@ -64,7 +64,7 @@ fn field(
         view! { <input class="input" aria-label=title.clone() required=question.required on:input=write /> }
             .into_any()
     } else {
-        let option = |choice| option(place, choice, question.multiple, values);
+        let option = |choice| option(index, choice, question.multiple, values);
         question
             .choices
             .iter()

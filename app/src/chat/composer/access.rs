@@ -5,18 +5,19 @@ use leptos::prelude::*;
 
 use super::chip;
 use crate::{
-    chat::task::use_task,
+    chat::context::use_chat_context,
     i18n::{t_string, use_i18n},
-    ui::{For, Icon, Menu, MenuItem, maybe},
+    ui::{Icon, Menu, MenuItem, maybe},
     wording::{I18n, labelled, tr},
 };
 
 pub fn access_menu() -> AnyView {
-    let (task, i18n) = (use_task(), use_i18n());
-    let access = Memo::new(move |_| task.choices.read().access);
+    let context = use_chat_context();
+    let i18n = use_i18n();
+    let access = Memo::new(move |_| context.choices.read().access);
     let words = Signal::derive(move || name(i18n, access.get()).to_owned());
     let offered = Memo::new(move |_| {
-        let catalog = task.catalog.read();
+        let catalog = context.catalog.read();
         // An agent that has not run yet has not said what it can do.
         let plans = catalog.can_plan || catalog.models.is_empty() || access.get() == Access::Plan;
         let modes = Access::ALL.into_iter();
@@ -25,8 +26,12 @@ pub fn access_menu() -> AnyView {
             .collect::<Vec<_>>()
     });
     let restarts = move |mode: Access| {
-        let defers = task.agent.read().as_ref().is_some_and(|it| it.defers_modes);
-        task.state.read().restarts_for(mode, defers)
+        let defers = context
+            .agent
+            .read()
+            .as_ref()
+            .is_some_and(|it| it.defers_modes);
+        context.state.read().restarts_for(mode, defers)
     };
     let hint = move || {
         let modes = offered.get().into_iter().filter(|mode| restarts(*mode));
@@ -37,7 +42,7 @@ pub fn access_menu() -> AnyView {
             _ => t_string!(i18n, chat.access.restarts_now).to_owned(),
         };
         Some(
-            view! { <p class="menu-remark ruled"><Icon name="rotate-cw" /><span>{words}</span></p> },
+            view! { <p class="menu-remark ruled"><Icon name=Icon::RotateCw /><span>{words}</span></p> },
         )
     };
     let item = move |mode: Access| {
@@ -45,7 +50,7 @@ pub fn access_menu() -> AnyView {
             <MenuItem
                 icon=icon(mode)
                 checked=Signal::derive(move || access.get() == mode)
-                on_select=move |()| task.choose_access(mode)
+                on_select=move |()| context.choose_access(mode)
             >
                 {move || name(i18n, mode)}
                 <small>{help(mode)}</small>
@@ -57,7 +62,7 @@ pub fn access_menu() -> AnyView {
             label=labelled(tr!(chat.access.label), words)
             class="up access-menu"
             button_class="button ghost chip"
-            open=task.menus.access
+            open=context.menus.access
             trigger=move || move || chip(Some(icon(access.get())), words)
         >
             <For each=move || offered.get() key=|mode| *mode children=item />
@@ -87,12 +92,12 @@ fn help(access: Access) -> Signal<String> {
     }
 }
 
-fn icon(access: Access) -> &'static str {
+fn icon(access: Access) -> Icon {
     match access {
-        Access::Ask => "hand",
-        Access::AutoEdits => "file-pen",
-        Access::NoApprovals => "shield-off",
-        Access::ReadOnly => "eye",
-        Access::Plan => "list-todo",
+        Access::Ask => Icon::Hand,
+        Access::AutoEdits => Icon::FilePen,
+        Access::NoApprovals => Icon::ShieldOff,
+        Access::ReadOnly => Icon::Eye,
+        Access::Plan => Icon::ListTodo,
     }
 }

@@ -6,7 +6,7 @@ use leptos::{ev, prelude::*};
 use wasm_bindgen::prelude::*;
 
 use super::suggestions::Suggestions;
-use crate::{chat::task::use_task, ui::effect, wording::tr};
+use crate::{chat::context::use_chat_context, ui::effect, wording::tr};
 
 /// The key code of a key that an input method has taken. Safari ends the composition before it
 /// reports the Enter that ended it, and tells so only by this.
@@ -38,11 +38,11 @@ pub fn is_send_key(event: &ev::KeyboardEvent) -> bool {
 }
 
 pub fn field(send: Callback<()>) -> AnyView {
-    let task = use_task();
-    let draft = task.draft;
-    let suggestions = Suggestions::new(task);
+    let context = use_chat_context();
+    let draft = context.draft;
+    let suggestions = Suggestions::new(context);
     effect(move |restored: Option<bool>| {
-        let Some(field) = task.field.get() else {
+        let Some(field) = context.field.get() else {
             return false;
         };
         let first = restored != Some(true);
@@ -81,10 +81,11 @@ pub fn field(send: Callback<()>) -> AnyView {
         }
         event.prevent_default();
     };
-    let (ask, ask_about) = (tr!(chat.composer.hint), tr!(chat.composer.hint_files));
+    let ask = tr!(chat.composer.hint);
+    let ask_about = tr!(chat.composer.hint_files);
     let discuss = tr!(chat.composer.hint_discuss);
     let has_files = Memo::new(move |_| !draft.files.read().is_empty());
-    let hint = move || match (task.is_discussion(), has_files.get()) {
+    let hint = move || match (context.is_discussion(), has_files.get()) {
         (true, _) => discuss.get(),
         (false, true) => ask_about.get(),
         (false, false) => ask.get(),
@@ -97,7 +98,7 @@ pub fn field(send: Callback<()>) -> AnyView {
                 rows="1"
                 dir="auto"
                 autocomplete="off"
-                node_ref=task.field
+                node_ref=context.field
                 aria-label=tr!(chat.composer.message)
                 aria-autocomplete="list"
                 aria-controls=move || suggestions.is_open().then_some(Suggestions::LIST_ID)

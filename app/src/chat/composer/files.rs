@@ -7,27 +7,28 @@ use uuid::Uuid;
 use crate::{
     chat::{
         attachments::{address, size_text},
+        context::use_chat_context,
         draft::{DraftFile, DraftStore, FileState},
-        task::use_task,
     },
     i18n::{t_string, use_i18n},
-    ui::{For, Icon, Show, dynamic, effect, maybe},
+    ui::{Icon, IconButton, Show, dynamic, effect, maybe},
     wording::tr,
 };
 
 fn size_limit() -> Signal<String> {
-    let (i18n, limit) = (use_i18n(), limits::ATTACHMENT_BYTES >> 20);
+    let i18n = use_i18n();
+    let limit = limits::ATTACHMENT_BYTES >> 20;
     Signal::derive(move || t_string!(i18n, chat.files.limit, limit))
 }
 
 pub fn add_button() -> AnyView {
-    let task = use_task();
+    let context = use_chat_context();
     let picker = NodeRef::<Input>::new();
     let take_picked = move || {
         if let Some(picker) = picker.get_untracked()
             && let Some(files) = picker.files().filter(|files| files.length() > 0)
         {
-            task.draft.add_files(&files);
+            context.draft.add_files(&files);
             // Otherwise picking the same file again would be no change.
             picker.set_value("");
         }
@@ -41,7 +42,8 @@ pub fn add_button() -> AnyView {
             }
         });
     });
-    let (words, limit) = (tr!(chat.files.add), size_limit());
+    let words = tr!(chat.files.add);
+    let limit = size_limit();
     view! {
         <input type="file" multiple hidden node_ref=picker on:change=move |_| take_picked() />
         <button
@@ -51,7 +53,7 @@ pub fn add_button() -> AnyView {
             title=move || format!("{} · {}", words.read(), limit.read())
             on:click=move |_| _ = picker.get_untracked().map(|picker| picker.click())
         >
-            <Icon name="plus" />
+            <Icon name=Icon::Plus />
         </button>
     }
     .into_any()
@@ -59,7 +61,7 @@ pub fn add_button() -> AnyView {
 
 /// Takes files that are dropped anywhere on the page.
 pub fn drop_target() -> AnyView {
-    let draft = use_task().draft;
+    let draft = use_chat_context().draft;
     // Entering a child leaves its parent, so a flag would flicker.
     let depth = RwSignal::new(0_u32);
     effect(move || {
@@ -96,7 +98,7 @@ pub fn drop_target() -> AnyView {
 }
 
 pub fn draft_files() -> AnyView {
-    let draft = use_task().draft;
+    let draft = use_chat_context().draft;
     let keys = Memo::new(move |_| {
         let files = draft.files.read();
         files
@@ -129,8 +131,8 @@ fn file(draft: DraftStore, key: Uuid, name: String) -> AnyView {
         Some(FileState::Ready(attachment)) if attachment.image.is_some() => {
             view! { <img src=address(draft.bot, &attachment) alt=name.get_value() /> }.into_any()
         }
-        _ if failed() => view! { <Icon name="circle-alert" /> }.into_any(),
-        _ => view! { <Icon name="file-text" /> }.into_any(),
+        _ if failed() => view! { <Icon name=Icon::CircleAlert /> }.into_any(),
+        _ => view! { <Icon name=Icon::FileText /> }.into_any(),
     };
     let detail = move || {
         Some(match state.get()? {
@@ -146,14 +148,7 @@ fn file(draft: DraftStore, key: Uuid, name: String) -> AnyView {
         <li class="file" class:failed=failed title=name.get_value()>
             <span class="file-icon">{dynamic(preview)}</span>
             <span class="file-text"><span class="truncate">{name.get_value()}</span><small>{maybe(detail)}</small></span>
-            <button
-                type="button"
-                class="icon-button"
-                aria-label=move || t_string!(i18n, chat.files.remove, name = name.get_value())
-                on:click=move |_| draft.remove_file(key)
-            >
-                <Icon name="x" />
-            </button>
+            <IconButton icon=Icon::X label=move || t_string!(i18n, chat.files.remove, name = name.get_value()) on_press=move || draft.remove_file(key) />
         </li>
     }
     .into_any()

@@ -7,28 +7,31 @@ use web_sys::HtmlElement;
 
 use super::chip;
 use crate::{
-    chat::task::{Task, use_task},
+    chat::context::{ChatContext, use_chat_context},
     shell::is_mac,
-    ui::{Call, For, Icon, Menu, MenuItem, Show, dynamic, effect, maybe},
+    ui::{Call, Icon, Menu, MenuItem, Show, dynamic, effect, maybe},
     wording::{ProblemNote, labelled, tr},
 };
 
 pub fn model_menu() -> AnyView {
-    let task = use_task();
+    let context = use_chat_context();
     let auto = tr!(chat.model.auto);
-    let words = Signal::derive(move || match task.model.get() {
+    let words = Signal::derive(move || match context.model.get() {
         Some(model) => model.name,
-        None => task.choices.get().model.unwrap_or_else(|| auto.get()),
+        None => context.choices.get().model.unwrap_or_else(|| auto.get()),
     });
     let refresh = Call::default();
     effect(move || {
-        let is_ready = task
+        let is_ready = context
             .agent
             .read_untracked()
             .as_ref()
             .is_some_and(AgentSetup::is_ready);
-        if task.menus.model.get() && is_ready && task.catalog.read_untracked().models.is_empty() {
-            refresh.run(task.refresh_catalog());
+        if context.menus.model.get()
+            && is_ready
+            && context.catalog.read_untracked().models.is_empty()
+        {
+            refresh.run(context.refresh_catalog());
         }
     });
     view! {
@@ -36,35 +39,43 @@ pub fn model_menu() -> AnyView {
             label=labelled(tr!(chat.model.label), words)
             class="up model-menu"
             button_class="button ghost chip"
-            open=task.menus.model
+            open=context.menus.model
             trigger=move || chip(None, words)
         >
-            {model_list(task, refresh)}
+            {model_list(context, refresh)}
         </Menu>
     }
     .into_any()
 }
 
-fn model_list(task: Task, refresh: Call) -> AnyView {
+fn model_list(context: ChatContext, refresh: Call) -> AnyView {
     let levels_open = RwSignal::new(false);
     let item = move |model: ModelOption| {
-        let (id, cost) = (StoredValue::new(model.id.clone()), model.cost_label());
-        let is_current = move || task.model.get().is_some_and(|it| it.id == *id.read_value());
+        let id = StoredValue::new(model.id.clone());
+        let cost = model.cost_label();
+        let is_current = move || {
+            context
+                .model
+                .get()
+                .is_some_and(|it| it.id == *id.read_value())
+        };
         view! {
-            <MenuItem checked=Signal::derive(is_current) on_select=move |()| task.choose_model(id.get_value())>
+            <MenuItem checked=Signal::derive(is_current) on_select=move |()| context.choose_model(id.get_value())>
                 {model.name}
                 {cost.map(|cost| view! { " "<span class="cost">{cost}</span> })}
                 {(!model.description.is_empty()).then(|| view! { <small>{model.description}</small> })}
             </MenuItem>
         }
     };
-    let (loading, none) = (tr!(chat.model.loading), tr!(chat.model.none));
+    let loading = tr!(chat.model.loading);
+    let none = tr!(chat.model.none);
     let empty = move || {
         let words = if refresh.pending.get() { loading } else { none };
-        let shown = task.catalog.read().models.is_empty() && refresh.problem.with(Option::is_none);
+        let shown =
+            context.catalog.read().models.is_empty() && refresh.problem.with(Option::is_none);
         shown.then(|| view! { <p class="menu-remark" role="status">{words}</p> })
     };
-    let reasons = reasons(task);
+    let reasons = reasons(context);
     view! {
         <div
             class="model-list"
@@ -73,21 +84,22 @@ fn model_list(task: Task, refresh: Call) -> AnyView {
             on:focusin=move |_| levels_open.set(false)
         >
             <For
-                each=move || task.catalog.get().models
+                each=move || context.catalog.get().models
                 key=|model| (model.id.clone(), model.name.clone(), model.cost_label())
                 children=item
             />
         </div>
         {dynamic(empty)}
         <ProblemNote problem=refresh.problem />
-        {maybe(move || reasons.get().then(|| reasoning_item(task, levels_open)))}
+        {maybe(move || reasons.get().then(|| reasoning_item(context, levels_open)))}
     }
     .into_any()
 }
 
 /// The row of the model menu that opens the levels when it is hovered, tapped or keyed to.
-fn reasoning_item(task: Task, open: RwSignal<bool>) -> AnyView {
-    let (row, levels) = (NodeRef::<html::Button>::new(), NodeRef::<html::Div>::new());
+fn reasoning_item(context: ChatContext, open: RwSignal<bool>) -> AnyView {
+    let row = NodeRef::<html::Button>::new();
+    let levels = NodeRef::<html::Div>::new();
     let is_open = Memo::new(move |_| open.get());
     let enter_levels = move || {
         let levels = levels.get_untracked()?;
@@ -119,13 +131,13 @@ fn reasoning_item(task: Task, open: RwSignal<bool>) -> AnyView {
                     enter_levels();
                 }
             >
-                <Icon name="brain" />
+                <Icon name=Icon::Brain />
                 <span class="menu-text">{label}</span>
-                <span class="muted">{effort_name(task)}</span>
-                <Icon name="chevron-right" />
+                <span class="muted">{effort_name(context)}</span>
+                <Icon name=Icon::ChevronRight />
             </button>
-            <Show when=move || is_open.get()>
-                <div class="menu-list" role="menu" aria-label=label node_ref=levels>{effort_items(task)}</div>
+            <Show when=is_open>
+                <div class="menu-list" role="menu" aria-label=label node_ref=levels>{effort_items(context)}</div>
             </Show>
         </div>
     }
@@ -133,53 +145,60 @@ fn reasoning_item(task: Task, open: RwSignal<bool>) -> AnyView {
 }
 
 pub fn effort_menu() -> AnyView {
-    let task = use_task();
+    let context = use_chat_context();
     effect(move || {
-        let keys = window_event_listener(ev::keydown, move |event| step_by_key(task, &event));
+        let keys = window_event_listener(ev::keydown, move |event| step_by_key(context, &event));
         on_cleanup(move || keys.remove());
     });
-    let (words, reasons) = (effort_name(task), reasons(task));
+    let words = effort_name(context);
+    let reasons = reasons(context);
     view! {
-        <Show when=move || reasons.get()>
+        <Show when=reasons>
             <Menu
                 label=labelled(tr!(chat.effort.label), words)
                 class="up effort-menu"
                 button_class="button ghost chip"
-                open=task.menus.effort
-                trigger=move || chip(Some("brain"), words)
+                open=context.menus.effort
+                trigger=move || chip(Some(Icon::Brain), words)
             >
-                {effort_items(task)}
+                {effort_items(context)}
             </Menu>
         </Show>
     }
     .into_any()
 }
 
-pub fn reasons(task: Task) -> Memo<bool> {
-    Memo::new(move |_| task.model.get().is_some_and(|it| !it.efforts.is_empty()))
+pub fn reasons(context: ChatContext) -> Memo<bool> {
+    Memo::new(move |_| context.model.get().is_some_and(|it| !it.efforts.is_empty()))
 }
 
-fn effort_name(task: Task) -> Signal<String> {
+fn effort_name(context: ChatContext) -> Signal<String> {
     let choose = tr!(chat.effort.choose);
-    Signal::derive(move || task.effort.get().map_or_else(|| choose.get(), |it| it.name))
+    Signal::derive(move || {
+        context
+            .effort
+            .get()
+            .map_or_else(|| choose.get(), |it| it.name)
+    })
 }
 
-fn effort_items(task: Task) -> AnyView {
+fn effort_items(context: ChatContext) -> AnyView {
     let item = move |level: Choice| {
         let id = StoredValue::new(level.id);
         let is_current = move || {
-            task.effort
+            context
+                .effort
                 .get()
                 .is_some_and(|it| it.id == *id.read_value())
         };
         view! {
-            <MenuItem checked=Signal::derive(is_current) on_select=move |()| task.choose_effort(id.get_value())>
+            <MenuItem checked=Signal::derive(is_current) on_select=move |()| context.choose_effort(id.get_value())>
                 {level.name}
                 {(!level.description.is_empty()).then(|| view! { <small>{level.description}</small> })}
             </MenuItem>
         }
     };
-    let levels = move || task.model.get().map(|it| it.efforts).unwrap_or_default();
+    let levels = move || context.model.get().map(|it| it.efforts).unwrap_or_default();
     // A menu opens in the browser only.
     let keys = if is_mac() {
         "⌘⌥↑ / ⌘⌥↓"
@@ -193,14 +212,14 @@ fn effort_items(task: Task) -> AnyView {
     .into_any()
 }
 
-fn step_by_key(task: Task, event: &ev::KeyboardEvent) {
+fn step_by_key(context: ChatContext, event: &ev::KeyboardEvent) {
     let up = match event.code().as_str() {
         _ if !event.alt_key() || !(event.ctrl_key() || event.meta_key()) => return,
         "ArrowUp" => true,
         "ArrowDown" => false,
         _ => return,
     };
-    let Some(model) = task
+    let Some(model) = context
         .model
         .get_untracked()
         .filter(|it| !it.efforts.is_empty())
@@ -208,13 +227,13 @@ fn step_by_key(task: Task, event: &ev::KeyboardEvent) {
         return;
     };
     event.prevent_default();
-    let shown = task.effort.get_untracked().map(|level| level.id);
-    match task.draft.effort_on_its_way().or(shown) {
+    let shown = context.effort.get_untracked().map(|level| level.id);
+    match context.draft.effort_on_its_way().or(shown) {
         Some(from) => {
             if let Some(level) = model.step_effort(&from, up) {
-                task.choose_effort(level.id.clone());
+                context.choose_effort(level.id.clone());
             }
         }
-        None => task.menus.effort.set(true),
+        None => context.menus.effort.set(true),
     }
 }

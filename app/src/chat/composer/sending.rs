@@ -7,15 +7,15 @@ use berth_model::{
 use leptos::prelude::*;
 
 use crate::{
-    api,
-    chat::{draft::FileState, task::Task},
+    Route, api,
+    chat::{context::ChatContext, draft::FileState, new_chat_address},
     shell::{Frame, use_frame},
     ui::effect,
 };
 
 #[derive(Clone, Copy)]
 pub struct Sending {
-    task: Task,
+    context: ChatContext,
     frame: Frame,
     role: Signal<Option<RoleId>>,
     /// Send was pressed, and takes effect when the uploads have finished.
@@ -25,9 +25,9 @@ pub struct Sending {
 }
 
 impl Sending {
-    pub fn new(task: Task, role: Signal<Option<RoleId>>) -> Self {
+    pub fn new(context: ChatContext, role: Signal<Option<RoleId>>) -> Self {
         let sending = Self {
-            task,
+            context,
             frame: use_frame(),
             role,
             waiting: RwSignal::new(false),
@@ -42,22 +42,24 @@ impl Sending {
     }
 
     fn is_uploading(self) -> bool {
-        let files = self.task.draft.files.read();
+        let files = self.context.draft.files.read();
         (files.iter()).any(|file| matches!(file.state, FileState::Uploading { .. }))
     }
 
     pub fn begin(self) {
-        let draft = self.task.draft;
+        let draft = self.context.draft;
         self.waiting.set(self.is_uploading());
         // A file that failed has a note of its own, and is never left out unasked.
         let files_are_ready = (draft.files.read().iter()).all(|it| it.attachment().is_some());
         if !files_are_ready || !draft.has_content() {
             return;
         }
-        let result = match (new_conversation(&draft.text.get()), self.task.chat) {
+        let result = match (new_conversation(&draft.text.get()), self.context.chat) {
             (Some((kind, text)), _) => self.start_conversation(kind, text),
             (None, Some(_)) => return draft.submit(None),
-            (None, None) => (self.new_chat(self.task.kind.get())).map(|it| draft.submit(Some(it))),
+            (None, None) => {
+                (self.new_chat(self.context.kind.get())).map(|it| draft.submit(Some(it)))
+            }
         };
         if let Err(problem) = result {
             draft.problem.set(Some(problem));
@@ -66,18 +68,18 @@ impl Sending {
 
     /// With a `kind`, the agent is the built-in one, whichever the composer shows.
     fn new_chat(self, kind: Option<ChatKind>) -> Result<NewChat, Problem> {
-        let task = self.task;
+        let context = self.context;
         let agent = match kind {
             Some(ChatKind::Discuss) => Some(AgentId::BUILT_IN.into()),
-            Some(_) => task.has_model().then(|| AgentId::BUILT_IN.into()),
-            None => task
+            Some(_) => context.has_model().then(|| AgentId::BUILT_IN.into()),
+            None => context
                 .agent
                 .get()
                 .filter(AgentSetup::is_ready)
                 .map(|it| it.id),
         };
-        let mut choices = task.choices.get();
-        if agent != task.agent_id.get() {
+        let mut choices = context.choices.get();
+        if agent != context.agent_id.get() {
             choices = Choices {
                 access: choices.access,
                 ..Choices::default()
@@ -85,24 +87,25 @@ impl Sending {
         }
         Ok(NewChat {
             id: ChatId::random(),
-            bot: task.bot,
+            bot: context.bot,
             agent: agent.ok_or(Problem::AgentNotReady)?,
-            project: task.project_id.get().ok_or(Problem::ProjectNotReady)?,
+            project: context.project_id.get().ok_or(Problem::ProjectNotReady)?,
             role: self.role.get(),
             choices,
             discuss: kind == Some(ChatKind::Discuss),
-            worktree_branch: task.new_worktree.get(),
+            worktree_branch: context.new_worktree.get(),
         })
     }
 
     /// The field keeps the command until the server has its message.
     fn start_conversation(self, kind: ChatKind, text: &str) -> Result<(), Problem> {
-        let (task, store) = (self.task, self.task.draft);
-        let (typed, files) = (store.text.get(), store.files.get());
+        let context = self.context;
+        let store = self.context.draft;
+        let typed = store.text.get();
+        let files = store.files.get();
         if text.is_empty() && files.is_empty() {
             store.text.set(String::new());
-            self.frame
-                .go(format!("/bots/{}?new={}", task.bot, kind.as_str()));
+            self.frame.go(new_chat_address(context.bot, Some(kind)));
             return Ok(());
         }
         let mut chat = self.new_chat(Some(kind))?;
@@ -119,7 +122,7 @@ impl Sending {
             (chat.id, draft.id) = (last_chat.id, last.id);
         }
         self.attempt.set_value(Some((chat.clone(), draft.clone())));
-        task.request(async move {
+        context.request(async move {
             let id = chat.id;
             api::start_chat(chat, draft).await?;
             store
@@ -130,7 +133,7 @@ impl Sending {
                 .write()
                 .retain(|file| files.iter().all(|sent| sent.key != file.key));
             if !self.waiting.is_disposed() {
-                self.frame.go(format!("/chats/{id}"));
+                self.frame.go(Route::Chat(id));
             }
             Ok(())
         });

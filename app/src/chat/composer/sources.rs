@@ -1,40 +1,42 @@
 //! Where the suggestions for `/` and `@` come from.
 
-use berth_model::{AgentId, Command, Problem};
+use berth_model::{AgentId, Command};
+use futures::future::try_join;
 use leptos::prelude::*;
 
 use crate::{
     api::{self, ApiError},
-    chat::task::Task,
+    chat::context::ChatContext,
     i18n::t_string,
+    ui::Icon,
     wording::I18n,
 };
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Suggestion {
-    pub icon: &'static str,
+    pub icon: Icon,
     pub text: String,
     pub help: String,
 }
 
-pub fn list_commands(task: Task) -> impl Future<Output = Result<Vec<Command>, Problem>> {
-    let (agent, project) = (task.agent_id.get(), task.project_id.get());
-    let is_ready = task.agent.get().is_some_and(|agent| agent.is_ready());
+pub fn list_commands(context: ChatContext) -> impl Future<Output = Result<Vec<Command>, ApiError>> {
+    let agent = context.agent_id.get();
+    let project = context.project_id.get();
+    let is_ready = context.agent.get().is_some_and(|agent| agent.is_ready());
     let refresh =
-        (is_ready && task.catalog.read().models.is_empty()).then(|| task.refresh_catalog());
+        (is_ready && context.catalog.read().models.is_empty()).then(|| context.refresh_catalog());
     async move {
         let (Some(agent), Some(project)) = (agent, project) else {
             return Ok(Vec::new());
         };
-        let list = || api::commands(task.bot, agent.clone(), project);
-        let commands = match (list().await, refresh) {
+        let list = || api::commands(context.bot, agent.clone(), project);
+        match (list().await, refresh) {
             (Ok(known), Some(refresh)) if known.is_empty() => {
-                refresh.await.map_err(|error| error.0)?;
+                refresh.await?;
                 list().await
             }
             (known, _) => known,
-        };
-        commands.map_err(|error| error.0)
+        }
     }
 }
 
@@ -49,15 +51,35 @@ pub fn own_commands(i18n: I18n) -> [Command; 2] {
     ]
 }
 
-/// The agent and the members whose names hold `query`, in a discussion.
-pub fn people(
-    task: Task,
+pub fn list_mentions(
+    context: ChatContext,
     i18n: I18n,
     query: String,
 ) -> impl Future<Output = Result<Vec<Suggestion>, ApiError>> {
-    let is_discussion = task.is_discussion();
+    let people = people(context, i18n, query.to_lowercase());
+    let project = context.project_id.get();
+    async move {
+        let Some(project) = project else {
+            return Ok(Vec::new());
+        };
+        let (people, paths) =
+            try_join(people, api::find_files(context.bot, project, query)).await?;
+        Ok(people
+            .into_iter()
+            .chain(paths.into_iter().map(file))
+            .collect())
+    }
+}
+
+/// The agent and the members whose names hold `query`, in a discussion.
+fn people(
+    context: ChatContext,
+    i18n: I18n,
+    query: String,
+) -> impl Future<Output = Result<Vec<Suggestion>, ApiError>> {
+    let is_discussion = context.is_discussion();
     let agent = (
-        "bot",
+        Icon::Bot,
         AgentId::BUILT_IN.to_owned(),
         t_string!(i18n, chat.suggest.ask_agent),
     );
@@ -65,10 +87,10 @@ pub fn people(
         if !is_discussion {
             return Ok(Vec::new());
         }
-        let members = api::members(task.bot).await?.into_iter();
+        let members = api::members(context.bot).await?.into_iter();
         let all = [agent]
             .into_iter()
-            .chain(members.map(|it| ("user-round", it.name, "")));
+            .chain(members.map(|it| (Icon::UserRound, it.name, "")));
         let fitting = all.filter(|(_, name, _)| name.to_lowercase().contains(&query));
         let suggest = |(icon, name, help): (_, String, &str)| Suggestion {
             icon,
@@ -82,20 +104,25 @@ pub fn people(
 /// Those that begin with the query come first.
 pub fn fitting_commands(mut commands: Vec<Command>, query: &str) -> Vec<Suggestion> {
     let query = query.to_lowercase();
-    let place = |command: &Command| command.name.to_lowercase().find(&query);
-    commands.retain(|command| place(command).is_some());
-    commands.sort_by_key(|command| (place(command), !command.name.eq_ignore_ascii_case(&query)));
+    let position = |command: &Command| command.name.to_lowercase().find(&query);
+    commands.retain(|command| position(command).is_some());
+    commands.sort_by_key(|command| {
+        (
+            position(command),
+            !command.name.eq_ignore_ascii_case(&query),
+        )
+    });
     let suggest = |command: Command| Suggestion {
-        icon: "zap",
+        icon: Icon::Zap,
         text: format!("/{}", command.name),
         help: command.description,
     };
     commands.into_iter().map(suggest).collect()
 }
 
-pub fn file(path: String) -> Suggestion {
+fn file(path: String) -> Suggestion {
     Suggestion {
-        icon: "file",
+        icon: Icon::File,
         text: match path.contains(char::is_whitespace) {
             true => format!("@\"{path}\""),
             false => format!("@{path}"),

@@ -3,24 +3,24 @@
 use std::ops::Range;
 
 use berth_model::Problem;
-use futures::future::try_join;
-use leptos::{ev, prelude::*, task::spawn_local_scoped_with_cancellation};
+use futures::{FutureExt, future::OptionFuture};
+use leptos::{ev, prelude::*};
 
-use super::sources::{Suggestion, file, fitting_commands, list_commands, own_commands, people};
+use super::sources::{Suggestion, fitting_commands, list_commands, list_mentions, own_commands};
 use crate::{
-    api::{self, ApiError},
-    chat::task::Task,
+    chat::context::ChatContext,
     i18n::use_i18n,
+    live::Loaded,
     ui::{Icon, dynamic, effect, maybe},
     wording::{ProblemNote, tr},
 };
 
 #[derive(Clone, Copy)]
 pub struct Suggestions {
-    task: Task,
+    context: ChatContext,
     word: RwSignal<Option<Word>>,
     /// `None` until the first reply.
-    found: RwSignal<Option<Result<Vec<Suggestion>, Problem>>>,
+    found: Signal<Option<Result<Vec<Suggestion>, Problem>>>,
     active: RwSignal<usize>,
 }
 
@@ -29,7 +29,7 @@ pub struct Suggestions {
 struct Word {
     is_command: bool,
     query: String,
-    place: Range<usize>,
+    range: Range<usize>,
 }
 
 impl Word {
@@ -50,7 +50,7 @@ impl Word {
         Some(Self {
             is_command: command.is_some(),
             query: command.or(word.strip_prefix('@'))?.to_owned(),
-            place: start..end,
+            range: start..end,
         })
     }
 }
@@ -58,61 +58,54 @@ impl Word {
 impl Suggestions {
     pub const LIST_ID: &str = "suggestions";
 
-    pub fn new(task: Task) -> Self {
-        let this = Self {
-            task,
-            word: RwSignal::new(None),
-            found: RwSignal::new(None),
-            active: RwSignal::new(0),
-        };
+    pub fn new(context: ChatContext) -> Self {
         let i18n = use_i18n();
-        let wants_commands = Memo::new(move |_| this.word.get().is_some_and(|it| it.is_command));
-        let commands = RwSignal::new(None);
-        effect(move || {
-            commands.set(None);
-            if wants_commands.get() {
-                let listed = untrack(|| list_commands(task));
-                spawn_local_scoped_with_cancellation(
-                    async move { commands.set(Some(listed.await)) },
-                );
+        let word = RwSignal::new(None::<Word>);
+        let wants_commands = Memo::new(move |_| word.get().is_some_and(|it| it.is_command));
+        // Both hold `None` while they are not asked for.
+        let commands = Loaded::in_browser(move || {
+            let request = wants_commands
+                .get()
+                .then(|| untrack(|| list_commands(context)));
+            OptionFuture::from(request).map(Option::transpose)
+        });
+        let mentions = Loaded::in_browser(move || {
+            let word = word.get().filter(|word| !word.is_command);
+            let request = word.map(|word| untrack(|| list_mentions(context, i18n, word.query)));
+            OptionFuture::from(request).map(Option::transpose)
+        });
+        let found = Memo::new(move |_| {
+            let word = word.get()?;
+            if !word.is_command {
+                return mentions
+                    .problem()
+                    .map(Err)
+                    .or_else(|| mentions.get()?.map(Ok));
+            }
+            // Berth's own need not wait for the agent to list its commands.
+            let listed = commands.get().flatten();
+            let all = own_commands(i18n)
+                .into_iter()
+                .chain(listed.clone().unwrap_or_default());
+            let fitting = fitting_commands(all.collect(), &word.query);
+            match (fitting.is_empty(), commands.problem()) {
+                (true, Some(problem)) => Some(Err(problem)),
+                (true, None) => listed.map(|_| Ok(fitting)),
+                (false, _) => Some(Ok(fitting)),
             }
         });
-        // Running again cancels the search for the word before.
+        let active = RwSignal::new(0);
         effect(move || {
-            this.active.set(0);
-            match (this.word.get(), task.project_id.get()) {
-                (Some(word), _) if word.is_command => {
-                    // Berth's own need not wait for the agent to list its commands.
-                    let own = own_commands(i18n);
-                    let listed = commands.get();
-                    let all = own
-                        .into_iter()
-                        .chain(listed.clone().and_then(Result::ok).unwrap_or_default());
-                    let fitting = fitting_commands(all.collect(), &word.query);
-                    this.found.set(match fitting.is_empty() {
-                        true => listed.map(|listed| listed.map(|_| fitting)),
-                        false => Some(Ok(fitting)),
-                    });
-                }
-                (Some(word), Some(project)) => {
-                    let people = untrack(|| people(task, i18n, word.query.to_lowercase()));
-                    spawn_local_scoped_with_cancellation(async move {
-                        let found =
-                            try_join(people, api::find_files(task.bot, project, word.query)).await;
-                        this.found.set(Some(match found {
-                            Ok((people, paths)) => Ok(people
-                                .into_iter()
-                                .chain(paths.into_iter().map(file))
-                                .collect()),
-                            Err(ApiError(problem)) => Err(problem),
-                        }));
-                    });
-                }
-                (Some(_), None) => this.found.set(Some(Ok(Vec::new()))),
-                (None, _) => this.found.set(None),
-            }
+            word.track();
+            commands.track_replies();
+            active.set(0);
         });
-        this
+        Self {
+            context,
+            word,
+            found: found.into(),
+            active,
+        }
     }
 
     pub fn is_open(self) -> bool {
@@ -126,7 +119,7 @@ impl Suggestions {
     /// Call when the text or the caret has changed.
     pub fn look(self) {
         let word =
-            self.task.field.get_untracked().and_then(|field| {
+            self.context.field.get_untracked().and_then(|field| {
                 Word::at(&field.value(), field.selection_start().ok()?? as usize)
             });
         if word != self.word.get_untracked() {
@@ -146,7 +139,8 @@ impl Suggestions {
         if modified || !self.is_open() {
             return false;
         }
-        let (count, active) = (self.count(), self.active.get());
+        let count = self.count();
+        let active = self.active.get();
         match (event.key().as_str(), count) {
             ("Escape", _) => self.close(),
             ("ArrowDown", 1..) => self.activate((active + 1) % count),
@@ -168,32 +162,32 @@ impl Suggestions {
         }
     }
 
-    fn activate(self, place: usize) {
-        self.active.set(place);
-        if let Some(option) = document().get_element_by_id(&option_id(place)) {
+    fn activate(self, index: usize) {
+        self.active.set(index);
+        if let Some(option) = document().get_element_by_id(&option_id(index)) {
             let options = web_sys::ScrollIntoViewOptions::new();
             options.set_block(web_sys::ScrollLogicalPosition::Nearest);
             option.scroll_into_view_with_scroll_into_view_options(&options);
         }
     }
 
-    fn accept(self, place: usize) {
+    fn accept(self, index: usize) {
         let found = self.found.get().and_then(Result::ok).unwrap_or_default();
         let (Some(word), Some(chosen), Some(field)) =
-            (self.word.get(), found.get(place), self.task.field.get())
+            (self.word.get(), found.get(index), self.context.field.get())
         else {
             return;
         };
         let text = field.value();
         if let (Some(before), Some(after)) =
-            (text.get(..word.place.start), text.get(word.place.end..))
+            (text.get(..word.range.start), text.get(word.range.end..))
         {
             let head = format!("{before}{} ", chosen.text);
             let caret = head.encode_utf16().count() as u32;
             let text = head + after.strip_prefix(' ').unwrap_or(after);
             field.set_value(&text);
             _ = field.set_selection_range(caret, caret);
-            self.task.draft.text.set(text);
+            self.context.draft.text.set(text);
         }
         self.close();
     }
@@ -201,7 +195,7 @@ impl Suggestions {
     pub fn view(self) -> AnyView {
         let is_command = Memo::new(move |_| self.word.get().map(|word| word.is_command));
         let panel = move |is_command: bool| {
-            let (label, none) = match (is_command, self.task.is_discussion()) {
+            let (label, none) = match (is_command, self.context.is_discussion()) {
                 (true, _) => (tr!(chat.suggest.commands), tr!(chat.suggest.no_commands)),
                 (false, true) => (tr!(chat.suggest.mentions), tr!(chat.suggest.no_mentions)),
                 (false, false) => (tr!(chat.suggest.files), tr!(chat.suggest.no_files)),
@@ -210,7 +204,7 @@ impl Suggestions {
                 |words| view! { <p class="menu-remark" role="status">{words}</p> }.into_any();
             let options = move || {
                 let found = self.found.get().and_then(Result::ok).unwrap_or_default();
-                let option = |(place, suggestion)| self.option(place, suggestion);
+                let option = |(index, suggestion)| self.option(index, suggestion);
                 found
                     .into_iter()
                     .enumerate()
@@ -235,14 +229,14 @@ impl Suggestions {
         maybe(move || is_command.get().map(panel))
     }
 
-    fn option(self, place: usize, suggestion: Suggestion) -> AnyView {
+    fn option(self, index: usize, suggestion: Suggestion) -> AnyView {
         view! {
             <div
                 class="menu-item"
                 role="option"
-                id=option_id(place)
-                aria-selected=move || (self.active.get() == place).to_string()
-                on:click=move |_| self.accept(place)
+                id=option_id(index)
+                aria-selected=move || (self.active.get() == index).to_string()
+                on:click=move |_| self.accept(index)
             >
                 <Icon name=suggestion.icon />
                 <span class="truncate">{suggestion.text}</span>
@@ -253,6 +247,6 @@ impl Suggestions {
     }
 }
 
-fn option_id(place: usize) -> String {
-    format!("suggestion-{place}")
+fn option_id(index: usize) -> String {
+    format!("suggestion-{index}")
 }

@@ -10,7 +10,7 @@ use berth_model::{
 use leptos::{prelude::*, task::spawn_local};
 use serde::{Deserialize, Serialize};
 
-use super::{DraftFile, DraftStore, Place};
+use super::{DraftFile, DraftStore, DraftTarget};
 use crate::{
     api::{self, ApiError},
     live::Backoff,
@@ -32,7 +32,7 @@ pub enum Change {
 }
 
 #[derive(Clone)]
-pub enum Errand {
+pub enum Request {
     Send(MessageId),
     Stop,
     Change(ChatId, Change),
@@ -78,19 +78,19 @@ impl DraftStore {
             let start = start.filter(|_| outbox.is_empty());
             outbox.push(Outgoing { draft, start });
         });
-        self.enqueue(Errand::Send(message));
+        self.enqueue(Request::Send(message));
     }
 
     pub fn stop(self) {
-        self.enqueue(Errand::Stop);
+        self.enqueue(Request::Stop);
     }
 
     pub fn change(self, chat: ChatId, change: Change) {
-        self.enqueue(Errand::Change(chat, change));
+        self.enqueue(Request::Change(chat, change));
     }
 
     pub fn remember_effort(self, agent: AgentId, model: String, effort: String) {
-        self.enqueue(Errand::RememberEffort {
+        self.enqueue(Request::RememberEffort {
             agent,
             model,
             effort,
@@ -99,9 +99,9 @@ impl DraftStore {
 
     /// The level that was chosen last, if that choice is still on its way.
     pub fn effort_on_its_way(self) -> Option<String> {
-        let errands = self.errands.read_value();
-        errands.iter().rev().find_map(|errand| match errand {
-            Errand::Change(_, Change::Effort(effort)) => Some(effort.clone()),
+        let requests = self.requests.read_value();
+        requests.iter().rev().find_map(|request| match request {
+            Request::Change(_, Change::Effort(effort)) => Some(effort.clone()),
             _ => None,
         })
     }
@@ -123,9 +123,9 @@ impl DraftStore {
         outbox.iter().find(|each| each.draft.id == message).cloned()
     }
 
-    fn enqueue(self, errand: Errand) {
+    fn enqueue(self, request: Request) {
         self.problem.set(None);
-        self.errands.write_value().push_back(errand);
+        self.requests.write_value().push_back(request);
         self.flush();
     }
 
@@ -135,50 +135,53 @@ impl DraftStore {
         }
         self.sending.set_value(true);
         spawn_local(async move {
-            self.run_errands().await;
+            self.run_requests().await;
             self.sending.set_value(false);
         });
     }
 
-    async fn run_errands(self) {
+    async fn run_requests(self) {
         let mut backoff = Backoff::default();
-        while let Some(errand) = self.errands.with_value(|errands| errands.front().cloned()) {
-            let problem = self.run(errand.clone()).await.err().map(|error| error.0);
+        while let Some(request) = self
+            .requests
+            .with_value(|requests| requests.front().cloned())
+        {
+            let problem = self.run(request.clone()).await.err().map(|error| error.0);
             self.offline.set(problem == Some(Problem::Offline));
-            match (problem, errand) {
+            match (problem, request) {
                 (None, _) => backoff = Backoff::default(),
                 (Some(Problem::Offline), _) => {
                     backoff.pause().await;
                     continue;
                 }
-                // An earlier attempt may have arrived, so it keeps its id until after sign-in.
+                // An earlier attempt may have arrived, so the message keeps its id until after sign-in.
                 (Some(Problem::SignedOut), _) => return self.problem.set(Some(Problem::SignedOut)),
-                (Some(_), Errand::Send(message)) if self.outgoing(message).is_none() => {}
-                (problem, Errand::Stop | Errand::RememberEffort { .. }) => {
+                (Some(_), Request::Send(message)) if self.outgoing(message).is_none() => {}
+                (problem, Request::Stop | Request::RememberEffort { .. }) => {
                     self.problem.set(problem)
                 }
-                // What was sent after it counted on it.
-                (problem, Errand::Send(_) | Errand::Change(..)) => {
+                // The messages behind the refused request relied on it, so they return to the field.
+                (problem, Request::Send(_) | Request::Change(..)) => {
                     self.take_back();
                     self.problem.set(problem);
                 }
             }
-            self.errands.write_value().pop_front();
+            self.requests.write_value().pop_front();
         }
     }
 
-    async fn run(self, errand: Errand) -> Result<(), ApiError> {
-        match (errand, self.place.get_untracked()) {
-            (Errand::Send(message), _) => self.deliver(message).await,
-            (Errand::Stop, Place::Chat(chat)) => api::stop(chat).await,
-            (Errand::Stop, Place::NewChat(_)) => Ok(()),
-            (Errand::Change(chat, change), _) => match change {
+    async fn run(self, request: Request) -> Result<(), ApiError> {
+        match (request, self.target.get_untracked()) {
+            (Request::Send(message), _) => self.deliver(message).await,
+            (Request::Stop, DraftTarget::Chat(chat)) => api::stop(chat).await,
+            (Request::Stop, DraftTarget::NewChat(_)) => Ok(()),
+            (Request::Change(chat, change), _) => match change {
                 Change::Access(access) => api::set_access(chat, access).await,
                 Change::Model(model) => api::set_model(chat, model).await,
                 Change::Effort(effort) => api::set_effort(chat, effort).await,
             },
             (
-                Errand::RememberEffort {
+                Request::RememberEffort {
                     agent,
                     model,
                     effort,
@@ -192,9 +195,9 @@ impl DraftStore {
         let Some(Outgoing { draft, start }) = self.outgoing(message) else {
             return Ok(());
         };
-        match (self.place.get_untracked(), start) {
-            (Place::Chat(chat), _) => api::send(chat, draft).await?,
-            (Place::NewChat(_), start) => {
+        match (self.target.get_untracked(), start) {
+            (DraftTarget::Chat(chat), _) => api::send(chat, draft).await?,
+            (DraftTarget::NewChat(_), start) => {
                 let start = start.ok_or(Problem::NotFound)?;
                 let chat = start.id;
                 api::start_chat(start, draft).await?;
@@ -223,8 +226,8 @@ impl DraftStore {
     pub(super) fn load_outbox(self) {
         let stored = storage::read(&self.key("outbox"));
         if let Some(Ok(outbox)) = stored.as_deref().map(serde_json::from_str::<Vec<Outgoing>>) {
-            let sends = outbox.iter().map(|each| Errand::Send(each.draft.id));
-            self.errands.write_value().extend(sends);
+            let sends = outbox.iter().map(|each| Request::Send(each.draft.id));
+            self.requests.write_value().extend(sends);
             self.outbox.set(outbox);
         }
     }

@@ -6,9 +6,9 @@ use berth_model::{ChatState, Phase};
 use leptos::prelude::*;
 
 use crate::{
-    chat::task::use_task,
+    chat::context::use_chat_context,
     i18n::{t_string, use_i18n},
-    ui::{Icon, Show, effect, maybe},
+    ui::{Show, Spinner, effect, maybe},
 };
 
 const SILENCE_SECONDS: u32 = 5;
@@ -21,7 +21,7 @@ enum Doing {
 
 fn doing(state: &ChatState) -> Option<Doing> {
     match &state.turn {
-        // Approval needed says it all.
+        // The Approval needed panel already says what the turn waits for.
         _ if !state.approvals.is_empty() => None,
         Some(turn) if turn.phase == Phase::Starting && state.agent_live => {
             Some(Doing::Turn(Phase::Answering))
@@ -33,8 +33,9 @@ fn doing(state: &ChatState) -> Option<Doing> {
 
 #[component]
 pub fn Activity(heard_at: StoredValue<f64>) -> impl IntoView {
-    let (task, i18n) = (use_task(), use_i18n());
-    let doing = Memo::new(move |_| doing(&task.state.read()));
+    let context = use_chat_context();
+    let i18n = use_i18n();
+    let doing = Memo::new(move |_| doing(&context.state.read()));
     let in_turn = Memo::new(move |_| matches!(doing.get(), Some(Doing::Turn(_))));
     let silent_for = RwSignal::new(0);
     effect(move || {
@@ -79,7 +80,7 @@ pub fn Activity(heard_at: StoredValue<f64>) -> impl IntoView {
     };
     view! {
         <div class="activity">
-            <Show when=move || doing.with(Option::is_some)><Icon name="loader-circle" class="spin" /></Show>
+            <Show when=move || doing.with(Option::is_some)><Spinner /></Show>
             <span role="status">{words}</span>
             <span>{silence}</span>
             {maybe(retry_cause)}

@@ -83,7 +83,8 @@ fn find(node: &Node, text: &str) -> Option<Range> {
     }
     // A range counts UTF-16 units, as the browser's own strings do.
     let start = JsString::from(node.node_value()?).index_of(text, 0);
-    let (range, start) = (Range::new(), u32::try_from(start).ok()?);
+    let range = Range::new();
+    let start = u32::try_from(start).ok()?;
     range.set_start(node, start);
     range.set_end(node, start + JsString::from(text).length());
     Some(range)

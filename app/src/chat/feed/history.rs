@@ -7,10 +7,10 @@ use leptos_router::hooks::use_query_map;
 
 use super::{found, rows, scroll::Scroll};
 use crate::{
-    api,
-    chat::{store::FeedStore, task::use_task},
-    shell::use_path,
-    ui::{Button, Call, For, Show, effect},
+    Route, api,
+    chat::{context::use_chat_context, store::FeedStore},
+    shell::use_route,
+    ui::{Button, Call, Look, Show, effect},
     wording::{ProblemNote, tr},
 };
 
@@ -49,11 +49,12 @@ pub fn history(chat: ChatId, older_before: Option<Seq>, scroll: Scroll) -> AnyVi
     };
     history.follow_address();
 
-    let (older, newer) = (Call::default(), Call::default());
+    let older = Call::default();
+    let newer = Call::default();
     view! {
         <Show when=move || history.older_before.with(Option::is_some)>
             <div class="older">
-                <Button class="button ghost" label=tr!(chat.feed.older) call=older on_press=move || history.load_older(older) />
+                <Button look=Look::Ghost label=tr!(chat.feed.older) call=older on_press=move || history.load_older(older) />
                 <ProblemNote problem=older.problem />
             </div>
         </Show>
@@ -62,7 +63,7 @@ pub fn history(chat: ChatId, older_before: Option<Seq>, scroll: Scroll) -> AnyVi
             <div class="older gap">
                 <div class="actions">
                     <Button label=tr!(chat.feed.newer) call=newer on_press=move || history.load_newer(newer) />
-                    <Button class="button ghost" label=tr!(chat.feed.skip_to_end) on_press=move || scroll.go_to_end() />
+                    <Button look=Look::Ghost label=tr!(chat.feed.skip_to_end) on_press=move || scroll.go_to_end() />
                 </div>
                 <ProblemNote problem=newer.problem />
             </div>
@@ -74,10 +75,12 @@ pub fn history(chat: ChatId, older_before: Option<Seq>, scroll: Scroll) -> AnyVi
 impl History {
     /// `?at=ENTRY&mark=TEXT` names a match.
     fn follow_address(self) {
-        let (task, path, query) = (use_task(), use_path(), use_query_map());
+        let context = use_chat_context();
+        let route = use_route();
+        let query = use_query_map();
         let target = Memo::new(move |_| {
             // The address changes before the page does.
-            let query = (path.get() == format!("/chats/{}", self.chat)).then(|| query.get())?;
+            let query = (route.get() == Some(Route::Chat(self.chat))).then(|| query.get())?;
             let entry: Seq = query.get_str("at")?.parse().ok()?;
             Some((entry, query.get("mark").unwrap_or_default()))
         });
@@ -92,7 +95,7 @@ impl History {
             }
             *self.jumps.write_value() += 1;
             let jump = self.jumps.get_value();
-            task.request(async move {
+            context.request(async move {
                 let excerpt = api::turns_from(self.chat, entry).await?;
                 if self.is_still_at(jump) {
                     self.older_before.set(excerpt.feed.older_before);
@@ -116,7 +119,7 @@ impl History {
         call.run(async move {
             let feed = api::older_turns(self.chat, end).await?;
             if self.is_still_at(jump) && self.older_before.get_untracked() == Some(end) {
-                self.scroll.keep_place();
+                self.scroll.keep_position();
                 self.older_before.set(feed.older_before);
                 let page = self.arrange.run(feed);
                 self.pages.write().insert(0, page);

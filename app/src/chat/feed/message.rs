@@ -7,14 +7,14 @@ use super::fold;
 use crate::{
     chat::{
         attachments::{attachment_list, quoted},
+        context::use_chat_context,
         markdown::{growing_markdown, markdown},
         store::FeedStore,
-        task::use_task,
         text_node::TextNode,
     },
     review,
     shell::use_frame,
-    ui::{CopyButton, For, Icon, maybe},
+    ui::{CopyButton, Icon, IconButton, maybe},
     wording::tr,
 };
 
@@ -31,7 +31,8 @@ pub fn user(store: FeedStore, index: usize) -> AnyView {
         let EntryKind::User { message, .. } = store.peek(index, |entry| entry.kind.clone()) else {
             return None;
         };
-        let (root, key) = (NodeRef::new(), store.peek(index, |entry| entry.key));
+        let root = NodeRef::new();
+        let key = store.peek(index, |entry| entry.key);
         let other = (message.author.as_ref()).filter(|author| author.id != use_frame().user().id);
         let (class, label) = match other {
             Some(author) => ("message other", author.name.clone().into()),
@@ -55,14 +56,13 @@ fn byline(name: String) -> AnyView {
 /// Messages that the server has not confirmed yet.
 #[component]
 pub fn Outbox(messages: Memo<Vec<Draft>>) -> impl IntoView {
-    let offline = use_task().draft.offline;
-    let (sending, waiting) = (tr!(chat.feed.sending), tr!(chat.feed.waiting_to_send));
+    let offline = use_chat_context().draft.offline;
     let message = move |draft: Draft| {
         view! {
             <div class="message mine unconfirmed">
                 {bubble(draft.text, &draft.attachments, draft.quote.as_ref())}
                 <p class="delivery" role="status">
-                    {move || if offline.get() { waiting.get() } else { sending.get() }}
+                    {tr!(if offline.get() => chat.feed.waiting_to_send, chat.feed.sending)}
                 </p>
             </div>
         }
@@ -79,9 +79,10 @@ fn bubble(text: String, attachments: &[Attachment], quote: Option<&Quote>) -> An
 }
 
 pub fn answer(store: FeedStore, index: usize) -> AnyView {
-    let (root, task) = (NodeRef::new(), use_task());
+    let root = NodeRef::new();
+    let context = use_chat_context();
     let key = store.peek(index, |entry| entry.key);
-    let agent = task.agent.get().filter(|_| task.is_discussion());
+    let agent = context.agent.get().filter(|_| context.is_discussion());
     view! {
         <div class="message theirs" role="article" aria-label=tr!(chat.feed.agent) data-entry=key node_ref=root>
             {agent.map(|agent| byline(agent.name))}
@@ -94,17 +95,16 @@ pub fn answer(store: FeedStore, index: usize) -> AnyView {
 
 pub fn thought(store: FeedStore, index: usize) -> AnyView {
     let live = being_written(store, index);
-    let (thinking, thought) = (tr!(chat.feed.thinking), tr!(chat.feed.thought));
     let line = view! {
-        <Icon name="brain" />
-        <span>{move || if live.get() { thinking.get() } else { thought.get() }}</span>
+        <Icon name=Icon::Brain />
+        <span>{tr!(if live.get() => chat.feed.thinking, chat.feed.thought)}</span>
     };
     let body = move || view! { <div class="thought-text">{prose(store, index)}</div> }.into_any();
     fold("thought", live.into(), line.into_any(), Box::new(body))
 }
 
 fn being_written(store: FeedStore, index: usize) -> Memo<bool> {
-    let working = use_task().working;
+    let working = use_chat_context().working;
     Memo::new(move |_| store.is_last(index) && working.get())
 }
 
@@ -126,7 +126,7 @@ fn text_of(entry: &Entry) -> &str {
 }
 
 fn actions(store: FeedStore, index: usize, message: NodeRef<Div>) -> AnyView {
-    let task = use_task();
+    let context = use_chat_context();
     let text = Signal::derive(move || store.peek(index, |entry| text_of(entry).to_owned()));
     let refer = move |part: Option<String>| {
         let quote = store.peek(index, |entry| Quote {
@@ -137,25 +137,22 @@ fn actions(store: FeedStore, index: usize, message: NodeRef<Div>) -> AnyView {
                 _ => Vec::new(),
             },
         });
-        task.draft.quote.set(Some(quote));
-        task.focus_field();
+        context.draft.quote.set(Some(quote));
+        context.focus_field();
     };
-    let (reply, quote) = (tr!(chat.feed.reply), tr!(chat.feed.quote));
     view! {
         // Pressing a button would otherwise clear the selection that Quote is after.
         <div class="message-actions" on:mousedown=|event: ev::MouseEvent| event.prevent_default()>
             <CopyButton text />
-            <button type="button" class="icon-button" aria-label=reply title=reply on:click=move |_| refer(None)>
-                <Icon name="reply" />
-            </button>
+            <IconButton icon=Icon::Reply label=tr!(chat.feed.reply) on_press=move || refer(None) />
             <button
                 type="button"
                 class="icon-button"
-                aria-label=quote
+                aria-label=tr!(chat.feed.quote)
                 title=tr!(chat.feed.quote_help)
                 on:click=move |_| refer(selected_in(message))
             >
-                <Icon name="quote" />
+                <Icon name=Icon::Quote />
             </button>
             {store.turn_at(index).map(review::rewind_button)}
         </div>

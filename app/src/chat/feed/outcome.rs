@@ -1,14 +1,17 @@
 //! Why a turn stopped, and what else Berth has to say in the feed.
 
+use std::fmt::Display;
+
 use berth_model::{EntryKind, Notice, Stop, StopReason};
 use leptos::prelude::*;
 
 use crate::{
-    chat::{store::FeedStore, task::use_task, text_node::TextNode},
+    BotTab, Route,
+    chat::{context::use_chat_context, store::FeedStore, text_node::TextNode},
     i18n::{t_string, use_i18n},
     paths::at,
     review,
-    ui::{Icon, Note, maybe},
+    ui::{Button, Icon, Note, Tone, maybe},
     wording::{stop_text, tr},
 };
 
@@ -26,12 +29,12 @@ pub fn outcome(store: FeedStore, index: usize) -> AnyView {
             return warning(TextNode(detail).into_any());
         }
         EntryKind::Notice(Notice::OutOfMemory) => {
-            let limits = at(format!("/bots/{}/workspace", use_task().bot));
+            let limits = at(Route::Bot(use_chat_context().bot, BotTab::Workspace));
             let words = view! { {tr!(chat.notice.out_of_memory)}" "<a href=limits>{tr!(chat.next.limits)}</a> };
             return warning(words.into_any());
         }
         EntryKind::Notice(Notice::Compacted) => {
-            return remark("minimize-2", tr!(chat.notice.compacted));
+            return remark(Icon::Minimize2, tr!(chat.notice.compacted));
         }
         EntryKind::Notice(Notice::SessionLost) => tr!(chat.notice.session_lost),
         EntryKind::Notice(Notice::Interrupted) => tr!(chat.notice.interrupted),
@@ -42,15 +45,15 @@ pub fn outcome(store: FeedStore, index: usize) -> AnyView {
         }
         _ => return ().into_any(),
     };
-    remark("info", words)
+    remark(Icon::Info, words)
 }
 
-fn remark(icon: &'static str, words: Signal<String>) -> AnyView {
+fn remark(icon: Icon, words: Signal<String>) -> AnyView {
     view! { <p class="remark"><Icon name=icon /><span>{words}</span></p> }.into_any()
 }
 
 fn warning(words: AnyView) -> AnyView {
-    view! { <Note tone="warning"><p><span class="visually-hidden">{tr!(chat.feed.warning)}" "</span>{words}</p></Note> }
+    view! { <Note tone=Tone::Warning><p><span class="visually-hidden">{tr!(chat.feed.warning)}" "</span>{words}</p></Note> }
         .into_any()
 }
 
@@ -61,13 +64,13 @@ fn stopped(Stop { reason, detail }: Stop, is_last: Memo<bool>) -> AnyView {
         return view! { <div class="turn-end" /> }.into_any();
     }
     if !reason.is_warning() {
-        return remark("circle-stop", words);
+        return remark(Icon::CircleStop, words);
     }
     let detail = (!detail.is_empty())
         .then(|| view! { <pre class="note-detail"><code>{TextNode(detail)}</code></pre> });
     view! {
         <div class="note warning" role=move || if is_last.get() { "alert" } else { "note" }>
-            <Icon name="triangle-alert" />
+            <Icon name=Icon::TriangleAlert />
             <div>
                 <p><span class="visually-hidden">{tr!(chat.feed.warning)}" "</span>{words}</p>
                 {detail}
@@ -81,7 +84,7 @@ fn stopped(Stop { reason, detail }: Stop, is_last: Memo<bool>) -> AnyView {
 fn next_steps(reason: StopReason) -> AnyView {
     use StopReason::*;
 
-    let task = use_task();
+    let context = use_chat_context();
     let go_on = tr!(chat.next.go_on);
     let can_go_on = matches!(
         reason,
@@ -96,31 +99,34 @@ fn next_steps(reason: StopReason) -> AnyView {
             | Interrupted
             | Storage
     );
-    // A message that came back has Send now.
+    // A message that returned to the queue has its own Send now, which replaces Continue.
     let nothing_waits = Memo::new(move |_| {
-        task.state.read().queue.is_empty() && task.draft.outbox.read().is_empty()
+        context.state.read().queue.is_empty() && context.draft.outbox.read().is_empty()
     });
     let go_on = move || {
-        let say = move || task.tell_agent(go_on.get_untracked());
-        (can_go_on && nothing_waits.get()).then(|| button(go_on, say))
+        let say = move || context.tell_agent(go_on.get_untracked());
+        (can_go_on && nothing_waits.get()).then(|| view! { <Button label=go_on on_press=say /> })
     };
-    let link =
-        |words, href: String| view! { <a class="button" href=at(href)>{words}</a> }.into_any();
-    let open = |words, menu: RwSignal<bool>| button(words, move || menu.set(true));
+    let link = |words, href: &dyn Display| {
+        view! { <a class="button" href=at(href)>{words}</a> }.into_any()
+    };
+    let open = |label: Signal<String>, menu: RwSignal<bool>| {
+        view! { <Button label on_press=move || menu.set(true) /> }.into_any()
+    };
     let remedy = match reason {
         CredentialRejected | NeedsSetup | Network | Quota | Garbled | Unresponsive | NotStarted => {
-            link(tr!(chat.next.agent_settings), task.agent_settings())
+            link(tr!(chat.next.agent_settings), &context.agent_settings())
         }
         Looping | TooManyCalls => link(
             tr!(chat.next.limits),
-            format!("/bots/{}/interaction", task.bot),
+            &Route::Bot(context.bot, BotTab::Interaction),
         ),
         OutOfMemory => link(
             tr!(chat.next.limits),
-            format!("/bots/{}/workspace", task.bot),
+            &Route::Bot(context.bot, BotTab::Workspace),
         ),
-        ModelUnavailable | Provider => open(tr!(chat.next.model), task.menus.model),
-        AccessUnavailable => open(tr!(chat.next.access), task.menus.access),
+        ModelUnavailable | Provider => open(tr!(chat.next.model), context.menus.model),
+        AccessUnavailable => open(tr!(chat.next.access), context.menus.access),
         // The composer offers the levels for as long as the choice is missing.
         EffortUnavailable
         | Completed
@@ -135,9 +141,4 @@ fn next_steps(reason: StopReason) -> AnyView {
         | Storage => ().into_any(),
     };
     view! { <div class="actions">{go_on}{remedy}</div> }.into_any()
-}
-
-fn button(words: Signal<String>, press: impl Fn() + Send + 'static) -> AnyView {
-    view! { <button type="button" class="button" on:click=move |_| press()>{words}</button> }
-        .into_any()
 }

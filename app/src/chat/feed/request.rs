@@ -30,7 +30,7 @@ pub fn request(store: FeedStore, index: usize) -> AnyView {
                 repository,
                 updates,
             } => {
-                let line = settled_line("upload", repository, &outcome);
+                let line = settled_line(Icon::Upload, repository, &outcome);
                 Some(
                     (
                         line,
@@ -39,9 +39,11 @@ pub fn request(store: FeedStore, index: usize) -> AnyView {
                         .into_any(),
                 )
             }
-            Subject::Host { host, port } => {
-                Some(settled_line("globe", format!("{host}:{port}"), &outcome))
-            }
+            Subject::Host { host, port } => Some(settled_line(
+                Icon::Globe,
+                format!("{host}:{port}"),
+                &outcome,
+            )),
         }
     };
     maybe(content)
@@ -50,10 +52,10 @@ pub fn request(store: FeedStore, index: usize) -> AnyView {
 fn denied_action(store: FeedStore, action: &Action, outcome: &Outcome) -> Option<AnyView> {
     let adds_to_call = *outcome == Outcome::Refused || comment(outcome).is_some();
     let shown = outcome.is_denial() && (adds_to_call || !store.has_call(&action.call.id));
-    shown.then(|| settled_line("ban", tool::subject(&action.call), outcome))
+    shown.then(|| settled_line(Icon::Ban, tool::subject(&action.call), outcome))
 }
 
-fn settled_line(icon: &'static str, subject: String, outcome: &Outcome) -> AnyView {
+fn settled_line(icon: Icon, subject: String, outcome: &Outcome) -> AnyView {
     view! {
         <div class="settled">
             <p class="fold-line">
@@ -74,7 +76,12 @@ fn plan(source: &str, outcome: &Outcome) -> AnyView {
         Outcome::Refused | Outcome::Withdrawn => verdict(outcome),
     };
     let body = (markdown(source), comment(outcome)).into_any();
-    card("list-todo", tr!(chat.approval.proposed_plan), words, body)
+    card(
+        Icon::ListTodo,
+        tr!(chat.approval.proposed_plan),
+        words,
+        body,
+    )
 }
 
 fn asked(message: String, questions: &[Question], outcome: &Outcome) -> AnyView {
@@ -98,16 +105,11 @@ fn asked(message: String, questions: &[Question], outcome: &Outcome) -> AnyView 
     });
     let answered: Vec<_> = answered.collect();
     let body = view! { <p>{TextNode(message)}</p><dl>{answered}</dl>{comment(outcome)} };
-    let icon = "message-circle-question-mark";
+    let icon = Icon::MessageCircleQuestionMark;
     card(icon, tr!(chat.approval.question), words, body.into_any())
 }
 
-fn card(
-    icon: &'static str,
-    title: Signal<String>,
-    verdict: Signal<String>,
-    body: AnyView,
-) -> AnyView {
+fn card(icon: Icon, title: Signal<String>, verdict: Signal<String>, body: AnyView) -> AnyView {
     view! {
         <div class="feed-card">
             <p class="feed-card-head"><Icon name=icon /><strong>{title}</strong><span>{verdict}</span></p>

@@ -75,7 +75,8 @@ impl Scroll {
         let Some(viewport) = self.viewport.try_get_untracked().flatten() else {
             return;
         };
-        let (top, last_top) = (viewport.scroll_top(), self.last_top.get_value());
+        let top = viewport.scroll_top();
+        let last_top = self.last_top.get_value();
         self.last_top.set_value(top);
         match distance_from_end(&viewport) {
             ..=AT_END => self.follow(true),
@@ -107,7 +108,7 @@ impl Scroll {
     }
 
     /// Call before rows are added above.
-    pub fn keep_place(self) {
+    pub fn keep_position(self) {
         if let Some(viewport) = self.viewport.get_untracked() {
             self.kept.set_value(Some(distance_from_end(&viewport)));
         }

@@ -1,21 +1,19 @@
 //! Tool calls: one line each, which opens to the diff or the output.
 
-use berth_model::{
-    ChatState, Entry, EntryKind, Subject, ToolCall, ToolKind, ToolStatus, without_escapes,
-};
+use berth_model::{ChatState, Entry, EntryKind, Subject, ToolCall, ToolKind, ToolStatus};
 use leptos::prelude::*;
 
 use super::{fold, keyed_rows};
 use crate::{
     chat::{
+        context::use_chat_context,
         diff::{call_details, line_counts},
         store::FeedStore,
-        task::use_task,
         text_node::TextNode,
     },
     i18n::{t_string, use_i18n},
     paths::at,
-    ui::{For, Icon, Show, dynamic, maybe},
+    ui::{Icon, Show, Spinner, dynamic, maybe},
     wording::tr,
 };
 
@@ -72,7 +70,7 @@ pub fn subject(call: &ToolCall) -> String {
 }
 
 pub fn call(store: FeedStore, index: usize) -> AnyView {
-    let state = use_task().state;
+    let state = use_chat_context().state;
     let line_of = move |call: &ToolCall| Line {
         awaits_approval: call.status == ToolStatus::Running && is_requested(&state.read(), call),
         ..Line::of(call)
@@ -102,18 +100,18 @@ fn is_requested(state: &ChatState, call: &ToolCall) -> bool {
 
 fn show_line(line: Line) -> AnyView {
     let (icon, verb) = match line.kind {
-        ToolKind::Read => ("file-text", tr!(chat.tool.read)),
-        ToolKind::Search => ("search", tr!(chat.tool.search)),
-        ToolKind::Edit => ("file-pen", tr!(chat.tool.edit)),
-        ToolKind::Delete => ("trash-2", tr!(chat.tool.delete)),
-        ToolKind::Move => ("folder-input", tr!(chat.tool.rename)),
-        ToolKind::Execute => ("terminal", tr!(chat.tool.run)),
-        ToolKind::Fetch => ("globe", tr!(chat.tool.fetch)),
-        ToolKind::Subagent => ("bot", tr!(chat.tool.subagent)),
-        ToolKind::Other => ("wrench", tr!(chat.tool.other)),
+        ToolKind::Read => (Icon::FileText, tr!(chat.tool.read)),
+        ToolKind::Search => (Icon::Search, tr!(chat.tool.search)),
+        ToolKind::Edit => (Icon::FilePen, tr!(chat.tool.edit)),
+        ToolKind::Delete => (Icon::Trash2, tr!(chat.tool.delete)),
+        ToolKind::Move => (Icon::FolderInput, tr!(chat.tool.rename)),
+        ToolKind::Execute => (Icon::Terminal, tr!(chat.tool.run)),
+        ToolKind::Fetch => (Icon::Globe, tr!(chat.tool.fetch)),
+        ToolKind::Subagent => (Icon::Bot, tr!(chat.tool.subagent)),
+        ToolKind::Other => (Icon::Wrench, tr!(chat.tool.other)),
     };
     let status = match line.awaits_approval {
-        true => view! { <span class="tool-status waiting"><Icon name="hand" />{tr!(chat.status.waiting)}</span> }.into_any(),
+        true => view! { <span class="tool-status waiting"><Icon name=Icon::Hand />{tr!(chat.status.waiting)}</span> }.into_any(),
         false => status(line.status, line.exit_code),
     };
     let is_code = !line.titled && line.kind != ToolKind::Subagent;
@@ -146,28 +144,30 @@ fn status(status: ToolStatus, exit_code: Option<i32>) -> AnyView {
         }
         (ToolStatus::Running, _) => {
             return view! {
-                <Icon name="loader-circle" class="spin" />
+                <Spinner />
                 <span class="visually-hidden">{tr!(chat.status.running)}</span>
             }
             .into_any();
         }
         (ToolStatus::Done | ToolStatus::Failed, Some(code)) => {
             let words = Signal::derive(move || t_string!(i18n, chat.status.exit_code, code));
-            ("tool-status failed", "circle-x", words)
+            ("tool-status failed", Icon::CircleX, words)
         }
-        (ToolStatus::Failed, None) => ("tool-status failed", "circle-x", tr!(chat.status.failed)),
-        (ToolStatus::Denied, _) => ("tool-status", "ban", tr!(chat.status.denied)),
-        (ToolStatus::Cancelled, _) => ("tool-status", "circle-stop", tr!(chat.status.cancelled)),
+        (ToolStatus::Failed, None) => {
+            ("tool-status failed", Icon::CircleX, tr!(chat.status.failed))
+        }
+        (ToolStatus::Denied, _) => ("tool-status", Icon::Ban, tr!(chat.status.denied)),
+        (ToolStatus::Cancelled, _) => ("tool-status", Icon::CircleStop, tr!(chat.status.cancelled)),
     };
     view! { <span class=class><Icon name=icon />{words}</span> }.into_any()
 }
 
 fn body(store: FeedStore, index: usize) -> AnyView {
-    let chat = use_task().chat;
+    let chat = use_chat_context().chat;
     let call = Memo::new(move |_| store.with(index, |entry| call_of(entry).cloned()));
     let output = Memo::new(move |_| {
         store.with(index, |entry| match &entry.kind {
-            EntryKind::Tool { output, .. } => without_escapes(output.trim_end()),
+            EntryKind::Tool { output, .. } => output.trim_end().to_owned(),
             _ => String::new(),
         })
     });
@@ -214,7 +214,7 @@ pub fn reads(store: FeedStore, first: usize) -> AnyView {
 }
 
 fn folded_reads(store: FeedStore, members: Signal<Vec<usize>>) -> AnyView {
-    let count = move |fits: fn(&ToolCall) -> bool| {
+    let count = move |fits: &dyn Fn(&ToolCall) -> bool| {
         let fits = |index: &&usize| store.with(**index, |entry| call_of(entry).is_some_and(fits));
         members.read().iter().filter(fits).count()
     };
@@ -224,26 +224,19 @@ fn folded_reads(store: FeedStore, members: Signal<Vec<usize>>) -> AnyView {
         let first = members.iter().take(NAMED_READS).filter_map(subject);
         first.collect::<Vec<_>>().join(", ")
     });
-    let (read, explore) = (tr!(chat.tool.read), tr!(chat.tool.explore));
-    let verb = move || match count(|call| call.kind == ToolKind::Search) {
-        0 => read.get(),
-        _ => explore.get(),
-    };
+    let searches = move || count(&|call| call.kind == ToolKind::Search) > 0;
+    let verb = tr!(if searches() => chat.tool.explore, chat.tool.read);
     let worst = Memo::new(move |_| {
-        if count(|call| call.status == ToolStatus::Running) > 0 {
-            ToolStatus::Running
-        } else if count(|call| call.status == ToolStatus::Failed) > 0 {
-            ToolStatus::Failed
-        } else if count(|call| call.status == ToolStatus::Denied) > 0 {
-            ToolStatus::Denied
-        } else if count(|call| call.status == ToolStatus::Cancelled) > 0 {
-            ToolStatus::Cancelled
-        } else {
-            ToolStatus::Done
-        }
+        use ToolStatus::{Cancelled, Denied, Done, Failed, Running};
+
+        let occurs = |status: &ToolStatus| count(&|call| call.status == *status) > 0;
+        [Running, Failed, Denied, Cancelled]
+            .into_iter()
+            .find(occurs)
+            .unwrap_or(Done)
     });
     let line = view! {
-        <Icon name="files" />
+        <Icon name=Icon::Files />
         <span class="verb">{verb}</span>
         <span class="count">{move || members.read().len()}</span>
         <span class="subject code truncate">{subjects}</span>

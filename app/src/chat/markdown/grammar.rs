@@ -52,7 +52,8 @@ pub fn spans(language: &str, code: &str) -> Vec<Span> {
     let Some(grammar) = GRAMMARS.find_syntax_by_token(language) else {
         return Vec::new();
     };
-    let (mut parser, mut scopes) = (ParseState::new(grammar), ScopeStack::new());
+    let mut parser = ParseState::new(grammar);
+    let mut scopes = ScopeStack::new();
     let mut spans: Vec<Span> = Vec::new();
     let deadline = Instant::now() + TIME_LIMIT;
     for line in LinesWithEndings::from(code) {

@@ -74,12 +74,14 @@ pub async fn highlight_lines(name: String, code: String) -> Option<Vec<ColouredL
     let coloured: usize = spans.iter().map(|Span(_, bytes)| bytes).sum();
     spans.push(Span(Token::Plain, code.len().checked_sub(coloured)?));
 
-    let (mut lines, mut line, mut rest) = (Vec::new(), Vec::new(), code.as_str());
+    let mut lines = Vec::new();
+    let mut line = Vec::new();
+    let mut rest = code.as_str();
     for Span(token, bytes) in spans {
         let (text, after) = rest.split_at_checked(bytes)?;
         rest = after;
-        for (place, piece) in text.split('\n').enumerate() {
-            if place > 0 {
+        for (index, piece) in text.split('\n').enumerate() {
+            if index > 0 {
                 lines.push(std::mem::take(&mut line));
             }
             if !piece.is_empty() {
@@ -113,7 +115,8 @@ fn coloured(language: String, code: String) -> AnyView {
     let wanted = !language.is_empty() && code.len() <= MAX_CODE_BYTES;
     let code = StoredValue::new(code);
     effect(move || {
-        let (language, code) = (language.clone(), code.get_value());
+        let language = language.clone();
+        let code = code.get_value();
         if wanted {
             spawn_local_scoped_with_cancellation(async move {
                 if let Some(found) = spans_in_turn(language, code).await {

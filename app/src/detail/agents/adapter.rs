@@ -7,7 +7,7 @@ use super::Agent;
 use crate::{
     api,
     i18n::{t_string, use_i18n},
-    ui::{Call, Form, Note, SettingRow, Submit, TextInput, draft},
+    ui::{Call, Form, Note, SettingRow, Submit, TextInput, Tone, draft},
     wording::{I18n, ProblemNote, tr},
 };
 
@@ -65,11 +65,13 @@ pub(super) fn trouble(agent: Agent) -> AnyView {
     let note = move || {
         let (tone, text, detail) = match state.get()? {
             AdapterState::Baseline { fallback, .. } => (
-                "warning",
+                Tone::Warning,
                 tr!(agents.version.baseline_help),
                 fallback.detail,
             ),
-            AdapterState::Failed { detail } => ("danger", tr!(agents.version.failed_help), detail),
+            AdapterState::Failed { detail } => {
+                (Tone::Danger, tr!(agents.version.failed_help), detail)
+            }
             _ => return None,
         };
         Some(view! { <Note tone><p>{text}</p><pre class="note-detail">{detail}</pre></Note> })
@@ -78,7 +80,8 @@ pub(super) fn trouble(agent: Agent) -> AnyView {
 }
 
 pub(super) fn pin(agent: Agent) -> AnyView {
-    let (call, detail) = (Call::default(), agent.detail);
+    let call = Call::default();
+    let detail = agent.detail;
     let version = draft(
         agent.part(|setup| setup.pinned_version.clone().unwrap_or_default()),
         call,

@@ -3,23 +3,19 @@
 use leptos::prelude::*;
 
 use crate::{
-    detail::Detail,
+    Route, SettingsTab,
     i18n::{t_string, use_i18n},
     paths::at,
-    settings::controls::when,
-    ui::Icon,
+    ui::{Icon, Show},
     wording::tr,
 };
 
 /// The row's second line.
-pub(super) fn summary(detail: Detail) -> Signal<String> {
+pub(super) fn summary(models: Signal<Vec<String>>) -> Signal<String> {
     let i18n = use_i18n();
     Signal::derive(move || {
-        let (kind, overview) = (
-            t_string!(i18n, agents.built_in.kind),
-            detail.overview.read(),
-        );
-        match &overview.extras.models[..] {
+        let kind = t_string!(i18n, agents.built_in.kind);
+        match &models.read()[..] {
             [] => format!("{kind} · {}", t_string!(i18n, agents.built_in.no_model)),
             [only] => format!("{kind} · {only}"),
             [first, others @ ..] => format!("{kind} · {first} +{}", others.len()),
@@ -27,17 +23,17 @@ pub(super) fn summary(detail: Detail) -> Signal<String> {
     })
 }
 
-pub(super) fn panel(detail: Detail) -> AnyView {
-    let models = Signal::derive(move || detail.overview.read().extras.models.join(", "));
-    let any = Signal::derive(move || !models.read().is_empty());
-    let (manage, connect) = (tr!(agents.built_in.manage), tr!(settings.connect.add));
-    let label = Signal::derive(move || if any.get() { manage } else { connect }.get());
+pub(super) fn panel(models: Signal<Vec<String>>) -> AnyView {
+    let any = move || !models.read().is_empty();
+    let label = tr!(if any() => agents.built_in.manage, settings.connect.add);
     view! {
         <div class="row-panel">
             <p class="help">{tr!(agents.built_in.help)}</p>
-            {when(any, move || view! { <div class="credential"><Icon name="cpu" /><span>{models}</span></div> }.into_any())}
+            <Show when=any>
+                <div class="credential"><Icon name=Icon::Cpu /><span>{move || models.read().join(", ")}</span></div>
+            </Show>
             <div class="actions">
-                <a class="button" class:primary=move || !any.get() href=at("/settings/models")>{label}</a>
+                <a class="button" class:primary=move || !any() href=at(Route::Settings(SettingsTab::Models))>{label}</a>
             </div>
         </div>
     }

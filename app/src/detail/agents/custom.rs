@@ -11,12 +11,15 @@ use super::{
 };
 use crate::{
     api,
-    detail::Detail,
+    detail::{
+        Detail,
+        variables::{parse_variables, variable_lines},
+    },
     i18n::{t_string, use_i18n},
-    settings::controls::{parse_variables, variable_lines},
+    live::Loaded,
     ui::{
-        Button, Call, Confirm, For, Form, Labelled, Note, Segments, Submit, TextArea, TextInput,
-        dynamic,
+        Button, Call, Confirm, Form, Icon, Labelled, Look, Note, Segments, Submit, TextArea,
+        TextInput, dynamic,
     },
     wording::{ProblemNote, tr},
 };
@@ -32,7 +35,7 @@ struct Fields {
     next_key: StoredValue<u32>,
 }
 
-/// Its signals are counted references, since the handler that adds one does not outlive it.
+/// The signals are reference-counted, since the click handler that makes them has no lasting owner.
 #[derive(Clone)]
 struct Credential {
     key: u32,
@@ -108,14 +111,11 @@ impl Fields {
 }
 
 pub(super) fn add(detail: Detail, added: Callback<AgentId>) -> AnyView {
-    let (fields, call, loading) = (Fields::default(), Call::default(), Call::default());
-    let presets = RwSignal::new(Vec::new());
-    loading.run(async move {
-        presets.try_set(api::agent_presets().await?);
-        Ok(())
-    });
+    let fields = Fields::default();
+    let call = Call::default();
+    let presets = Loaded::in_browser(api::agent_presets);
     let preset = move |preset: CustomAgent| {
-        let label = Signal::stored(preset.name.clone());
+        let label = preset.name.clone();
         view! { <Button label on_press=move || fields.fill(preset.clone()) /> }
     };
     let submit = move || {
@@ -129,9 +129,9 @@ pub(super) fn add(detail: Detail, added: Callback<AgentId>) -> AnyView {
         <Form call on_submit=submit>
             <div class="actions presets" role="group" aria-label=tr!(agents.custom.presets)>
                 <span class="help">{tr!(agents.custom.presets)}</span>
-                {dynamic(move || presets.get().into_iter().map(preset).collect_view())}
+                {dynamic(move || presets.get().into_iter().flatten().map(preset).collect_view())}
             </div>
-            <ProblemNote problem=loading.problem />
+            <ProblemNote problem=move || presets.problem() />
             {inputs(fields, "new")}
             <ProblemNote problem=call.problem />
             <div class="actions end"><Submit call label=tr!(common.add) /></div>
@@ -141,11 +141,16 @@ pub(super) fn add(detail: Detail, added: Callback<AgentId>) -> AnyView {
 }
 
 pub(super) fn edit(agent: Agent, custom: CustomAgent) -> AnyView {
-    let (i18n, detail, fields) = (use_i18n(), agent.detail, Fields::default());
-    let (call, removal, test) = (Call::default(), Call::default(), Test::default());
+    let i18n = use_i18n();
+    let detail = agent.detail;
+    let fields = Fields::default();
+    let call = Call::default();
+    let removal = Call::default();
+    let test = Test::default();
     fields.fill(custom);
     let saving = move || -> Saving {
-        let (id, custom) = (agent.id(), fields.read());
+        let id = agent.id();
+        let custom = fields.read();
         async move {
             api::save_custom_agent(detail.bot, Some(id), custom?).await?;
             fields.forget_secrets();
@@ -179,7 +184,7 @@ pub(super) fn edit(agent: Agent, custom: CustomAgent) -> AnyView {
                 <Submit call />
                 <Button label=tr!(agents.test.title) call=test.call on_press=run_test />
                 <span class="spacer" />
-                <Button class="button danger" label=tr!(agents.custom.remove) on_press=move || confirming.set(true) />
+                <Button look=Look::Danger label=tr!(agents.custom.remove) on_press=move || confirming.set(true) />
             </div>
             {test.findings()}
         </Form>
@@ -216,7 +221,7 @@ fn inputs(fields: Fields, form: &str) -> AnyView {
         </Labelled>
         <For each=move || fields.credentials.get() key=|each| each.key children=move |each| credential(fields, each) />
         <div class="field">
-            <Button icon="plus" label=tr!(agents.custom.add_credential) on_press=add_credential />
+            <Button icon=Icon::Plus label=tr!(agents.custom.add_credential) on_press=add_credential />
             <p class="help">{tr!(agents.custom.credential_help)}</p>
         </div>
         <Note>{tr!(agents.custom.caveat)}</Note>
@@ -247,7 +252,7 @@ fn credential(fields: Fields, credential: Credential) -> AnyView {
                 <TextInput value=base_url_variable.into() placeholder=tr!(common.optional) />
             </Labelled>
             <div class="actions">
-                <Button class="button ghost" icon="trash-2" label=tr!(agents.custom.remove_credential) on_press=remove />
+                <Button look=Look::Ghost icon=Icon::Trash2 label=tr!(agents.custom.remove_credential) on_press=remove />
             </div>
         </div>
     }

@@ -9,7 +9,7 @@ use super::{Agent, setup_form::forget};
 use crate::{
     api,
     i18n::{t_string, use_i18n},
-    ui::{Button, Call, CopyButton, Icon, Note, Show, effect},
+    ui::{Button, Call, CopyButton, Note, Show, Spinner, Tone, effect},
     wording::{ProblemNote, tr},
 };
 
@@ -18,7 +18,9 @@ pub(super) fn is_waiting(setup: &AgentSetup) -> bool {
 }
 
 pub(super) fn panel(agent: Agent) -> AnyView {
-    let (i18n, call, detail) = (use_i18n(), Call::default(), agent.detail);
+    let i18n = use_i18n();
+    let call = Call::default();
+    let detail = agent.detail;
     let login = agent.part(|setup| setup.device_login.clone());
     let signed_in = agent.part(|setup| setup.has_oauth);
     let can_begin = agent.part(|setup| (!setup.has_oauth || setup.rejected) && !is_waiting(setup));
@@ -40,12 +42,12 @@ pub(super) fn panel(agent: Agent) -> AnyView {
             DeviceLogin::Failed { detail } => (tr!(agents.device.failed), Some(detail)),
         };
         let cause = cause.map(|cause| view! { <pre class="note-detail">{cause}</pre> });
-        Some(view! { <Note tone="danger"><p role="alert">{text}</p>{cause}</Note> }.into_any())
+        Some(view! { <Note tone=Tone::Danger><p role="alert">{text}</p>{cause}</Note> }.into_any())
     };
     view! {
         {forget(agent, SetupMode::Oauth, signed_in, account, tr!(shell.sign_out))}
         {state}
-        <Show when=move || can_begin.get()>
+        <Show when=can_begin>
             <div class="instruction">
                 <p>{tr!(agents.device.help)}</p>
                 <Button label=tr!(agents.device.begin) call on_press=begin />
@@ -86,12 +88,12 @@ fn waiting(url: String, code: String, expires_at: Timestamp, cancel: Callback<()
                 <CopyButton text=code label=tr!(agents.device.copy) />
             </div>
             <p class="help progress">
-                <Icon name="loader-circle" class="spin" />
+                <Spinner />
                 <span>{tr!(agents.device.waiting)}" "<span role="timer">{time_left}</span></span>
             </p>
             <Button label=tr!(common.cancel) on_press=cancel />
         </div>
-        <Note tone="warning">{tr!(agents.device.warning)}</Note>
+        <Note tone=Tone::Warning>{tr!(agents.device.warning)}</Note>
     }
     .into_any()
 }

@@ -9,26 +9,30 @@ use super::{
     test::{Saving, Test},
 };
 use crate::{
-    api,
+    BotTab, Route, api,
     i18n::{t_string, use_i18n},
     paths::at,
     ui::{
-        Button, Call, CopyButton, Form, Icon, Labelled, Note, Segments, Show, Submit, TextInput,
-        draft, removable,
+        Button, Call, CopyButton, Form, Icon, Labelled, Look, Note, Segments, Show, Submit,
+        TextInput, Tone, draft, keyed,
     },
     wording::{ProblemNote, tr},
 };
 
 pub(super) fn form(agent: Agent) -> AnyView {
-    let (call, test, detail) = (Call::default(), Test::default(), agent.detail);
+    let call = Call::default();
+    let test = Test::default();
+    let detail = agent.detail;
     let is_codex = agent.id().as_str() == AgentId::CODEX;
     let saved_mode = agent.part(|setup| setup.mode);
     let saved_url = agent.part(|setup| setup.base_url.clone().unwrap_or_default());
-    let (mode, base_url) = (draft(saved_mode, call), draft(saved_url, call));
+    let mode = draft(saved_mode, call);
+    let base_url = draft(saved_url, call);
     if device_login::is_waiting(&agent.setup.read_untracked()) {
         mode.set(SetupMode::Oauth);
     }
-    let (key, token) = (RwSignal::new(String::new()), RwSignal::new(String::new()));
+    let key = RwSignal::new(String::new());
+    let token = RwSignal::new(String::new());
     let secret = move || match mode.get_untracked() {
         SetupMode::ApiKey => key.get_untracked(),
         SetupMode::Oauth => token.get_untracked(),
@@ -70,15 +74,11 @@ pub(super) fn form(agent: Agent) -> AnyView {
         call.reset();
         test.run(agent, changed.then(saving));
     };
-    let shown_mode = Memo::new(move |_| mode.get());
-    let fields = move || {
-        let mode = shown_mode.get();
-        removable(|| match mode {
-            SetupMode::ApiKey => api_key(agent, key, base_url, is_codex),
-            SetupMode::Oauth if is_codex => device_login::panel(agent),
-            SetupMode::Oauth => setup_token(agent, token),
-            SetupMode::SelfManaged => self_managed(agent, is_codex),
-        })
+    let fields = move |mode| match mode {
+        SetupMode::ApiKey => api_key(agent, key, base_url, is_codex),
+        SetupMode::Oauth if is_codex => device_login::panel(agent),
+        SetupMode::Oauth => setup_token(agent, token),
+        SetupMode::SelfManaged => self_managed(agent, is_codex),
     };
     let options = vec![
         (SetupMode::ApiKey, tr!(agents.mode.api_key)),
@@ -88,7 +88,7 @@ pub(super) fn form(agent: Agent) -> AnyView {
     view! {
         <Form call on_submit=save>
             <Segments name=format!("mode-{}", agent.id()) label=tr!(agents.mode.title) options value=mode />
-            {fields}
+            {keyed(move || Some(mode.get()), fields)}
             <ProblemNote problem=call.problem />
             <div class="actions">
                 <Submit call />
@@ -133,20 +133,14 @@ fn setup_token(agent: Agent, token: RwSignal<String>) -> AnyView {
 
 fn self_managed(agent: Agent, is_codex: bool) -> AnyView {
     let found = agent.part(|setup| setup.has_own_configuration);
-    let state = move || {
-        if found.get() {
-            tr!(agents.own_found)
-        } else {
-            tr!(agents.own_missing)
-        }
-    };
+    let state = tr!(if found.get() => agents.own_found, agents.own_missing);
     view! {
         {command(tr!(agents.own_instruction), if is_codex { "codex login --device-auth" } else { "claude" })}
-        <Note tone="warning">{tr!(agents.own_warning)}</Note>
+        <Note tone=Tone::Warning>{tr!(agents.own_warning)}</Note>
         <div class="credential">
             <span>{state}</span>
-            <a class="button" href=at(format!("/bots/{}/terminal", agent.detail.bot))>
-                <Icon name="terminal" />
+            <a class="button" href=at(Route::Bot(agent.detail.bot, BotTab::Terminal))>
+                <Icon name=Icon::Terminal />
                 {tr!(agents.open_terminal)}
             </a>
         </div>
@@ -178,8 +172,7 @@ pub(super) fn secret_input(
         }
         .to_owned()
     });
-    // With `off`, browsers would fill in the user's own password.
-    view! { <TextInput value kind="password" autocomplete="new-password" placeholder /> }.into_any()
+    view! { <TextInput value kind="password"  placeholder /> }.into_any()
 }
 
 /// Says that a credential is held, and offers to forget it.
@@ -190,14 +183,15 @@ pub(super) fn forget(
     text: Signal<String>,
     label: Signal<String>,
 ) -> AnyView {
-    let (call, detail) = (Call::default(), agent.detail);
+    let call = Call::default();
+    let detail = agent.detail;
     let forget = move || detail.change(call, api::forget_credential(detail.bot, agent.id(), mode));
     view! {
-        <Show when=move || saved.get()>
+        <Show when=saved>
             <div class="credential">
-                <Icon name="shield-check" />
+                <Icon name=Icon::ShieldCheck />
                 <span>{text}</span>
-                <Button class="button ghost" label call on_press=forget />
+                <Button look=Look::Ghost label call on_press=forget />
             </div>
         </Show>
         <ProblemNote problem=call.problem />

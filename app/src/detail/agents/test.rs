@@ -8,7 +8,7 @@ use super::Agent;
 use crate::{
     api::{self, ApiError},
     i18n::{t_string, use_i18n},
-    ui::{Call, Icon, Note, Show},
+    ui::{Call, Note, Progress, Tone},
     wording::{ProblemNote, tr},
 };
 
@@ -42,15 +42,13 @@ impl Test {
             let models = (!models.is_empty())
                 .then(|| t_string!(i18n, agents.test.models, models = models.join(", ")));
             Some(view! {
-                <Note tone="success">
+                <Note tone=Tone::Success>
                     <div role="status"><p>{works}</p><p class="muted">{models}</p></div>
                 </Note>
             })
         };
         view! {
-            <Show when=move || self.call.pending.get()>
-                <p class="help progress" role="status"><Icon name="loader-circle" class="spin" />{tr!(agents.test.running)}</p>
-            </Show>
+            <Progress call=self.call text=tr!(agents.test.running) />
             {report}
             <ProblemNote problem=self.call.problem />
         }

@@ -1,28 +1,34 @@
-use berth_model::review::GitToken;
+use berth_model::{Topic, review::GitToken};
 use leptos::prelude::*;
 
 use crate::{
     api,
     detail::Detail,
-    settings::controls::{entry, field, input, list, opener, removal, typed_input},
-    ui::{Call, Dialog, Form, Section, Submit, rows},
+    ui::{
+        Button, Call, Dialog, Form, Icon, IconButton, Labelled, ListRow, RemoveButton, Section,
+        Submit, TextInput, card_list, empty_card,
+    },
     wording::{ProblemNote, tr},
 };
 
 pub(super) fn section(detail: Detail) -> AnyView {
-    let tokens = detail.part(|overview| overview.extras.git_tokens.clone());
-    let adding = RwSignal::new(false);
-    let add = move || opener("button", "plus", tr!(bot.tokens.add), adding);
-    let rows = move || {
-        rows(
+    let loaded = detail.load(&[Topic::Projects(detail.bot)], move || {
+        api::git_tokens(detail.bot)
+    });
+    let list = loaded.view(move |tokens| {
+        let none = || empty_card(tr!(bot.tokens.none));
+        card_list(
             tokens,
             |token| token.host.clone(),
             move |token| row(detail, token),
+            none,
         )
-    };
+    });
+    let adding = RwSignal::new(false);
+    let add = move || view! { <Button icon=Icon::Plus label=tr!(bot.tokens.add) on_press=move || adding.set(true) /> };
     view! {
         <Section title=tr!(bot.tokens.title) help=tr!(bot.tokens.help) action=add>
-            {list(Signal::derive(move || !tokens.read().is_empty()), tr!(bot.tokens.none), Box::new(rows))}
+            {list}
         </Section>
         <Dialog open=adding title=tr!(bot.tokens.add)>{form(detail, String::new(), String::new(), adding)}</Dialog>
     }
@@ -30,27 +36,24 @@ pub(super) fn section(detail: Detail) -> AnyView {
 }
 
 fn row(detail: Detail, token: Signal<GitToken>) -> AnyView {
-    let (call, replacing) = (Call::default(), RwSignal::new(false));
+    let call = Call::default();
+    let replacing = RwSignal::new(false);
     let host = Signal::stored(token.get_untracked().host);
     let user = Signal::derive(move || token.get().user);
-    let remove = Callback::new(move |()| {
+    let on_remove = move || {
         detail.change(
             call,
             api::remove_git_token(detail.bot, host.get_untracked()),
         )
-    });
-    let controls = view! {
-        {opener("icon-button", "pencil", tr!(bot.tokens.replace), replacing)}
-        {removal(host, tr!(bot.tokens.remove_help), call, remove)}
-        <Dialog open=replacing title=tr!(bot.tokens.replace)>{form(detail, host.get_untracked(), user.get_untracked(), replacing)}</Dialog>
     };
-    entry(
-        "key-round",
-        host,
-        user,
-        Call::default(),
-        vec![controls.into_any()],
-    )
+    view! {
+        <ListRow icon=Icon::KeyRound title=host help=user>
+            <IconButton icon=Icon::Pencil label=tr!(bot.tokens.replace) on_press=move || replacing.set(true) />
+            <RemoveButton name=host text=tr!(bot.tokens.remove_help) call on_remove />
+            <Dialog open=replacing title=tr!(bot.tokens.replace)>{form(detail, host.get_untracked(), user.get_untracked(), replacing)}</Dialog>
+        </ListRow>
+    }
+    .into_any()
 }
 
 fn form(detail: Detail, host: String, user: String, open: RwSignal<bool>) -> AnyView {
@@ -70,9 +73,15 @@ fn form(detail: Detail, host: String, user: String, open: RwSignal<bool>) -> Any
     };
     view! {
         <Form call on_submit=save>
-            {field(tr!(problem.field.host), Some(tr!(bot.tokens.host_help)), input(host, "https://github.com"))}
-            {field(tr!(problem.field.token), Some(tr!(bot.tokens.token_help)), typed_input("password", token, "".into()))}
-            {field(tr!(bot.tokens.user), Some(tr!(bot.tokens.user_help)), input(user, tr!(common.optional)))}
+            <Labelled label=tr!(problem.field.host) help=tr!(bot.tokens.host_help)>
+                <TextInput value=host placeholder="https://github.com" />
+            </Labelled>
+            <Labelled label=tr!(problem.field.token) help=tr!(bot.tokens.token_help)>
+                <TextInput kind="password" value=token />
+            </Labelled>
+            <Labelled label=tr!(bot.tokens.user) help=tr!(bot.tokens.user_help)>
+                <TextInput value=user placeholder=tr!(common.optional) />
+            </Labelled>
             <ProblemNote problem=call.problem />
             <div class="actions end"><Submit call /></div>
         </Form>

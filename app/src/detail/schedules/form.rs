@@ -3,15 +3,18 @@
 use berth_model::{
     Access, AgentId, Catalog, Choices, Problem, Repeat, Schedule, ScheduleId, Timing,
 };
-use leptos::{prelude::*, task::spawn_local};
+use leptos::prelude::*;
 
-use super::timing::{TimingFields, browser_zone};
+use super::{
+    Schedules,
+    timing::{TimingFields, browser_zone},
+};
 use crate::{
     api,
     detail::Detail,
     i18n::{t_string, use_i18n},
-    settings::controls::{choice, field, input, pairs, when},
-    ui::{Call, Form, Submit, TextArea, effect},
+    live::Loaded,
+    ui::{Call, Form, Labelled, SelectField, Show, Submit, TextArea, TextInput},
     wording::{I18n, ProblemNote, tr},
 };
 
@@ -28,7 +31,7 @@ struct Fields {
     model: RwSignal<String>,
     effort: RwSignal<String>,
     role: RwSignal<String>,
-    /// Its place in [`Access::ALL`].
+    /// Its index in [`Access::ALL`].
     access: RwSignal<String>,
     timing: TimingFields,
 }
@@ -90,13 +93,14 @@ fn chosen(value: RwSignal<String>) -> Option<String> {
     Some(value.get()).filter(|value| !value.is_empty())
 }
 
-pub(super) fn add(detail: Detail, open: RwSignal<bool>) -> AnyView {
-    let overview = detail.overview.get_untracked();
-    let ready = || overview.agents.iter().filter(|agent| agent.is_ready());
-    let default =
-        ready().find(|agent| Some(&agent.id) == overview.bot.settings.default_agent.as_ref());
-    let (Some(agent), Some(project)) = (default.or(ready().next()), overview.projects.first())
-    else {
+pub(super) fn add(detail: Detail, data: Signal<Schedules>, open: RwSignal<bool>) -> AnyView {
+    let Schedules {
+        agents, projects, ..
+    } = data.get_untracked();
+    let settings = detail.about.get_untracked().settings;
+    let ready = || agents.iter().filter(|agent| agent.is_ready());
+    let default = ready().find(|agent| Some(&agent.id) == settings.default_agent.as_ref());
+    let (Some(agent), Some(project)) = (default.or(ready().next()), projects.first()) else {
         return tr!(schedules.needs_setup).into_any();
     };
     let schedule = Schedule {
@@ -113,11 +117,17 @@ pub(super) fn add(detail: Detail, open: RwSignal<bool>) -> AnyView {
         },
         paused: false,
     };
-    edit(detail, schedule, open)
+    edit(detail, data, schedule, open)
 }
 
-pub(super) fn edit(detail: Detail, schedule: Schedule, open: RwSignal<bool>) -> AnyView {
-    let (call, fields) = (Call::default(), Fields::new(schedule));
+pub(super) fn edit(
+    detail: Detail,
+    data: Signal<Schedules>,
+    schedule: Schedule,
+    open: RwSignal<bool>,
+) -> AnyView {
+    let call = Call::default();
+    let fields = Fields::new(schedule);
     let save = move || {
         let schedule = untrack(|| fields.read());
         detail.change(call, async move {
@@ -130,10 +140,10 @@ pub(super) fn edit(detail: Detail, schedule: Schedule, open: RwSignal<bool>) -> 
         Signal::derive(move || !matches!(fields.access(), Access::NoApprovals | Access::ReadOnly));
     view! {
         <Form call on_submit=save class="form wide">
-            {field(tr!(common.name), None, input(fields.name, ""))}
-            {field(tr!(schedules.prompt), None, view! { <TextArea value=fields.prompt rows=3 /> }.into_any())}
-            {task(detail, fields)}
-            {when(asks, || view! { <p class="help">{tr!(schedules.access.waits)}</p> }.into_any())}
+            <Labelled label=tr!(common.name)><TextInput value=fields.name /></Labelled>
+            <Labelled label=tr!(schedules.prompt)><TextArea value=fields.prompt rows=3 /></Labelled>
+            {choices(detail, data, fields)}
+            <Show when=asks><p class="help">{tr!(schedules.access.waits)}</p></Show>
             {fields.timing.view()}
             <ProblemNote problem=call.problem />
             <div class="actions end"><Submit call /></div>
@@ -142,14 +152,16 @@ pub(super) fn edit(detail: Detail, schedule: Schedule, open: RwSignal<bool>) -> 
     .into_any()
 }
 
-fn task(detail: Detail, fields: Fields) -> AnyView {
-    let (i18n, catalog) = (use_i18n(), catalog(detail, fields));
+fn choices(detail: Detail, data: Signal<Schedules>, fields: Fields) -> AnyView {
+    let i18n = use_i18n();
+    let catalog = catalog(detail, fields);
     let default = move || (String::new(), t_string!(i18n, schedules.default).to_owned());
     // A saved choice that is no longer offered stays in view, rather than look like another.
     let select =
         move |label, value: RwSignal<String>, offered: Box<dyn Fn() -> Options + Send + Sync>| {
             let options = Signal::derive(move || {
-                let (mut options, value) = (offered(), value.get());
+                let mut options = offered();
+                let value = value.get();
                 if !options.iter().any(|(each, _)| *each == value) {
                     let text = match catalog.read().is_some() {
                         true => t_string!(i18n, schedules.gone),
@@ -159,20 +171,18 @@ fn task(detail: Detail, fields: Fields) -> AnyView {
                 }
                 options
             });
-            choice(label, options, value)
+            view! { <SelectField label options value /> }
         };
     let projects = move || {
-        detail
-            .overview
-            .read()
+        data.read()
             .projects
             .iter()
             .map(|project| (project.id.to_string(), project.name.clone()))
             .collect()
     };
     let agents = move || {
-        let overview = detail.overview.read();
-        let ready = overview.agents.iter().filter(|agent| agent.is_ready());
+        let data = data.read();
+        let ready = data.agents.iter().filter(|agent| agent.is_ready());
         ready
             .map(|agent| (agent.id.0.clone(), agent.name.clone()))
             .collect()
@@ -201,10 +211,7 @@ fn task(detail: Detail, fields: Fields) -> AnyView {
             t_string!(i18n, settings.roles.standard).to_owned(),
         )];
         options.extend(
-            detail
-                .overview
-                .read()
-                .extras
+            data.read()
                 .roles
                 .iter()
                 .map(|role| (role.id.to_string(), role.name.clone())),
@@ -221,53 +228,44 @@ fn task(detail: Detail, fields: Fields) -> AnyView {
             .enumerate()
             .filter(|(_, mode)| plans || *mode != Access::Plan);
         modes
-            .map(|(place, mode)| (place.to_string(), access_name(i18n, mode).to_owned()))
+            .map(|(index, mode)| (index.to_string(), access_name(i18n, mode).to_owned()))
             .collect()
     };
     let reasons = Signal::derive(move || efforts().len() > 1 || chosen(fields.effort).is_some());
-    pairs(vec![
-        select(tr!(schedules.project), fields.project, Box::new(projects)),
-        select(tr!(schedules.agent), fields.agent, Box::new(agents)),
-        select(tr!(schedules.model), fields.model, Box::new(models)),
-        when(reasons, move || {
-            select(tr!(schedules.effort), fields.effort, Box::new(efforts))
-        }),
-        select(tr!(schedules.role), fields.role, Box::new(roles)),
-        select(tr!(schedules.access.title), fields.access, Box::new(modes)),
-    ])
+    view! {
+        <div class="field-pair">
+            {select(tr!(schedules.project), fields.project, Box::new(projects))}
+            {select(tr!(schedules.agent), fields.agent, Box::new(agents))}
+            {select(tr!(schedules.model), fields.model, Box::new(models))}
+            <Show when=reasons>{select(tr!(schedules.effort), fields.effort, Box::new(efforts))}</Show>
+            {select(tr!(schedules.role), fields.role, Box::new(roles))}
+            {select(tr!(schedules.access.title), fields.access, Box::new(modes))}
+        </div>
+    }
+    .into_any()
 }
 
 /// The chosen agent's, or `None` while it loads. Another agent starts at its default model, and
 /// another model at its default level.
-fn catalog(detail: Detail, fields: Fields) -> RwSignal<Option<Catalog>> {
-    let catalog = RwSignal::new(None);
-    effect(move |earlier: Option<()>| {
+fn catalog(detail: Detail, fields: Fields) -> Signal<Option<Catalog>> {
+    let loaded = Loaded::in_browser(move || {
         let agent = AgentId(fields.agent.get());
-        if earlier.is_some() {
-            catalog.set(None);
-            fields.model.set(String::new());
-        }
-        spawn_local(async move {
-            let mut found = api::catalog(detail.bot, agent.clone())
-                .await
-                .unwrap_or_default();
-            if found.models.is_empty() {
+        async move {
+            match api::catalog(detail.bot, agent.clone()).await {
+                Ok(known) if !known.models.is_empty() => Ok(known),
                 // An agent says what it offers only once it has run. Until then its default works.
-                found = api::refresh_catalog(detail.bot, agent.clone())
-                    .await
-                    .unwrap_or_default();
+                _ => api::refresh_catalog(detail.bot, agent).await,
             }
-            if fields.agent.try_get_untracked() == Some(agent.0) {
-                catalog.set(Some(found));
-            }
-        });
+        }
     });
-    Effect::watch(
-        move || fields.model.track(),
-        move |(), _, _| fields.effort.set(String::new()),
-        false,
-    );
-    catalog
+    for (changed, dependent) in [(fields.agent, fields.model), (fields.model, fields.effort)] {
+        Effect::watch(
+            move || changed.track(),
+            move |(), _, _| dependent.set(String::new()),
+            false,
+        );
+    }
+    Signal::derive(move || (!loaded.is_loading()).then(|| loaded.get().unwrap_or_default()))
 }
 
 fn access_name(i18n: I18n, access: Access) -> &'static str {

@@ -1,67 +1,31 @@
 use berth_model::{BotId, Run, ScheduleId, StopReason, Topic};
-use leptos::{prelude::*, task::spawn_local};
+use leptos::prelude::*;
 
 use crate::{
-    api,
+    Route, api,
     i18n::use_i18n,
-    live::use_live,
+    live::Loaded,
     paths::at,
-    settings::{
-        controls::{badge, either, list},
-        moment::moment,
-    },
-    ui::{effect, loading, rows},
-    wording::{ProblemNote, stop_text, tr},
+    settings::moment::moment,
+    ui::{Badge, Tone, card_list, empty_card},
+    wording::{stop_text, tr},
 };
 
 pub(super) fn outcome(run: &Run) -> AnyView {
-    match run.outcome.as_ref().map(|stop| stop.reason) {
-        None => badge("badge", tr!(schedules.running)),
-        Some(StopReason::Completed) => badge("badge", tr!(schedules.done)),
-        Some(_) => badge("badge warning", tr!(schedules.failed)),
-    }
+    let (tone, text) = match run.outcome.as_ref().map(|stop| stop.reason) {
+        None => (Tone::Neutral, tr!(schedules.running)),
+        Some(StopReason::Completed) => (Tone::Neutral, tr!(schedules.done)),
+        Some(_) => (Tone::Warning, tr!(schedules.failed)),
+    };
+    view! { <Badge tone text /> }.into_any()
 }
 
 pub(super) fn panel(bot: BotId, schedule: ScheduleId) -> AnyView {
-    let (live, runs, problem) = (
-        use_live(),
-        RwSignal::new(Vec::<Run>::new()),
-        RwSignal::new(None),
-    );
-    let (asked, arrived) = (StoredValue::new(0_u32), RwSignal::new(false));
-    effect(move || {
-        live.version(Topic::Schedules(bot));
-        asked.update_value(|asked| *asked += 1);
-        let own = asked.get_value();
-        spawn_local(async move {
-            let reply = api::schedule_runs(bot, schedule).await;
-            if asked.try_get_value() == Some(own) {
-                problem.set(
-                    reply
-                        .map(|latest| runs.set(latest))
-                        .err()
-                        .map(|error| error.0),
-                );
-                arrived.set(true);
-            }
-        });
-    });
-    let history = move || {
-        let rows = move || rows(runs.into(), |run| run.started_at, row);
-        list(
-            Signal::derive(move || !runs.read().is_empty()),
-            tr!(schedules.no_runs),
-            Box::new(rows),
-        )
-    };
-
-    view! {
-        <div class="row-panel runs" role="group" aria-label=tr!(schedules.history)>
-            <ProblemNote problem />
-            {either(arrived.into(), Box::new(history), Box::new(loading))}
-        </div>
-    }
-    .into_any()
+    let loaded =
+        Loaded::in_browser(move || api::schedule_runs(bot, schedule)).follow(Topic::Schedules(bot));
+    let none = || empty_card(tr!(schedules.no_runs));
+    let runs = loaded.view(move |runs| card_list(runs, |run| run.started_at, row, none));
+    view! { <div class="row-panel runs" role="group" aria-label=tr!(schedules.history)>{runs}</div> }.into_any()
 }
 
 fn row(run: Signal<Run>) -> AnyView {
@@ -78,7 +42,7 @@ fn row(run: Signal<Run>) -> AnyView {
     let link = move || {
         let chat = run.read().chat?;
         Some(
-            view! { <a class="button ghost" href=at(format!("/chats/{chat}"))>{tr!(schedules.open_chat)}</a> },
+            view! { <a class="button ghost" href=at(Route::Chat(chat))>{tr!(schedules.open_chat)}</a> },
         )
     };
     view! {

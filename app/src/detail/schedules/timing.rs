@@ -3,18 +3,16 @@
 use berth_model::{Field, Problem, Timing};
 use gloo_timers::future::TimeoutFuture;
 use js_sys::{Array, Intl, Object, Reflect};
-use leptos::{prelude::*, task::spawn_local};
+use leptos::prelude::*;
 use wasm_bindgen::prelude::*;
 
 use super::preset::{DAYS, Preset, Reading, weekdays};
 use crate::{
     api,
     i18n::use_i18n,
-    settings::{
-        controls::{choice, field, input, pairs, typed_input, when},
-        moment::wall_clock,
-    },
-    ui::{TextInput, effect, removable},
+    live::Loaded,
+    settings::moment::wall_clock,
+    ui::{Labelled, SelectField, Show, TextInput, keyed},
     wording::{ProblemNote, tr},
 };
 
@@ -36,7 +34,7 @@ pub(super) fn browser_zone() -> String {
 
 #[derive(Clone, Copy)]
 pub(super) struct TimingFields {
-    /// Its place in [`Preset::ALL`].
+    /// Its index in [`Preset::ALL`].
     preset: RwSignal<String>,
     time: RwSignal<String>,
     weekday: RwSignal<String>,
@@ -86,102 +84,79 @@ impl TimingFields {
                 .map(|preset| ((preset as usize).to_string(), preset.name(i18n).to_owned()))
                 .to_vec()
         });
-        let details = move || {
-            let preset = self.preset();
-            removable(|| self.details(preset).into_any())
-        };
         let zones = supported_values_of("timeZone").unwrap_or_default();
         let zones: Vec<_> = zones
             .iter()
             .map(|zone| view! { <option value=zone.as_string() /> })
             .collect();
-        let zone = view! { <TextInput value=self.zone attr:list="time-zones" /> };
         view! {
-            {pairs(vec![
-                choice(tr!(schedules.repeat), presets, self.preset),
-                details.into_any(),
-                field(tr!(problem.field.time_zone), None, zone.into_any()),
-            ])}
+            <div class="field-pair">
+                <SelectField label=tr!(schedules.repeat) options=presets value=self.preset />
+                {keyed(move || Some(self.preset()), move |preset| self.details(preset))}
+                <Labelled label=tr!(problem.field.time_zone)><TextInput value=self.zone attr:list="time-zones" /></Labelled>
+            </div>
             <datalist id="time-zones">{zones}</datalist>
             {self.preview()}
         }
         .into_any()
     }
 
-    fn details(self, preset: Preset) -> Vec<AnyView> {
+    fn details(self, preset: Preset) -> AnyView {
         let i18n = use_i18n();
-        let time = || {
-            field(
-                tr!(problem.field.time),
-                None,
-                typed_input("time", self.time, "".into()),
-            )
-        };
+        let time = move || view! { <Labelled label=tr!(problem.field.time)><TextInput kind="time" value=self.time /></Labelled> };
         match preset {
-            Preset::Once => vec![field(
-                tr!(schedules.date_time),
-                None,
-                typed_input("datetime-local", self.date_time, "".into()),
-            )],
-            Preset::Hourly => Vec::new(),
-            Preset::Daily | Preset::Weekdays => vec![time()],
-            Preset::Weekly => vec![
-                choice(
-                    tr!(schedules.weekday),
-                    Signal::derive(move || weekdays(i18n)),
-                    self.weekday,
-                ),
-                time(),
-            ],
-            Preset::Monthly => {
-                let days: Vec<_> = DAYS.map(|day| (day.to_string(), day.to_string())).collect();
-                vec![
-                    choice(tr!(schedules.day), Signal::stored(days), self.day),
-                    time(),
-                ]
+            Preset::Once => view! {
+                <Labelled label=tr!(schedules.date_time)><TextInput kind="datetime-local" value=self.date_time /></Labelled>
             }
-            Preset::Cron => vec![field(
-                tr!(problem.field.cron),
-                Some(tr!(schedules.cron_help)),
-                input(self.cron, "0 9 * * 1-5"),
-            )],
+            .into_any(),
+            Preset::Hourly => ().into_any(),
+            Preset::Daily | Preset::Weekdays => time().into_any(),
+            Preset::Weekly => view! {
+                <SelectField label=tr!(schedules.weekday) options=move || weekdays(i18n) value=self.weekday />
+                {time()}
+            }
+            .into_any(),
+            Preset::Monthly => {
+                let options: Vec<_> = DAYS.map(|day| (day.to_string(), day.to_string())).collect();
+                view! { <SelectField label=tr!(schedules.day) options value=self.day />{time()} }.into_any()
+            }
+            Preset::Cron => view! {
+                <Labelled label=tr!(problem.field.cron) help=tr!(schedules.cron_help)>
+                    <TextInput value=self.cron placeholder="0 9 * * 1-5" />
+                </Labelled>
+            }
+            .into_any(),
         }
     }
 
     fn preview(self) -> AnyView {
-        let (i18n, asked) = (use_i18n(), StoredValue::new(0_u32));
-        let (runs, problem) = (RwSignal::new(Vec::new()), RwSignal::new(None));
-        effect(move || {
-            asked.update_value(|asked| *asked += 1);
-            let (own, timing) = (asked.get_value(), self.read());
-            let current = move || asked.try_get_value() == Some(own);
-            spawn_local(async move {
-                TimeoutFuture::new(if own == 1 { 0 } else { TYPING_PAUSE_MS }).await;
-                let reply = match timing {
-                    Ok(timing) if current() => api::preview_runs(timing).await,
-                    _ => Ok(Vec::new()),
-                };
-                if current() {
-                    problem.set(reply.clone().err().map(|error| error.0));
-                    runs.set(reply.unwrap_or_default());
+        let i18n = use_i18n();
+        let pause = std::cell::Cell::new(0);
+        let runs = Loaded::in_browser(move || {
+            let timing = self.read();
+            let pause = pause.replace(TYPING_PAUSE_MS);
+            async move {
+                TimeoutFuture::new(pause).await;
+                match timing {
+                    Ok(timing) => api::preview_runs(timing).await,
+                    Err(_) => Ok(Vec::new()),
                 }
-            });
+            }
         });
-        let list = when(Signal::derive(move || !runs.read().is_empty()), move || {
-            let items = move || {
-                runs.read()
-                    .iter()
-                    .map(|(_, time)| view! { <li>{wall_clock(i18n, time)}</li> })
-                    .collect_view()
-            };
-            view! {
+        let items = move || {
+            let runs = runs.get().into_iter().flatten();
+            runs.map(|(_, time)| view! { <li>{wall_clock(i18n, &time)}</li> })
+                .collect_view()
+        };
+        view! {
+            <Show when=move || runs.with(Vec::is_empty) == Some(false)>
                 <div class="next-runs help">
                     <p>{tr!(schedules.next_runs)}</p>
                     <ol aria-label=tr!(schedules.next_runs)>{items}</ol>
                 </div>
-            }
-            .into_any()
-        });
-        view! { {list}<ProblemNote problem /> }.into_any()
+            </Show>
+            <ProblemNote problem=move || runs.problem() />
+        }
+        .into_any()
     }
 }

@@ -11,12 +11,9 @@ use leptos::prelude::*;
 use super::{Browser, viewer};
 use crate::{
     api::{self, ApiError},
-    review::{
-        fetched::Fetched,
-        parts::{Control, anew, block, button, note, nothing, text, when},
-    },
+    live::Loaded,
     storage,
-    ui::{Call, TextArea, effect},
+    ui::{Button, Call, Icon, IconButton, Look, Note, Show, TextArea, Tone, effect, keyed},
     wording::{ProblemNote, tr},
 };
 
@@ -24,7 +21,7 @@ use crate::{
 pub struct Editor {
     browser: Browser,
     path: StoredValue<FilePath>,
-    content: Fetched<Arc<Content>>,
+    content: Loaded<Arc<Content>>,
     /// The version that the edit began from, while there is an edit.
     base: RwSignal<Option<Version>>,
     text: RwSignal<String>,
@@ -35,7 +32,7 @@ impl Editor {
     pub fn new(
         browser: Browser,
         path: StoredValue<FilePath>,
-        content: Fetched<Arc<Content>>,
+        content: Loaded<Arc<Content>>,
     ) -> Self {
         let key = format!("berth.edit.{}", browser.address(&path.read_value()));
         let kept = storage::read(&key);
@@ -58,37 +55,31 @@ impl Editor {
     }
 
     fn on_disk(self) -> Option<(String, Version)> {
-        match &*self.content.value.get()? {
+        match &*self.content.get()? {
             Content::Text { text, version } => Some((text.clone(), version.clone())),
             _ => None,
         }
     }
 
     pub fn button(self) -> AnyView {
-        let edit = move || {
-            let Some((text, version)) = self.on_disk() else {
-                return nothing();
-            };
-            // A text field turns each into a line end.
+        let button = move |(text, version): (String, Version)| {
+            // A text field turns each carriage return into a line end.
             let has_returns = text.contains('\r');
-            let label = if has_returns {
-                tr!(review.files.lone_returns)
-            } else {
-                tr!(common.edit)
+            let label = tr!(if has_returns => review.files.lone_returns, common.edit);
+            let on_press = move || {
+                self.text.set(text.clone());
+                self.base.set(Some(version.clone()));
             };
-            Control::new("icon-button", Some("pencil"), label)
-                .disabled(move || has_returns || self.is_open())
-                .view(move || {
-                    self.text.set(text.clone());
-                    self.base.set(Some(version.clone()));
-                })
+            view! { <IconButton icon=Icon::Pencil label disabled=move || has_returns || self.is_open() on_press /> }
         };
-        anew(move || self.content.value.track(), edit)
+        keyed(move || self.on_disk(), button)
     }
 
     fn save(self, call: Call, version: Version) {
-        let (place, path) = (self.browser.place.get_value(), self.path.get_value());
-        let (key, text) = (self.key.get_value(), self.text.get());
+        let place = self.browser.place.get_value();
+        let path = self.path.get_value();
+        let key = self.key.get_value();
+        let text = self.text.get();
         call.run(async move {
             let saved = api::save_file(self.browser.bot, place, path, text.clone(), version).await;
             match saved {
@@ -97,12 +88,10 @@ impl Editor {
                     let has_more = self.text.try_get_untracked().is_some_and(|now| now != text);
                     storage::write(&key, None);
                     self.base.try_set(has_more.then(|| version.clone()));
-                    self.content
-                        .value
-                        .try_set(Some(Arc::new(Content::Text { text, version })));
+                    self.content.set(Arc::new(Content::Text { text, version }));
                 }
                 Err(ApiError(Problem::Review(ReviewProblem::ChangedMeanwhile { .. }))) => {
-                    self.content.state.reload()
+                    self.content.reload()
                 }
                 Err(error) => return Err(error),
             }
@@ -127,61 +116,41 @@ impl Editor {
         });
         let has_changed = Memo::new(move |_| {
             let is_stale = self.on_disk().map(|(_, version)| version) != self.base.get();
-            is_stale && self.content.value.read().is_some()
+            is_stale && self.content.get().is_some()
         });
-        let theirs = move || {
-            let lines = move || {
-                self.on_disk().map_or_else(nothing, |(text, _)| {
-                    viewer::lines(&self.path.get_value(), &text)
-                })
-            };
-            let now = view! {
-                <details><summary>{tr!(review.files.theirs)}</summary>{anew(move || self.content.value.track(), lines)}</details>
-            };
-            let warning = note(
-                "warning",
-                vec![text("", tr!(review.files.changed)), now.into_any()],
-            );
-            view! { <div role="alert">{warning}</div> }.into_any()
+        let theirs =
+            move |(text, _): (String, Version)| viewer::lines(&self.path.get_value(), &text);
+        let discard = move || {
+            storage::write(&self.key.read_value(), None);
+            self.base.set(None);
         };
-        let either = move |usual: Signal<String>, changed: Signal<String>| {
-            Signal::derive(move || {
-                if has_changed.get() {
-                    changed.get()
-                } else {
-                    usual.get()
-                }
-            })
+        // Saving replaces the version on screen, and the server refuses if that has changed again.
+        let save = move || {
+            if let Some((_, version)) = self.on_disk() {
+                self.save(call, version);
+            }
         };
-        let actions = vec![
-            button(
-                "button",
-                None,
-                either(tr!(common.cancel), tr!(review.files.discard)),
-                move || {
-                    storage::write(&self.key.read_value(), None);
-                    self.base.set(None);
-                },
-            ),
-            // It replaces the version on screen, and the server refuses if that has changed again.
-            Control::new(
-                "button primary",
-                None,
-                either(tr!(common.save), tr!(review.files.overwrite)),
-            )
-            .disabled(move || call.pending.get() || self.on_disk().is_none())
-            .view(move || {
-                self.on_disk()
-                    .into_iter()
-                    .for_each(|(_, version)| self.save(call, version))
-            }),
-        ];
         view! {
             <div class="file-editor">
-                {when(move || has_changed.get(), theirs)}
+                <Show when=has_changed>
+                    <div role="alert">
+                        <Note tone=Tone::Warning>
+                            <span>{tr!(review.files.changed)}</span>
+                            <details><summary>{tr!(review.files.theirs)}</summary>{keyed(move || self.on_disk(), theirs)}</details>
+                        </Note>
+                    </div>
+                </Show>
                 <label><span class="visually-hidden">{tr!(review.files.text)}</span><TextArea value=self.text code=true /></label>
                 <ProblemNote problem=call.problem />
-                {block("actions end", actions)}
+                <div class="actions end">
+                    <Button label=tr!(if has_changed.get() => review.files.discard, common.cancel) on_press=discard />
+                    <Button
+                        look=Look::Primary
+                        label=tr!(if has_changed.get() => review.files.overwrite, common.save)
+                        disabled=move || call.pending.get() || self.on_disk().is_none()
+                        on_press=save
+                    />
+                </div>
             </div>
         }
         .into_any()

@@ -43,11 +43,9 @@ impl Naming {
     }
 
     pub fn view(self) -> AnyView {
-        let (file, folder, rename) = (
-            tr!(review.files.new_file),
-            tr!(review.files.new_folder),
-            tr!(review.files.rename),
-        );
+        let file = tr!(review.files.new_file);
+        let folder = tr!(review.files.new_folder);
+        let rename = tr!(review.files.rename);
         let title = Signal::derive(move || match self.purpose.get() {
             Purpose::NewFile => file.get(),
             Purpose::NewFolder => folder.get(),
@@ -58,7 +56,8 @@ impl Naming {
 
     fn form(self) -> AnyView {
         let Self { browser, open, .. } = self;
-        let (purpose, folder) = (self.purpose.get(), browser.cursor.folder());
+        let purpose = self.purpose.get();
+        let folder = browser.cursor.folder();
         let (chosen, chosen_is_folder) = browser.cursor.chosen.get();
         let (start, action, folder) = match purpose {
             Purpose::Rename => (
@@ -75,19 +74,18 @@ impl Naming {
         };
         let is_folder =
             purpose == Purpose::NewFolder || (purpose == Purpose::Rename && chosen_is_folder);
-        let (call, typed) = (Call::default(), RwSignal::new(start));
+        let call = Call::default();
+        let typed = RwSignal::new(start);
         let submit = move |()| {
             let path = match path_from(typed.read().trim(), &folder) {
                 Ok(path) if !path.is_root() => path,
                 Ok(_) => return call.problem.set(Some(Problem::Empty(Field::Name))),
                 Err(problem) => return call.problem.set(Some(Problem::Review(problem))),
             };
-            let (bot, place, from, address) = (
-                browser.bot,
-                browser.place.get_value(),
-                chosen.clone(),
-                browser.address(&path),
-            );
+            let bot = browser.bot;
+            let place = browser.place.get_value();
+            let from = chosen.clone();
+            let address = browser.address(&path);
             call.run(async move {
                 match purpose {
                     Purpose::NewFile => upload::put(&address, None, |_| ()).await?,

@@ -1,71 +1,62 @@
 //! A project's folders. Each is listed when it opens.
 
-use std::sync::Arc;
-
 use berth_model::review::{FileEntry, FileKind, FilePath, Listing};
 use leptos::prelude::*;
 
 use super::Browser;
 use crate::{
-    api::{self, ApiError},
-    review::{
-        fetched::fetched,
-        parts::{block, chevron, counted, icon, paged, text, tree_row, when, with_each},
-    },
-    wording::tr,
+    api,
+    live::Loaded,
+    ui::{Icon, Show, TreeRow, keyed, paged},
+    wording::{counted, tr},
 };
 
-pub fn view(browser: Browser) -> Vec<AnyView> {
+pub fn view(browser: Browser) -> AnyView {
     let cursor = browser.cursor;
-    let root = tree_row(
-        &FilePath::default(),
-        vec![
-            icon("folder-open"),
-            text("truncate", tr!(review.files.root)),
-        ],
-        None.into(),
-        Signal::derive(move || cursor.chosen.read().0.is_root()),
-        Callback::new(move |()| cursor.reveal(FilePath::default(), true)),
-    );
-    vec![root, level(browser, FilePath::default())]
+    view! {
+        <TreeRow
+            path=FilePath::default()
+            current=move || cursor.chosen.read().0.is_root()
+            on_press=move || cursor.reveal(FilePath::default(), true)
+        >
+            <Icon name=Icon::FolderOpen />
+            <span class="truncate">{tr!(review.files.root)}</span>
+        </TreeRow>
+        {level(browser, FilePath::default())}
+    }
+    .into_any()
 }
 
 fn level(browser: Browser, folder: FilePath) -> AnyView {
-    let listing = fetched(browser.bot, move || {
-        browser.refresh.track();
+    let listing = browser.follow(Loaded::in_browser(move || {
         let listing = api::list_files(browser.bot, browser.place.get_value(), folder.clone());
-        Some(async move {
+        async move {
             let mut listing = listing.await?;
             // Sizes are not shown, so a change of one must not redraw the folder.
             listing.entries.iter_mut().for_each(|entry| entry.bytes = 0);
-            Ok::<_, ApiError>(listing)
-        })
-    });
+            Ok(listing)
+        }
+    }));
     let rows = move |Listing { entries, omitted }| {
         let remark = match (entries.len(), omitted) {
             (0, _) => Some(tr!(review.files.empty)),
             (_, 0) => None,
             _ => Some(counted(tr!(review.files.omitted), omitted)),
         };
-        let mut rows = vec![paged(
-            0..entries.len(),
-            Arc::new(move |place| row(browser, &entries[place])),
-        )];
-        rows.extend(remark.map(|remark| text("help", remark)));
-        rows.into_any()
+        let rows = paged(entries.len(), move |index| row(browser, &entries[index]));
+        (
+            rows,
+            remark.map(|remark| view! { <span class="help">{remark}</span> }),
+        )
     };
-    block(
-        "tree-level",
-        vec![listing.state.view(), with_each(listing.value, rows)],
-    )
+    view! { <div class="tree-level">{listing.status()}{keyed(move || listing.get(), rows)}</div> }
+        .into_any()
 }
 
 fn row(browser: Browser, entry: &FileEntry) -> AnyView {
-    let (cursor, kind, path) = (
-        browser.cursor,
-        entry.kind,
-        StoredValue::new(entry.path.clone()),
-    );
+    let cursor = browser.cursor;
+    let kind = entry.kind;
+    let path = StoredValue::new(entry.path.clone());
     let is_open =
         move || kind != FileKind::File && cursor.expanded.read().contains(&path.read_value());
     let is_chosen = Signal::derive(move || cursor.chosen.read().0 == *path.read_value());
@@ -81,17 +72,19 @@ fn row(browser: Browser, entry: &FileEntry) -> AnyView {
             cursor.reveal(path.get_value(), kind == FileKind::Folder);
         }
     };
-    let mark = match kind {
-        FileKind::Folder => chevron(),
-        FileKind::Link => icon("file-symlink"),
-        FileKind::File | FileKind::Special => icon("file"),
+    let (icon, class) = match kind {
+        FileKind::Folder => (Icon::ChevronRight, "chevron"),
+        FileKind::Link => (Icon::FileSymlink, ""),
+        FileKind::File | FileKind::Special => (Icon::File, ""),
     };
-    let row = tree_row(
-        &entry.path,
-        vec![mark, text("truncate", entry.path.name().into_owned())],
-        Signal::derive(move || (kind == FileKind::Folder || is_open()).then(is_open)),
-        is_chosen,
-        Callback::new(press),
-    );
-    vec![row, when(is_open, move || level(browser, path.get_value()))].into_any()
+    let expanded = move || (kind == FileKind::Folder || is_open()).then(is_open);
+    let name = entry.path.name().into_owned();
+    view! {
+        <TreeRow path=path.get_value() expanded current=is_chosen on_press=press>
+            <Icon name=icon class />
+            <span class="truncate">{name}</span>
+        </TreeRow>
+        <Show when=is_open>{level(browser, path.get_value())}</Show>
+    }
+    .into_any()
 }

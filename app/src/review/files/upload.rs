@@ -11,10 +11,9 @@ use web_sys::{File, FileList};
 use super::Browser;
 use crate::{
     api::{self, ApiError},
-    review::parts::{Control, block, button, named, text, when},
     transfer::transfer,
-    ui::{Call, Confirm},
-    wording::{ProblemNote, tr},
+    ui::{Button, Call, Confirm, Icon, Look, Show},
+    wording::{ProblemNote, labelled, tr},
 };
 
 #[derive(Clone)]
@@ -57,10 +56,11 @@ impl Uploads {
                 input.set_value("");
             }
         };
-        let button = Control::new("button", Some("upload"), tr!(review.files.upload))
-            .disabled(move || self.call.pending.get())
-            .view(move || _ = input.get().map(|input| input.click()));
-        view! { {button}<input type="file" multiple hidden node_ref=input on:change=chosen /> }
+        let pick = move || _ = input.get().map(|input| input.click());
+        view! {
+            <Button icon=Icon::Upload label=tr!(review.files.upload) disabled=self.call.pending on_press=pick />
+            <input type="file" multiple hidden node_ref=input on:change=chosen />
+        }
             .into_any()
     }
 
@@ -89,10 +89,11 @@ impl Uploads {
     }
 
     fn begin(self, files: Option<FileList>) {
-        let (browser, folder) = (self.browser, self.browser.cursor.folder());
+        let browser = self.browser;
+        let folder = self.browser.cursor.folder();
         let files = files
             .iter()
-            .flat_map(|files| (0..files.length()).filter_map(|place| files.get(place)));
+            .flat_map(|files| (0..files.length()).filter_map(|index| files.get(index)));
         let planned = |file: File| {
             let path = folder.join(file.name())?;
             let address = browser.address(&path);
@@ -103,7 +104,9 @@ impl Uploads {
         self.names.set(Vec::new());
         self.call.run(async move {
             // The server refuses too, but a browser may miss an answer that comes in mid-upload.
-            let (present, mut clashes, mut new) = (listing.await?.entries, Vec::new(), Vec::new());
+            let present = listing.await?.entries;
+            let mut clashes = Vec::new();
+            let mut new = Vec::new();
             for (path, mut upload) in uploads.map_err(Problem::Review)? {
                 if present.iter().any(|entry| entry.path == path) {
                     upload.address += "&replace=true";
@@ -139,32 +142,7 @@ impl Uploads {
     }
 
     pub fn view(self) -> AnyView {
-        let progress = move || {
-            let label = tr!(review.files.uploading);
-            let name =
-                Signal::derive(move || self.names.read().first().cloned().unwrap_or_default());
-            let bar = view! { <progress aria-label=label max="100" value=move || self.percent.get().to_string() /> };
-            let cancel = button("button ghost", None, tr!(common.cancel), move || {
-                self.cancel.read_value().iter().for_each(AbortHandle::abort);
-            });
-            block(
-                "review-bar",
-                vec![text("truncate", name), bar.into_any(), cancel],
-            )
-        };
-        let failure = move || {
-            let names = text(
-                "help",
-                named(tr!(review.files.not_uploaded), self.names.read().join(", ")),
-            );
-            block(
-                "load-failure",
-                vec![
-                    view! { <ProblemNote problem=self.call.problem /> }.into_any(),
-                    names,
-                ],
-            )
-        };
+        let cancel = move || self.cancel.read_value().iter().for_each(AbortHandle::abort);
         let clashing = Signal::derive(move || {
             self.asking.track();
             let names: Vec<_> = self
@@ -176,8 +154,19 @@ impl Uploads {
             names.join(", ")
         });
         view! {
-            {when(move || self.call.pending.get(), progress)}
-            {when(move || self.call.problem.read().is_some(), failure)}
+            <Show when=self.call.pending>
+                <div class="review-bar">
+                    <span class="truncate">{move || self.names.read().first().cloned()}</span>
+                    <progress aria-label=tr!(review.files.uploading) max="100" value=move || self.percent.get().to_string() />
+                    <Button look=Look::Ghost label=tr!(common.cancel) on_press=cancel />
+                </div>
+            </Show>
+            <Show when=move || self.call.problem.read().is_some()>
+                <div class="load-failure">
+                    <ProblemNote problem=self.call.problem />
+                    <span class="help">{labelled(tr!(review.files.not_uploaded), self.names.read().join(", "))}</span>
+                </div>
+            </Show>
             <Confirm
                 open=self.asking
                 title=tr!(review.files.replace_title)

@@ -16,48 +16,39 @@ use super::{
 };
 use crate::{
     api::{self, ApiError},
-    review::{
-        code::Colours,
-        fetched::fetched,
-        parts::{block, icon, icon_button, named, note, paged, text, when, with_each},
-    },
-    ui::{Call, Confirm, Empty},
-    wording::tr,
+    live::Loaded,
+    review::code::Colours,
+    ui::{Call, Confirm, Empty, Icon, IconButton, Note, Show, keyed, paged},
+    wording::{labelled, tr},
 };
 
 pub fn view(browser: Browser, naming: Naming, path: FilePath, is_folder: bool) -> AnyView {
-    let mut head = vec![text(
-        "file-path",
-        format!("{}{}", path.label(), if is_folder { "/" } else { "" }),
-    )];
-    let body = match is_folder {
-        true => view! { <Empty icon="files" title=tr!(review.files.choose) help=tr!(review.files.choose_help) /> }.into_any(),
-        false => file(browser, StoredValue::new(path.clone()), &mut head),
+    let name = format!("{}{}", path.label(), if is_folder { "/" } else { "" });
+    let (file_buttons, body) = match is_folder {
+        true => (().into_any(), view! { <Empty icon=Icon::Files title=tr!(review.files.choose) help=tr!(review.files.choose_help) /> }.into_any()),
+        false => file(browser, StoredValue::new(path.clone())),
     };
-    if !path.is_root() {
-        head.push(icon_button(
-            "folder-input",
-            tr!(review.files.rename),
-            move || naming.ask(Purpose::Rename),
-        ));
-        head.push(delete_button(browser, path, is_folder));
+    let path_buttons = (!path.is_root()).then(|| {
+        view! {
+            <IconButton icon=Icon::FolderInput label=tr!(review.files.rename) on_press=move || naming.ask(Purpose::Rename) />
+            {delete_button(browser, path, is_folder)}
+        }
+    });
+    view! {
+        <div class="review-bar file-head"><span class="file-path">{name}</span>{file_buttons}{path_buttons}</div>
+        {body}
     }
-    vec![block("review-bar file-head", head), body].into_any()
+    .into_any()
 }
 
 fn delete_button(browser: Browser, path: FilePath, is_folder: bool) -> AnyView {
-    let (call, open, name) = (
-        Call::default(),
-        RwSignal::new(false),
-        path.label().into_owned(),
-    );
-    let title = if is_folder {
-        tr!(review.files.delete_folder)
-    } else {
-        tr!(review.files.delete_file)
-    };
+    let call = Call::default();
+    let open = RwSignal::new(false);
+    let name = path.label().into_owned();
+    let title = tr!(if is_folder => review.files.delete_folder, review.files.delete_file);
     let delete = move |()| {
-        let (place, path) = (browser.place.get_value(), path.clone());
+        let place = browser.place.get_value();
+        let path = path.clone();
         call.run(async move {
             api::delete_file(browser.bot, place, path.clone()).await?;
             browser.cursor.chosen.try_set((path.parent(), true));
@@ -65,39 +56,34 @@ fn delete_button(browser: Browser, path: FilePath, is_folder: bool) -> AnyView {
         });
     };
     view! {
-        {icon_button("trash-2", tr!(common.delete), move || open.set(true))}
+        <IconButton icon=Icon::Trash2 label=tr!(common.delete) on_press=move || open.set(true) />
         <Confirm open title text=name action=tr!(common.delete) on_confirm=delete call />
     }
     .into_any()
 }
 
-fn file(browser: Browser, path: StoredValue<FilePath>, head: &mut Vec<AnyView>) -> AnyView {
-    let content = fetched(browser.bot, move || {
-        browser.refresh.track();
-        Some(read(browser, browser.place.get_value(), path.get_value()))
-    });
+/// The file's buttons, and its content.
+fn file(browser: Browser, path: StoredValue<FilePath>) -> (AnyView, AnyView) {
+    let fetch = move || read(browser, browser.place.get_value(), path.get_value());
+    let content = browser.follow(Loaded::in_browser(fetch));
     let editor = Editor::new(browser, path, content);
-    let download = move || {
-        let (label, href) = (
-            tr!(review.files.download),
-            browser.address(&path.read_value()),
-        );
-        view! { <a class="icon-button" href=href download="" aria-label=label title=label>{icon("download")}</a> }.into_any()
+    let label = tr!(review.files.download);
+    let buttons = view! {
+        {editor.button()}
+        <Show when=move || content.get().is_some()>
+            <a class="icon-button" href=browser.address(&path.read_value()) download="" aria-label=label title=label>
+                <Icon name=Icon::Download />
+            </a>
+        </Show>
     };
-    head.push(editor.button());
-    head.push(when(move || content.value.read().is_some(), download));
-    let reading = move || {
-        let shown = with_each(content.value, move |content: Arc<Content>| {
-            show(browser, &path.get_value(), &content)
-        });
-        view! { <div class="file-body" tabindex="0">{shown}</div> }.into_any()
+    let shown = move |content: Arc<Content>| show(browser, &path.get_value(), &content);
+    let body = view! {
+        {content.status()}
+        <Show when=move || !editor.is_open() fallback=move || editor.view()>
+            <div class="file-body" tabindex="0">{keyed(move || content.get(), shown)}</div>
+        </Show>
     };
-    vec![
-        content.state.view(),
-        when(move || !editor.is_open(), reading),
-        when(move || editor.is_open(), move || editor.view()),
-    ]
-    .into_any()
+    (buttons.into_any(), body.into_any())
 }
 
 /// A link, or a path from the feed, may turn out to be a folder.
@@ -122,9 +108,9 @@ fn show(browser: Browser, path: &FilePath, content: &Content) -> AnyView {
     let image = |source: String| {
         view! { <img class="file-image" src=source alt=path.name().into_owned() /> }.into_any()
     };
-    let unshown = |words, bytes: &u64| {
-        let size = text("help", named(tr!(review.files.bytes), bytes.to_string()));
-        note("", vec![block("", vec![text("", words)]), size])
+    let unshown = |words: Signal<String>, bytes: &u64| {
+        let size = labelled(tr!(review.files.bytes), bytes.to_string());
+        view! { <Note><div>{words}</div><span class="help">{size}</span></Note> }.into_any()
     };
     match content {
         Content::Text { text, .. } if path.name().to_ascii_lowercase().ends_with(".svg") => {
@@ -151,18 +137,15 @@ fn show(browser: Browser, path: &FilePath, content: &Content) -> AnyView {
 
 pub fn lines(path: &FilePath, code: &str) -> AnyView {
     if code.is_empty() {
-        return note("", vec![text("", tr!(review.files.empty))]);
+        return view! { <Note>{tr!(review.files.empty)}</Note> }.into_any();
     }
     let colours = Colours::of(path, code);
     let lines: Vec<_> = code.split_terminator('\n').map(str::to_owned).collect();
     let count = lines.len();
-    let row = move |place: usize| {
-        let (number, line) = (place as u32 + 1, &lines[place]);
-        let code = view! { <code>{colours.line(number, line, &[])}</code> }.into_any();
-        block(
-            "code-line",
-            vec![text("line-number", number.to_string()), code],
-        )
+    let row = move |index: usize| {
+        let number = index as u32 + 1;
+        let code = colours.line(number, &lines[index], &[]);
+        view! { <div class="code-line"><span class="line-number">{number}</span><code>{code}</code></div> }.into_any()
     };
-    block("code-lines", vec![paged(0..count, Arc::new(row))])
+    view! { <div class="code-lines">{paged(count, row)}</div> }.into_any()
 }

@@ -6,9 +6,11 @@ use leptos::prelude::*;
 use super::parse_multiplier;
 use crate::{
     api,
-    settings::controls::{KeptSecret, Text, choice, field, input, pairs, progress, when},
     shell::use_frame,
-    ui::{Button, Call, Form, Note, Submit, Toggle, effect, maybe},
+    ui::{
+        Button, Call, Form, KeptSecret, Labelled, Note, Progress, SelectField, Show, Submit,
+        TextInput, Toggle, Tone, effect, maybe,
+    },
     wording::{ProblemNote, tr},
 };
 
@@ -120,7 +122,8 @@ fn parse_size(text: &str) -> Option<u64> {
 
 pub(super) fn form(model: ConnectedModel, saved: Callback<()>) -> AnyView {
     let fields = Fields::new(model);
-    let (call, test) = (Call::default(), Call::default());
+    let call = Call::default();
+    let test = Call::default();
     let save = move || {
         let model = fields.read();
         test.reset();
@@ -139,10 +142,6 @@ pub(super) fn form(model: ConnectedModel, saved: Callback<()>) -> AnyView {
         true => tr!(settings.connect.for_everyone),
         false => tr!(settings.connect.for_you),
     };
-    let works = when(test.succeeded.into(), || {
-        view! { <Note tone="success"><p role="status">{tr!(settings.connect.works)}</p></Note> }
-            .into_any()
-    });
     view! {
         <Form call on_submit=save on:input=move |_| test.reset()>
             {address(fields)}
@@ -150,8 +149,8 @@ pub(super) fn form(model: ConnectedModel, saved: Callback<()>) -> AnyView {
             {model_id(fields)}
             {details(fields)}
             <p class="help">{audience}</p>
-            {progress(test, tr!(settings.connect.testing))}
-            {works}
+            <Progress call=test text=tr!(settings.connect.testing) />
+            <Show when=test.succeeded><Note tone=Tone::Success><p role="status">{tr!(settings.connect.works)}</p></Note></Show>
             {failure(test)}
             <ProblemNote problem=call.problem />
             <div class="actions end">
@@ -190,7 +189,8 @@ fn address(fields: Fields) -> AnyView {
         presets.retain(|(_, url, _)| !url.contains("localhost"));
     }
     let buttons = presets.iter().map(|&(name, url, _)| {
-        view! { <Button label=name.into() on_press=move || fields.base_url.set(url.to_owned()) /> }.into_any()
+        view! { <Button label=name on_press=move || fields.base_url.set(url.to_owned()) /> }
+            .into_any()
     });
     let buttons: Vec<_> = buttons.collect();
     let usual = tr!(settings.connect.url_help);
@@ -205,15 +205,19 @@ fn address(fields: Fields) -> AnyView {
             <span class="help">{tr!(agents.custom.presets)}</span>
             {buttons}
         </div>
-        {field(tr!(problem.field.base_url), Some(help), input(fields.base_url, "https://api.example.com/v1"))}
+        <Labelled label=tr!(problem.field.base_url) help=help>
+            <TextInput value=fields.base_url placeholder="https://api.example.com/v1" />
+        </Labelled>
     }
     .into_any()
 }
 
 fn model_id(fields: Fields) -> AnyView {
-    let (call, listed) = (Call::default(), RwSignal::new(Vec::<ListedModel>::new()));
+    let call = Call::default();
+    let listed = RwSignal::new(Vec::<ListedModel>::new());
     let list = move || {
-        let (service, blank) = (fields.service(), fields.model.read_untracked().is_empty());
+        let service = fields.service();
+        let blank = fields.model.read_untracked().is_empty();
         listed.set(Vec::new());
         call.run(async move {
             let models = api::list_service_models(service).await?;
@@ -227,7 +231,8 @@ fn model_id(fields: Fields) -> AnyView {
     // A saved model keeps its size: the listed one may be more than its server is set up for.
     let first = fields.model.get_untracked();
     effect(move || {
-        let (model, listed) = (fields.model.get(), listed.read());
+        let model = fields.model.get();
+        let listed = listed.read();
         let chosen = listed
             .iter()
             .find(|each| each.id == model && model != first);
@@ -246,18 +251,17 @@ fn model_id(fields: Fields) -> AnyView {
         );
         options
     });
-    let found = when(call.succeeded.into(), move || {
-        match listed.read().is_empty() {
-            true => view! { <Note>{tr!(settings.connect.lists_none)}</Note> }.into_any(),
-            false => choice(tr!(settings.connect.listed), options, fields.model),
-        }
-    });
+    let none = || view! { <Note>{tr!(settings.connect.lists_none)}</Note> };
     view! {
         <div class="field-with-button">
-            {field(tr!(problem.field.model), None, input(fields.model, ""))}
+            <Labelled label=tr!(problem.field.model)><TextInput value=fields.model /></Labelled>
             <Button label=tr!(settings.connect.list) call on_press=list />
         </div>
-        {found}
+        <Show when=call.succeeded>
+            <Show when=move || !listed.read().is_empty() fallback=none>
+                <SelectField label=tr!(settings.connect.listed) options value=fields.model />
+            </Show>
+        </Show>
         {failure(call)}
     }
     .into_any()
@@ -267,60 +271,41 @@ fn details(fields: Fields) -> AnyView {
     let efforts = Memo::new(move |_| levels(&fields.efforts.read()));
     // The middle level follows the list as it is typed, until another is chosen.
     effect(move |suggested: Option<String>| {
-        let (efforts, chosen) = (efforts.get(), fields.default_effort.get_untracked());
+        let efforts = efforts.get();
+        let chosen = fields.default_effort.get_untracked();
         let middle = efforts.get(efforts.len() / 2).cloned().unwrap_or_default();
         if !efforts.contains(&chosen) || suggested == Some(chosen) {
             fields.default_effort.set(middle.clone());
         }
         middle
     });
-    let options = Signal::derive(move || {
+    let options: Signal<Vec<_>> = Signal::derive(move || {
         efforts
             .get()
             .into_iter()
             .map(|level| (level.clone(), level))
             .collect()
     });
-    let default_effort = when(
-        Signal::derive(move || !efforts.read().is_empty()),
-        move || {
-            choice(
-                tr!(settings.connect.default_effort),
-                options,
-                fields.default_effort,
-            )
-        },
-    );
-    let images = view! {
-        <label class="inline-label switch-field">
-            <Toggle label=tr!(settings.models.images_yes) checked=fields.takes_images on_change=move |takes| fields.takes_images.set(takes) />
-            {tr!(settings.models.images_yes)}
-        </label>
-    };
-    pairs(vec![
-        field(
-            tr!(common.name),
-            None,
-            input(fields.name, Text::from(fields.model)),
-        ),
-        field(
-            tr!(problem.field.multiplier),
-            None,
-            input(fields.multiplier, "1"),
-        ),
-        field(
-            tr!(problem.field.context_size),
-            Some(tr!(settings.connect.context_help)),
-            input(fields.context_size, ""),
-        ),
-        images.into_any(),
-        field(
-            tr!(problem.field.effort),
-            Some(tr!(settings.connect.efforts_help)),
-            input(fields.efforts, "low, medium, high"),
-        ),
-        default_effort,
-    ])
+    view! {
+        <div class="field-pair">
+            <Labelled label=tr!(common.name)><TextInput value=fields.name placeholder=fields.model /></Labelled>
+            <Labelled label=tr!(problem.field.multiplier)><TextInput value=fields.multiplier placeholder="1" /></Labelled>
+            <Labelled label=tr!(problem.field.context_size) help=tr!(settings.connect.context_help)>
+                <TextInput value=fields.context_size />
+            </Labelled>
+            <label class="inline-label switch-field">
+                <Toggle label=tr!(settings.models.images_yes) checked=fields.takes_images on_change=move |takes| fields.takes_images.set(takes) />
+                {tr!(settings.models.images_yes)}
+            </label>
+            <Labelled label=tr!(problem.field.effort) help=tr!(settings.connect.efforts_help)>
+                <TextInput value=fields.efforts placeholder="low, medium, high" />
+            </Labelled>
+            <Show when=move || !efforts.read().is_empty()>
+                <SelectField label=tr!(settings.connect.default_effort) options value=fields.default_effort />
+            </Show>
+        </div>
+    }
+    .into_any()
 }
 
 /// The usual wording of these causes is about a turn that was cut off.
@@ -343,7 +328,7 @@ fn failure(call: Call) -> AnyView {
         };
         match cause {
             Some((text, detail)) => view! {
-                <Note tone="danger"><div role="alert"><p>{text.get()}</p><pre class="note-detail">{detail}</pre></div></Note>
+                <Note tone=Tone::Danger><div role="alert"><p>{text.get()}</p><pre class="note-detail">{detail}</pre></div></Note>
             }
             .into_any(),
             None => view! { <ProblemNote problem=Some(problem) /> }.into_any(),

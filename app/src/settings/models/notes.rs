@@ -9,15 +9,15 @@ use crate::{
     i18n::{t_string, use_i18n},
     live::Loaded,
     shell::use_frame,
-    ui::{Call, Form, Note, Section, Select, Show, Submit, TextInput, draft, rows},
+    ui::{Call, Form, Note, Section, Select, Show, Submit, TextInput, draft, empty_card, rows},
     wording::{ProblemNote, tr},
 };
 
 pub(super) fn section() -> AnyView {
     let admin = use_frame().user().admin;
-    let loaded = Loaded::new(Topic::Preferences, api::model_notes);
+    let loaded = Loaded::new(api::model_notes).follow(Topic::Preferences);
     let list = loaded.view(move |notes| {
-        let none = || view! { <p class="card padded help">{tr!(settings.models.none_help)}</p> };
+        let none = || empty_card(tr!(settings.models.none_help));
         let key = |note: &ModelNote| (note.agent.clone(), note.model.clone());
         view! {
             <Show when=move || !notes.read().is_empty() fallback=none>
@@ -33,7 +33,8 @@ pub(super) fn section() -> AnyView {
 }
 
 fn row(loaded: Loaded<Vec<ModelNote>>, note: Signal<ModelNote>) -> AnyView {
-    let (i18n, call) = (use_i18n(), Call::default());
+    let i18n = use_i18n();
+    let call = Call::default();
     let saved_cost = Signal::derive(move || {
         note.read()
             .multiplier
@@ -46,20 +47,20 @@ fn row(loaded: Loaded<Vec<ModelNote>>, note: Signal<ModelNote>) -> AnyView {
             .map(|takes| takes.to_string())
             .unwrap_or_default()
     });
-    let (cost, images) = (draft(saved_cost, call), draft(saved_images, call));
+    let cost = draft(saved_cost, call);
+    let images = draft(saved_images, call);
     let changed = move || cost.get() != saved_cost.get() || images.get() != saved_images.get();
     let save = move || {
         let multiplier = parse_multiplier(&cost.get_untracked());
-        let (note, takes_images) = (note.get_untracked(), images.get_untracked().parse().ok());
-        call.run(async move {
+        let note = note.get_untracked();
+        let takes_images = images.get_untracked().parse().ok();
+        loaded.change(call, async move {
             api::save_model_note(ModelNote {
                 multiplier: multiplier?,
                 takes_images,
                 ..note
             })
-            .await?;
-            loaded.reload();
-            Ok(())
+            .await
         });
     };
     let options = Signal::derive(move || {

@@ -1,56 +1,59 @@
 //! What the palette can find, and what choosing it does.
 
-use berth_model::{Bot, ChatSummary, Passage};
+use berth_model::{Bot, ChatKind, ChatSummary, Passage};
 use leptos::prelude::*;
 
 use crate::{
+    BotTab, Route, SettingsTab,
+    chat::new_chat_address,
     i18n::t_string,
-    shell::{Frame, use_frame},
+    shell::{Frame, chat_list::Filter, use_frame},
+    ui::Icon,
     wording::I18n,
 };
 
 #[derive(Clone, PartialEq)]
 pub struct Item {
-    pub icon: &'static str,
+    pub icon: Icon,
     pub label: String,
     /// Where it belongs, such as a bot's name.
-    pub place: String,
+    pub section: String,
     pub passage: Option<Passage>,
-    pub deed: Deed,
+    pub action: Action,
 }
 
 #[derive(Clone, PartialEq)]
-pub enum Deed {
+pub enum Action {
     Go(String),
-    /// By its place among the frame's offers.
+    /// By its index among the frame's offers.
     Offer(usize),
     Shortcuts,
 }
 
 impl Item {
-    pub fn new(icon: &'static str, label: &str, place: &str, deed: Deed) -> Self {
+    pub fn new(icon: Icon, label: &str, section: &str, action: Action) -> Self {
         Self {
             icon,
             label: label.to_owned(),
-            place: place.to_owned(),
+            section: section.to_owned(),
             passage: None,
-            deed,
+            action,
         }
     }
 
     pub fn fits(&self, query: &str) -> bool {
-        let words = format!("{} {}", self.label, self.place).to_lowercase();
+        let words = format!("{} {}", self.label, self.section).to_lowercase();
         query.split_whitespace().all(|word| words.contains(word))
     }
 }
 
-pub fn carry_out(frame: Frame, deed: Deed) {
-    // Once the palette has closed and given the focus back, which what comes next may want.
-    let later = move || match deed {
-        Deed::Go(address) => frame.go(address),
-        Deed::Shortcuts => frame.shortcuts_open.set(true),
-        Deed::Offer(place) => {
-            let offer = frame.offers.with_value(|all| all.get(place).copied());
+pub fn perform(frame: Frame, action: Action) {
+    // Deferred until the palette has closed and returned the focus, which the action may move.
+    let later = move || match action {
+        Action::Go(address) => frame.go(address),
+        Action::Shortcuts => frame.shortcuts_open.set(true),
+        Action::Offer(index) => {
+            let offer = frame.offers.with_value(|all| all.get(index).copied());
             offer.and_then(|offer| offer.run.try_run(()));
         }
     };
@@ -58,85 +61,84 @@ pub fn carry_out(frame: Frame, deed: Deed) {
 }
 
 pub fn chat_item(chat: &ChatSummary) -> Item {
-    let go = Deed::Go(format!("/chats/{}", chat.id));
-    Item::new("message-square", &chat.title, "", go)
+    let go = Action::Go(Route::Chat(chat.id).to_string());
+    Item::new(Icon::MessageSquare, &chat.title, "", go)
 }
 
 pub fn actions(frame: Frame, i18n: I18n, bot: Option<Bot>) -> Vec<Item> {
     let mut items = Vec::new();
     if let Some(bot) = bot {
         let starts = [
-            ("square-pen", t_string!(i18n, shell.new_chat), ""),
+            (Icon::SquarePen, t_string!(i18n, shell.new_chat), None),
             (
-                "message-square-plus",
+                Icon::MessageSquarePlus,
                 t_string!(i18n, chat.new.chat),
-                "?new=chat",
+                Some(ChatKind::Chat),
             ),
-            ("users", t_string!(i18n, chat.new.discuss), "?new=discuss"),
+            (
+                Icon::Users,
+                t_string!(i18n, chat.new.discuss),
+                Some(ChatKind::Discuss),
+            ),
         ];
-        items.extend(starts.map(|(icon, label, query)| {
-            let go = Deed::Go(format!("/bots/{}{query}", bot.id));
-            Item::new(icon, label, &bot.name, go)
+        items.extend(starts.map(|(icon, label, kind)| {
+            Item::new(
+                icon,
+                label,
+                &bot.name,
+                Action::Go(new_chat_address(bot.id, kind)),
+            )
         }));
     }
     let offers = frame.offers.get_value().into_iter().enumerate();
-    items.extend(offers.filter_map(|(place, offer)| {
+    items.extend(offers.filter_map(|(index, offer)| {
         let here = t_string!(i18n, shell.palette.this_chat);
         let label = offer.label.try_get()??;
-        Some(Item::new(offer.icon, &label, here, Deed::Offer(place)))
+        Some(Item::new(offer.icon, &label, here, Action::Offer(index)))
     }));
     let keys = t_string!(i18n, shell.keys.title);
-    items.push(Item::new("keyboard", keys, "", Deed::Shortcuts));
+    items.push(Item::new(Icon::Keyboard, keys, "", Action::Shortcuts));
     items
 }
 
 pub fn pages(i18n: I18n, bot: Option<Bot>) -> Vec<Item> {
-    let go =
-        |icon, label: &str, place: &str, address| Item::new(icon, label, place, Deed::Go(address));
+    let page = |icon, label: &str, section: &str, route: Route| {
+        Item::new(icon, label, section, Action::Go(route.to_string()))
+    };
     let mut items = vec![
-        go(
-            "inbox",
+        page(
+            Icon::Inbox,
             t_string!(i18n, shell.waiting.title),
             "",
-            "/needs-you".to_owned(),
+            Route::NeedsYou,
         ),
-        go(
-            "layout-grid",
+        page(
+            Icon::LayoutGrid,
             t_string!(i18n, shell.all_bots),
             "",
-            "/bots".to_owned(),
+            Route::Bots,
         ),
     ];
     if let Some(bot) = bot {
-        let archive = format!("/bots/{}?kind=archived", bot.id);
-        items.push(go(
-            "archive",
+        let archive = Action::Go(Filter::Archived.on(Route::NewChat(bot.id)));
+        items.push(Item::new(
+            Icon::Archive,
             t_string!(i18n, shell.kind.archived),
             &bot.name,
             archive,
         ));
-        items.extend(
-            crate::detail::tabs(bot.managed)
-                .into_iter()
-                .map(|(tab, label)| {
-                    go(
-                        "sliders-horizontal",
-                        &label.get(),
-                        &bot.name,
-                        format!("/bots/{}/{tab}", bot.id),
-                    )
-                }),
-        );
+        for tab in BotTab::links(bot.id, bot.managed) {
+            items.push(page(
+                Icon::SlidersHorizontal,
+                &tab.label.get(),
+                &bot.name,
+                tab.route,
+            ));
+        }
     }
     let settings = t_string!(i18n, settings.title);
-    let tabs = crate::settings::tabs(use_frame().user().admin).into_iter();
-    items.extend(tabs.map(|(tab, label)| {
-        go(
-            "settings",
-            &label.get(),
-            settings,
-            format!("/settings/{tab}"),
-        )
-    }));
+    for tab in SettingsTab::links(use_frame().user().admin) {
+        items.push(page(Icon::Settings, &tab.label.get(), settings, tab.route));
+    }
     items
 }

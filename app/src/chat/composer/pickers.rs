@@ -7,16 +7,17 @@ use leptos::prelude::*;
 
 use super::chip;
 use crate::{
-    chat::task::{Task, use_task},
+    BotTab, Route, SettingsTab,
+    chat::context::{ChatContext, use_chat_context},
     i18n::{t_string, use_i18n},
     paths::at,
     review::branch_menu,
     shell::use_frame,
-    ui::{For, Icon, Menu, MenuItem, Show, dynamic, maybe},
+    ui::{Icon, Menu, MenuItem, Show, dynamic, maybe},
     wording::{labelled, tr},
 };
 
-pub fn role_menu(roles: RwSignal<Vec<Role>>) -> (AnyView, Signal<Option<RoleId>>) {
+pub fn role_menu(roles: Signal<Vec<Role>>) -> (AnyView, Signal<Option<RoleId>>) {
     let picked = RwSignal::new(None::<RoleId>);
     let role = Memo::new(move |_| {
         let id = picked.get()?;
@@ -43,12 +44,12 @@ pub fn role_menu(roles: RwSignal<Vec<Role>>) -> (AnyView, Signal<Option<RoleId>>
             label=labelled(tr!(chat.role.label), words)
             class="up role-menu"
             button_class="button ghost chip"
-            trigger=move || chip(Some("user-round"), words)
+            trigger=move || chip(Some(Icon::UserRound), words)
         >
             {item(None, standard)}
             {dynamic(own)}
             <hr />
-            {link_item("settings", tr!(chat.role.manage), "/settings/roles".to_owned())}
+            {link_item(Icon::Settings, tr!(chat.role.manage), Route::Settings(SettingsTab::Roles))}
         </Menu>
     };
     (menu.into_any(), chosen)
@@ -58,81 +59,84 @@ pub fn role_label(role: Option<String>) -> AnyView {
     let words = role.map_or_else(|| tr!(chat.role.standard), Signal::from);
     view! {
         <span class="fixed-chip role-menu" title=labelled(tr!(chat.role.label), words)>
-            <Icon name="user-round" />
+            <Icon name=Icon::UserRound />
             <span class="truncate">{words}</span>
         </span>
     }
     .into_any()
 }
 
-fn link_item(icon: &'static str, words: Signal<String>, href: String) -> AnyView {
+fn link_item(icon: Icon, words: Signal<String>, route: Route) -> AnyView {
     let frame = use_frame();
-    view! { <MenuItem icon on_select=move |()| frame.go(href.clone())>{words}</MenuItem> }
-        .into_any()
+    view! { <MenuItem icon on_select=move |()| frame.go(route)>{words}</MenuItem> }.into_any()
 }
 
 /// The quiet line under the composer.
 pub fn foot() -> AnyView {
-    let task = use_task();
-    let (no_agent, no_project) = (tr!(chat.agent.none), tr!(chat.project.none));
+    let context = use_chat_context();
+    let no_agent = tr!(chat.agent.none);
+    let no_project = tr!(chat.project.none);
     let agent = Signal::derive(move || {
-        task.agent
+        context
+            .agent
             .get()
             .map_or_else(|| no_agent.get(), |it| it.name)
     });
     let project = Signal::derive(move || {
-        task.project
+        context
+            .project
             .get()
             .map_or_else(|| no_project.get(), |it| it.name)
     });
     let place = Memo::new(move |_| {
-        let project = task
+        let project = context
             .project
             .get()
             .filter(|it| it.state == ProjectState::Ready)?;
         Some(Place {
             project: project.id,
-            worktree: task.worktree.get_value(),
+            worktree: context.worktree.get_value(),
         })
     });
     let fixed_agent = move || {
         view! {
-            <a class="fixed-chip" href=move || at(task.agent_settings()) title=labelled(tr!(chat.agent.label), agent)>
-                <Icon name="bot" />
+            <a class="fixed-chip" href=move || at(context.agent_settings()) title=labelled(tr!(chat.agent.label), agent)>
+                <Icon name=Icon::Bot />
                 <span class="truncate">{agent}</span>
             </a>
         }
     };
-    if task.chat.is_none() {
+    if context.chat.is_none() {
         return view! {
-            <Show when=move || task.kind.get().is_none() fallback=fixed_agent>{agent_menu(task, agent)}</Show>
-            {project_menu(task, project)}
-            {branch_menu(task.bot, place.into(), Some(task.new_worktree))}
+            <Show when=move || context.kind.get().is_none() fallback=fixed_agent>{agent_menu(context, agent)}</Show>
+            {project_menu(context, project)}
+            {branch_menu(context.bot, place.into(), Some(context.new_worktree))}
         }
         .into_any();
     }
-    let usage = Memo::new(move |_| task.state.read().usage.clone());
+    let usage = Memo::new(move |_| context.state.read().usage.clone());
     view! {
         {fixed_agent()}
-        <a class="fixed-chip" href=at(format!("/bots/{}/projects", task.bot)) title=labelled(tr!(chat.project.label), project)>
-            <Icon name="folder" />
+        <a class="fixed-chip" href=at(Route::Bot(context.bot, BotTab::Projects)) title=labelled(tr!(chat.project.label), project)>
+            <Icon name=Icon::Folder />
             <span class="truncate">{project}</span>
         </a>
-        {branch_menu(task.bot, place.into(), None)}
+        {branch_menu(context.bot, place.into(), None)}
         <span class="spacer" />
         {maybe(move || usage.get().map(usage_ring))}
     }
     .into_any()
 }
 
-fn agent_menu(task: Task, words: Signal<String>) -> AnyView {
+fn agent_menu(context: ChatContext, words: Signal<String>) -> AnyView {
     let item = move |agent: AgentSetup| {
-        let (status, frame) = (agent.status(), use_frame());
+        let status = agent.status();
+        let frame = use_frame();
         let id = StoredValue::new(agent.id);
         let select = move |()| match status {
-            AgentStatus::Ready => task.choose_agent(Some(id.get_value())),
+            AgentStatus::Ready => context.choose_agent(Some(id.get_value())),
             AgentStatus::Disabled | AgentStatus::NeedsSetup(_) => {
-                frame.go(task.settings_of(Some(id.get_value())));
+                frame.go(context.settings_of(Some(id.get_value())));
             }
         };
         let state = match status {
@@ -142,7 +146,7 @@ fn agent_menu(task: Task, words: Signal<String>) -> AnyView {
             AgentStatus::NeedsSetup(_) => Some(tr!(chat.agent.needs_setup)),
         };
         view! {
-            <MenuItem checked=Signal::derive(move || task.agent_id.get() == Some(id.get_value())) on_select=select>
+            <MenuItem checked=Signal::derive(move || context.agent_id.get() == Some(id.get_value())) on_select=select>
                 {agent.name}
                 {state.map(|state| view! { <small>{state}</small> })}
             </MenuItem>
@@ -153,10 +157,10 @@ fn agent_menu(task: Task, words: Signal<String>) -> AnyView {
             label=labelled(tr!(chat.agent.label), words)
             class="up"
             button_class="button ghost chip"
-            trigger=move || chip(Some("bot"), words)
+            trigger=move || chip(Some(Icon::Bot), words)
         >
             <For
-                each=move || task.agents.get()
+                each=move || context.agents.get()
                 key=|agent| (agent.id.clone(), agent.enabled, agent.is_ready())
                 children=item
             />
@@ -165,7 +169,7 @@ fn agent_menu(task: Task, words: Signal<String>) -> AnyView {
     .into_any()
 }
 
-fn project_menu(task: Task, words: Signal<String>) -> AnyView {
+fn project_menu(context: ChatContext, words: Signal<String>) -> AnyView {
     let item = move |project: Project| {
         let id = Some(project.id);
         let state = match project.state {
@@ -175,8 +179,8 @@ fn project_menu(task: Task, words: Signal<String>) -> AnyView {
         };
         view! {
             <MenuItem
-                checked=Signal::derive(move || task.project_id.get() == id)
-                on_select=move |()| task.project_id.set(id)
+                checked=Signal::derive(move || context.project_id.get() == id)
+                on_select=move |()| context.project_id.set(id)
             >
                 {project.name}
                 {state.map(|state| view! { <small>{state}</small> })}
@@ -188,15 +192,15 @@ fn project_menu(task: Task, words: Signal<String>) -> AnyView {
             label=labelled(tr!(chat.project.label), words)
             class="up"
             button_class="button ghost chip"
-            trigger=move || chip(Some("folder"), words)
+            trigger=move || chip(Some(Icon::Folder), words)
         >
             <For
-                each=move || task.projects.get()
+                each=move || context.projects.get()
                 key=|project| (project.id, std::mem::discriminant(&project.state))
                 children=item
             />
             <hr />
-            {link_item("plus", tr!(chat.new.project), format!("/bots/{}/projects", task.bot))}
+            {link_item(Icon::Plus, tr!(chat.new.project), Route::Bot(context.bot, BotTab::Projects))}
         </Menu>
     }
     .into_any()

@@ -35,7 +35,8 @@ pub fn App() -> impl IntoView {
 
 #[component]
 fn Pages() -> impl IntoView {
-    let (i18n, alerts) = (use_i18n(), use_page().alerts);
+    let i18n = use_i18n();
+    let alerts = use_page().alerts;
     let title = move |own: String| match cfg!(feature = "ssr") {
         // `leptos_meta` writes it into the server's HTML as it is.
         true => escape_text(&own),
@@ -50,6 +51,7 @@ fn Pages() -> impl IntoView {
     .into_any()
 }
 
+/// The patterns are those of [`crate::Route`], which this router needs as types.
 fn router() -> AnyView {
     view! {
         <Router base=base()>

@@ -9,22 +9,21 @@ use futures::future::try_join3;
 use leptos::{html::Textarea, prelude::*, task::spawn_local};
 use serde::{Deserialize, Serialize};
 
-use super::draft::{Change, DraftStore, Place};
+use super::draft::{Change, DraftStore, DraftTarget};
 use crate::{
+    BotTab, Route, SettingsTab,
     api::{self, ApiError},
-    live::{kept_current, use_live},
+    live::{Loaded, use_live},
 };
 
-pub const MODEL_SETTINGS: &str = "/settings/models";
-
 #[derive(Clone, Copy)]
-pub struct Task {
+pub struct ChatContext {
     pub bot: BotId,
     /// `None` on the page for a new chat.
     pub chat: Option<ChatId>,
     /// Before the first message it is set only for a conversation with the built-in agent.
     pub kind: RwSignal<Option<ChatKind>>,
-    pub about: RwSignal<Bot>,
+    pub about: Signal<Bot>,
     /// The directory of the chat's own worktree.
     pub worktree: StoredValue<Option<String>>,
     /// The branch on which a new chat gets a worktree.
@@ -32,8 +31,8 @@ pub struct Task {
     pub draft: DraftStore,
     pub state: RwSignal<ChatState>,
     pub working: Memo<bool>,
-    pub agents: RwSignal<Vec<AgentSetup>>,
-    pub projects: RwSignal<Vec<Project>>,
+    pub agents: Signal<Vec<AgentSetup>>,
+    pub projects: Signal<Vec<Project>>,
     pub agent_id: RwSignal<Option<AgentId>>,
     pub project_id: RwSignal<Option<ProjectId>>,
     pub agent: Memo<Option<AgentSetup>>,
@@ -44,7 +43,9 @@ pub struct Task {
     pub effort: Memo<Option<Choice>>,
     pub field: NodeRef<Textarea>,
     pub menus: Menus,
-    known_catalog: RwSignal<Option<(AgentId, Catalog)>>,
+    /// Why the bot, its agents or its projects may be out of date.
+    pub load_problem: Signal<Option<Problem>>,
+    known_catalog: Loaded<Option<(AgentId, Catalog)>>,
 }
 
 /// Which of the composer's menus are open. A note elsewhere on the page may open one.
@@ -56,18 +57,18 @@ pub struct Menus {
 }
 
 /// What a page is rendered with, besides the chat itself.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Surroundings {
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct BotData {
     pub bot: Bot,
     pub agents: Vec<AgentSetup>,
     pub projects: Vec<Project>,
     pub catalog: Option<(AgentId, Catalog)>,
 }
 
-impl Surroundings {
+impl BotData {
     pub async fn load(bot: BotId) -> Result<Self, ApiError> {
         let (bot, agents, projects) =
-            try_join3(find_bot(bot), api::agents(bot), api::projects(bot)).await?;
+            try_join3(api::find_bot(bot), api::agents(bot), api::projects(bot)).await?;
         Ok(Self {
             bot,
             agents,
@@ -77,51 +78,49 @@ impl Surroundings {
     }
 }
 
-async fn find_bot(id: BotId) -> Result<Bot, ApiError> {
-    let found = api::bots().await?.into_iter().find(|bot| bot.id == id);
-    found.ok_or(ApiError(Problem::NotFound))
+/// It fails for an agent that has been removed, whose chats must still open.
+pub async fn load_catalog(
+    bot: BotId,
+    agent: Option<AgentId>,
+) -> Result<Option<(AgentId, Catalog)>, ApiError> {
+    let Some(agent) = agent else { return Ok(None) };
+    Ok(Some((agent.clone(), api::catalog(bot, agent).await?)))
 }
 
-/// An agent that has been removed has none, and its chats still open.
-pub async fn load_catalog(bot: BotId, agent: Option<AgentId>) -> Option<(AgentId, Catalog)> {
-    let catalog = api::catalog(bot, agent.clone()?).await.ok()?;
-    Some((agent?, catalog))
-}
-
-pub fn use_task() -> Task {
+pub fn use_chat_context() -> ChatContext {
     expect_context()
 }
 
-impl Task {
+impl ChatContext {
     pub fn provide(
-        around: Surroundings,
+        bot_data: BotData,
         summary: Option<&ChatSummary>,
         state: ChatState,
         (agent, project): (Option<AgentId>, Option<ProjectId>),
     ) -> Self {
-        let (bot, live) = (around.bot.id, use_live());
+        let bot = bot_data.bot.id;
+        let live = use_live();
         let chat = summary.map(|summary| summary.id);
-        let about = kept_current(around.bot, move || {
-            live.version(Topic::Bots);
-            find_bot(bot)
-        });
         let state = RwSignal::new(state);
-        let (agent_id, project_id) = (RwSignal::new(agent), RwSignal::new(project));
-        let agents = kept_current(around.agents, move || {
-            live.version(Topic::Agents(bot));
-            api::agents(bot)
+        let agent_id = RwSignal::new(agent);
+        let project_id = RwSignal::new(project);
+        let about =
+            Loaded::starting_with(bot_data.bot, move || api::find_bot(bot)).follow(Topic::Bots);
+        let agents = Loaded::starting_with(bot_data.agents, move || api::agents(bot))
+            .follow(Topic::Agents(bot));
+        let projects = Loaded::starting_with(bot_data.projects, move || api::projects(bot))
+            .follow(Topic::Projects(bot));
+        let load_problem = Signal::derive(move || {
+            let problem = live.stalled.get().or(about.problem());
+            problem.or(agents.problem()).or(projects.problem())
         });
-        let projects = kept_current(around.projects, move || {
-            live.version(Topic::Projects(bot));
-            api::projects(bot)
-        });
-        let known_catalog = kept_current(around.catalog, move || {
-            live.version(Topic::Agents(bot));
-            live.version(Topic::Preferences);
-            let agent = agent_id.get();
-            async move { load_catalog(bot, agent).await.map(Some).ok_or(()) }
-        });
-        let catalog = Memo::new(move |_| match known_catalog.get() {
+        let agents = agents.signal();
+        let projects = projects.signal();
+        let known_catalog =
+            Loaded::starting_with(bot_data.catalog, move || load_catalog(bot, agent_id.get()))
+                .follow(Topic::Agents(bot))
+                .follow(Topic::Preferences);
+        let catalog = Memo::new(move |_| match known_catalog.get().flatten() {
             Some((agent, catalog)) if agent_id.read().as_ref() == Some(&agent) => catalog,
             _ => Catalog::default(),
         });
@@ -131,20 +130,25 @@ impl Task {
             catalog.read().model(chosen.as_deref()).cloned()
         });
         let effort = Memo::new(move |_| {
-            let (model, mut choices) = (model.get()?, choices.get());
+            let model = model.get()?;
+            let mut choices = choices.get();
             if chat.is_none() {
                 choices.starting_effort = model.remembered_effort.clone();
             }
             model.effort_for(&choices).cloned()
         });
-        let task = Self {
+        let context = Self {
             bot,
             chat,
             kind: RwSignal::new(summary.map(|summary| summary.kind)),
-            about,
+            about: about.signal(),
+            load_problem,
             worktree: StoredValue::new(summary.and_then(|summary| summary.worktree.clone())),
             new_worktree: RwSignal::default(),
-            draft: DraftStore::open(bot, chat.map_or(Place::NewChat(bot), Place::Chat)),
+            draft: DraftStore::open(
+                bot,
+                chat.map_or(DraftTarget::NewChat(bot), DraftTarget::Chat),
+            ),
             state,
             working: Memo::new(move |_| state.read().is_working()),
             agents,
@@ -167,8 +171,8 @@ impl Task {
             menus: Menus::default(),
             known_catalog,
         };
-        provide_context(task);
-        task
+        provide_context(context);
+        context
     }
 
     /// In a chat, a choice shows only once the log says that it is in force.
@@ -259,10 +263,11 @@ impl Task {
     }
 
     pub fn settings_of(self, agent: Option<AgentId>) -> String {
+        let agents = Route::Bot(self.bot, BotTab::Agents);
         match agent {
-            Some(agent) if agent.is_built_in() => MODEL_SETTINGS.to_owned(),
-            Some(agent) => format!("/bots/{}/agents?agent={agent}", self.bot),
-            None => format!("/bots/{}/agents", self.bot),
+            Some(agent) if agent.is_built_in() => Route::Settings(SettingsTab::Models).to_string(),
+            Some(agent) => agents.with_query(&[("agent", agent.as_str())]),
+            None => agents.to_string(),
         }
     }
 }
