@@ -70,7 +70,9 @@ impl Caller<'_> {
         let mut calls = calls.into_iter().peekable();
         let independent =
             |(_, tool, _): &(_, Result<Tool, _>, _)| tool.as_ref().is_ok_and(Tool::is_independent);
-        let (mut denied, mut images, mut stored) = (false, Vec::new(), Ok(()));
+        let mut denied = false;
+        let mut images = Vec::new();
+        let mut stored = Ok(());
         while let Some(first) = calls.next() {
             let mut group = vec![first];
             while independent(&group[0])

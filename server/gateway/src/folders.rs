@@ -40,8 +40,7 @@ impl Folders {
         })
     }
 
-    /// Open to every user, since the sandbox that it is mounted into may run as another.
-    /// The private parent keeps the host's other users out.
+    /// The private parent keeps the host's other users out of it.
     pub fn make(&self) -> io::Result<TempDir> {
         let folder = tempfile::Builder::new()
             .prefix("endpoint-")

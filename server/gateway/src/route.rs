@@ -191,7 +191,8 @@ impl Entry {
             "the base URL must not hold a user name or password"
         );
 
-        let (mut intercepted, mut acceptor) = (Vec::new(), None);
+        let mut intercepted = Vec::new();
+        let mut acceptor = None;
         if let Some(host) = &route.intercept {
             let host = parse_host(host).with_context(|| format!("{host:?} is not a host"))?;
             acceptor = Some(authority.acceptor_for(&host)?);

@@ -126,7 +126,8 @@ impl Exchange<'_> {
             && self.holds_placeholder()
             && !self.route.credential.streams()
         {
-            let (credential, rejected) = (self.route.credential.clone(), secret.clone());
+            let credential = self.route.credential.clone();
+            let rejected = secret.clone();
             let renewal = to_completion(async move { credential.renew(&rejected).await });
             if let Some(renewed) = renewal.await {
                 let response = self.send(&renewed).await?;

@@ -133,7 +133,8 @@ async fn resolve(host: &Host, port: u16, reach: Reach) -> Result<Vec<SocketAddr>
 
 impl Resolve for Reach {
     fn resolve(&self, name: Name) -> Resolving {
-        let (reach, host) = (*self, Host::Domain(name.as_str().to_owned()));
+        let reach = *self;
+        let host = Host::Domain(name.as_str().to_owned());
         Box::pin(async move {
             // The client fills in the URL's port.
             let addresses = resolve(&host, 0, reach).await?;

@@ -11,7 +11,7 @@ use berth_workspace::PROJECTS;
 use crate::{
     Folder, Result,
     output::{records, text},
-    runner::{Reach, Runner, in_workspace, problem},
+    runner::{Rights, Runner, in_workspace, problem},
 };
 
 /// Where a chat's worktree goes. No project's name starts with a dot.
@@ -22,7 +22,7 @@ pub fn worktree_directory(chat: ChatId) -> String {
 impl Folder<'_> {
     /// By name. None is current on a detached head.
     pub async fn branches(&self) -> Result<Vec<Branch>> {
-        let runner = self.open_repository(Reach::Read).await?;
+        let runner = self.open_repository(Rights::Read).await?;
         let head = runner.head().await?.unwrap_or_default();
         let list = runner.command("git for-each-ref --format=%(refname) refs/heads refs/remotes");
         let references = list.line().await?;
@@ -90,7 +90,8 @@ impl Folder<'_> {
 
     /// On a new branch from the current commit, at [`worktree_directory`].
     pub async fn add_worktree(&self, chat: ChatId, branch: &str) -> Result<Worktree> {
-        let (directory, branch) = (worktree_directory(chat), branch.trim());
+        let directory = worktree_directory(chat);
+        let branch = branch.trim();
         let runner = self.open_trusting().await?;
         runner.require_new_branch(branch).await?;
         if !runner.has_commits().await? {
@@ -114,13 +115,13 @@ impl Folder<'_> {
 
     /// The linked worktrees that lie in the workspace.
     pub async fn worktrees(&self) -> Result<Vec<Worktree>> {
-        self.open_repository(Reach::Read).await?.worktrees().await
+        self.open_repository(Rights::Read).await?.worktrees().await
     }
 
     /// Call it on the project. The branch and its commits stay. Without `force`, refuses if there
     /// are uncommitted files, or commits that only the worktree has.
     pub async fn remove_worktree(&self, directory: &str, force: bool) -> Result<()> {
-        let mut runner = self.open_repository(Reach::Write).await?;
+        let mut runner = self.open_repository(Rights::Write).await?;
         if !runner
             .worktrees()
             .await?

@@ -7,7 +7,7 @@ use berth_model::review::{Change, ChangeStatus, FileKind, FilePath, Scope, TurnS
 use crate::{
     Folder, Result,
     output::joined,
-    runner::{Reach, Runner},
+    runner::{Rights, Runner},
     trees::{Blob, Compared},
 };
 
@@ -36,8 +36,8 @@ impl Folder<'_> {
     /// The runner can read the files' blobs.
     pub(crate) async fn compare(&self, scope: &Scope) -> Result<(Runner, Vec<Compared>)> {
         let mut runner = match scope {
-            Scope::Turns(_) => self.open_store(Reach::Read).await?.runner,
-            Scope::Uncommitted => self.open_repository(Reach::Read).await?,
+            Scope::Turns(_) => self.open_store(Rights::Read).await?.runner,
+            Scope::Uncommitted => self.open_repository(Rights::Read).await?,
         };
         let files = match scope {
             Scope::Turns(turns) => runner.compare_turns(turns).await?,
@@ -54,7 +54,8 @@ impl Runner {
             if before == after {
                 continue;
             }
-            let (earlier, later) = (self.left_out(before).await?, self.left_out(after).await?);
+            let earlier = self.left_out(before).await?;
+            let later = self.left_out(after).await?;
             let mut captured = BTreeSet::new();
             for Compared { change, old, new } in self.compare(&before.0, &after.0, false).await? {
                 let path = change.path;
@@ -70,7 +71,8 @@ impl Runner {
                 }
             }
             for path in earlier.uncaptured.keys().chain(later.uncaptured.keys()) {
-                let (old, new) = (earlier.uncaptured.get(path), later.uncaptured.get(path));
+                let old = earlier.uncaptured.get(path);
+                let new = later.uncaptured.get(path);
                 let only_ignored = (old.is_none() && earlier.ignores(path))
                     || (new.is_none() && later.ignores(path));
                 if old != new && !only_ignored {
@@ -109,8 +111,9 @@ impl Runner {
         let new = edits
             .iter()
             .filter_map(|(path, edits)| Some((path, &edits.last()?.new)));
-        let (old, new) = (old.collect(), new.collect());
-        let (old, new) = (self.tree(old).await?, self.tree(new).await?);
+        let new = new.collect();
+        let old = self.tree(old.collect()).await?;
+        let new = self.tree(new).await?;
         let mut files = self.compare(&old, &new, true).await?;
         files.extend(
             uncaptured
@@ -129,7 +132,8 @@ impl Runner {
         if before == after {
             return Ok(Some(Vec::new()));
         }
-        let (earlier, later) = (self.left_out(before).await?, self.left_out(after).await?);
+        let earlier = self.left_out(before).await?;
+        let later = self.left_out(after).await?;
         let files = self.compare(&before.0, &after.0, true).await?;
         let is_doubtful = |Compared { change, .. }: &Compared| match &change.status {
             ChangeStatus::Added => earlier.hides(&change.path),

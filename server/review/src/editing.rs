@@ -23,7 +23,8 @@ pub fn in_the_manner_of(old: &str, new: &str) -> String {
     let mostly_crlf = body.matches("\r\n").count() * 2 > body.matches('\n').count();
     let new = new.replace("\r\n", "\n");
     let [original, new] = [body, &new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
-    let (old_lines, new_lines) = (without_returns(&original), without_returns(&new));
+    let old_lines = without_returns(&original);
+    let new_lines = without_returns(&new);
     let deadline = Some(Instant::now() + DIFF_TIME);
     for step in
         similar::capture_diff_slices_deadline(Algorithm::Myers, &old_lines, &new_lines, deadline)

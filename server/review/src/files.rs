@@ -21,7 +21,7 @@ use crate::{
     editing::{for_editor, in_the_manner_of},
     failed, hex_digest,
     output::dotted,
-    runner::{Reach, Runner, in_time, problem},
+    runner::{Rights, Runner, in_time, problem},
 };
 
 pub struct Download {
@@ -32,7 +32,7 @@ pub struct Download {
 
 impl Folder<'_> {
     pub async fn list(&self, folder: &FilePath) -> Result<Listing> {
-        let runner = self.open(Reach::Read).await?;
+        let runner = self.open(Rights::Read).await?;
         let listing = runner
             .guest()
             .list(runner.locate(folder), LISTED_ENTRIES)
@@ -53,7 +53,7 @@ impl Folder<'_> {
     }
 
     pub async fn read(&self, path: &FilePath) -> Result<Content> {
-        let (bytes, start) = self.open(Reach::Read).await?.read(path).await?;
+        let (bytes, start) = self.open(Rights::Read).await?.read(path).await?;
         Ok(if let Some(media_type) = image_type(&start) {
             Content::Image {
                 media_type: media_type.into(),
@@ -79,7 +79,7 @@ impl Folder<'_> {
         let changed = || ReviewProblem::ChangedMeanwhile {
             paths: vec![path.clone()],
         };
-        let runner = self.open(Reach::Write).await?;
+        let runner = self.open(Rights::Write).await?;
         let (_, old) = runner.read(path).await?;
         if hex_digest(&old) != version.0 {
             return Err(changed());
@@ -104,7 +104,7 @@ impl Folder<'_> {
     }
 
     pub async fn download(&self, path: &FilePath) -> Result<Download> {
-        let runner = self.open(Reach::Read).await?;
+        let runner = self.open(Rights::Read).await?;
         let opened = runner.guest().open_file(runner.locate(path)).await;
         let (bytes, content) = opened.map_err(problem)?;
         let body = futures::stream::try_unfold((runner, content), |(runner, mut content)| async {
@@ -191,7 +191,7 @@ impl Folder<'_> {
         if paths.iter().any(|path| path.is_root()) {
             return Err(ReviewProblem::BadPath);
         }
-        self.open(Reach::Write).await
+        self.open(Rights::Write).await
     }
 }
 

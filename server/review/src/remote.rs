@@ -8,7 +8,7 @@ use crate::{
     Folder, Result,
     output::{path, records, text},
     repository::checked,
-    runner::{Answer, Invocation, Reach, Runner, scratch_path},
+    runner::{Answer, Invocation, Rights, Runner, scratch_path},
 };
 
 struct Destination {
@@ -30,13 +30,13 @@ impl Folder<'_> {
     /// The address that a pull or, with `pushing`, a push would use, for choosing a token.
     /// The agent can edit it, so bind a token to its host in the gateway.
     pub async fn remote_url(&self, pushing: bool) -> Result<String> {
-        let runner = self.open_repository(Reach::Read).await?;
+        let runner = self.open_repository(Rights::Read).await?;
         Ok(runner.destination(pushing).await?.url)
     }
 
     /// Pushes the current branch under its own name, never by force, and makes that its upstream.
     pub async fn push(&self) -> Result<()> {
-        let runner = self.open_repository(Reach::Network).await?;
+        let runner = self.open_repository(Rights::Network).await?;
         let to = runner.destination(true).await?;
         let tip = runner
             .command("git rev-parse --verify")
@@ -68,7 +68,7 @@ impl Folder<'_> {
     pub async fn pull(&self, identity: &Identity) -> Result<Pulled> {
         let (name, email) = checked(identity)?;
         let (from, mut commit) = self.fetch().await?;
-        let mut runner = self.open(Reach::Write).await?;
+        let mut runner = self.open(Rights::Write).await?;
         let filters = runner.enter_guarded().await?;
         runner.identify(name, email);
         runner.configure(format!("branch.{}.mergeOptions", from.branch), "");
@@ -104,7 +104,7 @@ impl Folder<'_> {
 
     /// Returns where it fetched from, and the commit there.
     async fn fetch(&self) -> Result<(Destination, String)> {
-        let runner = self.open_repository(Reach::Network).await?;
+        let runner = self.open_repository(Rights::Network).await?;
         let from = runner.destination(false).await?;
         let scratch = ScratchRepository::new(&runner).await?;
         // What is here already need not be sent.

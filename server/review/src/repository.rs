@@ -10,7 +10,7 @@ use berth_workspace::{Location, WriteOptions};
 use crate::{
     Folder, Result, failed,
     output::{fields, joined, number, path, records, text},
-    runner::{Reach, Runner, os, scratch_path},
+    runner::{Rights, Runner, os, scratch_path},
 };
 
 /// The settings by which a repository has git run a program on its files.
@@ -19,7 +19,7 @@ const MESSAGE_BYTES: usize = 100_000;
 
 impl Folder<'_> {
     pub async fn status(&self) -> Result<GitStatus> {
-        self.open_repository(Reach::Read).await?.status().await
+        self.open_repository(Rights::Read).await?.status().await
     }
 
     /// Commits `paths` as they are on disk, and returns the commit's id. Give both names of a rename.
@@ -70,22 +70,23 @@ impl Folder<'_> {
     }
 
     /// Nothing that the repository configures will run.
-    pub(crate) async fn open_repository(&self, reach: Reach) -> Result<Runner> {
-        let mut runner = self.open(reach).await?;
+    pub(crate) async fn open_repository(&self, rights: Rights) -> Result<Runner> {
+        let mut runner = self.open(rights).await?;
         runner.enter_guarded().await?;
         Ok(runner)
     }
 
     /// For commits and checkouts, whose content would be wrong without the repository's filters.
     pub(crate) async fn open_trusting(&self) -> Result<Runner> {
-        let mut runner = self.open(Reach::Write).await?;
+        let mut runner = self.open(Rights::Write).await?;
         runner.enter_repository().await?;
         Ok(runner)
     }
 }
 
 pub fn checked(identity: &Identity) -> Result<(&str, &str)> {
-    let (name, email) = (identity.name.trim(), identity.email.trim());
+    let name = identity.name.trim();
+    let email = identity.email.trim();
     let fits = |part: &str| {
         (1..=1000).contains(&part.len())
             && !part.contains(|letter: char| letter.is_control() || "<>".contains(letter))
@@ -221,8 +222,11 @@ impl Runner {
     }
 
     pub async fn status(&self) -> Result<GitStatus> {
-        let (mut commit, mut branch, mut tracked) = (String::new(), None, String::new());
-        let (mut upstream, mut uncommitted) = (None, Vec::new());
+        let mut commit = String::new();
+        let mut branch = None;
+        let mut tracked = String::new();
+        let mut upstream = None;
+        let mut uncommitted = Vec::new();
         // Looking into a submodule would run that one's filters.
         let status = self.command("git status --porcelain=v2 -z --branch --ahead-behind");
         let status = status.args([

@@ -17,7 +17,7 @@ use crate::{
     disk::Stat,
     failed, hex_digest,
     output::{dotted, fields, joined, path, records},
-    runner::{Reach, Runner, os, scratch_path},
+    runner::{Rights, Runner, os, scratch_path},
     store::LeftOut,
     trees::{Blob, EXECUTABLE, LINK},
 };
@@ -36,7 +36,7 @@ impl Folder<'_> {
     /// Include earlier rewinds and their undoing in their order, as turns.
     pub async fn preview_rewind(&self, turns: &[RewindTurn]) -> Result<Vec<RewindFile>> {
         let steps = self
-            .open_store(Reach::Read)
+            .open_store(Rights::Read)
             .await?
             .runner
             .plan(turns)
@@ -54,7 +54,7 @@ impl Folder<'_> {
         turns: &[RewindTurn],
         chosen: &[RewindFile],
     ) -> Result<TurnSnapshots> {
-        let store = self.open_store(Reach::Write).await?;
+        let store = self.open_store(Rights::Write).await?;
         let runner = &store.runner;
         let mut steps = runner.plan(turns).await?;
         let is_stale = |file: &&RewindFile| {

@@ -24,7 +24,7 @@ const ENV: [(&str, &str); 5] = [
 ];
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Reach {
+pub enum Rights {
     Read,
     Write,
     Network,
@@ -63,15 +63,15 @@ impl Folder<'_> {
         }
     }
 
-    pub(crate) async fn start(&self, reach: Reach) -> Result<Runner> {
+    pub(crate) async fn start(&self, rights: Rights) -> Result<Runner> {
         let mut launch = Launch {
             command: Vec::new(),
             directory: String::new(),
-            read_only: self.base.read_only || reach == Reach::Read,
+            read_only: self.base.read_only || rights == Rights::Read,
             terminal: None,
             ..self.base.clone()
         };
-        if reach != Reach::Network {
+        if rights != Rights::Network {
             launch.gateway = None;
             launch.env.clear();
         }
@@ -90,8 +90,8 @@ impl Folder<'_> {
         })
     }
 
-    pub(crate) async fn open(&self, reach: Reach) -> Result<Runner> {
-        let mut runner = self.start(reach).await?;
+    pub(crate) async fn open(&self, rights: Rights) -> Result<Runner> {
+        let mut runner = self.start(rights).await?;
         runner.enter(self.directory()).await?;
         Ok(runner)
     }

@@ -33,7 +33,8 @@ pub fn sections(old: &str, new: &str) -> Vec<Section> {
 }
 
 fn line(change: &similar::InlineChange<'_, str>) -> Line {
-    let (mut text, mut words) = (String::new(), Vec::new());
+    let mut text = String::new();
+    let mut words = Vec::new();
     for &(changed, piece) in change.values() {
         let length = piece.trim_end_matches('\n').len();
         if changed && length > 0 {

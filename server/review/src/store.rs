@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Folder, Result, failed, hex_digest,
     output::{path, records},
-    runner::{Reach, Runner, os, scratch_path},
+    runner::{Rights, Runner, os, scratch_path},
 };
 
 const ATTEMPTS: usize = 3;
@@ -71,7 +71,7 @@ impl Folder<'_> {
     /// Records the folder, and keeps the record until [`Folder::forget`]. The first snapshot of a
     /// folder reads every file; later ones read only what changed.
     pub async fn snapshot(&self, chat: ChatId) -> Result<SnapshotId> {
-        self.open_store(Reach::Read).await?.snapshot(chat).await
+        self.open_store(Rights::Read).await?.snapshot(chat).await
     }
 
     /// The snapshot after a turn and the turn's changes, in one container.
@@ -80,7 +80,7 @@ impl Folder<'_> {
         chat: ChatId,
         before: SnapshotId,
     ) -> Result<(TurnSnapshots, Vec<Change>)> {
-        let store = self.open_store(Reach::Read).await?;
+        let store = self.open_store(Rights::Read).await?;
         let turn = TurnSnapshots {
             before,
             after: store.snapshot(chat).await?,
@@ -94,7 +94,7 @@ impl Folder<'_> {
 
     /// Drops the chat's snapshots and frees their space. The folder need not exist any more.
     pub async fn forget(&self, chat: ChatId) -> Result<()> {
-        let Store { runner, path } = self.enter_store(self.start(Reach::Read).await?).await?;
+        let Store { runner, path } = self.enter_store(self.start(Rights::Read).await?).await?;
         let stale_locks = runner
             .command("find")
             .args([&path, "-name", "*.lock", "-delete"]);
@@ -121,8 +121,8 @@ impl Folder<'_> {
         runner.command(collect).run().await
     }
 
-    pub(crate) async fn open_store(&self, reach: Reach) -> Result<Store> {
-        self.enter_store(self.open(reach).await?).await
+    pub(crate) async fn open_store(&self, rights: Rights) -> Result<Store> {
+        self.enter_store(self.open(rights).await?).await
     }
 
     async fn enter_store(&self, mut runner: Runner) -> Result<Store> {

@@ -5,14 +5,14 @@ use berth_model::review::{ReviewProblem, Unpushed, UnsavedWork};
 use crate::{
     Folder, Result,
     output::{number, path, records, text},
-    runner::{Reach, Runner, os},
+    runner::{Rights, Runner, os},
 };
 
 impl Folder<'_> {
     /// One entry for each of the project, its worktrees and their nested repositories that holds
     /// such work. Empty if deleting them all loses nothing but ignored files.
     pub async fn unsaved_work(&self) -> Result<Vec<UnsavedWork>> {
-        let mut runner = self.start(Reach::Read).await?;
+        let mut runner = self.start(Rights::Read).await?;
         let mut work = runner.unsaved_below(self.directory(), true).await?;
         if runner.enter(self.directory()).await.is_ok() && runner.enter_guarded().await.is_ok() {
             for worktree in runner.worktrees().await? {

@@ -69,7 +69,8 @@ impl Bubblewrap {
 impl Backend for Bubblewrap {
     async fn start(&self, launch: Launch) -> anyhow::Result<Container> {
         launch.validate()?;
-        let (host, bots_dir) = (self.host.clone(), self.bots_dir.clone());
+        let host = self.host.clone();
+        let bots_dir = self.bots_dir.clone();
         let cgroups = self.cgroups.clone();
         let (layout, launch) = spawn_blocking(move || {
             let folders = BotFolders::prepare(&bots_dir.join(launch.bot.to_string()))
@@ -95,7 +96,8 @@ impl Backend for Bubblewrap {
     }
 
     async fn check_attachable(&self, folder: &Path) -> Result<(), AttachFault> {
-        let (folder, bots_dir) = (folder.to_owned(), self.bots_dir.clone());
+        let folder = folder.to_owned();
+        let bots_dir = self.bots_dir.clone();
         spawn_blocking(move || attached::check(&folder, &bots_dir))
             .await
             .unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))

@@ -83,7 +83,8 @@ impl Kubernetes {
         let began = Instant::now();
         loop {
             let pod = self.pods.get(name).await.map_err(brief)?;
-            let (state, status) = (state(&pod), pod.status.unwrap_or_default());
+            let state = state(&pod);
+            let status = pod.status.unwrap_or_default();
             if state.running.is_some() {
                 return Ok(());
             }
@@ -120,7 +121,8 @@ impl Runtime for Kubernetes {
         let Some(bot) = spec.bot else {
             return Ok(());
         };
-        let (name, began) = (self.naming.volume(bot), Instant::now());
+        let name = self.naming.volume(bot);
+        let began = Instant::now();
         // A quota may refuse even a claim that exists, so it is looked for first.
         while let Some(claim) = found(self.claims.get(&name).await)? {
             if claim.metadata.deletion_timestamp.is_none() {

@@ -26,7 +26,7 @@ use crate::{
     AttachFault, Backend, Container, Description, HOME, HostFault, Launch, Limits, Mount, PROJECTS,
     environment,
 };
-use instance::Fleet;
+use instance::Instances;
 use pool::{Lease, Pool};
 use runtime::{Runtime, Spec, VolumeMount};
 use store::{Copies, Store};
@@ -35,7 +35,7 @@ use store::{Copies, Store};
 const PROCESS_LIMIT: u64 = 2048;
 
 pub struct Remote {
-    fleet: Arc<Fleet>,
+    instances: Arc<Instances>,
     image: String,
     description: Description,
     store: Arc<Store>,
@@ -51,16 +51,16 @@ impl Remote {
             .for_each_concurrent(16, |name| instance::remove(&*runtime, name))
             .await;
 
-        let fleet = Arc::new(Fleet::new(runtime));
-        let description = describe(&fleet, image).await?;
+        let instances = Arc::new(Instances::new(runtime));
+        let description = describe(&instances, image).await?;
         if !description.network_closed {
             tracing::warn!(
                 "workspaces can bypass the gateway: the cluster enforces no NetworkPolicy for them"
             );
         }
         Ok(Self {
-            store: Arc::new(Store::new(fleet.clone(), image.to_owned())),
-            fleet,
+            store: Arc::new(Store::new(instances.clone(), image.to_owned())),
+            instances,
             image: image.to_owned(),
             description,
             helpers: Pool::default(),
@@ -70,7 +70,7 @@ impl Remote {
 
     /// Leaves a running server's containers alone.
     pub async fn examine(runtime: Arc<dyn Runtime>, image: &str) -> Result<Description, HostFault> {
-        describe(&Fleet::new(runtime), image).await
+        describe(&Instances::new(runtime), image).await
     }
 
     async fn spec(&self, launch: &Launch, image: &str, copied: &[Mount]) -> anyhow::Result<Spec> {
@@ -92,7 +92,8 @@ impl Remote {
         // A folder must be mounted before those within it.
         mounts.sort_by(|one, other| one.inside.cmp(&other.inside));
 
-        let (wanted, enforces) = (launch.limits, self.description.enforces);
+        let wanted = launch.limits;
+        let enforces = self.description.enforces;
         let limits = Limits {
             memory_mib: wanted.memory_mib.filter(|_| enforces.memory),
             cpus: wanted.cpus.filter(|_| enforces.cpus),
@@ -110,9 +111,9 @@ impl Remote {
     }
 }
 
-async fn describe(fleet: &Fleet, image: &str) -> Result<Description, HostFault> {
-    let description = trial::describe(fleet, image).await;
-    fleet.end_all(None).await;
+async fn describe(instances: &Instances, image: &str) -> Result<Description, HostFault> {
+    let description = trial::describe(instances, image).await;
+    instances.end_all(None).await;
     description.map_err(|error| HostFault::NoTrialContainer {
         image: image.to_owned(),
         detail: format!("{error:#}"),
@@ -149,9 +150,9 @@ impl Backend for Remote {
             && launch.mounts.is_empty()
             && launch.files.is_empty();
         let lease = if is_plain {
-            self.helpers.lease(&self.fleet, spec).await
+            self.helpers.lease(&self.instances, spec).await
         } else {
-            self.fleet.start(&spec).await.map(Lease::once)
+            self.instances.start(&spec).await.map(Lease::once)
         };
         // Someone may have deleted the volume.
         let lease = lease.inspect_err(|_| self.store.forget(launch.bot));
@@ -168,7 +169,7 @@ impl Backend for Remote {
 
     async fn remove(&self, bot: BotId) -> anyhow::Result<()> {
         self.end_all(bot).await?;
-        self.fleet
+        self.instances
             .runtime
             .remove_volume(bot)
             .await
@@ -188,7 +189,7 @@ impl Backend for Remote {
     }
 
     async fn end_all(&self, bot: BotId) -> anyhow::Result<()> {
-        tokio::join!(self.running.end_all(bot), self.fleet.end_all(Some(bot)));
+        tokio::join!(self.running.end_all(bot), self.instances.end_all(Some(bot)));
         self.store.forget(bot);
         Ok(())
     }

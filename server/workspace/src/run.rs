@@ -43,7 +43,8 @@ pub async fn run(
         process.end().await;
         return Err(TimedOut(time_limit).into());
     };
-    let ((stdout, stdout_cut), (stderr, stderr_cut)) = (stdout?, stderr?);
+    let (stdout, stdout_cut) = stdout?;
+    let (stderr, stderr_cut) = stderr?;
     Ok(Output {
         code: exit.code,
         stdout,

@@ -65,7 +65,8 @@ pub async fn offered(session: &Session, main: bool) -> String {
 }
 
 fn built_in(session: &Session, main: bool) -> impl Iterator<Item = &'static Definition> + use<> {
-    let (may_change, planning) = (session.may_change_things(), session.is_planning());
+    let may_change = session.may_change_things();
+    let planning = session.is_planning();
     DEFINITIONS.iter().filter(move |tool| match &*tool.name {
         "read" | "list" | "search" => true,
         "update_steps" | "ask_user" | "subagent" => main,

@@ -23,8 +23,10 @@ pub struct Read {
 impl Read {
     pub async fn run(self, caller: Caller<'_>) -> Outcome {
         let workspace = &caller.session.workspace;
-        let (path, room) = (workspace.absolute(&self.path), caller.model.result_bytes());
-        let (line, column) = (self.offset.max(1).into(), self.column.max(1).into());
+        let path = workspace.absolute(&self.path);
+        let room = caller.model.result_bytes();
+        let line = self.offset.max(1).into();
+        let column = self.column.max(1).into();
         let bytes = workspace
             .read(&path, Position::Line { line, column }, room + 1)
             .await?;
@@ -51,7 +53,8 @@ impl Read {
 
 /// `bytes` is longer than `room` if the file goes on.
 fn numbered(bytes: &[u8], first: u64, column: u64, most_lines: u64, room: usize) -> String {
-    let (mut text, mut taken) = (String::new(), 0);
+    let mut text = String::new();
+    let mut taken = 0;
     for (line, number) in bytes.split_inclusive(|byte| *byte == b'\n').zip(first..) {
         if number == first && line.len() > room {
             // Not in the middle of a character.

@@ -36,7 +36,8 @@ pub fn whole(old: &[u8], content: &str) -> Vec<u8> {
 }
 
 pub fn part(file: &[u8], old: &str, new: &str, all: bool) -> Result<Edited, String> {
-    let (old, new) = (old.replace("\r\n", "\n"), new.replace("\r\n", "\n"));
+    let old = old.replace("\r\n", "\n");
+    let new = new.replace("\r\n", "\n");
     if old.is_empty() {
         return Err("old_text is empty. Use write for a whole file.".into());
     }
@@ -60,10 +61,12 @@ pub fn part(file: &[u8], old: &str, new: &str, all: bool) -> Result<Edited, Stri
         return Err("The result would be too large.".into());
     }
     // What both texts share is left untouched, with whatever line ends it has.
-    let (old, new) = (old.as_bytes(), new.as_bytes());
+    let old = old.as_bytes();
+    let new = new.as_bytes();
     let before = shared(old.iter(), new.iter());
     let after = shared(old[before..].iter().rev(), new[before..].iter().rev());
-    let (mut bytes, mut copied) = (Vec::with_capacity(file.len()), 0);
+    let mut bytes = Vec::with_capacity(file.len());
+    let mut copied = 0;
     for start in &starts {
         bytes.extend(&file[copied..plain.in_file(start + before)]);
         let crlf = plain.has_crlf_at(start + before);
@@ -98,7 +101,9 @@ struct Plain {
 
 impl Plain {
     fn of(file: &[u8]) -> Self {
-        let (mut bytes, mut crlf, mut copied) = (Vec::with_capacity(file.len()), Vec::new(), 0);
+        let mut bytes = Vec::with_capacity(file.len());
+        let mut crlf = Vec::new();
+        let mut copied = 0;
         for at in memmem::find_iter(file, b"\r\n") {
             bytes.extend(&file[copied..at]);
             crlf.push(bytes.len());
@@ -148,7 +153,8 @@ fn miss(file: &str, old: &str, new: &str) -> String {
     if !new.trim().is_empty() && !old.contains(new) && file.contains(new) {
         words += " new_text is, so this edit may be done already.";
     }
-    let (lines, wanted): (Vec<_>, Vec<_>) = (file.lines().collect(), old.lines().collect());
+    let lines: Vec<_> = file.lines().collect();
+    let wanted: Vec<_> = old.lines().collect();
     let wanted = &wanted[..wanted.len().min(HINT_LINES)];
     if let Some(start) = same_but_for_spaces(&lines, wanted).or_else(|| alike(&lines, wanted)) {
         let mut hint = String::new();

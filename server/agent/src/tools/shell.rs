@@ -104,7 +104,8 @@ impl Shell {
             jobs.push(background.clone());
             jobs.len()
         };
-        let (session, room) = (caller.session.clone(), caller.model.result_bytes());
+        let session = caller.session.clone();
+        let room = caller.model.result_bytes();
         caller.session.work().spawn(async move {
             let limit = seconds.map_or(Duration::MAX, Duration::from_secs);
             if timeout(limit, background.job.exited()).await.is_err() {
@@ -172,7 +173,9 @@ impl BackgroundJobs {
 /// Shows the output until the job has ended, and returns whether it did so within `limit`.
 async fn stream(job: &Job, shown: &ShownCall, limit: Duration) -> Result<bool, Fault> {
     let deadline = Instant::now() + limit;
-    let (mut offset, mut pause, mut in_time) = (0, SHORTEST_PAUSE, true);
+    let mut offset = 0;
+    let mut pause = SHORTEST_PAUSE;
+    let mut in_time = true;
     loop {
         if in_time && Instant::now() >= deadline && job.is_running() {
             in_time = false;

@@ -29,7 +29,8 @@ impl Subagent {
 
     /// The call stays open for the user, and the turn for the report.
     pub fn start(self, caller: Caller<'_>, shown: ShownCall) -> Outcome {
-        let (session, model) = (caller.session.clone(), caller.model.clone());
+        let session = caller.session.clone();
+        let model = caller.model.clone();
         let promise = session.inbox.promise();
         caller.session.work().spawn(async move {
             let caller = Caller {

@@ -24,7 +24,8 @@ proptest! {
     fn an_address_is_judged_alike_in_every_spelling(near in select(special()), noise: u32, shift in 0..32u32) {
         let address = Ipv4Addr::from_bits(near.network().to_bits() ^ (noise >> shift));
         let expected = !special().iter().any(|block| block.contains(&address));
-        let (bits, [a, b, c, d]) = (address.to_bits(), address.octets());
+        let bits = address.to_bits();
+        let [a, b, c, d] = address.octets();
         for text in [
             format!("{address}."),
             format!("{bits}"),

@@ -11,7 +11,8 @@ proptest! {
     #[test]
     fn a_diff_leads_from_the_old_text_to_the_new(old in TEXT, new in TEXT) {
         let old_lines: Vec<_> = old.split_inclusive('\n').collect();
-        let (mut patched, mut copied) = (Vec::new(), 0);
+        let mut patched = Vec::new();
+        let mut copied = 0;
         for line in sections(&old, &new).into_iter().flat_map(|section| section.lines) {
             prop_assert!(line.words.iter().all(|word| line.text.get(word.clone()).is_some()));
             let text = line.text + if line.missing_newline { "" } else { "\n" };

@@ -79,8 +79,8 @@ impl Cgroups {
 }
 
 impl Cgroup {
-    /// A process joins by writing `0` to each.
-    pub fn entrances(&self) -> io::Result<Vec<OwnedFd>> {
+    /// A process joins the groups by writing `0` to each of these.
+    pub fn procs_files(&self) -> io::Result<Vec<OwnedFd>> {
         let open = |group: &PathBuf| File::options().write(true).open(group.join("cgroup.procs"));
         self.0.iter().map(|group| Ok(open(group)?.into())).collect()
     }
@@ -210,7 +210,7 @@ impl Hierarchy {
             })
     }
 
-    /// Those of a killed server. The kernel refuses to remove a group that holds a process.
+    /// Removes a killed server's groups. The kernel refuses to remove a group that holds a process.
     fn remove_leftovers(&self) {
         let entries = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten();
         for bot in entries(&self.own) {
@@ -286,7 +286,8 @@ fn locate(mount: &str, controllers: &str, group: &str) -> Option<PathBuf> {
         _ => false,
     };
     let mut fields = fields.split(' ').skip(3);
-    let (root, folder) = (fields.next()?, fields.next()?);
+    let root = fields.next()?;
+    let folder = fields.next()?;
     let below = Path::new(group).strip_prefix(root).ok()?;
     matches.then(|| Path::new(folder).join(below))
 }

@@ -38,7 +38,8 @@ pub fn hand_over(path: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// For a folder that is new or was restored. Children go first, so an interruption is made up for.
+/// Hands over a new or restored folder. The folder itself goes last, so that the next start
+/// repeats an interrupted run.
 pub fn hand_over_tree(folder: &Path) -> io::Result<()> {
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
@@ -92,7 +93,8 @@ impl Stage {
                 MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH,
             )?;
         }
-        let (uid, gid) = (Uid::from_raw(SANDBOX_ID), Gid::from_raw(SANDBOX_ID));
+        let uid = Uid::from_raw(SANDBOX_ID);
+        let gid = Gid::from_raw(SANDBOX_ID);
         thread::set_thread_groups(&[])?;
         thread::set_thread_res_gid(gid, gid, gid)?;
         Ok(thread::set_thread_res_uid(uid, uid, uid)?)

@@ -82,7 +82,7 @@ pub async fn start(host: &Host, mut layout: Layout, launch: &Launch) -> anyhow::
     layout.push(["--remount-ro", "/dev", "--remount-ro", "/"]);
 
     let command = bwrap_command(host, &mut layout)?;
-    let cgroups = layout.cgroup.entrances()?;
+    let cgroups = layout.cgroup.procs_files()?;
     let mut bwrap = spawn::spawn(command, layout.inherited, layout.stage, cgroups).await?;
     let pipes = Pipes {
         input: Box::pin(bwrap.stdin.take().context("bubblewrap has no stdin")?),

@@ -36,8 +36,8 @@ pub async fn spawn(
     cgroups: Vec<OwnedFd>,
 ) -> anyhow::Result<Child> {
     let prepare = move || {
-        for entrance in &cgroups {
-            rustix::io::write(entrance, b"0")?;
+        for procs_file in &cgroups {
+            rustix::io::write(procs_file, b"0")?;
         }
         if let Some(stage) = &stage {
             stage.enter()?;

@@ -48,7 +48,7 @@ impl Control for Leased {
         };
         // The end of an agent's container is the engine's to confirm, not the guest's.
         let is_kept = exited && lease.give_back().await;
-        let died_of_memory = !is_kept && lease.instance.life.end().await;
+        let died_of_memory = !is_kept && lease.instance.terminator.end().await;
         kills.saturating_add(died_of_memory.into())
     }
 

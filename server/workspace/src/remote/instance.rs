@@ -19,32 +19,33 @@ use crate::guest::{Connection, PROGRAM};
 /// Long enough to pull an image, or for a cluster to add a node.
 const START_LIMIT: Duration = Duration::from_secs(600);
 const PING_INTERVAL: Duration = Duration::from_secs(10);
-/// By then a container that cannot be reached has ended itself.
+/// After this long, a container that the server cannot reach has ended itself.
 const REMOVAL_LIMIT: Duration = Duration::from_secs(90);
 
 /// All containers of a back end. Dropping it ends them.
-pub struct Fleet {
+pub struct Instances {
     pub runtime: Arc<dyn Runtime>,
-    members: Mutex<Vec<(Option<BotId>, Life)>>,
+    all: Mutex<Vec<(Option<BotId>, Terminator)>>,
 }
 
 /// A container whose guest is ready for a command. Dropping it removes the container.
 pub struct Instance {
     pub connection: Arc<Connection>,
-    pub life: Life,
+    pub terminator: Terminator,
     /// The variables that the container was started with.
     pub environment: BTreeMap<String, String>,
     _owner: DropGuard,
 }
 
+/// Ends one container and waits for its removal.
 #[derive(Clone)]
-pub struct Life {
+pub struct Terminator {
     ending: CancellationToken,
     /// Set once it is gone, to whether it died for lack of memory.
     gone: watch::Receiver<Option<bool>>,
 }
 
-impl Life {
+impl Terminator {
     /// Returns whether the container had died for lack of memory.
     pub async fn end(&self) -> bool {
         self.ending.cancel();
@@ -55,41 +56,43 @@ impl Life {
     }
 }
 
-impl Fleet {
+impl Instances {
     pub fn new(runtime: Arc<dyn Runtime>) -> Self {
         Self {
             runtime,
-            members: Mutex::default(),
+            all: Mutex::default(),
         }
     }
 
     pub async fn start(&self, spec: &Spec) -> anyhow::Result<Instance> {
-        let (ending, (removed, gone)) = (CancellationToken::new(), watch::channel(None));
+        let ending = CancellationToken::new();
+        let (removed, gone) = watch::channel(None);
         let owner = ending.clone().drop_guard();
-        let life = Life {
+        let terminator = Terminator {
             ending: ending.clone(),
             gone,
         };
         {
-            let mut members = self.members.lock().unwrap();
-            members.retain(|(_, life)| life.gone.borrow().is_none());
-            members.push((spec.bot, life.clone()));
+            let mut all = self.all.lock().unwrap();
+            all.retain(|(_, terminator)| terminator.gone.borrow().is_none());
+            all.push((spec.bot, terminator.clone()));
         }
-        let keeper = Keeper {
+        let lifecycle = Lifecycle {
             runtime: self.runtime.clone(),
             name: format!("berth-{}", uuid::Uuid::new_v4().simple()),
             ending,
         };
         // A task of its own, so that the container is removed even if the caller gives up.
-        let (spec, (opened, connection)) = (spec.clone(), oneshot::channel());
-        tokio::spawn(async move { removed.send_replace(Some(keeper.keep(spec, opened).await)) });
+        let spec = spec.clone();
+        let (opened, connection) = oneshot::channel();
+        tokio::spawn(async move { removed.send_replace(Some(lifecycle.run(spec, opened).await)) });
 
         let connection = connection.await??;
         let environment = Guest::new(&connection).ask(&Request::Environment).await;
         let environment = environment.context("the guest program did not start")?;
         Ok(Instance {
             connection,
-            life,
+            terminator,
             environment,
             _owner: owner,
         })
@@ -97,28 +100,29 @@ impl Fleet {
 
     /// Also ends those that are idle or still starting.
     pub async fn end_all(&self, bot: Option<BotId>) {
-        let members = self.members.lock().unwrap().clone();
-        let of_bot = members.iter().filter(|(owner, _)| *owner == bot);
-        futures::future::join_all(of_bot.map(|(_, life)| life.end())).await;
+        let all = self.all.lock().unwrap().clone();
+        let of_bot = all.iter().filter(|(owner, _)| *owner == bot);
+        futures::future::join_all(of_bot.map(|(_, terminator)| terminator.end())).await;
     }
 }
 
-impl Drop for Fleet {
+impl Drop for Instances {
     fn drop(&mut self) {
-        for (_, life) in self.members.lock().unwrap().iter() {
-            life.ending.cancel();
+        for (_, terminator) in self.all.lock().unwrap().iter() {
+            terminator.ending.cancel();
         }
     }
 }
 
-struct Keeper {
+/// The task that creates a container, keeps it alive and removes it.
+struct Lifecycle {
     runtime: Arc<dyn Runtime>,
     name: String,
     ending: CancellationToken,
 }
 
-impl Keeper {
-    async fn keep(
+impl Lifecycle {
+    async fn run(
         self,
         spec: Spec,
         opened: oneshot::Sender<anyhow::Result<Arc<Connection>>>,
@@ -147,7 +151,7 @@ impl Keeper {
     }
 
     async fn open(&self, spec: &Spec) -> anyhow::Result<Arc<Connection>> {
-        // Never given up, or the container could appear after its removal.
+        // Creation is never cancelled, or the container could appear after its removal.
         self.runtime.create(&self.name, spec).await?;
         self.unless_ended(async {
             let mut pipes = self.runtime.execute(&self.name, guest_command()).await?;

@@ -9,7 +9,7 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::instance::{Fleet, Instance};
+use super::instance::{Instance, Instances};
 use super::runtime::Spec;
 use crate::Guest;
 
@@ -18,10 +18,10 @@ const IDLE_LIMIT: Duration = Duration::from_secs(300);
 const PATIENCE: Duration = Duration::from_millis(750);
 
 #[derive(Default)]
-pub struct Pool(Mutex<Vec<Weak<Shelf>>>);
+pub struct Pool(Mutex<Vec<Weak<Group>>>);
 
 /// The containers of one spec.
-struct Shelf {
+struct Group {
     spec: Spec,
     /// Askers take turns, so that a burst of them does not start a container each.
     turn: tokio::sync::Mutex<()>,
@@ -34,46 +34,46 @@ struct Shelf {
 /// The sole use of a container, which is removed afterwards unless it is given back.
 pub struct Lease {
     pub instance: Arc<Instance>,
-    shelf: Option<Arc<Shelf>>,
+    group: Option<Arc<Group>>,
 }
 
 impl Pool {
-    pub async fn lease(&self, fleet: &Fleet, spec: Spec) -> anyhow::Result<Lease> {
-        let shelf = self.shelf(spec);
-        let _turn = shelf.turn.lock().await;
-        let instance = match shelf.take().await {
+    pub async fn lease(&self, instances: &Instances, spec: Spec) -> anyhow::Result<Lease> {
+        let group = self.group(spec);
+        let _turn = group.turn.lock().await;
+        let instance = match group.take().await {
             Some(instance) => instance,
-            None => Arc::new(fleet.start(&shelf.spec).await?),
+            None => Arc::new(instances.start(&group.spec).await?),
         };
-        shelf.busy.fetch_add(1, Ordering::SeqCst);
+        group.busy.fetch_add(1, Ordering::SeqCst);
         Ok(Lease {
             instance,
-            shelf: Some(shelf.clone()),
+            group: Some(group.clone()),
         })
     }
 
-    fn shelf(&self, spec: Spec) -> Arc<Shelf> {
-        let mut shelves = self.0.lock().unwrap();
-        shelves.retain(|shelf| shelf.strong_count() > 0);
-        let found = shelves
+    fn group(&self, spec: Spec) -> Arc<Group> {
+        let mut groups = self.0.lock().unwrap();
+        groups.retain(|group| group.strong_count() > 0);
+        let found = groups
             .iter()
             .filter_map(Weak::upgrade)
-            .find(|shelf| shelf.spec == spec);
+            .find(|group| group.spec == spec);
         found.unwrap_or_else(|| {
-            let shelf = Arc::new(Shelf {
+            let group = Arc::new(Group {
                 spec,
                 turn: tokio::sync::Mutex::default(),
                 idle: Mutex::default(),
                 busy: AtomicUsize::new(0),
                 returned: Notify::new(),
             });
-            shelves.push(Arc::downgrade(&shelf));
-            shelf
+            groups.push(Arc::downgrade(&group));
+            group
         })
     }
 }
 
-impl Shelf {
+impl Group {
     async fn take(&self) -> Option<Arc<Instance>> {
         let deadline = Instant::now() + PATIENCE;
         loop {
@@ -94,24 +94,22 @@ impl Lease {
     pub fn once(instance: Instance) -> Self {
         Self {
             instance: Arc::new(instance),
-            shelf: None,
+            group: None,
         }
     }
 
     /// Returns whether the container is kept.
     pub async fn give_back(&self) -> bool {
-        let Some(shelf) = self.shelf.clone() else {
+        let Some(group) = self.group.clone() else {
             return false;
         };
         let guest = Guest::new(&self.instance.connection);
         if guest.ask::<()>(&Request::Reset).await.is_err() {
             return false;
         }
-        let (taken, closed) = (
-            CancellationToken::new(),
-            self.instance.connection.closed.clone(),
-        );
-        shelf
+        let taken = CancellationToken::new();
+        let closed = self.instance.connection.closed.clone();
+        group
             .idle
             .lock()
             .unwrap()
@@ -120,7 +118,7 @@ impl Lease {
             taken
                 .run_until_cancelled(timeout(IDLE_LIMIT, closed.cancelled()))
                 .await;
-            let mut idle = shelf.idle.lock().unwrap();
+            let mut idle = group.idle.lock().unwrap();
             taken.cancel();
             idle.retain(|(_, timer)| !timer.token().is_cancelled());
         });
@@ -130,9 +128,9 @@ impl Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        if let Some(shelf) = &self.shelf {
-            shelf.busy.fetch_sub(1, Ordering::SeqCst);
-            shelf.returned.notify_one();
+        if let Some(group) = &self.group {
+            group.busy.fetch_sub(1, Ordering::SeqCst);
+            group.returned.notify_one();
         }
     }
 }

@@ -14,7 +14,7 @@ use tokio::sync::mpsc;
 use tokio::task::spawn_blocking;
 
 use super::control;
-use super::instance::Fleet;
+use super::instance::Instances;
 use super::pool::Pool;
 use super::runtime::{Spec, VolumeMount};
 use super::upload::{CONTENT, STAMPS, Upload, origin_is_gone};
@@ -28,7 +28,7 @@ const ORIGINS: &str = r#"for file in mounts/*/origin; do
     if [ -f "$file" ]; then printf '%s\0%s\0' "${file%/*}" "$(cat "$file")"; fi; done"#;
 
 pub struct Store {
-    fleet: Arc<Fleet>,
+    instances: Arc<Instances>,
     image: String,
     loaders: Pool,
     volumes: Mutex<HashMap<BotId, Arc<Volume>>>,
@@ -58,9 +58,9 @@ impl Copies {
 }
 
 impl Store {
-    pub fn new(fleet: Arc<Fleet>, image: String) -> Self {
+    pub fn new(instances: Arc<Instances>, image: String) -> Self {
         Self {
-            fleet,
+            instances,
             image,
             loaders: Pool::default(),
             volumes: Mutex::default(),
@@ -123,7 +123,8 @@ impl Store {
         if is_first || upload.origin.is_some() {
             self.prune(bot, volume).await?;
         }
-        let (folder, version) = (upload.folder.clone(), upload.version.clone());
+        let folder = upload.folder.clone();
+        let version = upload.version.clone();
         let origin = upload
             .origin
             .as_deref()
@@ -140,13 +141,14 @@ impl Store {
             upload.pack(&listing, BufWriter::with_capacity(64 << 10, Chunks(sender)))
         });
         while let Some(chunk) = chunks.recv().await {
-            // tar then says why it stopped.
+            // If tar has stopped reading, its exit says why.
             if unpacker.stdin.write_all(&chunk).await.is_err() {
                 break;
             }
         }
         drop(chunks);
-        let (unpacked, packed) = (finish(unpacker).await, packing.await?);
+        let unpacked = finish(unpacker).await;
+        let packed = packing.await?;
         match packed {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => return Err(error.into()),
             _ => unpacked?,
@@ -198,7 +200,12 @@ impl Store {
             directory: VOLUME.into(),
             ..Launch::new(bot)
         };
-        control::start(self.loaders.lease(&self.fleet, spec).await?, &launch, None).await
+        control::start(
+            self.loaders.lease(&self.instances, spec).await?,
+            &launch,
+            None,
+        )
+        .await
     }
 }
 
@@ -218,7 +225,8 @@ pub async fn finish(
     }: Container,
 ) -> anyhow::Result<Vec<u8>> {
     drop(stdin);
-    let (mut output, mut complaint) = (Vec::new(), Vec::new());
+    let mut output = Vec::new();
+    let mut complaint = Vec::new();
     tokio::try_join!(
         stdout.read_to_end(&mut output),
         stderr.read_to_end(&mut complaint)

@@ -5,7 +5,7 @@ use anyhow::Context;
 use berth_model::BotId;
 use tokio::io::{AsyncBufReadExt, BufReader};
 
-use super::instance::Fleet;
+use super::instance::Instances;
 use super::pool::Pool;
 use super::runtime::Spec;
 use super::{control, store::finish};
@@ -39,13 +39,13 @@ process.stdin.resume().on("end", () => process.exit());'"#;
 const CONNECT: &str =
     r#"if timeout 2 bash -c ': <"/dev/tcp/$0"' "$1" 2>/dev/null; then echo reached; fi"#;
 
-pub async fn describe(fleet: &Fleet, image: &str) -> anyhow::Result<Description> {
+pub async fn describe(instances: &Instances, image: &str) -> anyhow::Result<Description> {
     let trial = Trial {
-        fleet,
+        instances,
         image,
         pool: Pool::default(),
     };
-    let kind = fleet.runtime.kind();
+    let kind = instances.runtime.kind();
     let listener = async {
         match kind {
             BackendKind::Kubernetes => trial.start(Limits::default(), LISTEN, "").await.map(Some),
@@ -83,7 +83,7 @@ pub async fn describe(fleet: &Fleet, image: &str) -> anyhow::Result<Description>
 }
 
 struct Trial<'a> {
-    fleet: &'a Fleet,
+    instances: &'a Instances,
     image: &'a str,
     pool: Pool,
 }
@@ -91,7 +91,7 @@ struct Trial<'a> {
 impl Trial<'_> {
     /// An engine may refuse a limit that it cannot apply. Rootless ones often lack only the CPU's.
     async fn survey(&self) -> anyhow::Result<(Limits, Vec<u8>)> {
-        let mut fallbacks = match self.fleet.runtime.kind() {
+        let mut fallbacks = match self.instances.runtime.kind() {
             BackendKind::Docker => vec![
                 Limits::default(),
                 Limits {
@@ -142,6 +142,6 @@ impl Trial<'_> {
             directory: "/".into(),
             ..Launch::new(BotId::random())
         };
-        control::start(self.pool.lease(self.fleet, spec).await?, &launch, None).await
+        control::start(self.pool.lease(self.instances, spec).await?, &launch, None).await
     }
 }

@@ -98,10 +98,8 @@ impl Upload {
 
 /// Parents come before their children. Links are not followed, and special files are left out.
 fn list(origin: &Path) -> io::Result<Vec<Entry>> {
-    let (mut entries, mut pending) = (
-        Vec::new(),
-        vec![(origin.to_owned(), PathBuf::from(CONTENT))],
-    );
+    let mut entries = Vec::new();
+    let mut pending = vec![(origin.to_owned(), PathBuf::from(CONTENT))];
     while let Some((source, path)) = pending.pop() {
         let metadata = source.symlink_metadata()?;
         let kind = if metadata.is_dir() {
