@@ -22,7 +22,7 @@ use tokio_util::io::StreamReader;
 use crate::guest::Pipes;
 use crate::launch::CPU_PERIOD;
 use crate::remote::runtime::{
-    INIT, Naming, OUT_OF_MEMORY, Runtime, Spec, USER, VolumeMount, architecture, wrong_cpu,
+    INIT, Naming, OUT_OF_MEMORY, Runtime, Spec, Stopped, USER, VolumeMount, architecture, wrong_cpu,
 };
 use crate::{BackendKind, DockerSettings, HostFault, environment};
 
@@ -119,11 +119,11 @@ impl Runtime for Docker {
                 inspect().await?
             }
         };
-        if let Some(other) = image
+        if image
             .architecture
-            .filter(|cpu| !["", architecture()].contains(&cpu.as_str()))
+            .is_some_and(|cpu| !["", architecture()].contains(&cpu.as_str()))
         {
-            bail!(wrong_cpu(&other));
+            bail!(wrong_cpu());
         }
         let Some(volume) = spec.bot.map(|bot| self.naming.volume(bot)) else {
             return Ok(());
@@ -226,7 +226,7 @@ impl Runtime for Docker {
         })
     }
 
-    async fn ran_out_of_memory(&self, name: &str) -> anyhow::Result<Option<bool>> {
+    async fn why_stopped(&self, name: &str) -> anyhow::Result<Option<Stopped>> {
         let state = self
             .client
             .inspect_container(name, None)
@@ -235,7 +235,12 @@ impl Runtime for Docker {
             .unwrap_or_default();
         let out_of_memory =
             state.oom_killed == Some(true) || state.exit_code == Some(OUT_OF_MEMORY);
-        Ok((state.running != Some(true)).then_some(out_of_memory))
+        Ok(
+            (state.running != Some(true)).then_some(match out_of_memory {
+                true => Stopped::OutOfMemory,
+                false => Stopped::Otherwise,
+            }),
+        )
     }
 
     async fn remove(&self, name: &str) -> anyhow::Result<()> {

@@ -13,7 +13,7 @@ use kube::{Api, Client, Config};
 use tokio::time::{Instant, sleep};
 
 use crate::guest::Pipes;
-use crate::remote::runtime::{Naming, Runtime, Spec, wrong_cpu};
+use crate::remote::runtime::{Naming, Runtime, Spec, Stopped};
 use crate::{BackendKind, HostFault, KubernetesSettings};
 
 /// Long enough for a cluster to add a node.
@@ -169,9 +169,21 @@ impl Runtime for Kubernetes {
         })
     }
 
-    async fn ran_out_of_memory(&self, name: &str) -> anyhow::Result<Option<bool>> {
-        let ended = state(&self.pods.get(name).await?).terminated;
-        Ok(ended.map(|ended| ended.reason.as_deref() == Some("OOMKilled")))
+    async fn why_stopped(&self, name: &str) -> anyhow::Result<Option<Stopped>> {
+        let state = state(&self.pods.get(name).await?);
+        let (reason, message) = match (state.terminated, state.waiting) {
+            (Some(ended), _) => (ended.reason, ended.message),
+            (None, Some(waiting)) => (waiting.reason, waiting.message),
+            (None, None) => return Ok(None),
+        };
+        let message = message.unwrap_or_default();
+        Ok(Some(if reason.as_deref() == Some("OOMKilled") {
+            Stopped::OutOfMemory
+        } else if WRONG_CPU.iter().any(|sign| message.contains(sign)) {
+            Stopped::WrongCpu
+        } else {
+            Stopped::Otherwise
+        }))
     }
 
     async fn remove(&self, name: &str) -> anyhow::Result<()> {
@@ -202,11 +214,11 @@ impl Runtime for Kubernetes {
 }
 
 fn explain(reason: Option<String>, message: Option<String>) -> String {
-    let message = message.unwrap_or_default();
-    match WRONG_CPU.into_iter().find(|sign| message.contains(sign)) {
-        Some(sign) => wrong_cpu(sign),
-        None => format!("{}: {message}", reason.unwrap_or_default()),
-    }
+    format!(
+        "{}: {}",
+        reason.unwrap_or_default(),
+        message.unwrap_or_default()
+    )
 }
 
 fn state(pod: &Pod) -> ContainerState {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, anyhow};
 use berth_guest::Request;
 use berth_model::BotId;
 use tokio::io::AsyncWriteExt;
@@ -12,7 +12,7 @@ use tokio::sync::{oneshot, watch};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::runtime::{Runtime, Spec};
+use super::runtime::{Runtime, Spec, Stopped, wrong_cpu};
 use crate::Guest;
 use crate::guest::{Connection, PROGRAM};
 
@@ -84,12 +84,10 @@ impl Instances {
         };
         // A task of its own, so that the container is removed even if the caller gives up.
         let spec = spec.clone();
-        let (opened, connection) = oneshot::channel();
+        let (opened, ready) = oneshot::channel();
         tokio::spawn(async move { removed.send_replace(Some(lifecycle.run(spec, opened).await)) });
 
-        let connection = connection.await??;
-        let environment = Guest::new(&connection).ask(&Request::Environment).await;
-        let environment = environment.context("the guest program did not start")?;
+        let (connection, environment) = ready.await??;
         Ok(Instance {
             connection,
             terminator,
@@ -121,36 +119,43 @@ struct Lifecycle {
     ending: CancellationToken,
 }
 
+/// The connection to a guest that has answered, and its container's variables.
+type Ready = (Arc<Connection>, BTreeMap<String, String>);
+
 impl Lifecycle {
-    async fn run(
-        self,
-        spec: Spec,
-        opened: oneshot::Sender<anyhow::Result<Arc<Connection>>>,
-    ) -> bool {
+    /// Returns whether the container died for lack of memory.
+    async fn run(self, spec: Spec, opened: oneshot::Sender<anyhow::Result<Ready>>) -> bool {
         if let Err(error) = self.unless_ended(self.runtime.prepare(&spec)).await {
             let _ = opened.send(Err(error));
             return false;
         }
-        let connection = self.open(&spec).await;
-        let held = connection.as_ref().ok().cloned();
-        let _ = opened.send(connection);
         let mut out_of_memory = false;
-        if let Some(connection) = held {
-            self.ending
-                .run_until_cancelled(keep_alive(&connection))
-                .await;
-            if let Some(fault) = connection.fault.get() {
-                tracing::warn!(container = self.name, fault, "lost a container");
-                out_of_memory = timeout(Duration::from_secs(5), self.ran_out_of_memory())
-                    .await
-                    .unwrap_or(false);
+        match self.open(&spec).await {
+            Ok((connection, environment)) => {
+                let _ = opened.send(Ok((connection.clone(), environment)));
+                connection
+                    .closed
+                    .run_until_cancelled(keep_alive(&connection))
+                    .await;
+                if let Some(fault) = connection.fault.get() {
+                    tracing::warn!(container = self.name, fault, "lost a container");
+                    out_of_memory = self.why_stopped().await == Stopped::OutOfMemory;
+                }
+            }
+            Err(error) => {
+                // A pod may count as running for a moment before its first process fails.
+                let error = match self.ending.run_until_cancelled(self.why_stopped()).await {
+                    Some(Stopped::WrongCpu) => anyhow!(wrong_cpu()),
+                    _ => error,
+                };
+                let _ = opened.send(Err(error));
             }
         }
         remove(&*self.runtime, &self.name).await;
         out_of_memory
     }
 
-    async fn open(&self, spec: &Spec) -> anyhow::Result<Arc<Connection>> {
+    async fn open(&self, spec: &Spec) -> anyhow::Result<Ready> {
         // Creation is never cancelled, or the container could appear after its removal.
         self.runtime.create(&self.name, spec).await?;
         self.unless_ended(async {
@@ -159,7 +164,12 @@ impl Lifecycle {
             if pipes.input.write_all(PROGRAM).await.is_ok() {
                 let _ = pipes.input.flush().await;
             }
-            Ok(Connection::open(pipes, self.ending.clone()))
+            let connection = Connection::open(pipes, self.ending.child_token());
+            let environment = Guest::new(&connection).ask(&Request::Environment).await;
+            Ok((
+                connection,
+                environment.context("the guest program did not start")?,
+            ))
         })
         .await
     }
@@ -177,13 +187,17 @@ impl Lifecycle {
             .context("the container did not start in time")?
     }
 
-    async fn ran_out_of_memory(&self) -> bool {
-        loop {
-            match self.runtime.ran_out_of_memory(&self.name).await {
-                Ok(None) => sleep(Duration::from_millis(100)).await,
-                outcome => return matches!(outcome, Ok(Some(true))),
+    async fn why_stopped(&self) -> Stopped {
+        let stopped = async {
+            loop {
+                match self.runtime.why_stopped(&self.name).await {
+                    Ok(None) => sleep(Duration::from_millis(100)).await,
+                    outcome => return outcome.ok().flatten(),
+                }
             }
-        }
+        };
+        let stopped = timeout(Duration::from_secs(5), stopped).await;
+        stopped.ok().flatten().unwrap_or(Stopped::Otherwise)
     }
 }
 

@@ -34,9 +34,9 @@ pub fn architecture() -> &'static str {
     }
 }
 
-pub fn wrong_cpu(found: &str) -> String {
+pub fn wrong_cpu() -> String {
     format!(
-        "the image is for another CPU ({found}), and this server needs one for {}",
+        "the image is for another CPU than this server's, which is {}",
         architecture()
     )
 }
@@ -54,8 +54,8 @@ pub trait Runtime: Send + Sync {
     /// Waits for the container to run, then starts a command in it.
     async fn execute(&self, name: &str, command: Vec<String>) -> anyhow::Result<Pipes>;
 
-    /// Whether it ran out of memory, or `None` while it runs.
-    async fn ran_out_of_memory(&self, name: &str) -> anyhow::Result<Option<bool>>;
+    /// `None` while it runs.
+    async fn why_stopped(&self, name: &str) -> anyhow::Result<Option<Stopped>>;
 
     /// Returns once none of its processes is left. A missing container is no error.
     async fn remove(&self, name: &str) -> anyhow::Result<()>;
@@ -64,6 +64,13 @@ pub trait Runtime: Send + Sync {
     async fn list(&self) -> anyhow::Result<Vec<String>>;
 
     async fn remove_volume(&self, bot: BotId) -> anyhow::Result<()>;
+}
+
+#[derive(PartialEq)]
+pub enum Stopped {
+    OutOfMemory,
+    WrongCpu,
+    Otherwise,
 }
 
 #[derive(Clone, Debug, PartialEq)]
