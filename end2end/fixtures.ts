@@ -106,7 +106,7 @@ export const test = base.extend<Options & Fixtures>({
       await berth.start();
       await use(berth);
       await berth.stop();
-      expect(berth.log, "the server's log").not.toContain("panicked at");
+      expect(berth.logFaults(), "errors in the server's log").toEqual([]);
     } finally {
       await berth.kill();
       writeFileSync(testInfo.outputPath("berth.log"), berth.log);
@@ -125,10 +125,7 @@ export const test = base.extend<Options & Fixtures>({
   browserErrors: async ({ berth }, use) => {
     const errors = new BrowserErrors();
     await use(errors);
-    if (berth.interrupted)
-      errors.allow(
-        /net::ERR_(CONNECTION|EMPTY_RESPONSE|INCOMPLETE|SOCKET_NOT_CONNECTED)|^WebSocket connection to/,
-      );
+    if (berth.interrupted) errors.allowLostConnections();
     expect(errors.unexpected(), "errors in the browser's console").toEqual([]);
   },
 

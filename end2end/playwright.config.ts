@@ -5,8 +5,6 @@ export default defineConfig({
   testDir: "specs",
   fullyParallel: true,
   workers: 2,
-  // The report names a test that passed only at its second try as flaky.
-  retries: process.env.CI ? 1 : 0,
   forbidOnly: Boolean(process.env.CI),
   // Upper bounds for a busy machine, on which a real agent takes seconds to start.
   timeout: 120_000,

@@ -26,7 +26,8 @@ for (const { name, ...look } of LOOKS) {
     browserErrors,
   }) => {
     test.slow();
-    browserErrors.allow(/status of 404|net::ERR_FAILED/);
+    browserErrors.allowRequest(404, "/nowhere");
+    browserErrors.allowRequest("aborted", /^\/api\//);
     const scene = await seed.scene("berth", SAMPLE_FILES);
     const [done, waiting, failed] = ["no_approvals", "ask", "ask"].map(
       (access) => new Talk(api, scene, { access }),

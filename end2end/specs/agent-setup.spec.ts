@@ -12,6 +12,7 @@ import {
   pinnedVersion,
   reload,
   script,
+  TITLE,
   test,
   visit,
 } from "../fixtures.ts";
@@ -59,6 +60,8 @@ for (const agent of AGENTS) {
       expect.stringMatching(endpoint),
     ]);
 
+    // The title is a request of its own, whose refusal would mark the key before the next message.
+    await expect.poll(async () => (await talk.call("chat_summary")).title).toBe(TITLE);
     service.reject([`${key}-2`]);
     expect(await talk.turn("Keep me")).toMatchObject({ reason: "credential_rejected" });
     await expect(row).toContainText("Needs setup");
@@ -156,7 +159,7 @@ test("Claude Code with a token that a terminal wrapped", async ({ seed, api, mod
 });
 
 test("Codex signs in by device code", async ({ seed, api, berth, model, issuer, page, browserErrors }) => {
-  browserErrors.allow(/status of 4.*begin_device_login/);
+  browserErrors.allowRequest(409, "/api/begin_device_login");
   const bot = await seed.bot();
   const scene = { bot, agent: "codex", project: await seed.project(bot) };
   const tab = `/bots/${bot}/agents?agent=codex`;

@@ -66,7 +66,8 @@ test("the open chat and `berth run` outlast a database that cannot be read", asy
   page,
   browserErrors,
 }) => {
-  browserErrors.allow(/status of 500 .*\/api\//);
+  berth.expectError(/no such table: chats/);
+  browserErrors.allowRequest(500, "/api/chats", "/api/needs_you", "/api/chat_summary", "/api/chat_page");
   await seed.scene("berth");
   const cli = new CommandLine(berth, await berth.createToken(ADMIN.name));
   const run = cli.start(["run", "Test bot", HELD]);
@@ -103,7 +104,8 @@ test("a chat whose bot is deleted during a turn says that it is gone", async ({
   page,
   browserErrors,
 }) => {
-  browserErrors.allow(/status of 404/);
+  // The page may load its parts again before it hears that they are gone.
+  browserErrors.allowRequest(404, /^\/api\//);
   const scene = await seed.scene("berth");
   const chat = await seed.chat(scene, HELD);
   await model.reached("middle");

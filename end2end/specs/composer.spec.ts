@@ -64,7 +64,8 @@ test("a message is sent exactly once, or comes back to the field", async ({
   api,
   browserErrors,
 }) => {
-  browserErrors.allow(/ERR_FAILED|status of 4/);
+  browserErrors.allowRequest("aborted", "/api/start_chat", "/api/send");
+  browserErrors.allowRequest(400, "/api/send");
   const { bot } = await seed.scene("berth");
   const typeFirst = async (route) => {
     await field(page).fill("typed before the page was live");
@@ -123,7 +124,7 @@ test("on a phone, requests keep their buttons in view and take one tap each", as
 });
 
 test("what stands in a message's way is said, with a way out", async ({ page, seed, api, browserErrors }) => {
-  browserErrors.allow(/ERR_FAILED/);
+  browserErrors.allowRequest("aborted", /\/attachments$/);
   const scene = await misbehaving(seed);
   const [{ settings }] = await api("bots");
   const { bot, agent } = scene;

@@ -82,6 +82,7 @@ test("a full disk acknowledges nothing, and the chat goes on once there is room"
 }) => {
   const talk = new Talk(api, await seed.scene("berth"));
   await talk.turn("Before");
+  berth.expectError(/database or disk is full/);
   const { dataDir } = berth;
   const mounts = ["--bind", dataDir, "/mnt", "--size", `${DISK_BYTES}`, "--tmpfs", dataDir];
 

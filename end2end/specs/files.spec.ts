@@ -19,9 +19,9 @@ test("files of any name are shown, uploaded, downloaded, renamed and deleted", a
   berth,
   browserErrors,
 }) => {
-  browserErrors.allow(/status of 400.*\/api\/(read_file|rename_file)/);
+  browserErrors.allowRequest(400, "/api/read_file", "/api/rename_file");
   // What is on screen is asked for again once it has been renamed or deleted.
-  browserErrors.allow(/status of 404.*\/api\/(read_file|list_files)/);
+  browserErrors.allowRequest(404, "/api/read_file", "/api/list_files");
   const bot = await seed.bot();
   const project = await seed.project(bot, "sample", {
     [`deep/${ODD}`]: "odd\n",
@@ -114,7 +114,7 @@ test("a path in the feed opens, and an edit notices a concurrent change", async 
   seed,
   browserErrors,
 }) => {
-  browserErrors.allow(/status of 400.*\/api\/save_file/);
+  browserErrors.allowRequest(400, "/api/save_file");
   const scene = await seed.scene("berth", { "src/main.rs": "fn main() {}\r\n" });
   handOver(scene.project);
   await visit(page, `/chats/${await seed.chat(scene, script({ say: "See [the start](src/main.rs)." }))}`);

@@ -107,7 +107,8 @@ test("chats work in parallel in worktrees, and deleting names unsaved work", asy
   model,
   browserErrors,
 }) => {
-  browserErrors.allow(/status of 40[049].*\/api\/(switch_branch|remove_worktree|read_file|list_files)/);
+  browserErrors.allowRequest(400, "/api/switch_branch", "/api/remove_worktree");
+  browserErrors.allowRequest(404, "/api/read_file", "/api/list_files");
   const scene = await seed.scene("berth");
   const { bot, project } = scene;
   commitFiles(project.path, { "a.txt": "one\n" });

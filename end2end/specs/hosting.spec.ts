@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
+import { DatabaseSync } from "node:sqlite";
 import { ADMIN, expect, hydrated, PLAIN_ANSWER, reload, script, visit } from "../fixtures.ts";
 import type { Json } from "../scripted/loopback.ts";
 import { SCRIPTS, statusOf, test } from "../support/hosting.ts";
@@ -202,4 +203,25 @@ test("the release archive, unpacked elsewhere, runs a turn", async ({ berth, api
   expect(turn).toMatchObject({ reason: "completed", text: PLAIN_ANSWER });
   const wasm = /\/assets\/[^"']+\.wasm/.exec(await (await fetch(`${berth.url}/login`)).text())?.[0];
   expect(await statusOf(`${berth.url}${wasm}`)).toBe(200);
+});
+
+test("an internal error is logged under its request, without the query", async ({ berth, seed, api }) => {
+  const bot = await seed.bot();
+  await seed.project(bot);
+  const database = new DatabaseSync(join(berth.dataDir, "berth.db"), { timeout: 10_000 });
+  database.exec("UPDATE projects SET source = 'damaged'");
+  database.close();
+
+  const { reference } = JSON.parse((await api("projects", { bot }).catch((error) => error)).body).internal;
+  const call = String.raw`ERROR request\{id=\d+ method=POST route="/api/\{name\}" call="projects"\}`;
+  berth.expectError(new RegExp(`${call}.*expected value.*${reference}`));
+
+  const token = await berth.createToken(ADMIN.name);
+  const headers = { authorization: `Bearer ${token}` };
+  await (await fetch(`${berth.url}/bots/${bot}/projects?secret=in-the-query`, { headers })).text();
+  berth.expectError(/ERROR request\{id=\d+ method=GET route="\/bots\/\{bot\}[^"]*"\}.*expected value/);
+
+  await berth.stop();
+  expect(berth.log).not.toContain("in-the-query");
+  expect(berth.log).not.toContain(token);
 });

@@ -13,7 +13,8 @@ test("a chat fetches the code of other screens only for them, and says when it c
   await visit(page, `/chats/${chat}`);
   expect(code.map((url) => url.split("/").at(-1))).toEqual(["berth_bg.wasm"]);
 
-  browserErrors.allow(/ERR_FAILED|Failed to fetch/);
+  browserErrors.allowRequest("aborted", /\.wasm$/);
+  browserErrors.allowMessage(/Failed to fetch/);
   await page.route(/\.wasm/, (route) => route.abort());
   await button(page, "Files").click();
   await expect(page.getByText("This part of the page did not load.")).toBeVisible();
@@ -34,7 +35,8 @@ test("a tab that cannot load offers to try again, and a missing page keeps its s
   seed,
   browserErrors,
 }) => {
-  browserErrors.allow(/ERR_FAILED|status of 404/);
+  browserErrors.allowRequest("aborted", "/api/schedules");
+  browserErrors.allowRequest(404, /^\/(bots|chats|settings)\//, "/api/chat_summary");
   const bot = await seed.bot();
   await visit(page, `/bots/${bot}/agents`);
   await page.route("**/api/schedules", (route) => route.abort());

@@ -30,7 +30,7 @@ test("servers are tested, saved, switched off and removed on their tab", async (
   remote,
   browserErrors,
 }) => {
-  browserErrors.allow(/api\/test_mcp_server/);
+  browserErrors.allowRequest(502, "/api/test_mcp_server");
   const { bot } = await seed.scene("berth");
   const dialog = page.getByRole("dialog");
   const passes = async () => {
@@ -63,7 +63,7 @@ test("servers are tested, saved, switched off and removed on their tab", async (
   await expect(dialog).toContainText("A secret is saved.");
   await passes();
   await fill(dialog, { URL: "http://127.0.0.1:1/mcp" });
-  browserErrors.allow(/api\/save_mcp_server/);
+  browserErrors.allowRequest(400, "/api/save_mcp_server");
   await button(dialog, "Save").click();
   await expect(dialog.getByRole("alert")).toContainText("never sent to a new address");
   await button(dialog, "Close").click();

@@ -11,7 +11,7 @@ test("a model is connected on the page, takes its first turn, and is changed and
   model,
   browserErrors,
 }) => {
-  browserErrors.allow(/api\/test_connected_model/);
+  browserErrors.allowRequest(502, "/api/test_connected_model");
   const bot = await seed.bot();
   await seed.project(bot);
   const dialog = page.getByRole("dialog");

@@ -129,16 +129,27 @@ test("Web Push reaches a browser with no tab open", async ({
 
   await test.step("the service worker shows it", async () => {
     const data = JSON.stringify(push.received[0].payload);
-    const shown = () =>
-      context.serviceWorkers()[0].evaluate(async () => {
-        const all = await self.registration.getNotifications();
-        return all.map(({ title, body, tag }) => ({ title, body, tag }));
+    const [worker] = context.serviceWorkers();
+    // Chromium forgets a notification if the list is read while it is being shown, so the list is
+    // read only once `showNotification` has finished.
+    await worker.evaluate(() => {
+      const { registration } = self;
+      const show = registration.showNotification.bind(registration);
+      self.showing = new Promise((resolve) => {
+        registration.showNotification = (...args) => {
+          const shown = show(...args);
+          resolve(shown);
+          return shown;
+        };
       });
-    // A message can get lost while Chromium is still starting the worker.
-    await expect(async () => {
-      await devtools.send("ServiceWorker.deliverPushMessage", { origin: berth.url, registrationId, data });
-      await expect.poll(shown, { timeout: 3000 }).toEqual([{ title: "Сборка", body: "Finished", tag: chat }]);
-    }).toPass();
+    });
+    await devtools.send("ServiceWorker.deliverPushMessage", { origin: berth.url, registrationId, data });
+    const shown = await worker.evaluate(async () => {
+      await self.showing;
+      const all = await self.registration.getNotifications();
+      return all.map(({ title, body, tag }) => ({ title, body, tag }));
+    });
+    expect(shown).toEqual([{ title: "Сборка", body: "Finished", tag: chat }]);
   });
 
   await test.step("it follows the language", async () => {

@@ -19,7 +19,11 @@ test("someone is invited, made a member, removed, disabled and given a new passw
   seed,
   browserErrors,
 }) => {
-  browserErrors.allow(/status of 40[01349]|WebSocket connection/);
+  browserErrors.allowRequest(409, "/api/join");
+  browserErrors.allowRequest(403, "/join");
+  // An open page loads its parts again at the moment when it loses the bot or the login.
+  browserErrors.allowRequest(404, /^\/api\//);
+  browserErrors.allowRequest(401, /^\/api\//, "/socket");
   const { bot } = await seed.scene("berth");
   const context = await browser.newContext({ baseURL: berth.url });
   browserErrors.watch(context);
@@ -139,7 +143,7 @@ test("the account has tokens, a git identity and a password, and the audit log h
   berth,
   browserErrors,
 }) => {
-  browserErrors.allow(/api\/change_password/);
+  browserErrors.allowRequest(401, "/api/change_password");
   const dialog = page.getByRole("dialog");
   await visit(page, "/settings/account");
 

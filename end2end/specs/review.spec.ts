@@ -86,7 +86,7 @@ test("the whole job, from a private clone to the push", async ({
   });
 
   await test.step("the chosen files are committed and pushed, after a pull", async () => {
-    browserErrors.allow(/status of 400.*\/api\/push/);
+    browserErrors.allowRequest(400, "/api/push");
     await review.getByRole("radio", { name: "Uncommitted" }).check();
     await review.getByRole("checkbox", { name: "Include: notes.txt" }).uncheck();
     await review.getByLabel("Author’s name").fill("Test Author");

@@ -11,7 +11,8 @@ test("a schedule is made, run, paused, changed and removed on its tab", async ({
   model,
   browserErrors,
 }) => {
-  browserErrors.allow(/api\/(preview_runs|run_schedule|save_schedule)/);
+  browserErrors.allowRequest(400, "/api/preview_runs", "/api/save_schedule");
+  browserErrors.allowRequest(409, "/api/run_schedule");
   const { bot } = await seed.scene("berth");
   const project = await seed.project(bot, "second");
   const large = await seed.model({ name: "Large", model: "large", efforts: ["low", "high"] });

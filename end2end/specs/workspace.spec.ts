@@ -12,7 +12,7 @@ test("the Workspace tab shows the state, takes limits and restarts", async ({
   seed,
   browserErrors,
 }) => {
-  browserErrors.allow(/api\/save_bot_settings/);
+  browserErrors.allowRequest(400, "/api/save_bot_settings");
   const scene = await seed.scene("berth");
   const state = await api("workspace", { bot: scene.bot });
   await visit(page, `/bots/${scene.bot}/workspace`);

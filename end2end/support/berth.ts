@@ -7,6 +7,7 @@ import type { Json } from "../scripted/loopback.ts";
 import { BINARY } from "./paths.ts";
 
 const SHUTDOWN_LIMIT_MS = 10_000;
+const LOGGED_ERROR = /^\S+ +ERROR |"level":"ERROR"|panicked at/;
 
 export interface Account {
   name: string;
@@ -43,6 +44,7 @@ export class Berth {
   echo: NodeJS.WritableStream | undefined;
   /** Whether it has been stopped or killed at some time. */
   interrupted = false;
+  readonly #expectedErrors: RegExp[] = [];
   #listen: string;
   #process: ChildProcess | undefined;
 
@@ -148,6 +150,21 @@ export class Berth {
       if (!response.ok) throw new ApiError(name, response.status, text);
       return text === "" ? null : JSON.parse(text);
     };
+  }
+
+  /** Says that the test makes the server log this error. It then must be logged. */
+  expectError(pattern: RegExp): void {
+    this.#expectedErrors.push(pattern);
+  }
+
+  /** The log's panics and unexpected errors, and the expected errors that it lacks. */
+  logFaults(): string[] {
+    const errors = this.log.split("\n").filter((line) => LOGGED_ERROR.test(line));
+    const missing = this.#expectedErrors.filter((pattern) => !errors.some((line) => pattern.test(line)));
+    return [
+      ...errors.filter((line) => !this.#expectedErrors.some((pattern) => pattern.test(line))),
+      ...missing.map((pattern) => `never logged: ${pattern}`),
+    ];
   }
 
   #running(): ChildProcess | undefined {

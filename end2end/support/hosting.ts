@@ -82,7 +82,7 @@ export const test = base.extend<Fixtures>({
       const log = testInfo.outputPath(`another-${++count}.log`);
       after(async () => {
         await server.stop().finally(() => writeFileSync(log, server.log));
-        expect(server.log).not.toContain("panicked at");
+        expect(server.logFaults(), "errors in another server's log").toEqual([]);
       });
       return server;
     });
