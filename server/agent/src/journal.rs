@@ -69,7 +69,8 @@ impl Journal {
         async move {
             let outcome = outcome.await.map_err(|_| StopReason::Storage)?;
             outcome.map_err(|error| {
-                tracing::error!("could not store the built-in agent's history: {error:#}");
+                // The host logs its own faults, and a chat that was deleted meanwhile is none.
+                tracing::warn!("could not store the built-in agent's history: {error:#}");
                 StopReason::Storage.into()
             })
         }
