@@ -64,7 +64,8 @@ test("a standby takes over from a killed leader, and from one that is cut off", 
     // Frozen, it cannot notice that it has been replaced, and wakes up with work to store.
     const pid = second.pid ?? Number.NaN;
     process.kill(pid, "SIGSTOP");
-    second.expectError(/error communicating with database|in a read-only transaction/);
+    // Its writes fail on the cut connection, on the read-only one that follows, or after it has closed both.
+    second.expectError(/error communicating with database|in a read-only transaction|on a closed pool/);
     line.cut();
     model.release("second");
     const late = api("create_bot", { name: "Too late" }).catch(() => "refused");
