@@ -7,7 +7,7 @@ use crate::{
     BotTab, Route, api,
     live::Loaded,
     paths::at,
-    shell::{PageHeader, use_frame},
+    shell::{PageHeader, use_shell},
     ui::{
         Button, Call, Dialog, Empty, Form, Icon, Labelled, Show, Submit, TextInput, effect, rows,
     },
@@ -16,14 +16,14 @@ use crate::{
 
 #[component]
 pub fn HomePage() -> impl IntoView {
-    let frame = use_frame();
+    let shell = use_shell();
     let content = Loaded::new(api::bots)
         .follow(Topic::Bots)
         .view(move |bots| {
             // Only on arrival: a bot that is made here leads to its Agents tab instead.
             match bots.read_untracked().first().map(|bot| bot.id) {
                 Some(bot) => {
-                    effect(move || frame.redirect(Route::NewChat(bot)));
+                    effect(move || shell.redirect(Route::NewChat(bot)));
                     ().into_any()
                 }
                 None => first_bot(),
@@ -94,14 +94,14 @@ pub fn NewBotDialog(open: RwSignal<bool>) -> impl IntoView {
 
 #[component]
 fn NewBotForm(#[prop(optional)] dialog: RwSignal<bool>) -> impl IntoView {
-    let frame = use_frame();
+    let shell = use_shell();
     let name = RwSignal::default();
     let call = Call::default();
     let submit = move || {
         call.run(async move {
             let bot = api::create_bot(name.get_untracked()).await?;
             dialog.try_set(false);
-            frame.go(Route::Bot(bot.id, BotTab::Agents));
+            shell.go(Route::Bot(bot.id, BotTab::Agents));
             Ok(())
         });
     };

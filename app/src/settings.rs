@@ -13,7 +13,7 @@ use leptos_router::hooks::use_params_map;
 use crate::{
     SettingsTab,
     language::LanguageSwitch,
-    shell::{PageHeader, PushSetting, use_frame},
+    shell::{PageHeader, PushSetting, use_shell},
     tabs::Tabs,
     ui::{NotFound, Section, SettingRow, keyed},
     wording::tr,
@@ -28,7 +28,7 @@ pub fn SettingsPage() -> impl IntoView {
             .get_str("tab")
             .map_or(Some(SettingsTab::General), |tab| tab.parse().ok())
     };
-    let admin = use_frame().user().admin;
+    let admin = use_shell().user().admin;
     let content = move |tab: SettingsTab| match tab {
         _ if !admin && !tab.is_for_everyone() => NotFound().into_any(),
         SettingsTab::General => general(),

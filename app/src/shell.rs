@@ -33,7 +33,7 @@ use crate::{
 };
 
 #[derive(Clone, Copy)]
-pub struct Frame {
+pub struct ShellContext {
     user: StoredValue<User>,
     navigate: Callback<(String, NavigateOptions)>,
     palette_open: RwSignal<bool>,
@@ -41,7 +41,7 @@ pub struct Frame {
     offers: StoredValue<Vec<Offer>>,
 }
 
-pub fn use_frame() -> Frame {
+pub fn use_shell() -> ShellContext {
     expect_context()
 }
 
@@ -51,7 +51,7 @@ pub fn use_route() -> Signal<Option<Route>> {
     Signal::derive(move || Route::parse(&path.read()))
 }
 
-impl Frame {
+impl ShellContext {
     pub fn user(self) -> User {
         self.user.get_value()
     }
@@ -90,7 +90,7 @@ pub fn Shell() -> impl IntoView {
         return ().into_any();
     };
     let navigate = use_navigate();
-    provide_context(Frame {
+    provide_context(ShellContext {
         user: StoredValue::new(user),
         navigate: Callback::new(move |(address, options): (String, _)| navigate(&address, options)),
         palette_open: RwSignal::default(),

@@ -10,7 +10,7 @@ use crate::{
     live::Loaded,
     paths::at,
     review,
-    shell::{Offer, use_frame},
+    shell::{Offer, use_shell},
     ui::{
         Call, Confirm, Dialog, DrawerButton, Form, Icon, IconButton, Labelled, Menu, MenuItem,
         Show, Submit, TextInput,
@@ -26,7 +26,7 @@ pub fn Header(
 ) -> impl IntoView {
     let summary = loaded_summary.signal();
     let context = use_chat_context();
-    let frame = use_frame();
+    let shell = use_shell();
     let chat = summary.read_untracked().id;
     let deletion = Call::default();
     let menu = RwSignal::new(false);
@@ -52,7 +52,7 @@ pub fn Header(
             deleted.try_set_value(result.is_ok());
             result?;
             context.draft.discard();
-            frame.redirect(Route::NewChat(context.bot));
+            shell.redirect(Route::NewChat(context.bot));
             Ok(())
         });
     };
@@ -81,7 +81,7 @@ pub fn Header(
 
     let offer = |icon, words: Signal<String>, applies: Signal<bool>, run| {
         let label = Signal::derive(move || applies.get().then(|| words.get()));
-        frame.offer(Offer { icon, label, run });
+        shell.offer(Offer { icon, label, run });
     };
     let always = Signal::from(true);
     let open = |dialog: RwSignal<bool>| Callback::new(move |()| dialog.set(true));

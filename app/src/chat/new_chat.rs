@@ -24,7 +24,7 @@ use crate::{
     api::{self, ApiError},
     live::Loaded,
     paths::at,
-    shell::use_frame,
+    shell::use_shell,
     storage,
     ui::{DrawerButton, Icon, dynamic, effect, keyed, use_current_bot},
     wording::tr,
@@ -158,13 +158,13 @@ fn keep_project(context: ChatContext) {
 }
 
 fn open_once_started(context: ChatContext) {
-    let frame = use_frame();
+    let shell = use_shell();
     effect(move || {
         if let DraftTarget::Chat(chat) = context.draft.target.get() {
             spawn_local_scoped_with_cancellation(async move {
                 let hand_over = preload(chat).await;
                 hand_over();
-                frame.go(Route::Chat(chat));
+                shell.go(Route::Chat(chat));
             });
         }
     });

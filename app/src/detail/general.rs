@@ -4,14 +4,14 @@ use super::{Detail, deletion::ConfirmDeletion};
 use crate::{
     Route, api,
     i18n::{t_string, use_i18n},
-    shell::use_frame,
+    shell::use_shell,
     ui::{Button, Call, Form, Look, Section, SettingRow, Submit, TextInput, draft, part},
     wording::{ProblemNote, tr},
 };
 
 pub(super) fn tab(detail: Detail) -> AnyView {
     let i18n = use_i18n();
-    let frame = use_frame();
+    let shell = use_shell();
     let rename = Call::default();
     let delete = Call::default();
     let confirming = RwSignal::new(false);
@@ -22,7 +22,7 @@ pub(super) fn tab(detail: Detail) -> AnyView {
         delete.run(async move {
             api::delete_bot(detail.bot)
                 .await
-                .map(|()| frame.go(Route::Bots))
+                .map(|()| shell.go(Route::Bots))
         });
     };
     let question =

@@ -5,7 +5,7 @@ use super::Detail;
 use crate::{
     Route, SettingsTab, api,
     paths::at,
-    shell::use_frame,
+    shell::use_shell,
     ui::{
         Call, Form, Icon, Labelled, ListRow, Note, RemoveButton, Section, Submit, TextInput, rows,
     },
@@ -49,7 +49,7 @@ fn form(detail: Detail) -> AnyView {
             Ok(())
         });
     };
-    let invite = use_frame().user().admin.then(
+    let invite = use_shell().user().admin.then(
         || view! { <a class="help" href=at(Route::Settings(SettingsTab::People))>{tr!(bot.members.invite)}</a> },
     );
     view! {

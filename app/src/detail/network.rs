@@ -3,14 +3,14 @@ use leptos::prelude::*;
 
 use super::Detail;
 use crate::{
-    shell::use_frame,
+    shell::use_shell,
     ui::{Call, Form, Labelled, Section, Segments, Show, Submit, TextArea, draft, part},
     wording::{ProblemNote, tr},
 };
 
 pub(super) fn tab(detail: Detail) -> AnyView {
     let call = Call::default();
-    let admin = use_frame().user().admin;
+    let admin = use_shell().user().admin;
     let network = draft(part(detail.about, |bot| bot.settings.network), call);
     let hosts = draft(
         part(detail.about, |bot| bot.settings.hosts.join("\n")),

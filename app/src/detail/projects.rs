@@ -7,7 +7,7 @@ use super::{Detail, deletion::ConfirmDeletion, workspace};
 use crate::{
     api,
     i18n::{t_string, use_i18n},
-    shell::use_frame,
+    shell::use_shell,
     ui::{
         Badge, Button, Call, Dialog, Empty, Form, Icon, IconButton, Labelled, Look, Note, Section,
         Segments, Show, Spinner, Submit, TextInput, Toggle, Tone, part, rows,
@@ -24,7 +24,7 @@ enum Origin {
 
 pub(super) fn tab(detail: Detail) -> AnyView {
     let bot = detail.bot;
-    let may_attach = detail.managed && use_frame().user().admin;
+    let may_attach = detail.managed && use_shell().user().admin;
     let loaded = detail.load(&[Topic::Projects(bot)], move || async move {
         let projects = api::projects(bot).await?;
         let attaches = may_attach
@@ -152,7 +152,9 @@ fn row(detail: Detail, project: Signal<Project>) -> AnyView {
 fn form(detail: Detail, attaches: bool, open: RwSignal<bool>) -> AnyView {
     let call = Call::default();
     let origin = RwSignal::new(Origin::Empty);
-    let [name, url, folder] = [(); 3].map(|()| RwSignal::new(String::new()));
+    let name = RwSignal::new(String::new());
+    let url = RwSignal::new(String::new());
+    let folder = RwSignal::new(String::new());
     let mut options = vec![
         (Origin::Empty, tr!(bot.projects.empty)),
         (Origin::Git, tr!(bot.projects.git)),

@@ -10,7 +10,7 @@ use crate::{
     api::{self, ApiError},
     i18n::{t_string, use_i18n},
     live::use_live,
-    shell::use_frame,
+    shell::use_shell,
     ui::{
         Badge, Button, Call, Confirm, Form, Icon, Note, Section, SettingRow, Show, Submit,
         TextInput, Tone, draft, effect, part,
@@ -101,7 +101,7 @@ fn summary(detail: Detail, state: &WorkspaceState, containers: Signal<usize>) ->
 
 fn limits(detail: Detail, state: &WorkspaceState) -> AnyView {
     let call = Call::default();
-    let admin = use_frame().user().admin;
+    let admin = use_shell().user().admin;
     let saved = |read: fn(Limits) -> Option<String>| {
         draft(
             Signal::derive(move || read(detail.about.read().settings.limits).unwrap_or_default()),
@@ -171,7 +171,7 @@ fn limit(
             value.get()
         }
     });
-    let control = match use_frame().user().admin {
+    let control = match use_shell().user().admin {
         true => view! { <TextInput value label placeholder /> }.into_any(),
         false => view! { <span>{text}</span> }.into_any(),
     };

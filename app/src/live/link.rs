@@ -29,7 +29,7 @@ struct Watcher {
     on_failure: Rc<dyn Fn(Problem)>,
 }
 
-enum Nudge {
+enum LinkEvent {
     WatcherChanged,
     /// The network changed, so an open socket may lead nowhere.
     Network,
@@ -41,7 +41,7 @@ enum Nudge {
 struct Shared {
     tickets: u64,
     watcher: Option<Watcher>,
-    nudges: Option<UnboundedSender<Nudge>>,
+    link_events: Option<UnboundedSender<LinkEvent>>,
 }
 
 thread_local! {
@@ -66,7 +66,7 @@ pub(super) fn watch(
         });
         ticket
     });
-    nudge(Nudge::WatcherChanged);
+    notify(LinkEvent::WatcherChanged);
     ticket
 }
 
@@ -74,44 +74,44 @@ pub(super) fn unwatch(ticket: u64) {
     let ended =
         SHARED.with_borrow_mut(|shared| shared.watcher.take_if(|each| each.ticket == ticket));
     if ended.is_some() {
-        nudge(Nudge::WatcherChanged);
+        notify(LinkEvent::WatcherChanged);
     }
 }
 
-fn nudge(nudge: Nudge) {
+fn notify(event: LinkEvent) {
     SHARED.with_borrow(|shared| {
-        if let Some(nudges) = &shared.nudges {
+        if let Some(link_events) = &shared.link_events {
             // With no link running, the next one starts from the current watcher anyway.
-            nudges.unbounded_send(nudge).ok();
+            link_events.unbounded_send(event).ok();
         }
     });
 }
 
 pub(super) fn open(live: Live) {
-    let (sender, nudges) = unbounded();
-    SHARED.with_borrow_mut(|shared| shared.nudges = Some(sender));
+    let (sender, link_events) = unbounded();
+    SHARED.with_borrow_mut(|shared| shared.link_events = Some(sender));
     live.visible.set(!document().hidden());
     let listeners = [
-        window_event_listener_untyped("online", |_| nudge(Nudge::Network)),
-        window_event_listener_untyped("offline", |_| nudge(Nudge::Network)),
+        window_event_listener_untyped("online", |_| notify(LinkEvent::Network)),
+        window_event_listener_untyped("offline", |_| notify(LinkEvent::Network)),
         window_event_listener_untyped("visibilitychange", move |_| {
             let hidden = document().hidden();
             live.visible.set(!hidden);
-            nudge(if hidden {
-                Nudge::Hidden
+            notify(if hidden {
+                LinkEvent::Hidden
             } else {
-                Nudge::Visible
+                LinkEvent::Visible
             });
         }),
     ];
     on_cleanup(move || listeners.into_iter().for_each(WindowListenerHandle::remove));
-    spawn_local_scoped_with_cancellation(stay_connected(live, nudges));
+    spawn_local_scoped_with_cancellation(stay_connected(live, link_events));
 }
 
-async fn stay_connected(live: Live, mut nudges: UnboundedReceiver<Nudge>) {
+async fn stay_connected(live: Live, mut link_events: UnboundedReceiver<LinkEvent>) {
     let mut backoff = Backoff::default();
     loop {
-        run_connection(live, &mut nudges).await;
+        run_connection(live, &mut link_events).await;
         if untrack(|| live.connected()) {
             live.state.set(LinkState::Connecting);
             backoff = Backoff::default();
@@ -125,14 +125,14 @@ async fn stay_connected(live: Live, mut nudges: UnboundedReceiver<Nudge>) {
             });
         }
         select_biased! {
-            _ = nudges.next() => {}
+            _ = link_events.next() => {}
             () = backoff.pause().fuse() => {}
         }
     }
 }
 
 /// Returns when the connection is of no more use.
-async fn run_connection(live: Live, nudges: &mut UnboundedReceiver<Nudge>) -> Option<()> {
+async fn run_connection(live: Live, link_events: &mut UnboundedReceiver<LinkEvent>) -> Option<()> {
     let mut socket = WebSocket::open(&socket_url("/socket")).ok()?.fuse();
     let mut greeted = false;
     // The server takes a new connection for a visible page's.
@@ -142,11 +142,11 @@ async fn run_connection(live: Live, nudges: &mut UnboundedReceiver<Nudge>) -> Op
     let mut thaws = pin!(thaws().fuse());
     loop {
         let reply = select_biased! {
-            nudge = nudges.next() => match nudge? {
-                Nudge::WatcherChanged => greeted.then(watch_frame),
-                Nudge::Hidden => None,
-                Nudge::Visible => greeted.then_some(ClientFrame::Ping),
-                Nudge::Network => return None,
+            event = link_events.next() => match event? {
+                LinkEvent::WatcherChanged => greeted.then(watch_frame),
+                LinkEvent::Hidden => None,
+                LinkEvent::Visible => greeted.then_some(ClientFrame::Ping),
+                LinkEvent::Network => return None,
             },
             _ = thaws.next() => greeted.then_some(ClientFrame::Ping),
             message = socket.next() => {

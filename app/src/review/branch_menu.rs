@@ -89,7 +89,10 @@ impl Branches {
         };
 
         let switch = Call::default();
-        let [open, refused, creating, planning] = [(); 4].map(|()| RwSignal::new(false));
+        let open = RwSignal::new(false);
+        let refused = RwSignal::new(false);
+        let creating = RwSignal::new(false);
+        let planning = RwSignal::new(false);
         effect(move || refused.set(switch.problem.read().is_some()));
         // The terminal may have changed the branches, which nothing announces.
         effect(move || {

@@ -10,7 +10,7 @@ use crate::{
     i18n::{t_string, use_i18n},
     live::Loaded,
     paths::at,
-    shell::use_frame,
+    shell::use_shell,
     ui::{
         Button, Call, Confirm, Dialog, Form, Icon, Labelled, ListRow, Look, Note, Section,
         SettingRow, Show, ShownOnce, Submit, TextInput, Tone, card_list, draft, empty_card,
@@ -50,7 +50,7 @@ pub(super) fn tab() -> AnyView {
 
 fn signing_in(sign_on: Option<String>) -> AnyView {
     let i18n = use_i18n();
-    let user = use_frame().user();
+    let user = use_shell().user();
     let standing = tr!(if user.admin => settings.administrator, settings.member);
     let who = Signal::derive(move || format!("{} · {}", user.name, standing.get()));
     let changing = RwSignal::new(false);

@@ -10,7 +10,7 @@ use crate::{
     i18n::{t_string, use_i18n},
     live::Loaded,
     paths::at,
-    shell::use_frame,
+    shell::use_shell,
     ui::{
         Badge, Button, Call, Confirm, Dialog, Form, Icon, ListRow, Look, Section, Show, ShownOnce,
         Submit, Toggle, Tone, card_list, empty_card, rows,
@@ -90,11 +90,15 @@ fn person_row(loaded: People, person: Signal<Person>) -> AnyView {
     let id = user.id;
     let name = Signal::stored(user.name);
     let help = tr!(if user.admin => settings.administrator, settings.member);
-    let [enabling, disabling, resetting] = [(); 3].map(|()| Call::default());
-    if id == use_frame().user().id {
+    let enabling = Call::default();
+    let disabling = Call::default();
+    let resetting = Call::default();
+    if id == use_shell().user().id {
         return view! { <ListRow icon=Icon::UserRound title=name help><Badge text=tr!(people.you) /></ListRow> }.into_any();
     }
-    let [asks_disable, asks_reset, shows_link] = [(); 3].map(|()| RwSignal::new(false));
+    let asks_disable = RwSignal::new(false);
+    let asks_reset = RwSignal::new(false);
+    let shows_link = RwSignal::new(false);
     let token = RwSignal::new(String::new());
     let switch = move |call, disabled| loaded.change(call, api::disable_user(id, disabled));
     let reset = move || {

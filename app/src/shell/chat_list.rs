@@ -1,7 +1,7 @@
 use berth_model::{ChatKind, ChatStatus, ChatSummary};
 use leptos::prelude::*;
 
-use super::{use_frame, use_route};
+use super::{use_route, use_shell};
 use crate::{
     Route,
     paths::at,
@@ -42,10 +42,10 @@ pub fn ChatList(
     has_more: Signal<bool>,
     #[prop(into)] show_more: Callback<()>,
 ) -> impl IntoView {
-    let frame = use_frame();
+    let shell = use_shell();
     let route = use_route();
     let choice = move |option: Filter| {
-        let select = move || frame.go(option.on(route.get_untracked().unwrap_or(Route::Home)));
+        let select = move || shell.go(option.on(route.get_untracked().unwrap_or(Route::Home)));
         view! {
             <MenuItem checked=Signal::derive(move || kind.get() == option) on_select=select>
                 {kind_name(option)}

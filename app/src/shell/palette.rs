@@ -6,7 +6,7 @@ mod results;
 use leptos::{ev, prelude::*};
 pub use results::palette_results;
 
-use super::use_frame;
+use super::use_shell;
 use crate::{
     Deferred,
     ui::{Dialog, Icon},
@@ -24,7 +24,7 @@ pub struct Offer {
 
 #[component]
 pub fn Palette() -> impl IntoView {
-    view! { <Dialog open=use_frame().palette_open title=tr!(shell.palette.title)>{content()}</Dialog> }
+    view! { <Dialog open=use_shell().palette_open title=tr!(shell.palette.title)>{content()}</Dialog> }
         .into_any()
 }
 

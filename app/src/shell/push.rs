@@ -9,7 +9,7 @@ use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{Notification, NotificationPermission, PushManager, ServiceWorkerRegistration};
 
-use super::use_frame;
+use super::use_shell;
 use crate::{
     api::{self, ApiError},
     i18n::{t_string, use_i18n},
@@ -54,7 +54,7 @@ impl From<ApiError> for Obstacle {
 pub fn provide_push() {
     let push = Push {
         i18n: use_i18n(),
-        key: StoredValue::new(format!("{}{}", storage::PUSH, use_frame().user().id)),
+        key: StoredValue::new(format!("{}{}", storage::PUSH, use_shell().user().id)),
         on: RwSignal::default(),
         busy: RwSignal::default(),
         obstacle: RwSignal::default(),

@@ -2,7 +2,7 @@
 
 use leptos::{ev, prelude::*};
 
-use super::use_frame;
+use super::use_shell;
 use crate::{
     Deferred, Route,
     ui::{Dialog, effect, use_current_bot},
@@ -11,7 +11,7 @@ use crate::{
 
 #[component]
 pub fn Shortcuts() -> impl IntoView {
-    let frame = use_frame();
+    let shell = use_shell();
     let bot = use_current_bot();
     let press_key = move |event: ev::KeyboardEvent| {
         // The terminal has its own use for these keys.
@@ -24,12 +24,12 @@ pub fn Shortcuts() -> impl IntoView {
             _ => event.code() == code,
         };
         if is("k", "KeyK") && !event.shift_key() {
-            frame.palette_open.update(|open| *open = !*open);
+            shell.palette_open.update(|open| *open = !*open);
         } else if is("/", "Slash") {
-            frame.shortcuts_open.update(|open| *open = !*open);
+            shell.shortcuts_open.update(|open| *open = !*open);
         } else if is("o", "KeyO") && event.shift_key() {
             let bot = bot.get_untracked();
-            frame.go(bot.map_or(Route::Home, Route::NewChat));
+            shell.go(bot.map_or(Route::Home, Route::NewChat));
         } else {
             return;
         }
@@ -39,7 +39,7 @@ pub fn Shortcuts() -> impl IntoView {
         let keys = window_event_listener(ev::keydown, press_key);
         on_cleanup(move || keys.remove());
     });
-    view! { <Dialog open=frame.shortcuts_open title=tr!(shell.keys.title)>{Deferred::Shortcuts.view()}</Dialog> }
+    view! { <Dialog open=shell.shortcuts_open title=tr!(shell.keys.title)>{Deferred::Shortcuts.view()}</Dialog> }
         .into_any()
 }
 

@@ -10,7 +10,7 @@ use web_sys::{Element, HtmlElement};
 use super::{
     chat_list::{ChatList, Filter},
     search::{search_field, search_results},
-    use_frame, use_route,
+    use_route, use_shell,
 };
 use crate::{
     BotTab, Route, SettingsTab,
@@ -158,7 +158,7 @@ fn move_focus_with_drawer(drawer: RwSignal<bool>, sidebar: NodeRef<html::Nav>) {
 
 #[component]
 fn Switcher(listing: Signal<Listing>) -> impl IntoView {
-    let frame = use_frame();
+    let shell = use_shell();
     let creating = RwSignal::new(false);
     let bots = Memo::new(move |_| listing.read().bots.clone());
     let name = Signal::derive(move || {
@@ -171,7 +171,7 @@ fn Switcher(listing: Signal<Listing>) -> impl IntoView {
     let item = move |Bot { id, name, .. }| {
         let checked =
             Signal::derive(move || listing.read().bot.as_ref().is_some_and(|bot| bot.id == id));
-        view! { <MenuItem checked on_select=move || frame.go(Route::NewChat(id))>{name}</MenuItem> }
+        view! { <MenuItem checked on_select=move || shell.go(Route::NewChat(id))>{name}</MenuItem> }
     };
     let trigger = move || {
         view! {
@@ -185,7 +185,7 @@ fn Switcher(listing: Signal<Listing>) -> impl IntoView {
             {dynamic(move || bots.get().into_iter().map(item).collect_view())}
             <hr />
             <MenuItem icon=Icon::Plus on_select=move || creating.set(true)>{tr!(shell.new_bot)}</MenuItem>
-            <MenuItem icon=Icon::LayoutGrid on_select=move || frame.go(Route::Bots)>{tr!(shell.all_bots)}</MenuItem>
+            <MenuItem icon=Icon::LayoutGrid on_select=move || shell.go(Route::Bots)>{tr!(shell.all_bots)}</MenuItem>
         </Menu>
         <NewBotDialog open=creating />
     }
@@ -195,7 +195,7 @@ fn Switcher(listing: Signal<Listing>) -> impl IntoView {
 #[component]
 fn Footer(kind: Memo<Filter>) -> impl IntoView {
     let call = Call::default();
-    let frame = use_frame();
+    let shell = use_shell();
     let sign_out = move || {
         call.run(async {
             // Beforehand, since the socket may end the page before the reply comes.
@@ -211,7 +211,7 @@ fn Footer(kind: Memo<Filter>) -> impl IntoView {
         <div class="sidebar-footer">
             <ProblemNote problem=call.problem />
             <NavLink to=Route::Settings(SettingsTab::General) icon=Icon::Settings label=tr!(settings.title) kind />
-            <IconButton icon=Icon::Command label=tr!(shell.palette.title) on_press=move || frame.palette_open.set(true) />
+            <IconButton icon=Icon::Command label=tr!(shell.palette.title) on_press=move || shell.palette_open.set(true) />
             <IconButton icon=Icon::LogOut label=tr!(shell.sign_out) on_press=sign_out />
         </div>
     }

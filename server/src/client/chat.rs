@@ -27,19 +27,19 @@ pub async fn run(server: &Connection, target: Target) -> Result<()> {
     let mut chat = Conversation::open(server, &target).await?;
     chat.choose(&target).await?;
     let keyboard = Keyboard::standard_input()?;
-    let mut talk = Talk {
+    let mut chat_loop = ChatLoop {
         on_terminal: keyboard.is_terminal(),
         viewer: Viewer::new(chat, Some(keyboard))?,
-        unseen: Vec::new(),
+        unconfirmed: Vec::new(),
         own: Vec::new(),
     };
-    if talk.on_terminal {
-        let name = &talk.viewer.chat.bot.name;
+    if chat_loop.on_terminal {
+        let name = &chat_loop.viewer.chat.bot.name;
         let greeting = format!("Talking to {name}. /help lists the commands, and Ctrl-D leaves.");
-        talk.viewer.screen.note(&greeting)?;
+        chat_loop.viewer.screen.note(&greeting)?;
     }
-    let outcome = talk.run().await;
-    let Viewer { chat, screen, .. } = &mut talk.viewer;
+    let outcome = chat_loop.run().await;
+    let Viewer { chat, screen, .. } = &mut chat_loop.viewer;
     screen.end_line()?;
     if chat.exists {
         screen.note(&format!("Chat: {}", chat.link()))?;
@@ -47,19 +47,19 @@ pub async fn run(server: &Connection, target: Target) -> Result<()> {
     outcome
 }
 
-struct Talk {
+struct ChatLoop {
     viewer: Viewer,
     on_terminal: bool,
     /// Sent from here, and not yet in the events.
-    unseen: Vec<MessageId>,
+    unconfirmed: Vec<MessageId>,
     own: Vec<MessageId>,
 }
 
-impl Talk {
+impl ChatLoop {
     async fn run(&mut self) -> Result<()> {
         loop {
             let state = &self.viewer.chat.state;
-            let busy = state.turn.is_some() || !self.unseen.is_empty();
+            let busy = state.turn.is_some() || !self.unconfirmed.is_empty();
             let prompt = (self.on_terminal && !busy).then_some("> ");
             // Piped lines take turns with the agent.
             match self.viewer.next(self.on_terminal || !busy, prompt).await? {
@@ -69,7 +69,7 @@ impl Talk {
                 }
                 Input::Interrupt | Input::Closed => return Ok(()),
                 Input::Line(line) if matches!(line.trim(), "/quit" | "/exit") => return Ok(()),
-                Input::Line(line) => match self.obey(line).await {
+                Input::Line(line) => match self.handle_line(line).await {
                     Ok(Some(reply)) => {
                         self.viewer.screen.end_line()?;
                         writeln!(stdout(), "{}", stripped(&reply))?;
@@ -78,14 +78,14 @@ impl Talk {
                     Err(error) if self.on_terminal => {
                         self.viewer.screen.note(&wording::explain(&error))?;
                     }
-                    // The lines that follow may count on it, as on `/mode read-only`.
+                    // Later piped lines may rely on the failed one, such as `/mode read-only`.
                     Err(error) => return Err(error),
                 },
             }
         }
     }
 
-    async fn obey(&mut self, line: String) -> Result<Option<String>> {
+    async fn handle_line(&mut self, line: String) -> Result<Option<String>> {
         let (word, rest) = line.trim().split_once(' ').unwrap_or((line.trim(), ""));
         let chat = &mut self.viewer.chat;
         let wanted = rest.trim();
@@ -112,7 +112,7 @@ impl Talk {
             quote: None,
         };
         self.viewer.chat.send(&draft).await?;
-        self.unseen.push(draft.id);
+        self.unconfirmed.push(draft.id);
         self.own.push(draft.id);
         Ok(())
     }
@@ -121,12 +121,12 @@ impl Talk {
         let screen = &mut self.viewer.screen;
         screen.show(event)?;
         match event {
-            Event::Queued(message) if self.unseen.contains(&message.id) => {
-                self.unseen.retain(|id| *id != message.id);
+            Event::Queued(message) if self.unconfirmed.contains(&message.id) => {
+                self.unconfirmed.retain(|id| *id != message.id);
                 screen.note("That goes after this turn.")?;
             }
             Event::TurnStarted(message) | Event::Steered(message) | Event::Posted(message) => {
-                self.unseen.retain(|id| *id != message.id);
+                self.unconfirmed.retain(|id| *id != message.id);
                 if !self.own.contains(&message.id) {
                     let author = message.author.as_ref().map_or("You", |it| &it.name);
                     screen.note(&format!("{author}: {}", message.text))?;

@@ -83,8 +83,8 @@ impl Connection {
         self.read(self.send(request.json(&arguments)).await?).await
     }
 
-    /// For a call that is harmless to repeat. It outlasts a restart of the server.
-    pub async fn insist(
+    /// For a call that is harmless to repeat. The retries outlast a restart of the server.
+    pub async fn call_with_retries(
         &self,
         arguments: impl ServerFn<Output = ()> + Serialize + Clone,
     ) -> Result<()> {

@@ -105,7 +105,7 @@ impl Conversation {
                 chat: self.id,
                 draft,
             };
-            return self.server.insist(arguments).await;
+            return self.server.call_with_retries(arguments).await;
         }
         let project = match self.project {
             Some(project) => project,
@@ -122,7 +122,7 @@ impl Conversation {
             worktree_branch: None,
         };
         let arguments = api::start_chat::Arguments { chat, draft };
-        self.server.insist(arguments).await?;
+        self.server.call_with_retries(arguments).await?;
         self.exists = true;
         Ok(())
     }
@@ -130,7 +130,7 @@ impl Conversation {
     pub async fn stop(&self) -> Result<()> {
         let stopped = self
             .server
-            .insist(api::stop::Arguments { chat: self.id })
+            .call_with_retries(api::stop::Arguments { chat: self.id })
             .await;
         stopped.with_context(|| format!("The turn may still be running at {}", self.link()))
     }

@@ -18,7 +18,7 @@ use super::connection::{Connection, RETRY_PAUSE, Socket, Unreachable};
 const SILENCE_LIMIT: Duration = Duration::from_secs(3 * ServerFrame::HEARTBEAT_SECONDS);
 const OUTAGE_LIMIT: Duration = Duration::from_secs(10 * 60);
 
-pub enum News {
+pub enum Update {
     Events(Vec<Logged>),
     Disconnected,
     Reconnected,
@@ -28,34 +28,34 @@ pub enum News {
 }
 
 pub struct Events {
-    news: mpsc::Receiver<Result<News>>,
+    updates: mpsc::Receiver<Result<Update>>,
     _reading: AbortOnDropHandle<()>,
 }
 
 impl Events {
     pub fn after(server: &Connection, chat: ChatId, after: Seq) -> Self {
-        let (sender, news) = mpsc::channel(4);
+        let (sender, updates) = mpsc::channel(4);
         let mut reader = Reader {
             server: server.clone(),
             chat,
             after,
             lost_at: None,
-            news: sender,
+            updates: sender,
         };
         let reading = tokio::spawn(async move {
             if let Err(error) = reader.run().await {
-                let _ = reader.news.send(Err(error)).await;
+                let _ = reader.updates.send(Err(error)).await;
             }
         });
         Self {
-            news,
+            updates,
             _reading: AbortOnDropHandle::new(reading),
         }
     }
 
-    pub async fn next(&mut self) -> Result<News> {
-        let news = self.news.recv().await;
-        news.context("The chat's events have ended.")?
+    pub async fn next(&mut self) -> Result<Update> {
+        let update = self.updates.recv().await;
+        update.context("The chat's events have ended.")?
     }
 }
 
@@ -64,7 +64,7 @@ struct Reader {
     chat: ChatId,
     after: Seq,
     lost_at: Option<Instant>,
-    news: mpsc::Sender<Result<News>>,
+    updates: mpsc::Sender<Result<Update>>,
 }
 
 impl Reader {
@@ -78,7 +78,7 @@ impl Reader {
             match self.lost_at {
                 None => {
                     self.lost_at = Some(Instant::now());
-                    self.tell(News::Disconnected).await;
+                    self.tell(Update::Disconnected).await;
                 }
                 Some(since) if since.elapsed() > OUTAGE_LIMIT => bail!(
                     "The server has not come back. The turn may go on at {}",
@@ -102,26 +102,26 @@ impl Reader {
                 continue;
             };
             if self.lost_at.take().is_some() {
-                self.tell(News::Reconnected).await;
+                self.tell(Update::Reconnected).await;
             }
             match serde_json::from_str(&text).context("The server is of another version")? {
                 ServerFrame::Events { events, .. } => {
                     self.after = events.last().map_or(self.after, |last| last.seq);
-                    self.tell(News::Events(events)).await;
+                    self.tell(Update::Events(events)).await;
                 }
                 ServerFrame::Heartbeat => say(&mut socket, ClientFrame::Heartbeat).await?,
                 ServerFrame::Failed { problem, .. } => bail!(problem),
                 ServerFrame::SignedOut => bail!(Problem::SignedOut),
-                ServerFrame::Stalled(problem) => self.tell(News::Stalled(problem)).await,
-                ServerFrame::Resumed => self.tell(News::Resumed).await,
+                ServerFrame::Stalled(problem) => self.tell(Update::Stalled(problem)).await,
+                ServerFrame::Resumed => self.tell(Update::Resumed).await,
                 ServerFrame::Alert(_) | ServerFrame::Changed(_) | ServerFrame::Pong => {}
             }
         }
         Ok(())
     }
 
-    async fn tell(&self, news: News) {
-        let _ = self.news.send(Ok(news)).await;
+    async fn tell(&self, update: Update) {
+        let _ = self.updates.send(Ok(update)).await;
     }
 }
 

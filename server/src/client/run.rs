@@ -92,7 +92,7 @@ struct Turn {
     viewer: Viewer,
     message: MessageId,
     json: bool,
-    /// Until then, events are of the turns ahead of it.
+    /// Whether this message's turn has begun. Earlier events belong to the turns ahead of it.
     begun: bool,
     interrupted: bool,
 }
@@ -175,11 +175,11 @@ impl Turn {
         })
     }
 
-    /// The ending, if none will come for this message.
+    /// The ending to report, if no `TurnEnded` will come for this message.
     fn stranded(&self) -> Option<Ending> {
         let chat = &self.viewer.chat;
         if self.begun {
-            // It was sent into a turn just as that ended.
+            // The message was steered into a turn just as that turn ended.
             let last = chat.state.last_stop.filter(|_| chat.state.turn.is_none())?;
             return Some(Ending::from(&Stop::from(last)));
         }
@@ -205,7 +205,7 @@ impl Turn {
                 chat: chat.id,
                 message: self.message,
             };
-            match chat.server.insist(arguments).await {
+            match chat.server.call_with_retries(arguments).await {
                 Err(error) if error.downcast_ref() == Some(&Problem::NoLongerQueued) => {}
                 removed => return removed,
             }

@@ -1,4 +1,4 @@
-//! What `run` and `chat` share: a chat's news, the keyboard, and the request that is being asked.
+//! What `run` and `chat` share: a chat's updates, the keyboard, and the request that is being asked.
 
 use std::{collections::HashSet, future::pending};
 
@@ -9,7 +9,7 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::{
     conversation::Conversation,
-    events::{Events, News},
+    events::{Events, Update},
     inquiry::Inquiry,
     keyboard::Keyboard,
     screen::Screen,
@@ -28,7 +28,7 @@ pub struct Viewer {
 }
 
 pub enum Input {
-    /// The chat's state includes them already.
+    /// The chat's state includes these events already.
     Events(Vec<Logged>),
     Line(String),
     Closed,
@@ -67,15 +67,15 @@ impl Viewer {
             tokio::select! {
                 biased;
                 _ = self.interrupts.recv() => return Ok(Input::Interrupt),
-                news = or_never(self.events.as_mut().map(Events::next)) => match news? {
-                    News::Events(events) => {
+                update = or_never(self.events.as_mut().map(Events::next)) => match update? {
+                    Update::Events(events) => {
                         events.iter().for_each(|logged| self.chat.apply(logged));
                         return Ok(Input::Events(events));
                     }
-                    News::Disconnected => self.screen.note("No connection to the server. Trying again…")?,
-                    News::Reconnected => self.screen.note("Connected again.")?,
-                    News::Stalled(problem) => self.screen.note(&format!("{} Trying again…", wording::explain(&problem.into())))?,
-                    News::Resumed => self.screen.note("The server works again.")?,
+                    Update::Disconnected => self.screen.note("No connection to the server. Trying again…")?,
+                    Update::Reconnected => self.screen.note("Connected again.")?,
+                    Update::Stalled(problem) => self.screen.note(&format!("{} Trying again…", wording::explain(&problem.into())))?,
+                    Update::Resumed => self.screen.note("The server works again.")?,
                 },
                 line = or_never(self.keyboard.as_mut().map(Keyboard::line)), if reads => {
                     if let Some(input) = self.take_line(line?).await? {
@@ -107,7 +107,7 @@ impl Viewer {
                 approval: inquiry.id(),
                 answer,
             };
-            match self.chat.server.insist(arguments).await {
+            match self.chat.server.call_with_retries(arguments).await {
                 Err(error) if error.downcast_ref() != Some(&Problem::AlreadyAnswered) => {
                     return Err(error);
                 }

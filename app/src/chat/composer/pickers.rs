@@ -12,7 +12,7 @@ use crate::{
     i18n::{t_string, use_i18n},
     paths::at,
     review::branch_menu,
-    shell::use_frame,
+    shell::use_shell,
     ui::{Icon, Menu, MenuItem, Show, dynamic, maybe},
     wording::{labelled, tr},
 };
@@ -67,8 +67,8 @@ pub fn role_label(role: Option<String>) -> AnyView {
 }
 
 fn link_item(icon: Icon, words: Signal<String>, route: Route) -> AnyView {
-    let frame = use_frame();
-    view! { <MenuItem icon on_select=move |()| frame.go(route)>{words}</MenuItem> }.into_any()
+    let shell = use_shell();
+    view! { <MenuItem icon on_select=move |()| shell.go(route)>{words}</MenuItem> }.into_any()
 }
 
 /// The quiet line under the composer.
@@ -131,12 +131,12 @@ pub fn foot() -> AnyView {
 fn agent_menu(context: ChatContext, words: Signal<String>) -> AnyView {
     let item = move |agent: AgentSetup| {
         let status = agent.status();
-        let frame = use_frame();
+        let shell = use_shell();
         let id = StoredValue::new(agent.id);
         let select = move |()| match status {
             AgentStatus::Ready => context.choose_agent(Some(id.get_value())),
             AgentStatus::Disabled | AgentStatus::NeedsSetup(_) => {
-                frame.go(context.settings_of(Some(id.get_value())));
+                shell.go(context.settings_of(Some(id.get_value())));
             }
         };
         let state = match status {

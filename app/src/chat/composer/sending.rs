@@ -9,14 +9,14 @@ use leptos::prelude::*;
 use crate::{
     Route, api,
     chat::{context::ChatContext, draft::FileState, new_chat_address},
-    shell::{Frame, use_frame},
+    shell::{ShellContext, use_shell},
     ui::effect,
 };
 
 #[derive(Clone, Copy)]
 pub struct Sending {
     context: ChatContext,
-    frame: Frame,
+    shell: ShellContext,
     role: Signal<Option<RoleId>>,
     /// Send was pressed, and takes effect when the uploads have finished.
     pub waiting: RwSignal<bool>,
@@ -28,7 +28,7 @@ impl Sending {
     pub fn new(context: ChatContext, role: Signal<Option<RoleId>>) -> Self {
         let sending = Self {
             context,
-            frame: use_frame(),
+            shell: use_shell(),
             role,
             waiting: RwSignal::new(false),
             attempt: StoredValue::new(None),
@@ -105,7 +105,7 @@ impl Sending {
         let files = store.files.get();
         if text.is_empty() && files.is_empty() {
             store.text.set(String::new());
-            self.frame.go(new_chat_address(context.bot, Some(kind)));
+            self.shell.go(new_chat_address(context.bot, Some(kind)));
             return Ok(());
         }
         let mut chat = self.new_chat(Some(kind))?;
@@ -133,7 +133,7 @@ impl Sending {
                 .write()
                 .retain(|file| files.iter().all(|sent| sent.key != file.key));
             if !self.waiting.is_disposed() {
-                self.frame.go(Route::Chat(id));
+                self.shell.go(Route::Chat(id));
             }
             Ok(())
         });

@@ -13,7 +13,7 @@ use crate::{
         text_node::TextNode,
     },
     review,
-    shell::use_frame,
+    shell::use_shell,
     ui::{CopyButton, Icon, IconButton, maybe},
     wording::tr,
 };
@@ -33,7 +33,7 @@ pub fn user(store: FeedStore, index: usize) -> AnyView {
         };
         let root = NodeRef::new();
         let key = store.peek(index, |entry| entry.key);
-        let other = (message.author.as_ref()).filter(|author| author.id != use_frame().user().id);
+        let other = (message.author.as_ref()).filter(|author| author.id != use_shell().user().id);
         let (class, label) = match other {
             Some(author) => ("message other", author.name.clone().into()),
             None => ("message mine", tr!(chat.feed.you)),

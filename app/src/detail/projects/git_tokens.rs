@@ -58,7 +58,9 @@ fn row(detail: Detail, token: Signal<GitToken>) -> AnyView {
 
 fn form(detail: Detail, host: String, user: String, open: RwSignal<bool>) -> AnyView {
     let call = Call::default();
-    let [host, user, token] = [host, user, String::new()].map(RwSignal::new);
+    let host = RwSignal::new(host);
+    let user = RwSignal::new(user);
+    let token = RwSignal::new(String::new());
     let save = move || {
         let token = GitToken {
             host: host.get_untracked(),

@@ -6,7 +6,7 @@ use leptos::prelude::*;
 use super::parse_multiplier;
 use crate::{
     api,
-    shell::use_frame,
+    shell::use_shell,
     ui::{
         Button, Call, Form, KeptSecret, Labelled, Note, Progress, SelectField, Show, Submit,
         TextInput, Toggle, Tone, effect, maybe,
@@ -138,7 +138,7 @@ pub(super) fn form(model: ConnectedModel, saved: Callback<()>) -> AnyView {
         call.reset();
         test.run(async move { api::test_connected_model(model?).await });
     };
-    let audience = match use_frame().user().admin {
+    let audience = match use_shell().user().admin {
         true => tr!(settings.connect.for_everyone),
         false => tr!(settings.connect.for_you),
     };
@@ -185,7 +185,7 @@ fn address(fields: Fields) -> AnyView {
             tr!(settings.connect.openrouter),
         ),
     ];
-    if !use_frame().user().admin {
+    if !use_shell().user().admin {
         presets.retain(|(_, url, _)| !url.contains("localhost"));
     }
     let buttons = presets.iter().map(|&(name, url, _)| {

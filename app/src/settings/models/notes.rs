@@ -8,13 +8,13 @@ use crate::{
     api,
     i18n::{t_string, use_i18n},
     live::Loaded,
-    shell::use_frame,
+    shell::use_shell,
     ui::{Call, Form, Note, Section, Select, Show, Submit, TextInput, draft, empty_card, rows},
     wording::{ProblemNote, tr},
 };
 
 pub(super) fn section() -> AnyView {
-    let admin = use_frame().user().admin;
+    let admin = use_shell().user().admin;
     let loaded = Loaded::new(api::model_notes).follow(Topic::Preferences);
     let list = loaded.view(move |notes| {
         let none = || empty_card(tr!(settings.models.none_help));

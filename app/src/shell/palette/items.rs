@@ -7,7 +7,7 @@ use crate::{
     BotTab, Route, SettingsTab,
     chat::new_chat_address,
     i18n::t_string,
-    shell::{Frame, chat_list::Filter, use_frame},
+    shell::{ShellContext, chat_list::Filter, use_shell},
     ui::Icon,
     wording::I18n,
 };
@@ -25,7 +25,7 @@ pub struct Item {
 #[derive(Clone, PartialEq)]
 pub enum Action {
     Go(String),
-    /// By its index among the frame's offers.
+    /// By its index among the shell's offers.
     Offer(usize),
     Shortcuts,
 }
@@ -47,13 +47,13 @@ impl Item {
     }
 }
 
-pub fn perform(frame: Frame, action: Action) {
+pub fn perform(shell: ShellContext, action: Action) {
     // Deferred until the palette has closed and returned the focus, which the action may move.
     let later = move || match action {
-        Action::Go(address) => frame.go(address),
-        Action::Shortcuts => frame.shortcuts_open.set(true),
+        Action::Go(address) => shell.go(address),
+        Action::Shortcuts => shell.shortcuts_open.set(true),
         Action::Offer(index) => {
-            let offer = frame.offers.with_value(|all| all.get(index).copied());
+            let offer = shell.offers.with_value(|all| all.get(index).copied());
             offer.and_then(|offer| offer.run.try_run(()));
         }
     };
@@ -65,7 +65,7 @@ pub fn chat_item(chat: &ChatSummary) -> Item {
     Item::new(Icon::MessageSquare, &chat.title, "", go)
 }
 
-pub fn actions(frame: Frame, i18n: I18n, bot: Option<Bot>) -> Vec<Item> {
+pub fn actions(shell: ShellContext, i18n: I18n, bot: Option<Bot>) -> Vec<Item> {
     let mut items = Vec::new();
     if let Some(bot) = bot {
         let starts = [
@@ -90,7 +90,7 @@ pub fn actions(frame: Frame, i18n: I18n, bot: Option<Bot>) -> Vec<Item> {
             )
         }));
     }
-    let offers = frame.offers.get_value().into_iter().enumerate();
+    let offers = shell.offers.get_value().into_iter().enumerate();
     items.extend(offers.filter_map(|(index, offer)| {
         let here = t_string!(i18n, shell.palette.this_chat);
         let label = offer.label.try_get()??;
@@ -137,7 +137,7 @@ pub fn pages(i18n: I18n, bot: Option<Bot>) -> Vec<Item> {
         }
     }
     let settings = t_string!(i18n, settings.title);
-    for tab in SettingsTab::links(use_frame().user().admin) {
+    for tab in SettingsTab::links(use_shell().user().admin) {
         items.push(page(Icon::Settings, &tab.label.get(), settings, tab.route));
     }
     items

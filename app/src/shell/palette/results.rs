@@ -16,7 +16,7 @@ use crate::{
     live::Loaded,
     shell::{
         search::{address_of, passage, search_for},
-        use_frame,
+        use_shell,
     },
     ui::{Icon, dynamic, maybe, use_current_bot},
     wording::{ProblemNote, tr},
@@ -44,7 +44,7 @@ async fn load(current: Option<BotId>) -> Result<Known, ApiError> {
 }
 
 pub fn palette_results() -> AnyView {
-    let frame = use_frame();
+    let shell = use_shell();
     let i18n = use_i18n();
     let current = use_current_bot();
     let field = expect_context::<Field>();
@@ -60,7 +60,7 @@ pub fn palette_results() -> AnyView {
         if query.is_empty() {
             items.extend(recent.iter().map(chat_item));
         }
-        items.extend(actions(frame, i18n, bot.get()));
+        items.extend(actions(shell, i18n, bot.get()));
         items.extend(bots.iter().map(|bot| {
             let go = Action::Go(Route::NewChat(bot.id).to_string());
             Item::new(Icon::Bot, &bot.name, t_string!(i18n, shell.palette.bot), go)
@@ -87,14 +87,14 @@ pub fn palette_results() -> AnyView {
 }
 
 fn chooser(items: Memo<Vec<Item>>, field: Field) -> AnyView {
-    let frame = use_frame();
+    let shell = use_shell();
     field.count.set(Signal::derive(move || items.read().len()));
     let active = Memo::new(move |_| field.active());
     let choose = move |index: usize| {
         let item = items.read_untracked().get(index).cloned();
         if let Some(item) = item {
-            frame.palette_open.set(false);
-            perform(frame, item.action);
+            shell.palette_open.set(false);
+            perform(shell, item.action);
         }
     };
     let activate = move |index: usize| {
