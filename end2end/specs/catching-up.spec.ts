@@ -67,7 +67,8 @@ test("the open chat and `berth run` outlast a database that cannot be read", asy
   browserErrors,
 }) => {
   berth.expectError(/no such table: chats/);
-  browserErrors.allowRequest(500, "/api/chats", "/api/needs_you", "/api/chat_summary", "/api/chat_page");
+  // Any of the page's reloads may meet the missing table. A 500 with another cause fails the log's check.
+  browserErrors.allowRequest(500, /^\/api\//);
   await seed.scene("berth");
   const cli = new CommandLine(berth, await berth.createToken(ADMIN.name));
   const run = cli.start(["run", "Test bot", HELD]);
