@@ -12,6 +12,11 @@ build_release
 step "Installing the agents"
 xargs "$BERTH_BINARY" adapters install <end2end/packages.txt
 
+if [[ ${1:-} == stress ]]; then
+    step "Simulating a million chats"
+    BERTH_SEEDS=1000000 cargo test --locked --release -p berth-chat --test chat
+fi
+
 step "Measuring; leave the machine idle"
 if [[ ${1:-} == stress ]]; then
     run=(--test end2end/stress/stress.test.ts)

@@ -157,6 +157,7 @@ fn stop_words(locale: Locale, reason: StopReason) -> &'static str {
         StopReason::Unresponsive => td_string!(locale, stop.unresponsive),
         StopReason::NotStarted => td_string!(locale, stop.not_started),
         StopReason::NeedsSetup => td_string!(locale, stop.needs_setup),
+        StopReason::SwitchedOff => td_string!(locale, stop.switched_off),
         StopReason::EffortUnavailable => td_string!(locale, stop.effort_unavailable),
         StopReason::ModelUnavailable => td_string!(locale, stop.model_unavailable),
         StopReason::AccessUnavailable => td_string!(locale, stop.access_unavailable),

@@ -164,6 +164,7 @@ const CALLS: Record<string, Row> = {
   preview_rewind: ["chat", inChat({ scope: { from: 1000 } })],
   rewind: ["chat", inChat({ scope: { from: 1000 }, chosen: [] })],
   rename_chat: ["chat", inChat({ title: "Renamed" })],
+  set_editing: ["chat", inChat({ message: uuid(), editing: true }), "no_longer_queued"],
   edit_queued: ["chat", inChat({ message: uuid(), text: "x" }), "no_longer_queued"],
   remove_queued: ["chat", inChat({ message: uuid() }), "no_longer_queued"],
   send_now: ["chat", inChat({ message: uuid() }), "no_longer_queued"],

@@ -67,11 +67,9 @@ for (const agent of AGENTS) {
     await expect(row).toContainText("Needs setup");
     await expect(talk.send("Refused")).rejects.toThrow("agent_not_ready");
     await expect(api("test_agent", { bot, agent })).rejects.toThrow("credential_rejected");
-    const { queue } = await talk.state();
-    expect(queue).toMatchObject([{ message: { text: "Keep me" } }]);
     await seed.agent(bot, agent, { baseUrl: service.url });
-    await talk.call("send_now", { message: queue[0].message.id });
-    expect(await talk.ended()).toMatchObject({ reason: "completed" });
+    expect(await talk.turn("Continue")).toMatchObject({ reason: "completed" });
+    expect(JSON.stringify(lastRequest(service).body)).toContain("Keep me");
     expect(model.requests).toEqual([]);
     await service.close();
   });

@@ -31,6 +31,32 @@ pub struct AgentSetup {
     pub defers_modes: bool,
 }
 
+/// How an agent treats prompts and modes.
+#[derive(Clone, Copy, Debug)]
+pub struct AgentTraits {
+    /// It applies a change of mode only from its next turn.
+    pub defers_modes: bool,
+    /// A prompt stays in its session when the model request for it fails.
+    pub keeps_failed_prompts: bool,
+    /// All that it was handed, steering included, stays in its session when a prompt is cut short.
+    pub keeps_cancelled_input: bool,
+    /// It ends a prompt by itself after a denial, and a cancel would end its background work too.
+    pub stops_at_denial: bool,
+    /// It runs on the models that people connect in Berth, and lists them when it starts.
+    pub uses_connected_models: bool,
+}
+
+impl AgentTraits {
+    /// Of an agent that is known only to speak ACP.
+    pub const UNKNOWN: Self = Self {
+        defers_modes: false,
+        keeps_failed_prompts: false,
+        keeps_cancelled_input: false,
+        stops_at_denial: false,
+        uses_connected_models: false,
+    };
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SetupMode {

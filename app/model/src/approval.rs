@@ -107,6 +107,11 @@ pub struct SavedRule {
 }
 
 impl Action {
+    /// Its command, or else the agent's own words for it.
+    pub fn summary(&self) -> &str {
+        self.call.command.as_ref().unwrap_or(&self.call.title)
+    }
+
     /// The rule that would allow it, if one can.
     pub fn rule(&self) -> Option<Rule> {
         let call = &self.call;
@@ -130,7 +135,7 @@ impl Action {
                 &other.input,
             )
             && (one.command.is_some() || one.title == other.title)
-            && one.diffs.iter().all(|diff| diff.omitted == 0)
+            && (one.diffs.iter()).all(|diff| diff.omitted == 0 || diff.digest.is_some())
     }
 }
 

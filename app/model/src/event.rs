@@ -19,13 +19,18 @@ pub enum Event {
     /// Joins the queue, or replaces the queued message with its id.
     Queued(Message),
     Unqueued(MessageId),
+    /// A queued message's editor was opened, or closed without saving.
+    Editing {
+        id: MessageId,
+        editing: bool,
+    },
     /// A feed can be built from any one of these onwards.
     TurnStarted(Message),
     /// Said in a discussion, and not to the agent. Between turns, a feed can begin here too.
     Posted(Message),
     /// Sent into the running turn.
     Steered(Message),
-    /// It never reached the model, and waits at the head of the queue.
+    /// No agent was ever handed this message. It waits at the head of the queue.
     Returned(Message),
     Phase(Phase),
     AgentStarted,
@@ -82,6 +87,16 @@ pub enum Notice {
     Interrupted,
     /// The agent was restarted to put a new access mode in force, and goes on.
     Restarted,
+    /// The agent's process was ended during a turn for another cause than the access mode.
+    RestartedFor(RestartCause),
+    /// A request was answered after its process had ended, so a new one is told the answer.
+    Resumed,
+    /// The agent takes no message while it works, so Send now cut its work short.
+    CutShort,
+    /// The turn ended with no sign that the agent had read a message. The next prompt repeats it.
+    Unconfirmed,
+    /// The process ended between the approval of this action and the report of its end.
+    MayHaveRun { action: String },
     /// The agent failed between turns.
     AgentFailed(Stop),
     /// The earlier conversation was summarised to fit the model's context.
@@ -92,10 +107,21 @@ pub enum Notice {
     Rewound { files: usize, is_undo: bool },
     /// The kernel killed a command at the workspace's memory limit, and the agent goes on.
     OutOfMemory,
-    /// Stop ended what ran on after a turn.
+    /// What ran on after a turn was ended with the agent's process.
     BackgroundStopped,
     /// The image went as a file: it is too large or damaged, or the agent or model takes none.
     ImageSentAsFile { name: String },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RestartCause {
+    WorkspaceRestarted,
+    NetworkOff,
+    TrustWithdrawn,
+    CredentialRemoved,
+    /// The agent went on with a prompt that Berth had cancelled.
+    IgnoredCancel,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -119,19 +145,4 @@ pub struct Usage {
     pub size: u64,
     /// An amount and its currency code.
     pub cost: Option<(f64, String)>,
-}
-
-impl Event {
-    /// Whether it shows the agent at work.
-    pub fn is_agent_output(&self) -> bool {
-        matches!(
-            self,
-            Self::Text(_)
-                | Self::Thought(_)
-                | Self::ToolStarted(_)
-                | Self::ToolUpdated(_)
-                | Self::ToolOutput { .. }
-                | Self::ToolOutputStart { .. }
-        )
-    }
 }

@@ -37,8 +37,8 @@ mod workspace;
 pub use access::{Access, Verdict};
 pub use account::{ApiToken, Invitation, Member, Person, Role, User};
 pub use agent::{
-    AdapterState, AgentSetup, AgentStatus, CustomAgent, CustomCredential, DeviceLogin, Fallback,
-    FallbackCause, Missing, Program, SetupForm, SetupMode, TestReport,
+    AdapterState, AgentSetup, AgentStatus, AgentTraits, CustomAgent, CustomCredential, DeviceLogin,
+    Fallback, FallbackCause, Missing, Program, SetupForm, SetupMode, TestReport,
 };
 pub use alert::{Alert, AlertKind, PushSubscription, Waiting};
 pub use approval::{
@@ -51,7 +51,7 @@ pub use chat::{ChatKind, ChatPage, ChatStatus, ChatSummary, Choices, NewChat};
 pub use connection::{
     ConnectedModel, ListedModel, McpOffer, McpServer, McpTransport, SecretHeader,
 };
-pub use event::{Event, Logged, Notice, Phase, Step, StepStatus, Usage};
+pub use event::{Event, Logged, Notice, Phase, RestartCause, Step, StepStatus, Usage};
 pub use feed::{Entry, EntryKind, Feed};
 pub use ids::{
     AgentId, ApprovalId, AttachmentId, BotId, ChatId, McpServerId, MessageId, ModelId, ProjectId,

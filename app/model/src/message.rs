@@ -60,6 +60,9 @@ pub enum Delivery {
 }
 
 impl Attachment {
+    /// Where an agent finds a chat's attachments.
+    pub const FOLDER: &str = "/attachments";
+
     pub fn delivery(&self, images_accepted: bool) -> Delivery {
         if images_accepted && self.image.is_some() && self.size <= limits::NATIVE_IMAGE_BYTES {
             Delivery::Image

@@ -38,6 +38,19 @@ pub struct Queued {
     pub message: Message,
     /// The turn before it did not complete, so it waits for Send now.
     pub held: bool,
+    /// Someone has its editor open, so it waits, and so do those behind it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub editing: bool,
+}
+
+impl Queued {
+    fn new(message: &Message, held: bool) -> Self {
+        Self {
+            message: message.clone(),
+            held,
+            editing: false,
+        }
+    }
 }
 
 impl ChatState {
@@ -52,17 +65,15 @@ impl ChatState {
                     Access::Ask | Access::AutoEdits | Access::NoApprovals => choices.access,
                 };
             }
-            Event::Queued(message) => match self
-                .queue
-                .iter_mut()
-                .find(|each| each.message.id == message.id)
-            {
-                Some(queued) => queued.message = message.clone(),
-                None => self.queue.push(Queued {
-                    message: message.clone(),
-                    held: false,
-                }),
+            Event::Queued(message) => match self.queued(message.id) {
+                Some(queued) => *queued = Queued::new(message, queued.held),
+                None => self.queue.push(Queued::new(message, false)),
             },
+            Event::Editing { id, editing } => {
+                if let Some(queued) = self.queued(*id) {
+                    queued.editing = *editing;
+                }
+            }
             Event::Posted(_) => return false,
             Event::Unqueued(id) => self.unqueue(*id),
             Event::Steered(message) => self.unqueue(message.id),
@@ -78,13 +89,7 @@ impl ChatState {
                     self.steps.clear();
                 }
             }
-            Event::Returned(message) => self.queue.insert(
-                0,
-                Queued {
-                    message: message.clone(),
-                    held: true,
-                },
-            ),
+            Event::Returned(message) => self.queue.insert(0, Queued::new(message, true)),
             Event::Phase(phase) => {
                 if let Some(turn) = &mut self.turn {
                     turn.phase = phase.clone();
@@ -135,6 +140,10 @@ impl ChatState {
             }
         }
         true
+    }
+
+    fn queued(&mut self, id: MessageId) -> Option<&mut Queued> {
+        self.queue.iter_mut().find(|queued| queued.message.id == id)
     }
 
     fn unqueue(&mut self, id: MessageId) {

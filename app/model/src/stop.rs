@@ -38,6 +38,8 @@ pub enum StopReason {
     /// It could not be installed, or its sandbox could not start.
     NotStarted,
     NeedsSetup,
+    /// The agent was switched off or removed during the turn.
+    SwitchedOff,
     EffortUnavailable,
     ModelUnavailable,
     /// The agent would not take the access mode.

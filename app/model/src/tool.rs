@@ -57,6 +57,8 @@ pub enum ToolStatus {
     Failed,
     Denied,
     Cancelled,
+    /// The agent's process ended while this waited for approval. If allowed, it is made anew.
+    Postponed,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Hash, Serialize, Deserialize)]
@@ -67,6 +69,9 @@ pub struct FileDiff {
     pub hunks: Vec<Hunk>,
     /// Lines that a very long diff leaves out.
     pub omitted: u32,
+    /// Of the whole change, where lines are left out, so that two such changes can be compared.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub digest: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]

@@ -61,6 +61,7 @@ engine_calls! {
     "rename_chat" rename_chat(chat: ChatId, title: String) -> ();
     "delete_chat" delete_chat(chat: ChatId) -> ();
     "send" send(chat: ChatId, draft: Draft) -> ();
+    "set_editing" set_editing(chat: ChatId, message: MessageId, editing: bool) -> ();
     "edit_queued" edit_queued(chat: ChatId, message: MessageId, text: String) -> ();
     "remove_queued" remove_queued(chat: ChatId, message: MessageId) -> ();
     "send_now" send_now(chat: ChatId, message: MessageId) -> ();

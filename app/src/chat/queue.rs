@@ -1,7 +1,7 @@
 //! Messages that wait for the running turn to end, or for Send now.
 
 use berth_model::{ChatId, MessageId, Queued};
-use leptos::{ev, html::Textarea, prelude::*};
+use leptos::{ev, html::Textarea, prelude::*, task::spawn_local};
 
 use super::{
     composer::is_send_key,
@@ -45,18 +45,25 @@ fn row(context: ChatContext, chat: ChatId, id: MessageId) -> AnyView {
     });
     let edited = RwSignal::new(None::<String>);
     let editing = Memo::new(move |_| edited.with(Option::is_some));
-    // The message may be sent while it is being changed. The new words then go to the composer.
     let original = StoredValue::new(String::new());
-    on_cleanup(move || {
-        let unsaved = edited.try_get_untracked().flatten();
-        if let Some(text) = unsaved.filter(|text| Some(text) != original.try_get_value().as_ref()) {
-            context.draft.append(&text);
+    // The page was left, or another page sent or removed the message. No typed word is lost.
+    on_cleanup(move || match edited.try_get_untracked().flatten() {
+        Some(text) if Some(&text) != original.try_get_value().as_ref() => {
+            context.draft.append(&text)
         }
+        Some(_) => spawn_local(async move { _ = api::set_editing(chat, id, false).await }),
+        None => {}
     });
+    // The editor opens only once the message is sure to wait for it.
     let edit = move || {
-        let text = queued.get_untracked().map(|queued| queued.message.text);
-        original.set_value(text.clone().unwrap_or_default());
-        edited.set(text);
+        context.request(async move {
+            api::set_editing(chat, id, true).await?;
+            if let Some(Queued { message, .. }) = queued.try_get_untracked().flatten() {
+                original.set_value(message.text.clone());
+                edited.set(Some(message.text));
+            }
+            Ok(())
+        });
     };
     let content = move || match editing.get() {
         true => Some(untrack(|| editor(context, chat, id, edited))),
@@ -73,12 +80,13 @@ fn summary(
     queued: Queued,
     edit: impl Fn() + Send + Sync + 'static,
 ) -> AnyView {
-    let Queued { message, held } = queued;
-    let id = message.id;
-    let (icon, state) = match held {
-        true => (Icon::CircleAlert, tr!(chat.queue.held)),
-        false => (Icon::Clock, tr!(chat.queue.queued)),
+    let (icon, state) = match (queued.held, queued.editing) {
+        (true, _) => (Icon::CircleAlert, tr!(chat.queue.held)),
+        (false, true) => (Icon::Pencil, tr!(chat.queue.editing)),
+        (false, false) => (Icon::Clock, tr!(chat.queue.queued)),
     };
+    let message = queued.message;
+    let id = message.id;
     let names: Vec<_> = message
         .attachments
         .iter()
@@ -139,12 +147,16 @@ fn editor(
             result
         });
     };
+    let cancel = move || {
+        edited.set(None);
+        context.request(api::set_editing(chat, id, false));
+    };
     let press_key = move |event: ev::KeyboardEvent| {
         if is_send_key(&event) {
             event.prevent_default();
             save();
         } else if event.key() == "Escape" {
-            edited.set(None);
+            cancel();
         }
     };
     view! {
@@ -158,7 +170,7 @@ fn editor(
                 on:keydown=press_key
             />
             <div class="actions end">
-                <Button label=tr!(common.cancel) on_press=move || edited.set(None) />
+                <Button label=tr!(common.cancel) on_press=cancel />
                 <Button look=Look::Primary label=tr!(common.save) on_press=save />
             </div>
         </div>

@@ -115,6 +115,22 @@ impl FeedStore {
         self.is_newest && self.arranged.with_value(ends)
     }
 
+    /// Whether the entries before this one end with a message that the agent did not answer.
+    pub fn ends_unanswered(self, index: usize) -> bool {
+        self.arranged.with_value(|all| {
+            let before = all.feed.entries[..index].iter().rev();
+            let mut kinds = before.map(|entry| &entry.kind);
+            let last = kinds.find(|kind| !matches!(kind, EntryKind::Notice(_)));
+            matches!(
+                last,
+                Some(EntryKind::User {
+                    returned: false,
+                    ..
+                })
+            )
+        })
+    }
+
     fn track(self, index: usize) {
         self.arranged.with_value(|all| all.changed[index].track());
     }

@@ -1,12 +1,23 @@
 //! One agent process and its session.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use agent_client_protocol::{self as acp, ErrorCode};
+use agent_client_protocol::schema::ProtocolVersion;
+use agent_client_protocol::v1::schema::{
+    CancelNotification, ClientCapabilities, ClientRequest, ClientSessionCapabilities,
+    ElicitationCapabilities, ElicitationFormCapabilities, Implementation, InitializeRequest,
+    ListSessionsRequest, LoadSessionRequest, Meta, NewSessionRequest, NoticeCapabilities,
+    PromptRequest, ResumeSessionRequest, SystemPrompt, SystemPromptMode,
+};
+use agent_client_protocol::{
+    self as acp, ErrorCode, JsonRpcMessage, JsonRpcRequest, UntypedMessage,
+};
 use berth_model::{Catalog, Choices, Stop, StopReason};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tokio::sync::{Mutex, mpsc};
+use tokio::sync::{Mutex, mpsc, watch};
 
 use crate::link::{Link, Stdio, Unanswered};
 use crate::profiles::{Context, Profile};
@@ -36,6 +47,8 @@ pub(crate) struct Process {
     greeting: Value,
     /// Held while a session is opened or its options are set.
     changing: Mutex<()>,
+    /// The newest choices that `configure` was called with.
+    wanted: watch::Sender<Choices>,
 }
 
 impl Agent {
@@ -50,7 +63,7 @@ impl Agent {
     ) -> Result<Self, Stop> {
         let translator = Translator::new(&profile.dialect, &context.directory);
         let link = Link::start(stdio, translator, reports, start_limit).await?;
-        let greeting = match link.request("initialize", introduction(profile)).await {
+        let greeting = match link.request(introduction(profile)).await {
             Ok(greeting) => greeting,
             Err(Unanswered::Lost(stop)) => return Err(stop),
             Err(Unanswered::Refused(error)) => {
@@ -69,6 +82,7 @@ impl Agent {
             context,
             greeting,
             changing: Mutex::new(()),
+            wanted: watch::Sender::default(),
         })))
     }
 
@@ -87,11 +101,17 @@ impl Agent {
     }
 
     /// Sets the mode, the model and the effort, where they differ. It works during a turn too.
-    pub async fn configure(&self, choices: &Choices) -> Result<(), Stop> {
-        let _changing = self.0.changing.lock().await;
-        self.0.set_access(choices.access).await?;
-        self.0.set_model(choices.model.as_deref()).await?;
-        self.0.set_effort(choices).await
+    /// Its futures may run in any order, so each applies the choices of the latest call.
+    pub fn configure(&self, choices: &Choices) -> impl Future<Output = Result<(), Stop>> + use<> {
+        let process = self.0.clone();
+        process.wanted.send_replace(choices.clone());
+        async move {
+            let _changing = process.changing.lock().await;
+            let choices = process.wanted.borrow().clone();
+            process.set_access(choices.access).await?;
+            process.set_model(choices.model.as_deref()).await?;
+            process.set_effort(&choices).await
+        }
     }
 
     /// Only the current model has its efforts, and only a new session knows the default model.
@@ -120,11 +140,13 @@ impl Agent {
     /// [`Report::TurnEnded`] follows, after every update of the turn.
     pub fn prompt(&self, parts: Vec<Part>) {
         let role = self.0.link.translator().begin_turn();
-        let params =
-            json!({ "sessionId": self.0.session(), "prompt": prompt::blocks(role, parts) });
-        self.0
-            .link
-            .send("session/prompt", params, Translator::end_turn);
+        let request = self.prompt_request(role, parts);
+        self.0.link.send(request, Translator::end_turn);
+    }
+
+    fn prompt_request(&self, role: Option<String>, parts: Vec<Part>) -> PromptRequest {
+        let session = self.0.session().unwrap_or_default();
+        PromptRequest::new(session, prompt::blocks(role, parts))
     }
 
     /// Whether the running turn took the message. If not, nothing was started.
@@ -133,30 +155,31 @@ impl Agent {
         if !supported || !self.0.link.translator().in_turn() {
             return false;
         }
-        let params = json!({
-            "sessionId": self.0.session(),
-            "prompt": prompt::blocks(None, parts),
-            // Otherwise a message that comes too late starts a turn that has no prompt to end.
-            "_meta": { "steering": { "idleBehavior": "promptRequired" } },
-        });
-        let answer = self.0.link.request("_session/steering", params).await;
+        // Otherwise a message that comes too late starts a turn that has no prompt to end.
+        let meta = meta(json!({ "steering": { "idleBehavior": "promptRequired" } }));
+        let request = SteeringRequest(self.prompt_request(None, parts).meta(meta));
+        let answer = self.0.link.request(request).await;
         answer.is_ok_and(|answer| answer["outcome"] == "injected")
     }
 
     pub fn cancel(&self) {
-        self.interrupt();
+        if let Some(session) = self.0.session() {
+            self.0.link.notify(CancelNotification::new(session));
+        }
         self.0.link.translator().requests.cancel_all();
     }
 
-    /// Cancels the turn and leaves its requests unanswered, for an agent that is about to end.
-    pub fn interrupt(&self) {
-        if let Some(session) = self.0.session() {
-            self.0
-                .link
-                .notify("session/cancel", json!({ "sessionId": session }));
-        }
+    /// Closes the agent's input, which asks it to exit and leaves its requests unanswered. Ends
+    /// once its output has ended, and all of it is reported.
+    pub async fn close(&self) {
+        self.0.link.close().await;
     }
 }
+
+/// An extension of ACP that the three standard agents have.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonRpcRequest)]
+#[request(method = "_session/steering", response = Value)]
+struct SteeringRequest(PromptRequest);
 
 impl Process {
     pub fn session(&self) -> Option<String> {
@@ -194,22 +217,33 @@ impl Process {
     }
 
     async fn continue_session(&self, session: &str) -> Result<bool, Stop> {
+        let new = self.new_session_request();
+        let resume = ResumeSessionRequest::new(session.to_owned(), &new.cwd)
+            .mcp_servers(new.mcp_servers.clone())
+            .system_prompt(new.system_prompt.clone())
+            .meta(new.meta.clone());
+        let load = LoadSessionRequest::new(session.to_owned(), new.cwd)
+            .mcp_servers(new.mcp_servers)
+            .system_prompt(new.system_prompt)
+            .meta(new.meta);
         let ways = [
-            ("sessionCapabilities/resume", "session/resume"),
-            ("loadSession", "session/load"),
+            (
+                "sessionCapabilities/resume",
+                ClientRequest::ResumeSessionRequest(resume),
+            ),
+            ("loadSession", ClientRequest::LoadSessionRequest(load)),
         ];
-        for (_, method) in ways
+        for (_, request) in ways
             .into_iter()
             .filter(|(capability, _)| self.can(capability))
         {
-            let mut params = self.session_params();
-            params["sessionId"] = json!(session);
             // Some agents go on replaying after their answer, so this lasts until the first prompt.
-            self.link.translator().replaying = method == "session/load";
+            self.link.translator().replaying =
+                matches!(request, ClientRequest::LoadSessionRequest(_));
             let id = session.to_owned();
             let note =
                 |translator: &mut Translator, answer: &Value| translator.opened(Some(id), answer);
-            match self.link.request_noting(method, params, note).await {
+            match self.link.request_noting(request, note).await {
                 Ok(_) => return Ok(true),
                 Err(Unanswered::Refused(error)) if error.code == ErrorCode::METHOD_NOT_FOUND => {}
                 Err(Unanswered::Refused(error)) if self.is_lost(session, &error).await => break,
@@ -227,9 +261,9 @@ impl Process {
         if self.profile.dialect.modes.is_some() || !self.can("sessionCapabilities/list") {
             return false;
         }
-        let mut params = json!({ "cwd": self.context.directory });
+        let mut request = ListSessionsRequest::new().cwd(PathBuf::from(&self.context.directory));
         for _ in 0..LISTED_PAGES {
-            let Ok(page) = self.link.request("session/list", params.clone()).await else {
+            let Ok(page) = self.link.request(request.clone()).await else {
                 break;
             };
             let Some(listed) = page["sessions"].as_array() else {
@@ -238,10 +272,10 @@ impl Process {
             if listed.iter().any(|each| each["sessionId"] == session) {
                 break;
             }
-            if page["nextCursor"].is_null() {
-                return true;
+            match page["nextCursor"].as_str() {
+                Some(cursor) => request.cursor = Some(cursor.to_owned()),
+                None => return true,
             }
-            params["cursor"] = page["nextCursor"].clone();
         }
         false
     }
@@ -250,7 +284,7 @@ impl Process {
         let note = |translator: &mut Translator, answer: &Value| translator.opened(None, answer);
         let answer = self
             .link
-            .request_noting("session/new", self.session_params(), note)
+            .request_noting(self.new_session_request(), note)
             .await;
         answer.map_err(|unanswered| self.not_opened(unanswered))?;
         if !self.can("sessionCapabilities/systemPrompt") {
@@ -260,28 +294,20 @@ impl Process {
             .ok_or_else(|| StopReason::Garbled.because("Its new session has no id."))
     }
 
-    fn session_params(&self) -> Value {
+    fn new_session_request(&self) -> NewSessionRequest {
         let speaks_http = self.can("mcpCapabilities/http");
-        let servers: Vec<_> = self
-            .context
-            .mcp_servers
-            .iter()
-            .filter_map(|server| server.offered(speaks_http))
-            .collect();
-        let mut params = json!({
-            "cwd": self.context.directory,
-            "mcpServers": servers,
-            "_meta": (self.profile.dialect.session_meta)(&self.context),
-        });
-        if let Some(role) = self
-            .context
-            .role()
-            .filter(|_| self.can("sessionCapabilities/systemPrompt"))
-        {
-            params["systemPrompt"] =
-                json!({ "mode": "append", "content": [{ "type": "text", "text": role }] });
-        }
-        params
+        let servers = self.context.mcp_servers.iter();
+        let role = (self.context.role()).filter(|_| self.can("sessionCapabilities/systemPrompt"));
+        let appended =
+            |role: &str| SystemPrompt::new(vec![role.into()]).mode(SystemPromptMode::Append);
+        NewSessionRequest::new(&self.context.directory)
+            .mcp_servers(
+                servers
+                    .filter_map(|server| server.offered(speaks_http))
+                    .collect(),
+            )
+            .system_prompt(role.map(appended))
+            .meta(meta((self.profile.dialect.session_meta)(&self.context)))
     }
 
     fn not_opened(&self, unanswered: Unanswered) -> Stop {
@@ -299,19 +325,24 @@ impl Process {
     }
 }
 
-fn introduction(profile: &Profile) -> Value {
-    let mut capabilities = json!({
-        "elicitation": { "form": {} },
+fn introduction(profile: &Profile) -> UntypedMessage {
+    let capabilities = ClientCapabilities::new()
+        .elicitation(ElicitationCapabilities::new().form(ElicitationFormCapabilities::new()))
         // Otherwise an agent's remarks about itself arrive as part of the answer.
-        "session": { "notices": {} },
-        "_meta": { "terminal_output_delta": true },
-    });
+        .session(ClientSessionCapabilities::new().notices(NoticeCapabilities::new()))
+        .meta(meta(json!({ "terminal_output_delta": true })));
+    let request = InitializeRequest::new(ProtocolVersion::V1)
+        .client_capabilities(capabilities)
+        .client_info(Implementation::new("berth", env!("CARGO_PKG_VERSION")).title("Berth"));
+    let mut params = json!(request);
+    // The SDK has this capability only among its unstable features.
     if profile.dialect.child_sessions {
-        capabilities["subagents"] = json!({});
+        params["clientCapabilities"]["subagents"] = json!({});
     }
-    json!({
-        "protocolVersion": 1,
-        "clientCapabilities": capabilities,
-        "clientInfo": { "name": "berth", "title": "Berth", "version": env!("CARGO_PKG_VERSION") },
-    })
+    let method = request.method().to_owned();
+    UntypedMessage { method, params }
+}
+
+fn meta(value: Value) -> Option<Meta> {
+    serde_json::from_value(value).ok()
 }

@@ -118,18 +118,14 @@ impl Process {
         value: &str,
         unavailable: StopReason,
     ) -> Result<(), Stop> {
-        let (method, mut params) = {
-            let options = &mut self.link.translator().options;
-            options
-                .begin_change(category, value)
-                .ok_or_else(|| unavailable.because(value))?
-        };
-        params["sessionId"] = self.session().into();
+        let session = self.session().unwrap_or_default();
+        let request = (self.link.translator().options).begin_change(session, category, value);
+        let request = request.ok_or_else(|| unavailable.because(value))?;
         let asked = value.to_owned();
         let note = move |translator: &mut Translator, answer: &Value| {
             translator.options.changed(category, asked, answer);
         };
-        let answer = self.link.request_noting(method, params, note).await;
+        let answer = self.link.request_noting(request, note).await;
 
         let options = &mut self.link.translator().options;
         options.end_change();

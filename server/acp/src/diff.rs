@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use agent_client_protocol::v1::schema::Diff;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use berth_model::{DiffLine, FileDiff, Hunk, LineKind};
+use sha2::{Digest, Sha256};
 use similar::{ChangeTag, TextDiff};
 
 use crate::output::shortened;
@@ -19,24 +21,32 @@ const LINE_BYTES: usize = 10_000;
 /// One diff for each file, although agents send one for each hunk.
 pub fn file_diffs(changes: &[Diff], project: &str) -> Vec<FileDiff> {
     let deadline = Instant::now() + TIME_LIMIT;
-    let mut files: Vec<(FileDiff, usize)> = Vec::new();
-    let mut places = HashMap::new();
+    let mut files: Vec<(FileDiff, usize, Sha256)> = Vec::new();
+    let mut indexes = HashMap::new();
     for change in changes {
-        let place = *places.entry(&change.path).or_insert_with(|| {
-            let path = project_path(&change.path, project);
-            files.push((
-                FileDiff {
-                    path,
-                    ..FileDiff::default()
-                },
-                LINES_PER_FILE,
-            ));
+        let index = *indexes.entry(&change.path).or_insert_with(|| {
+            let file = FileDiff {
+                path: project_path(&change.path, project),
+                ..FileDiff::default()
+            };
+            files.push((file, LINES_PER_FILE, Sha256::new()));
             files.len() - 1
         });
-        let (file, room) = &mut files[place];
+        let (file, room, digest) = &mut files[index];
         add_hunks(file, room, change, deadline);
+        for text in [
+            change.old_text.as_deref().unwrap_or_default(),
+            &change.new_text,
+        ] {
+            digest.update(text.len().to_be_bytes());
+            digest.update(text);
+        }
     }
-    files.into_iter().map(|(file, _)| file).collect()
+    let with_digest = |(file, _, digest): (FileDiff, _, Sha256)| FileDiff {
+        digest: (file.omitted > 0).then(|| BASE64_STANDARD.encode(digest.finalize())),
+        ..file
+    };
+    files.into_iter().map(with_digest).collect()
 }
 
 fn add_hunks(file: &mut FileDiff, room: &mut usize, change: &Diff, deadline: Instant) {

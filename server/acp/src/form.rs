@@ -1,7 +1,10 @@
 //! An agent's questions, which arrive as a JSON schema of a form.
 
+use std::collections::BTreeMap;
+
+use agent_client_protocol::v1::schema::ElicitationContentValue;
 use berth_model::{Choice, Question};
-use serde_json::{Map, Value};
+use serde_json::{Number, Value};
 
 pub fn questions(schema: &Value) -> Vec<Question> {
     let required = schema["required"].as_array().map_or(&[][..], Vec::as_slice);
@@ -22,19 +25,23 @@ pub fn questions(schema: &Value) -> Vec<Question> {
 }
 
 /// The replies, with the types that the schema asks for.
-pub fn content(schema: &Value, replies: Vec<(String, Vec<String>)>) -> Map<String, Value> {
+pub fn content(
+    schema: &Value,
+    replies: Vec<(String, Vec<String>)>,
+) -> BTreeMap<String, ElicitationContentValue> {
+    use ElicitationContentValue as Content;
+
     let typed = |(id, mut values): (String, Vec<String>)| {
         values.retain(|value| !value.trim().is_empty());
-        let first = values.first()?;
+        let first = values.first()?.clone();
         let value = match schema["properties"].get(&id)?["type"].as_str() {
-            Some("array") => values.into(),
-            Some("boolean") => (first == "true").into(),
+            Some("array") => Content::StringArray(values),
+            Some("boolean") => Content::Boolean(first == "true"),
             // What is not a number goes as it was typed, for the agent to object to.
-            Some("number" | "integer") => first
-                .trim()
-                .parse()
-                .map_or_else(|_| first.as_str().into(), Value::Number),
-            _ => first.as_str().into(),
+            Some("number" | "integer") => (first.trim().parse::<Number>().ok())
+                .and_then(|number| serde_json::from_value(number.into()).ok())
+                .unwrap_or(Content::String(first)),
+            _ => Content::String(first),
         };
         Some((id, value))
     };

@@ -28,7 +28,8 @@ pub use failure::tells_of_lost_session;
 pub use link::Stdio;
 pub use mcp::McpServer;
 pub use profiles::{
-    BUILT_IN, CLAUDE_CODE, CODEX, CUSTOM, Context, Login, Preparation, Profile, presets,
+    BUILT_IN, CLAUDE_CODE, CODEX, CUSTOM, Context, Login, Preparation, Profile, Runtime, STANDARD,
+    Service, Subscription, Vendor, presets, profile, vendors,
 };
 pub use prompt::Part;
 pub use requests::Responder;

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use agent_client_protocol::v1::{self, ConnectionTo};
 use agent_client_protocol::{
-    self as acp, Channel, RawJsonRpcMessage, RawJsonRpcParams, TransportFrame, UntypedMessage,
+    self as acp, Channel, JsonRpcMessage, JsonRpcNotification, RawJsonRpcMessage, RawJsonRpcParams,
+    TransportFrame, UntypedMessage,
 };
 use berth_model::{Stop, StopReason};
 use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender};
@@ -15,6 +16,7 @@ use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::sync::{Semaphore, SetOnce, mpsc, oneshot};
 use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::Report;
@@ -55,6 +57,8 @@ struct Shared {
     read_ahead: Semaphore,
     last_words: LastWords,
     ended: SetOnce<Stop>,
+    closing: CancellationToken,
+    reported_all: CancellationToken,
 }
 
 impl Link {
@@ -70,6 +74,8 @@ impl Link {
             read_ahead: Semaphore::new(READ_AHEAD),
             last_words: LastWords::default(),
             ended: SetOnce::new(),
+            closing: CancellationToken::new(),
+            reported_all: CancellationToken::new(),
         });
         let (ready, connection) = oneshot::channel();
         let task = AbortOnDropHandle::new(tokio::spawn(run(shared.clone(), stdio, ready)));
@@ -99,29 +105,31 @@ impl Link {
         self.shared.last_words.explain(stop)
     }
 
-    pub fn notify(&self, method: &str, params: Value) {
-        let message = UntypedMessage {
-            method: method.into(),
-            params,
-        };
-        if let Err(error) = self.connection.send_notification(message) {
-            tracing::debug!(method, %error, "the agent is gone");
+    pub fn notify(&self, notification: impl JsonRpcNotification) {
+        if let Err(error) = self.connection.send_notification(notification) {
+            tracing::debug!(%error, "the agent is gone");
         }
+    }
+
+    /// Closes the agent's input. Ends once its output has ended too, and all of it is reported.
+    pub async fn close(&self) {
+        self.shared.closing.cancel();
+        self.shared.reported_all.cancelled().await;
     }
 
     /// `receive` runs after all that the agent sent before its answer, and before all that follows.
     /// It does not run if the connection ends first.
     pub fn send(
         &self,
-        method: &str,
-        params: Value,
+        request: impl JsonRpcMessage,
         receive: impl FnOnce(&mut Translator, Result<Value, acp::Error>) + Send + 'static,
     ) {
         let shared = self.shared.clone();
-        let request = self.connection.prepare_request(UntypedMessage {
-            method: method.into(),
-            params,
-        });
+        // Untyped from here on, since answers are read leniently.
+        let request = match request.to_untyped_message() {
+            Ok(request) => self.connection.prepare_request(request),
+            Err(error) => return receive(&mut self.translator(), Err(error)),
+        };
         let sent = request.on_receiving_result(move |result| async move {
             let lost = |error| {
                 acp::is_incoming_transport_closed(error) || acp::is_connection_terminated(error)
@@ -134,23 +142,23 @@ impl Link {
             Ok(())
         });
         if let Err(error) = sent {
-            tracing::debug!(method, %error, "the agent is gone");
+            tracing::debug!(%error, "the agent is gone");
         }
     }
 
-    pub async fn request(&self, method: &str, params: Value) -> Result<Value, Unanswered> {
-        self.request_noting(method, params, |_, _| {}).await
+    pub async fn request(&self, request: impl JsonRpcMessage) -> Result<Value, Unanswered> {
+        self.request_noting(request, |_, _| {}).await
     }
 
     /// `note` sees a successful result in its place among the agent's updates.
     pub async fn request_noting(
         &self,
-        method: &str,
-        params: Value,
+        request: impl JsonRpcMessage,
         note: impl FnOnce(&mut Translator, &Value) + Send + 'static,
     ) -> Result<Value, Unanswered> {
         let (answer, answered) = oneshot::channel();
-        self.send(method, params, move |translator, result| {
+        let method = request.method().to_owned();
+        self.send(request, move |translator, result| {
             if let Ok(value) = &result {
                 note(translator, value);
             }
@@ -196,11 +204,11 @@ impl Shared {
 
 async fn run(shared: Arc<Shared>, stdio: Stdio, ready: oneshot::Sender<ConnectionTo<acp::Agent>>) {
     let (ours, theirs) = Channel::duplex();
-    let (outgoing, incoming) = ours.into_parts();
+    let (mut outgoing, incoming) = ours.into_parts();
     let streams = async {
         tokio::select! {
             stop = read(&shared, stdio.stdout, &incoming) => stop,
-            stop = write(stdio.stdin, outgoing) => stop,
+            Some(stop) = shared.closing.run_until_cancelled(write(stdio.stdin, &mut outgoing)) => stop,
         }
     };
     let streams = streams.inspect(|_| incoming.close_channel());
@@ -223,6 +231,7 @@ async fn run(shared: Arc<Shared>, stdio: Stdio, ready: oneshot::Sender<Connectio
         translator.fail(stop);
     };
     shared.translate(end).await;
+    shared.reported_all.cancel();
 }
 
 /// Returns once all that was read has been handled.
@@ -316,7 +325,7 @@ async fn read(
 
 async fn write(
     mut stdin: impl AsyncWrite + Unpin,
-    mut outgoing: UnboundedReceiver<TransportFrame>,
+    outgoing: &mut UnboundedReceiver<TransportFrame>,
 ) -> Stop {
     while let Some(Ok(line)) = outgoing.next().await.map(|frame| frame.to_json()) {
         if stdin.write_all((line + "\n").as_bytes()).await.is_err() || stdin.flush().await.is_err()

@@ -1,7 +1,9 @@
 //! The MCP servers that an agent is offered with its session.
 
+use agent_client_protocol::v1::schema::{
+    self, EnvVariable, HttpHeader, McpServerHttp, McpServerStdio,
+};
 use berth_model::McpOffer;
-use serde_json::{Value, json};
 
 #[derive(Clone)]
 pub struct McpServer(pub McpOffer);
@@ -12,23 +14,25 @@ impl McpServer {
     }
 
     /// `None` if the agent cannot use it.
-    pub(crate) fn offered(&self, speaks_http: bool) -> Option<Value> {
-        let pairs = |pairs: &[(String, String)]| {
-            pairs
-                .iter()
-                .map(|(name, value)| json!({ "name": name, "value": value }))
-                .collect::<Vec<_>>()
-        };
+    pub(crate) fn offered(&self, speaks_http: bool) -> Option<schema::McpServer> {
         match &self.0 {
-            // ACP wants an absolute path, and only the workspace knows where the program is.
-            McpOffer::Stdio { name, command, env } => Some(
-                json!({ "name": name, "command": "/usr/bin/env", "args": command, "env": pairs(env) }),
-            ),
+            McpOffer::Stdio { name, command, env } => {
+                let env = env
+                    .iter()
+                    .map(|(name, value)| EnvVariable::new(name, value));
+                // ACP wants an absolute path, and only the workspace knows where the program is.
+                let server = McpServerStdio::new(name, "/usr/bin/env").args(command.clone());
+                Some(schema::McpServer::Stdio(server.env(env.collect())))
+            }
             McpOffer::Http {
                 name, url, headers, ..
-            } => speaks_http.then(
-                || json!({ "type": "http", "name": name, "url": url, "headers": pairs(headers) }),
-            ),
+            } => {
+                let headers = headers
+                    .iter()
+                    .map(|(name, value)| HttpHeader::new(name, value));
+                let server = McpServerHttp::new(name, url).headers(headers.collect());
+                speaks_http.then_some(schema::McpServer::Http(server))
+            }
         }
     }
 }

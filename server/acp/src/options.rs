@@ -2,6 +2,10 @@
 
 use std::collections::HashMap;
 
+use agent_client_protocol::v1::schema::{
+    SessionConfigValueId, SetSessionConfigOptionRequest, SetSessionModeRequest,
+};
+use agent_client_protocol::{JsonRpcMessage, UntypedMessage};
 use berth_model::{Access, Catalog, Choice, ModelOption};
 use serde_json::{Value, json};
 
@@ -120,22 +124,29 @@ impl Options {
     /// The method and parameters that set `value`, if it is offered.
     pub fn begin_change(
         &mut self,
+        session: String,
         category: Category,
         value: &str,
-    ) -> Option<(&'static str, Value)> {
+    ) -> Option<UntypedMessage> {
         let selector = self
             .selectors
             .get(&category)
             .filter(|_| self.offers(category, value))?;
         self.changing = Some(category);
-        Some(match (&selector.id, category) {
-            (Some(id), _) => (
-                "session/set_config_option",
-                json!({ "configId": id, "value": value }),
+        let value = value.to_owned();
+        match (selector.id.clone(), category) {
+            (Some(id), _) => {
+                let value = SessionConfigValueId::new(value);
+                SetSessionConfigOptionRequest::new(session, id, value).to_untyped_message()
+            }
+            // Older agents have this request, which the SDK has dropped.
+            (None, Category::Model) => UntypedMessage::new(
+                "session/set_model",
+                json!({ "sessionId": session, "modelId": value }),
             ),
-            (None, Category::Model) => ("session/set_model", json!({ "modelId": value })),
-            (None, _) => ("session/set_mode", json!({ "modeId": value })),
-        })
+            (None, _) => SetSessionModeRequest::new(session, value).to_untyped_message(),
+        }
+        .ok()
     }
 
     pub fn changed(&mut self, category: Category, value: String, answer: &Value) {

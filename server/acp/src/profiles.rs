@@ -5,7 +5,7 @@ mod claude;
 mod codex;
 mod custom;
 
-use berth_model::Access;
+use berth_model::{Access, AgentId, AgentTraits};
 use serde_json::Value;
 
 pub use built_in::BUILT_IN;
@@ -16,19 +16,68 @@ pub use custom::{CUSTOM, presets};
 pub struct Profile {
     pub id: &'static str,
     pub name: &'static str,
+    pub runtime: Runtime,
+    pub traits: AgentTraits,
+    /// It changes nothing without a request, so a turn's snapshot can wait for the first one.
+    pub asks_before_every_change: bool,
+    pub(crate) dialect: Dialect,
+}
+
+/// What runs when an agent is started.
+pub enum Runtime {
+    /// A task of the server, which costs next to no memory and needs no setup of its own.
+    InServer,
+    Vendor(Vendor),
+    /// The program that the user names.
+    Custom,
+}
+
+/// A model service's own agent, whose package and credentials Berth manages.
+pub struct Vendor {
     pub package: &'static str,
     /// The version that this profile was checked with.
     pub baseline: &'static str,
-    /// It applies a change of mode only from its next turn.
-    pub defers_modes: bool,
+    pub service: Service,
+    /// What the agent expects at the end of the base URL that it is given.
+    pub base_path: &'static str,
+    /// How the service's API keys begin, if no other service's do.
+    pub key_prefix: Option<&'static str>,
+    pub subscription: Subscription,
     /// Reachable in self-managed mode and from the terminal.
-    pub vendor_hosts: &'static [&'static str],
+    pub hosts: &'static [&'static str],
     /// The name of the vendor's own program, and a shell line that becomes it, given the install
     /// folder in `$PACKAGE`.
     pub cli: (&'static str, &'static str),
     /// Files in the home, each with an extended regex that shows a login or provider is set up.
     pub own_configuration: &'static [(&'static str, &'static str)],
-    pub(crate) dialect: Dialect,
+}
+
+/// Where a managed credential is sent, unless the setup has a base URL.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Service {
+    Anthropic,
+    OpenAi,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Subscription {
+    /// The user pastes a token that begins like this.
+    Token { prefix: &'static str },
+    /// The user signs in with a device code.
+    ChatGpt,
+}
+
+/// The agents that every bot has a row for.
+pub static STANDARD: [&Profile; 3] = [&BUILT_IN, &CLAUDE_CODE, &CODEX];
+
+/// Any other id is a custom agent's.
+pub fn profile(agent: &AgentId) -> &'static Profile {
+    let standard = STANDARD.iter().find(|profile| profile.id == agent.as_str());
+    standard.copied().unwrap_or(&CUSTOM)
+}
+
+pub fn vendors() -> impl Iterator<Item = &'static Vendor> {
+    STANDARD.iter().filter_map(|profile| profile.vendor())
 }
 
 pub(crate) struct Dialect {
@@ -102,6 +151,13 @@ pub struct Preparation {
 }
 
 impl Profile {
+    pub fn vendor(&self) -> Option<&Vendor> {
+        match &self.runtime {
+            Runtime::Vendor(vendor) => Some(vendor),
+            Runtime::InServer | Runtime::Custom => None,
+        }
+    }
+
     pub fn prepare(&self, context: &Context) -> Preparation {
         (self.dialect.prepare)(context)
     }

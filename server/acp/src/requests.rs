@@ -4,6 +4,10 @@ use std::collections::HashMap;
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
+use agent_client_protocol::v1::schema::{
+    CreateElicitationResponse, ElicitationAcceptAction, ElicitationAction,
+    RequestPermissionOutcome, RequestPermissionResponse, SelectedPermissionOutcome,
+};
 use agent_client_protocol::{self as acp, RawJsonRpcId, v1};
 use berth_model::{ApprovalId, Subject};
 use serde_json::{Value, json};
@@ -54,6 +58,11 @@ impl Responder {
 
     pub fn deny(self) {
         self.decide(Decision::Deny);
+    }
+
+    /// For a request that crossed the cancel of its prompt.
+    pub fn cancel(self) {
+        self.decide(Decision::Cancel);
     }
 
     pub fn reply(self, replies: Vec<(String, Vec<String>)>) {
@@ -159,28 +168,27 @@ impl Offer {
     }
 
     fn answer(&self, decision: Decision) -> Value {
+        let permission = |option: &Option<String>| {
+            json!(RequestPermissionResponse::new(match option.clone() {
+                Some(id) => RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(id)),
+                None => RequestPermissionOutcome::Cancelled,
+            }))
+        };
+        let form = |action: ElicitationAction| json!(CreateElicitationResponse::new(action));
         match (self, decision) {
-            (
-                Self::Permission {
-                    allow: Some(option),
-                    ..
-                },
-                Decision::Allow,
-            )
-            | (
-                Self::Permission {
-                    deny: Some(option), ..
-                },
-                Decision::Deny | Decision::Reply(_),
-            ) => {
-                json!({ "outcome": { "outcome": "selected", "optionId": option } })
+            (Self::Permission { allow, .. }, Decision::Allow) => permission(allow),
+            (Self::Permission { deny, .. }, Decision::Deny | Decision::Reply(_)) => {
+                permission(deny)
             }
-            (Self::Permission { .. }, _) => json!({ "outcome": { "outcome": "cancelled" } }),
+            (Self::Permission { .. }, Decision::Cancel) => permission(&None),
             (Self::Form { schema }, Decision::Reply(replies)) => {
-                json!({ "action": "accept", "content": form::content(schema, replies) })
+                let content = form::content(schema, replies);
+                form(ElicitationAcceptAction::new().content(content).into())
             }
-            (Self::Form { .. }, Decision::Cancel) => json!({ "action": "cancel" }),
-            (Self::Form { .. }, Decision::Allow | Decision::Deny) => json!({ "action": "decline" }),
+            (Self::Form { .. }, Decision::Cancel) => form(ElicitationAction::Cancel),
+            (Self::Form { .. }, Decision::Allow | Decision::Deny) => {
+                form(ElicitationAction::Decline)
+            }
         }
     }
 }

@@ -1,36 +1,63 @@
-//! Users, their logins and the first setup.
+//! Users, how they sign in, and the first setup.
 
 mod api_tokens;
+mod invitations;
+mod login;
 mod passwords;
 mod people;
 mod sign_on;
 mod throttle;
 
-use std::{net::IpAddr, time::Duration};
+use std::{
+    net::IpAddr,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use base64::{Engine as _, prelude::BASE64_URL_SAFE_NO_PAD};
-use berth_model::{AuditAction, Problem, TokenId, User, UserId, validate};
+use berth_model::{AuditAction, Problem, TokenId, UserId, validate};
+pub use login::{Admin, Login};
 use sha2::{Digest, Sha256};
-pub use sign_on::{Provider, SIGN_ON_SECONDS, SignOnRefusal, SignOnReturn, SignOnSettings};
-pub use throttle::Throttle;
+pub use sign_on::{
+    SIGN_ON_SECONDS, SignOnRefusal, SignOnReturn, SignOnSettings, SignOnStart, SignedOn,
+};
+use sqlx::FromRow;
 
 use crate::{
-    Caller, Engine, Result,
-    database::{Database, Durability, Id, Statement},
-    engine::SAVE_FACT,
+    Result,
+    announcements::Announcer,
+    audit::{Actor, Audit},
+    changes::Changes,
+    database::{Database, Durability, Id, SAVE_FACT, Statement},
     failure::internal,
     now,
+    vault::Vault,
 };
 
 pub const LOGIN_LIFETIME: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 const SETUP_TOKEN: &str = "setup_token_hash";
+const SET_PASSWORD: &str = "UPDATE users SET password_hash = $2 WHERE id = $1";
 
-impl Engine {
+owner! {
+    Accounts
+    needs { database: Database, vault: Arc<Vault>, changes: Arc<Changes>, announcer: Announcer, audit: Arc<Audit> }
+    keeps {
+        throttle: throttle::Throttle,
+        sign_on: OnceLock<sign_on::Provider>,
+    }
+}
+
+#[derive(FromRow)]
+struct PasswordRow {
+    id: Id<UserId>,
+    name: String,
+    password_hash: String,
+}
+
+impl Accounts {
     pub async fn needs_setup(&self) -> Result<bool> {
-        Ok(!self
-            .database
-            .exists(sql!("SELECT id FROM users LIMIT 1"))
-            .await?)
+        let anyone = sql!("SELECT id FROM users LIMIT 1");
+        Ok(!self.database.exists(anyone).await?)
     }
 
     /// A new token for the setup link, while there is no user.
@@ -39,9 +66,10 @@ impl Engine {
             return Ok(None);
         }
         let token = random_token()?;
-        self.database
-            .run(sql!(SAVE_FACT, SETUP_TOKEN, digest(&token)))
-            .await?;
+        (self
+            .database
+            .run(sql!(SAVE_FACT, SETUP_TOKEN, digest(&token))))
+        .await?;
         Ok(Some(token))
     }
 
@@ -49,15 +77,7 @@ impl Engine {
     pub async fn set_up(&self, token: &str, name: &str, password: &str) -> Result<String> {
         let hash = digest(token.trim());
         // The token is checked ahead of the transaction too, so that a stranger cannot make us hash passwords.
-        if !self
-            .database
-            .exists(sql!(
-                "SELECT name FROM facts WHERE name = $1 AND value = $2",
-                SETUP_TOKEN,
-                hash
-            ))
-            .await?
-        {
+        if self.database.fact(SETUP_TOKEN).await?.as_ref() != Some(&hash) {
             return Err(Problem::SetupLinkInvalid);
         }
         let (user, insert) = new_user(name, password, true).await?;
@@ -69,99 +89,58 @@ impl Engine {
         }
         transaction.run(insert).await?;
         transaction.commit().await?;
-        self.audit(Some(user), None, AuditAction::UserJoined, "")
-            .await;
-        issue_token(&self.database, user, None).await
+        self.admit(user, AuditAction::UserJoined, "").await
     }
 
     pub async fn sign_in(&self, name: &str, password: &str, peer: IpAddr) -> Result<String> {
         let name = validate::name(name)?.to_lowercase();
         self.throttle.attempt(&name, peer)?;
-        let user: Option<(Id<UserId>, String)> = self
-            .database
-            .optional(sql!(
-                "SELECT id, password_hash FROM users WHERE folded_name = $1 AND disabled = 0",
-                name
-            ))
-            .await?;
-        let (user, hash) = user.unzip();
-        let (true, &Some(Id(user))) = (passwords::verify(password, hash).await?, &user) else {
+        let query =
+            "SELECT id, name, password_hash FROM users WHERE folded_name = $1 AND disabled = 0";
+        let user: Option<PasswordRow> = self.database.optional(sql!(query, name)).await?;
+        let hash = user.as_ref().map(|user| user.password_hash.clone());
+        let (true, Some(user)) = (passwords::verify(password, hash).await?, &user) else {
             // An unknown name is not recorded, since it may be a password typed in the wrong field.
-            self.audit(
-                user.map(|Id(user)| user),
-                None,
-                AuditAction::SignInFailed,
-                &peer.to_string(),
-            )
+            let actor = Actor::user(user.as_ref().map(|user| user.name.as_str()));
+            (self
+                .audit
+                .record(actor, AuditAction::SignInFailed, &peer.to_string()))
             .await;
             return Err(Problem::WrongPassword);
         };
         self.throttle.succeeded(&name, peer);
-        self.audit(Some(user), None, AuditAction::SignedIn, &peer.to_string())
+        self.admit(user.id.0, AuditAction::SignedIn, &peer.to_string())
+            .await
+    }
+
+    /// Audits how the user got in, and returns a login token.
+    async fn admit(&self, user: UserId, action: AuditAction, subject: &str) -> Result<String> {
+        let name = self.name(user).await?;
+        self.audit
+            .record(Actor::user(&*name), action, subject)
             .await;
         issue_token(&self.database, user, None).await
     }
 
-    pub async fn caller(&self, token: &str) -> Result<Caller> {
-        self.caller_by_hash(digest(token.trim())).await
-    }
-
-    pub(crate) async fn caller_by_hash(&self, token_hash: String) -> Result<Caller> {
-        let query = "SELECT users.id, users.name, users.admin FROM tokens JOIN users ON users.id = tokens.user_id
-                     WHERE hash = $1 AND disabled = 0 AND (expires_at IS NULL OR expires_at > $2)";
-        let row: Option<(Id<UserId>, String, i64)> = self
-            .database
-            .optional(sql!(query, token_hash, now()))
-            .await?;
-        let (Id(id), name, admin) = row.ok_or(Problem::SignedOut)?;
-        Ok(Caller {
-            engine: self.clone(),
-            user: User {
-                id,
-                name,
-                admin: admin != 0,
-            },
-            token_hash,
-        })
-    }
-
-    /// A caller with no login, for work done on a user's behalf, such as a schedule's run.
-    pub(crate) async fn caller_for(&self, id: UserId) -> Result<Caller> {
-        let (name, admin): (String, i64) = self
-            .database
-            .one(sql!(
-                "SELECT name, admin FROM users WHERE id = $1 AND disabled = 0",
-                id
-            ))
-            .await?;
-        Ok(Caller {
-            engine: self.clone(),
-            user: User {
-                id,
-                name,
-                admin: admin != 0,
-            },
-            token_hash: String::new(),
-        })
-    }
-
-    pub(crate) async fn prune_tokens(&self) -> Result<()> {
-        self.database
-            .run(sql!("DELETE FROM tokens WHERE expires_at <= $1", now()))
-            .await
-            .map(drop)
-    }
-}
-
-impl Caller {
-    pub async fn sign_out(&self) -> Result<()> {
-        self.engine
-            .database
-            .run(sql!("DELETE FROM tokens WHERE hash = $1", self.token_hash))
-            .await?;
-        self.engine.changes.announce_rights();
-        self.audit(None, AuditAction::SignedOut, "").await;
+    pub async fn sign_out(&self, login: &Login) -> Result<()> {
+        let delete = sql!("DELETE FROM tokens WHERE hash = $1", login.token_hash());
+        self.database.run(delete).await?;
+        self.changes.announce_rights();
+        self.audit
+            .record(login.actor(), AuditAction::SignedOut, "")
+            .await;
         Ok(())
+    }
+
+    /// The hashes of the user's logins and API tokens.
+    pub async fn token_hashes(&self, user: UserId) -> Result<Vec<String>> {
+        let query = sql!("SELECT hash FROM tokens WHERE user_id = $1", user);
+        self.database.column(query).await
+    }
+
+    pub async fn prune_tokens(&self) -> Result<u64> {
+        let delete = sql!("DELETE FROM tokens WHERE expires_at <= $1", now());
+        self.database.run(delete).await
     }
 }
 
@@ -174,6 +153,12 @@ pub async fn new_user(name: &str, password: &str, admin: bool) -> Result<(UserId
     Ok((id, insert.claiming_name()))
 }
 
+/// Disabled or not.
+pub async fn find_user(database: &Database, name: &str) -> Result<Option<UserId>> {
+    let query = "SELECT id FROM users WHERE folded_name = $1";
+    Ok(database.ids(sql!(query, name.to_lowercase())).await?.pop())
+}
+
 /// A token with a name is an API token, which lasts until it is revoked. One without is a login.
 pub async fn issue_token(
     database: &Database,
@@ -184,18 +169,10 @@ pub async fn issue_token(
     let expires_at = name
         .is_none()
         .then(|| now() + LOGIN_LIFETIME.as_millis() as i64);
+    let id = TokenId::random();
     let insert = "INSERT INTO tokens (hash, id, user_id, name, created_at, expires_at) VALUES ($1, $2, $3, $4, $5, $6)";
-    database
-        .run(sql!(
-            insert,
-            digest(&token),
-            TokenId::random(),
-            user,
-            name,
-            now(),
-            expires_at
-        ))
-        .await?;
+    let insert = sql!(insert, digest(&token), id, user, name, now(), expires_at);
+    database.run(insert).await?;
     Ok(token)
 }
 

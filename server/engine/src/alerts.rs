@@ -7,23 +7,30 @@ use std::{
     sync::{Arc, Mutex, Weak},
 };
 
-use berth_model::{Alert, AlertKind, ChatId, ChatKind, UserId};
+use berth_gateway::Gateway;
+use berth_model::{Alert, AlertKind, ChatId, UserId};
+use futures::future::join_all;
 
-use crate::{Engine, Result, database::Id};
+use crate::{
+    Result, accounts::Accounts, bots::Bots, changes::Changes, chat_store::ChatStore,
+    database::Database, settings::Settings, tasks::Tasks, vault::Vault,
+};
 
-/// Takes a locale such as `ru`.
-pub type Wording = fn(AlertKind, &str) -> String;
-
-/// Who has which chat in view.
-#[derive(Default)]
-pub struct Presence(Mutex<HashMap<(UserId, ChatId), Weak<()>>>);
+owner! {
+    Alerts
+    needs {
+        settings: Arc<Settings>, database: Database, vault: Arc<Vault>, changes: Arc<Changes>, tasks: Tasks,
+        gateway: Gateway, accounts: Arc<Accounts>, bots: Arc<Bots>, chats: Arc<ChatStore>,
+    }
+    keeps { viewers: Mutex<HashMap<(UserId, ChatId), Weak<()>>> }
+}
 
 /// The chat is in view for as long as one of these is kept.
 pub type Viewing = Arc<()>;
 
-impl Presence {
-    pub fn enter(&self, user: UserId, chat: ChatId) -> Viewing {
-        let mut viewers = self.0.lock().unwrap();
+impl Alerts {
+    pub fn view(&self, user: UserId, chat: ChatId) -> Viewing {
+        let mut viewers = self.viewers.lock().unwrap();
         viewers.retain(|_, viewing| viewing.strong_count() > 0);
         let viewing = viewers
             .get(&(user, chat))
@@ -33,55 +40,35 @@ impl Presence {
         viewing
     }
 
-    fn sees(&self, user: UserId, chat: ChatId) -> bool {
-        self.0
-            .lock()
-            .unwrap()
-            .get(&(user, chat))
-            .is_some_and(|viewing| viewing.strong_count() > 0)
-    }
-}
-
-impl Engine {
-    pub(crate) fn alert(&self, chat: ChatId, kind: AlertKind) {
-        let engine = self.clone();
-        self.spawn(async move {
-            let _ = engine.deliver(chat, kind).await;
-        });
+    fn is_viewing(&self, user: UserId, chat: ChatId) -> bool {
+        let viewers = self.viewers.lock().unwrap();
+        (viewers.get(&(user, chat))).is_some_and(|viewing| viewing.strong_count() > 0)
     }
 
-    async fn deliver(&self, id: ChatId, kind: AlertKind) -> Result<()> {
-        let chat = self.chat(id).await?;
-        let mut users = vec![chat.owner];
-        if chat.summary.kind == ChatKind::Discuss {
-            let query = "SELECT user_id FROM members WHERE bot_id = $1 UNION SELECT owner_id FROM bots WHERE id = $1";
-            users.extend(
-                self.database
-                    .all(sql!(query, chat.summary.bot))
-                    .await?
-                    .into_iter()
-                    .map(|(Id::<UserId>(user),)| user),
-            );
-            users.sort();
-            users.dedup();
-        }
+    /// Tells everyone who may open the chat, of its starter and its bot's members.
+    pub fn raise(self: &Arc<Self>, chat: ChatId, kind: AlertKind) {
+        self.tasks.spawn(self.clone().tell_all(chat, kind));
+    }
+
+    async fn tell_all(self: Arc<Self>, id: ChatId, kind: AlertKind) -> Result<()> {
+        let chat = self.chats.get(id).await?;
+        let mut users = self.bots.member_ids(chat.summary.bot).await?;
+        users.retain(|user| *user != chat.owner);
+        users.push(chat.owner);
+        users.retain(|user| !self.is_viewing(*user, id));
         let alert = Alert {
             chat: id,
             title: chat.summary.title,
             kind,
         };
-        let tell = async |user| {
-            self.caller_for(user).await?.chat_summary(id).await?;
-            self.changes.alert(user, alert.clone());
-            self.push(user, &alert).await
-        };
-        futures::future::join_all(
-            users
-                .into_iter()
-                .filter(|user| !self.presence.sees(*user, id))
-                .map(tell),
-        )
-        .await;
+        join_all(users.into_iter().map(|user| self.tell(user, &alert))).await;
         Ok(())
+    }
+
+    async fn tell(&self, user: UserId, alert: &Alert) -> Result<()> {
+        let login = self.accounts.on_behalf_of(user).await?;
+        self.chats.open(&login, alert.chat).await?;
+        self.changes.alert(user, alert.clone());
+        self.push(&login, alert).await
     }
 }

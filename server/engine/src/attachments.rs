@@ -1,55 +1,78 @@
 //! Uploaded files. They live outside the workspace; each chat's own are mounted into its container.
 
 use std::{
+    collections::HashSet,
     fs::Permissions,
     io,
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     pin::pin,
+    sync::Arc,
     time::Duration,
 };
 
-use berth_model::{Attachment, AttachmentId, BotId, ChatId, Field, Problem, limits};
+use async_trait::async_trait;
+use berth_model::{Attachment, AttachmentId, BotId, ChatId, Field, Problem, UserId, limits};
 use berth_workspace::Mount;
 use bytes::Bytes;
 use futures::{Stream, StreamExt};
 use image::{ImageReader, Limits};
-use tokio::{fs, io::AsyncWriteExt, sync::Semaphore};
+use sqlx::FromRow;
+use tokio::{fs, io::AsyncWriteExt, sync::Mutex};
 
 use crate::{
-    Caller, Engine, Result,
-    database::{Id, Json},
+    Result,
+    announcements::{Announcement, Listener},
+    bots::{Bots, MemberBot},
+    chat_store::ChatStore,
+    database::{Database, Id, Json, Statement},
     failure::internal,
     now,
+    settings::Settings,
 };
 
-/// Where an agent finds them.
-pub const INSIDE: &str = "/attachments";
 const UNSENT_LIFETIME: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 const NAME_BYTES: usize = 200;
 /// Model services refuse a longer side.
 const IMAGE_SIDE: u32 = 8000;
-/// A decoded image can take 256 MB.
-static DECODING: Semaphore = Semaphore::const_new(1);
+/// A younger file with no row may be an upload in progress.
+const UPLOAD_TIME: Duration = Duration::from_secs(3600);
 
-impl Caller {
+owner! {
+    Attachments
+    needs { settings: Arc<Settings>, database: Database, bots: Arc<Bots>, chats: Arc<ChatStore> }
+    keeps {
+        /// A decoded image can take 256 MB, so one is decoded at a time.
+        decoding: Arc<Mutex<()>>,
+    }
+}
+
+#[derive(FromRow)]
+struct AttachmentRow {
+    attachment: Json<Attachment>,
+    owner_id: Id<UserId>,
+    /// `None` until it is sent.
+    chat_id: Option<Id<ChatId>>,
+}
+
+impl Attachments {
     pub async fn upload(
         &self,
-        bot: BotId,
+        bot: &MemberBot,
         name: &str,
         body: impl Stream<Item = io::Result<Bytes>> + Send,
     ) -> Result<Attachment> {
-        self.visit(bot).await?;
         let id = AttachmentId::random();
-        let path = self.engine.upload_path(bot, id);
-        let folder = self.engine.uploads_folder(bot);
+        let folder = self.uploads_folder(bot.id);
         fs::create_dir_all(&folder).await.map_err(internal)?;
 
         // Until it is kept, dropping this removes the part that arrived.
         let (file, partial) = tempfile::NamedTempFile::new_in(folder)
             .map_err(internal)?
             .into_parts();
-        let (mut file, mut size, mut body) = (fs::File::from_std(file), 0, pin!(body));
+        let mut file = fs::File::from_std(file);
+        let mut size = 0;
+        let mut body = pin!(body);
         while let Some(chunk) = body.next().await {
             let chunk = chunk.map_err(|_| Problem::Malformed(Field::Request))?;
             size += chunk.len() as u64;
@@ -68,172 +91,160 @@ impl Caller {
             id,
             name: file_name(name),
             size,
-            image: image_type(&partial).await?,
+            image: self.image_type(&partial).await?,
         };
-        partial.persist(path).map_err(internal)?;
+        partial
+            .persist(self.upload_path(bot.id, id))
+            .map_err(internal)?;
         let insert = "INSERT INTO attachments (id, bot_id, owner_id, attachment, created_at) VALUES ($1, $2, $3, $4, $5)";
-        self.engine
-            .database
-            .run(sql!(
-                insert,
-                id,
-                bot,
-                self.user.id,
-                Json(&attachment),
-                now()
-            ))
-            .await?;
+        let insert = sql!(insert, id, bot.id, bot.user().id, Json(&attachment), now());
+        self.database.run(insert).await?;
         Ok(attachment)
     }
 
-    pub async fn attachment(
+    /// Decodes it whole, since agents drop a damaged image without a word.
+    async fn image_type(&self, path: &Path) -> Result<Option<String>> {
+        let path = path.to_owned();
+        let turn = self.decoding.clone().lock_owned().await;
+        let decoding = tokio::task::spawn_blocking(move || {
+            let _turn = turn;
+            let mut reader = ImageReader::open(path).ok()?.with_guessed_format().ok()?;
+            let format = reader.format()?;
+            let mut limits = Limits::default();
+            limits.max_image_width = Some(IMAGE_SIDE);
+            limits.max_image_height = Some(IMAGE_SIDE);
+            reader.limits(limits);
+            reader.decode().ok().map(|_| format.to_mime_type().into())
+        });
+        decoding.await.map_err(internal)
+    }
+
+    pub async fn download(
         &self,
-        bot: BotId,
-        attachment: AttachmentId,
+        bot: &MemberBot,
+        id: AttachmentId,
     ) -> Result<(Attachment, fs::File)> {
-        self.visit(bot).await?;
-        let attachment = self.readable_attachment(bot, attachment).await?;
-        let file = fs::File::open(self.engine.upload_path(bot, attachment.id))
-            .await
-            .map_err(|_| Problem::NotFound)?;
-        Ok((attachment, file))
+        let attachment = self.readable(bot, id).await?;
+        let file = fs::File::open(self.upload_path(bot.id, id)).await;
+        Ok((attachment, file.or(Err(Problem::NotFound))?))
     }
 
-    async fn readable_attachment(&self, bot: BotId, id: AttachmentId) -> Result<Attachment> {
+    /// One's own upload, or one in a chat that one may open.
+    async fn readable(&self, bot: &MemberBot, id: AttachmentId) -> Result<Attachment> {
         let query =
-            "SELECT attachment FROM attachments WHERE id = $1 AND bot_id = $2
-                     AND (owner_id = $3 OR chat_id IN (SELECT id FROM chats WHERE kind = 'discuss'))";
-        let (Json(attachment),) = self
-            .engine
-            .database
-            .one(sql!(query, id, bot, self.user.id))
-            .await?;
-        Ok(attachment)
+            "SELECT attachment, owner_id, chat_id FROM attachments WHERE id = $1 AND bot_id = $2";
+        let row: AttachmentRow = self.database.one(sql!(query, id, bot.id)).await?;
+        if row.owner_id.0 != bot.user().id {
+            let Id(chat) = row.chat_id.ok_or(Problem::NotFound)?;
+            self.chats.open(bot.login(), chat).await?;
+        }
+        Ok(row.attachment.0)
     }
 
     /// Replaces what the client says of each attachment with what was stored.
-    pub(crate) async fn check_attachments(
-        &self,
-        bot: BotId,
-        attachments: &mut [Attachment],
-    ) -> Result<()> {
+    pub async fn check(&self, bot: &MemberBot, attachments: &mut [Attachment]) -> Result<()> {
         if attachments.len() > limits::ATTACHMENTS_PER_MESSAGE {
             return Err(Problem::TooManyAttachments);
         }
         for attachment in attachments {
-            *attachment = self.readable_attachment(bot, attachment.id).await.map_err(
-                |problem| match problem {
-                    Problem::NotFound => Problem::AttachmentMissing {
-                        name: file_name(&attachment.name),
-                    },
-                    problem => problem,
-                },
-            )?;
+            let name = file_name(&attachment.name);
+            *attachment = match self.readable(bot, attachment.id).await {
+                Err(Problem::NotFound) => return Err(Problem::AttachmentMissing { name }),
+                stored => stored?,
+            };
         }
         Ok(())
     }
-}
 
-impl Engine {
-    fn bot_attachments(&self, bot: BotId) -> PathBuf {
-        self.settings
-            .data_dir
-            .join("attachments")
-            .join(bot.to_string())
+    /// Gives an upload to the first chat that it is sent in. It belongs in that message's commit.
+    pub fn claim(attachment: &Attachment, chat: ChatId) -> Statement {
+        let update = "UPDATE attachments SET chat_id = $2 WHERE id = $1 AND chat_id IS NULL";
+        sql!(update, attachment.id, chat)
+    }
+
+    fn bot_folder(&self, bot: BotId) -> PathBuf {
+        self.settings.data_dir.join(format!("attachments/{bot}"))
     }
 
     fn uploads_folder(&self, bot: BotId) -> PathBuf {
-        self.bot_attachments(bot).join("uploads")
+        self.bot_folder(bot).join("uploads")
     }
 
-    pub(crate) fn upload_path(&self, bot: BotId, id: AttachmentId) -> PathBuf {
+    pub fn upload_path(&self, bot: BotId, id: AttachmentId) -> PathBuf {
         self.uploads_folder(bot).join(id.to_string())
     }
 
-    pub(crate) async fn attachments_mount(&self, bot: BotId, chat: ChatId) -> io::Result<Mount> {
-        let host = self.bot_attachments(bot).join(chat.to_string());
+    pub async fn mount(&self, bot: BotId, chat: ChatId) -> io::Result<Mount> {
+        let host = self.bot_folder(bot).join(chat.to_string());
         create_readable_folder(&host).await?;
-        Ok(Mount {
-            host,
-            inside: INSIDE.into(),
-        })
+        let inside = Attachment::FOLDER.into();
+        Ok(Mount { host, inside })
     }
 
     /// Makes the file appear in the chat's container, running or not. Returns its path there.
-    pub(crate) async fn place_attachment(
+    pub async fn deliver(
         &self,
         bot: BotId,
         chat: ChatId,
         attachment: &Attachment,
     ) -> io::Result<String> {
-        let folder = self
-            .attachments_mount(bot, chat)
-            .await?
-            .host
-            .join(attachment.id.to_string());
+        let Attachment { id, name, .. } = attachment;
+        let folder = self.mount(bot, chat).await?.host.join(id.to_string());
         create_readable_folder(&folder).await?;
-        match fs::hard_link(
-            self.upload_path(bot, attachment.id),
-            folder.join(&attachment.name),
-        )
-        .await
-        {
+        match fs::hard_link(self.upload_path(bot, *id), folder.join(name)).await {
             Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
-            _ => Ok(format!("{INSIDE}/{}/{}", attachment.id, attachment.name)),
+            _ => Ok(format!("{}/{id}/{name}", Attachment::FOLDER)),
         }
     }
 
-    /// Removes the folder of one chat, or all of a bot's.
-    pub(crate) async fn remove_attachments(&self, bot: BotId, chat: Option<ChatId>) -> Result<()> {
-        let mut folder = self.bot_attachments(bot);
-        folder.extend(chat.map(|chat| chat.to_string()));
-        match fs::remove_dir_all(folder).await {
-            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(internal(error)),
-            _ => Ok(()),
-        }
+    /// Removes the files of a chat whose row is gone.
+    pub async fn forget_chat(&self, bot: BotId, chat: ChatId) -> Result<()> {
+        remove_folder(self.bot_folder(bot).join(chat.to_string())).await?;
+        self.remove_unlisted_uploads(bot).await
     }
 
-    pub(crate) async fn prune_uploads(&self) -> Result<()> {
+    pub async fn prune(&self) -> Result<()> {
         let oldest = now() - UNSENT_LIFETIME.as_millis() as i64;
-        self.database
-            .run(sql!(
-                "DELETE FROM attachments WHERE chat_id IS NULL AND created_at < $1",
-                oldest
-            ))
-            .await?;
-        for (Id(bot),) in self.database.all(sql!("SELECT id FROM bots")).await? {
+        let delete = "DELETE FROM attachments WHERE chat_id IS NULL AND created_at < $1";
+        self.database.run(sql!(delete, oldest)).await?;
+        for bot in self.bots.ids().await? {
             self.remove_unlisted_uploads(bot).await?;
         }
         Ok(())
     }
 
     /// Removes the uploads whose rows are gone, and parts left by a killed server.
-    pub(crate) async fn remove_unlisted_uploads(&self, bot: BotId) -> Result<()> {
+    async fn remove_unlisted_uploads(&self, bot: BotId) -> Result<()> {
         let Ok(mut files) = fs::read_dir(self.uploads_folder(bot)).await else {
             return Ok(());
         };
-        let rows: Vec<(String,)> = self
-            .database
-            .all(sql!("SELECT id FROM attachments WHERE bot_id = $1", bot))
-            .await?;
-        let listed: std::collections::HashSet<_> = rows
-            .into_iter()
-            .map(|(id,)| std::ffi::OsString::from(id))
-            .collect();
+        let query = sql!("SELECT id FROM attachments WHERE bot_id = $1", bot);
+        let listed: HashSet<String> = HashSet::from_iter(self.database.column(query).await?);
         while let Some(file) = files.next_entry().await.map_err(internal)? {
-            // An upload in progress has no row yet.
-            let age = file
-                .metadata()
-                .await
-                .and_then(|metadata| metadata.modified())
-                .map(|at| at.elapsed());
-            if !listed.contains(&file.file_name())
-                && matches!(age, Ok(Ok(age)) if age > Duration::from_secs(3600))
-            {
+            let modified = file.metadata().await.and_then(|it| it.modified());
+            let is_old = modified.is_ok_and(|at| at.elapsed().is_ok_and(|age| age > UPLOAD_TIME));
+            if is_old && !listed.contains(&*file.file_name().to_string_lossy()) {
                 fs::remove_file(file.path()).await.map_err(internal)?;
             }
         }
         Ok(())
+    }
+}
+
+#[async_trait]
+impl Listener for Attachments {
+    async fn hear(self: Arc<Self>, announcement: &Announcement) -> Result<()> {
+        match announcement {
+            Announcement::BotDeleted(bot) => remove_folder(self.bot_folder(*bot)).await,
+            _ => Ok(()),
+        }
+    }
+}
+
+async fn remove_folder(folder: PathBuf) -> Result<()> {
+    match fs::remove_dir_all(folder).await {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(internal(error)),
+        _ => Ok(()),
     }
 }
 
@@ -256,22 +267,4 @@ fn file_name(name: &str) -> String {
     } else {
         name.into()
     }
-}
-
-/// Decodes it whole, since agents drop a damaged image without a word.
-async fn image_type(path: &Path) -> Result<Option<String>> {
-    let (path, permit) = (path.to_owned(), DECODING.acquire().await.map_err(internal)?);
-    let decoding = tokio::task::spawn_blocking(move || {
-        let _permit = permit;
-        let mut reader = ImageReader::open(path).ok()?.with_guessed_format().ok()?;
-        let format = reader.format()?;
-        let mut limits = Limits::default();
-        (limits.max_image_width, limits.max_image_height) = (Some(IMAGE_SIDE), Some(IMAGE_SIDE));
-        reader.limits(limits);
-        reader
-            .decode()
-            .is_ok()
-            .then(|| format.to_mime_type().to_owned())
-    });
-    decoding.await.map_err(internal)
 }

@@ -1,68 +1,243 @@
-//! Who is asking, and what they may reach. What belongs to someone else looks missing.
+//! Every use case of a signed-in user, with the check that guards it.
+//!
+//! An owner's method for a use case takes a proof first, such as a [`ManagedBot`], which only a
+//! check can make. So a row with no check, or too weak a one, does not compile.
 
-use berth_model::{Bot, BotId, ChatId, ChatKind, ChatSummary, Problem, User};
+use std::{io, sync::Arc};
 
-use crate::{Engine, Result};
+use berth_model::{review::*, *};
+use bytes::Bytes;
+use futures::{Stream, stream::BoxStream};
+
+use crate::{
+    Result,
+    accounts::{Admin, Login},
+    bots::{ManagedBot, MemberBot},
+    chat_store::{OpenChat, OwnedChat},
+    owners::Owners,
+    terminals::{ExecOutput, TerminalInput},
+};
 
 #[derive(Clone)]
 pub struct Caller {
-    pub(crate) engine: Engine,
-    pub(crate) user: User,
-    pub(crate) token_hash: String,
+    owners: Arc<Owners>,
+    login: Login,
 }
 
 impl Caller {
+    pub(crate) fn new(owners: Arc<Owners>, login: Login) -> Self {
+        Self { owners, login }
+    }
+
+    pub(crate) fn login(&self) -> &Login {
+        &self.login
+    }
+
     pub fn user(&self) -> &User {
-        &self.user
+        self.login.user()
     }
 
-    pub(crate) fn require_admin(&self) -> Result<()> {
-        if self.user.admin {
-            Ok(())
-        } else {
-            Err(Problem::AdminOnly)
-        }
+    pub fn watch(
+        &self,
+        incoming: impl Stream<Item = ClientFrame> + Send + 'static,
+    ) -> BoxStream<'static, ServerFrame> {
+        self.owners.watchers.watch(&self.login, incoming)
     }
 
-    /// The bot, if the caller may chat with it.
-    pub(crate) async fn visit(&self, bot: BotId) -> Result<Bot> {
-        let (mut bot, owner) = self.engine.bot_and_owner(bot).await?;
-        bot.managed = self.user.admin || owner == self.user.id;
-        if bot.managed || self.engine.is_member(bot.id, self.user.id).await? {
-            Ok(bot)
-        } else {
-            Err(Problem::NotFound)
-        }
+    async fn anyone(&self) -> Result<Login> {
+        Ok(self.login.clone())
     }
 
-    /// The bot, if the caller may change its setup.
-    pub(crate) async fn manage(&self, bot: BotId) -> Result<Bot> {
-        Some(self.visit(bot).await?)
-            .filter(|bot| bot.managed)
-            .ok_or(Problem::OwnerOnly)
+    async fn admin(&self) -> Result<Admin> {
+        self.login.require_admin()
     }
 
-    /// A one-to-one chat is its starter's alone, also against administrators.
-    pub async fn chat_summary(&self, chat: ChatId) -> Result<ChatSummary> {
-        let chat = self.engine.chat(chat).await?;
-        if chat.owner != self.user.id && chat.summary.kind != ChatKind::Discuss {
-            return Err(Problem::NotFound);
-        }
-        self.visit(chat.summary.bot).await?;
-        Ok(chat.summary)
+    async fn member(&self, bot: BotId) -> Result<MemberBot> {
+        self.owners.bots.require_member(&self.login, bot).await
     }
 
-    /// The chat, if the caller may archive or delete it.
-    pub(crate) async fn keep_chat(&self, chat: ChatId) -> Result<ChatSummary> {
-        let summary = self.chat_summary(chat).await?;
-        if self.engine.chat(chat).await?.owner != self.user.id {
-            self.manage(summary.bot).await?;
-        }
-        Ok(summary)
+    async fn manager(&self, bot: BotId) -> Result<ManagedBot> {
+        self.member(bot).await?.require_manager()
     }
 
-    /// The caller as they are now, for a connection that outlasts its request.
-    pub(crate) async fn again(&self) -> Result<Self> {
-        self.engine.caller_by_hash(self.token_hash.clone()).await
+    async fn reader(&self, chat: ChatId) -> Result<OpenChat> {
+        self.owners.store.open(&self.login, chat).await
     }
+
+    async fn chat_owner(&self, chat: ChatId) -> Result<OwnedChat> {
+        self.reader(chat).await?.require_chat_owner()
+    }
+}
+
+/// A row is `name(arguments) -> Output = owner.method(check(..), further arguments)`.
+macro_rules! use_cases {
+    (|$tasks:pat_param, $work:ident| $run:expr; $(
+        $name:ident($($argument:ident: $type:ty),*) -> $output:ty
+            = $owner:ident.$method:ident($check:ident($($checked:expr)?) $(, $passed:expr)*);
+    )*) => {
+        impl Caller {$(
+            pub async fn $name(&self, $($argument: $type),*) -> Result<$output> {
+                let proof = self.$check($($checked)?).await?;
+                let owner = self.owners.$owner.clone();
+                let $tasks = &self.owners.tasks;
+                let $work = async move { owner.$method(&proof $(, $passed)*).await };
+                $run.await
+            }
+        )*}
+    };
+}
+
+// These read, try something out, or take a stream. Dropping one ends it.
+use_cases! {
+    |_, work| work;
+
+    api_tokens() -> Vec<ApiToken> = accounts.api_tokens(anyone());
+    git_identity() -> Option<Identity> = accounts.git_identity(anyone());
+    people() -> Vec<Person> = accounts.people(admin());
+    invitations() -> Vec<Invitation> = accounts.invitations(admin());
+    audit_log(area: Option<AuditArea>, before: Option<Timestamp>) -> Vec<AuditRecord> = accounts.audit_log(admin(), area, before);
+    roles() -> Vec<Role> = roles.list(anyone());
+    push_key() -> String = alerts.push_key(anyone());
+
+    connected_models() -> Vec<ConnectedModel> = models.list(anyone());
+    list_service_models(model: ConnectedModel) -> Vec<ListedModel> = models.list_offered(anyone(), model);
+    test_connected_model(model: ConnectedModel) -> () = models.test(anyone(), model);
+    model_notes() -> Vec<ModelNote> = catalogs.model_notes(anyone());
+
+    bots() -> Vec<Bot> = bots.list(anyone());
+    members(bot: BotId) -> Vec<Member> = bots.members(member(bot));
+    workspace(bot: BotId) -> WorkspaceState = workspaces.state(member(bot));
+    git_tokens(bot: BotId) -> Vec<GitToken> = network.git_tokens(manager(bot));
+    mcp_servers(bot: BotId) -> Vec<McpServer> = mcp.list(manager(bot));
+    terminal(bot: BotId, input: impl Stream<Item = TerminalInput> + Send + 'static) -> BoxStream<'static, Bytes>
+        = terminals.attach(manager(bot), input);
+    exec(bot: BotId, command: Vec<String>, input: impl Stream<Item = Bytes> + Send + 'static) -> BoxStream<'static, ExecOutput>
+        = terminals.exec(manager(bot), command, input);
+
+    agents(bot: BotId) -> Vec<AgentSetup> = agents.list(member(bot));
+    test_agent(bot: BotId, agent: AgentId) -> TestReport = agents.test(manager(bot), agent);
+    test_mcp_server(bot: BotId, server: McpServer) -> Vec<String> = agents.test_mcp_server(manager(bot), server);
+    refresh_catalog(bot: BotId, agent: AgentId) -> Catalog = agents.refresh_catalog(member(bot), agent);
+    catalog(bot: BotId, agent: AgentId) -> Catalog = catalogs.for_member(member(bot), &agent);
+    commands(bot: BotId, agent: AgentId, project: ProjectId) -> Vec<Command> = catalogs.commands(member(bot), agent, project);
+
+    projects(bot: BotId) -> Vec<Project> = projects.list(member(bot));
+    rules(bot: BotId) -> Vec<SavedRule> = projects.list_rules(member(bot));
+    find_files(bot: BotId, project: ProjectId, query: String) -> Vec<String> = projects.find_files(member(bot), project, &query);
+    list_files(bot: BotId, place: Place, folder: FilePath) -> Listing = projects.list_files(member(bot), place, folder);
+    read_file(bot: BotId, place: Place, path: FilePath) -> Content = projects.read_file(member(bot), place, path);
+    download_file(bot: BotId, place: Place, path: FilePath) -> (u64, BoxStream<'static, io::Result<Bytes>>)
+        = projects.download_file(member(bot), place, path);
+    upload_file(bot: BotId, place: Place, path: FilePath, overwrite: Overwrite, body: impl Stream<Item = io::Result<Bytes>> + Send + 'static) -> ()
+        = projects.upload_file(member(bot), place, path, overwrite, body);
+    git_status(bot: BotId, place: Place) -> GitStatus = projects.git_status(member(bot), place);
+    branches(bot: BotId, place: Place) -> Vec<Branch> = projects.branches(member(bot), place);
+    worktrees(bot: BotId, project: ProjectId) -> Vec<Worktree> = projects.worktrees(member(bot), project);
+    unsaved_work(bot: BotId, project: Option<ProjectId>) -> Vec<UnsavedWork> = projects.unsaved_work(member(bot), project);
+    push_address(bot: BotId, place: Place) -> String = projects.push_address(member(bot), place);
+
+    chats(bot: BotId, kind: Option<ChatKind>, limit: u32) -> Vec<ChatSummary> = store.list(member(bot), kind, false, limit);
+    archived_chats(bot: BotId, limit: u32) -> Vec<ChatSummary> = store.list(member(bot), None, true, limit);
+    search(bot: BotId, query: String) -> Vec<SearchHit> = store.search(member(bot), &query);
+    needs_you() -> Vec<Waiting> = store.needs_you(anyone());
+    chat_summary(chat: ChatId) -> ChatSummary = store.summary(reader(chat));
+    chat_page(chat: ChatId) -> ChatPage = store.page(reader(chat));
+    older_turns(chat: ChatId, before: Seq) -> Feed = store.older_turns(reader(chat), before);
+    turns_from(chat: ChatId, entry: Seq) -> Excerpt = store.turns_from(reader(chat), entry);
+    tool_output(chat: ChatId, entry: Seq) -> BoxStream<'static, Result<String>> = store.tool_output(reader(chat), entry);
+    export(chat: ChatId, format: ExportFormat) -> (ChatSummary, BoxStream<'static, Result<String>>) = store.export(reader(chat), format);
+    upload(bot: BotId, name: &str, body: impl Stream<Item = io::Result<Bytes>> + Send) -> Attachment = attachments.upload(member(bot), name, body);
+    attachment(bot: BotId, attachment: AttachmentId) -> (Attachment, tokio::fs::File) = attachments.download(member(bot), attachment);
+
+    turn_changes(chat: ChatId, from: Seq) -> Vec<TurnChanges> = review.turn_changes(reader(chat), from);
+    changes(chat: ChatId, scope: ReviewScope) -> Vec<Change> = review.changes(reader(chat), scope);
+    diff(chat: ChatId, scope: ReviewScope, path: FilePath) -> Diff = review.diff(reader(chat), scope, path);
+    preview_rewind(chat: ChatId, scope: RewindScope) -> Vec<RewindFile> = review.preview_rewind(reader(chat), scope);
+
+    schedules(bot: BotId) -> Vec<ScheduleRow> = schedules.list(member(bot));
+    schedule_runs(bot: BotId, schedule: ScheduleId) -> Vec<Run> = schedules.runs(member(bot), schedule);
+    preview_runs(timing: Timing) -> Vec<(Timestamp, String)> = schedules.preview_runs(anyone(), timing);
+}
+
+// These change something, and run to their end even if the tab closes or the server is told to stop.
+use_cases! {
+    |tasks, work| tasks.finish(work);
+
+    sign_out() -> () = accounts.sign_out(anyone());
+    change_password(current: String, new: String) -> () = accounts.change_password(anyone(), &current, &new);
+    create_api_token(name: String) -> String = accounts.create_api_token(anyone(), &name);
+    revoke_api_token(token: TokenId) -> () = accounts.revoke_api_token(anyone(), token);
+    save_git_identity(identity: Identity) -> () = accounts.save_git_identity(anyone(), identity);
+    invite(admin: bool) -> String = accounts.invite(admin(), admin);
+    reset_password(user: UserId) -> String = accounts.reset_password(admin(), user);
+    withdraw_invitation(invitation: TokenId) -> () = accounts.withdraw_invitation(admin(), invitation);
+    disable_user(user: UserId, disabled: bool) -> () = accounts.disable_user(admin(), user, disabled);
+    save_role(role: Role) -> () = roles.save(anyone(), role);
+    delete_role(role: RoleId) -> () = roles.delete(anyone(), role);
+    subscribe_to_push(subscription: PushSubscription) -> () = alerts.subscribe(anyone(), subscription);
+    unsubscribe_from_push() -> () = alerts.unsubscribe(anyone());
+
+    save_connected_model(model: ConnectedModel) -> () = models.save(anyone(), model);
+    remove_connected_model(model: ModelId) -> () = models.remove(anyone(), model);
+    save_model_note(note: ModelNote) -> () = catalogs.save_model_note(admin(), note);
+    remember_effort(agent: AgentId, model: String, effort: String) -> () = catalogs.remember_effort(anyone(), &agent, &model, &effort);
+
+    create_bot(name: String) -> Bot = bots.create(anyone(), &name);
+    rename_bot(bot: BotId, name: String) -> () = bots.rename(manager(bot), &name);
+    delete_bot(bot: BotId) -> () = bots.delete(manager(bot));
+    add_member(bot: BotId, name: String) -> () = bots.add_member(manager(bot), &name);
+    remove_member(bot: BotId, user: UserId) -> () = bots.remove_member(manager(bot), user);
+    restart_workspace(bot: BotId) -> () = workspaces.restart(manager(bot));
+    save_git_token(bot: BotId, token: GitToken) -> () = network.save_git_token(manager(bot), token);
+    remove_git_token(bot: BotId, host: String) -> () = network.remove_git_token(manager(bot), &host);
+    save_mcp_server(bot: BotId, server: McpServer) -> () = mcp.save(manager(bot), server);
+    remove_mcp_server(bot: BotId, server: McpServerId) -> () = mcp.remove(manager(bot), server);
+
+    save_bot_settings(bot: BotId, settings: BotSettings) -> () = agents.save_bot_settings(manager(bot), settings);
+    enable_agent(bot: BotId, agent: AgentId, enabled: bool) -> () = agents.enable(manager(bot), agent, enabled);
+    save_agent_setup(bot: BotId, agent: AgentId, form: SetupForm) -> () = agents.save_setup(manager(bot), agent, form);
+    forget_credential(bot: BotId, agent: AgentId, mode: SetupMode) -> () = agents.forget_credential(manager(bot), agent, mode);
+    pin_adapter(bot: BotId, agent: AgentId, version: String) -> () = agents.pin_adapter(manager(bot), agent, &version);
+    save_custom_agent(bot: BotId, agent: Option<AgentId>, custom: CustomAgent) -> AgentId = agents.save_custom(manager(bot), agent, custom);
+    remove_custom_agent(bot: BotId, agent: AgentId) -> () = agents.remove_custom(manager(bot), agent);
+    begin_device_login(bot: BotId) -> () = chatgpt.begin_device_login(manager(bot));
+    cancel_device_login(bot: BotId) -> () = chatgpt.cancel_device_login(manager(bot));
+
+    add_project(bot: BotId, project: NewProject) -> Project = projects.add(manager(bot), project);
+    retry_clone(bot: BotId, project: ProjectId) -> () = projects.retry_clone(manager(bot), project);
+    trust_project(bot: BotId, project: ProjectId, trusted: bool) -> () = projects.trust(manager(bot), project, trusted);
+    remove_project(bot: BotId, project: ProjectId) -> () = projects.remove(manager(bot), project);
+    remove_rule(bot: BotId, rule: RuleId) -> () = projects.remove_rule(manager(bot), rule);
+    save_file(bot: BotId, place: Place, path: FilePath, text: String, version: Version) -> Version
+        = projects.save_file(member(bot), place, path, &text, version);
+    rename_file(bot: BotId, place: Place, from: FilePath, to: FilePath, overwrite: Overwrite) -> ()
+        = projects.rename_file(member(bot), place, from, to, overwrite);
+    create_folder(bot: BotId, place: Place, path: FilePath) -> () = projects.create_folder(member(bot), place, path);
+    delete_file(bot: BotId, place: Place, path: FilePath) -> () = projects.delete_file(member(bot), place, path);
+    commit(bot: BotId, place: Place, paths: Vec<FilePath>, message: String) -> String = projects.commit(member(bot), place, &paths, &message);
+    pull(bot: BotId, place: Place) -> Pulled = projects.pull(member(bot), place);
+    push(bot: BotId, place: Place, address: Option<String>) -> () = projects.push(member(bot), place, address);
+    switch_branch(bot: BotId, place: Place, name: String, create: bool) -> () = review.switch_branch(member(bot), place, &name, create);
+    remove_worktree(bot: BotId, project: ProjectId, directory: String, force: bool) -> ()
+        = chats.remove_worktree(member(bot), project, directory, force);
+
+    start_chat(chat: NewChat, draft: Draft) -> () = chats.start(member(chat.bot), chat, draft);
+    rename_chat(chat: ChatId, title: String) -> () = store.rename(reader(chat), &title);
+    archive_chat(chat: ChatId, archived: bool) -> () = chats.archive(chat_owner(chat), archived);
+    delete_chat(chat: ChatId) -> () = chats.delete(chat_owner(chat));
+    send(chat: ChatId, draft: Draft) -> () = chats.send(reader(chat), draft);
+    set_editing(chat: ChatId, message: MessageId, editing: bool) -> () = chats.set_editing(reader(chat), message, editing);
+    edit_queued(chat: ChatId, message: MessageId, text: String) -> () = chats.edit_queued(reader(chat), message, &text);
+    remove_queued(chat: ChatId, message: MessageId) -> () = chats.remove_queued(reader(chat), message);
+    send_now(chat: ChatId, message: MessageId) -> () = chats.send_now(reader(chat), message);
+    stop(chat: ChatId) -> () = chats.stop(reader(chat));
+    answer(chat: ChatId, approval: ApprovalId, answer: Answer) -> () = chats.answer(reader(chat), approval, answer);
+    rewind(chat: ChatId, scope: RewindScope, chosen: Vec<RewindFile>) -> () = chats.rewind(reader(chat), scope, chosen);
+    set_access(chat: ChatId, access: Access) -> () = chats.set_access(reader(chat), access);
+    set_model(chat: ChatId, model: String) -> () = chats.set_model(reader(chat), model);
+    set_effort(chat: ChatId, effort: String) -> () = chats.set_effort(reader(chat), &effort);
+
+    save_schedule(bot: BotId, schedule: Schedule) -> () = schedules.save(member(bot), schedule);
+    delete_schedule(bot: BotId, schedule: ScheduleId) -> () = schedules.delete(member(bot), schedule);
+    run_schedule(bot: BotId, schedule: ScheduleId) -> () = schedules.run_now(member(bot), schedule);
 }

@@ -1,9 +1,18 @@
 //! Tells open pages what has changed. Streamed words aside, they read the content from the database.
 
-use std::{collections::HashMap, sync::Mutex};
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex},
+};
 
+use async_trait::async_trait;
 use berth_model::{Alert, ChatId, Logged, Problem, Topic, UserId};
 use tokio::sync::{broadcast, watch};
+
+use crate::{
+    Result,
+    announcements::{Announcement, Listener},
+};
 
 #[derive(Clone)]
 pub enum Change {
@@ -49,11 +58,6 @@ impl Changes {
         let _ = self.all.send(Change::Alert(user, alert));
     }
 
-    pub fn disconnect(&self, user: UserId) {
-        let _ = self.all.send(Change::Disconnect(user));
-        self.announce_rights();
-    }
-
     pub fn announce_rights(&self) {
         let _ = self.all.send(Change::Rights);
     }
@@ -72,5 +76,19 @@ impl Changes {
         let mut commits = self.commits.lock().unwrap();
         commits.retain(|_, sender| !sender.is_closed());
         commits.entry(chat).or_default().subscribe()
+    }
+}
+
+#[async_trait]
+impl Listener for Changes {
+    async fn hear(self: Arc<Self>, announcement: &Announcement) -> Result<()> {
+        if let Announcement::AccessLost(user, bot) = announcement {
+            // A user who has lost everything is told by the check that they are signed out.
+            if bot.is_some() {
+                let _ = self.all.send(Change::Disconnect(*user));
+            }
+            self.announce_rights();
+        }
+        Ok(())
     }
 }

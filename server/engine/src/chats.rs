@@ -1,277 +1,160 @@
-//! Chats: listing and reading them here, and changing them through each one's actor.
+//! Runs chats. Each is a [machine](berth_chat::Chat) with a driver, which exists only while the chat has something going on.
 
-mod actor;
 mod commands;
-mod export;
-mod history;
-mod inbox;
-mod log;
-mod packs;
+mod driver;
+mod drivers;
+mod effects;
+mod launching;
+mod news;
 mod prompt;
-mod search;
+mod running;
 mod slots;
 mod starting;
 
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use berth_chat::Command;
 use berth_model::{
-    AgentId, BotId, ChatId, ChatKind, ChatStatus, ChatSummary, Field, ProjectId, Role, Topic,
-    UserId, Waiting, limits, validate,
+    ChatKind, ChatSummary, Field, Problem, ProjectId, limits, review::Place, validate,
 };
-pub use inbox::{Actors, Inbox, Renewal};
+use drivers::{Drivers, Request};
+use futures::future::{join_all, try_join_all};
 pub use slots::Slots;
 
-use self::inbox::Command;
 use crate::{
-    Caller, Engine, Result,
-    database::{Id, Json},
+    Result,
+    accounts::Accounts,
+    agents::{Agents, Catalogs, Setups},
+    alerts::Alerts,
+    announcements::{Affected, Announcement, Announcer, Listener, Renewal},
+    attachments::Attachments,
+    audit::Audit,
+    bots::{Bots, MemberBot},
+    chat_store::{ChatStore, OwnedChat},
+    projects::Projects,
+    review::Review,
+    roles::Roles,
+    settings::Settings,
+    tasks::Tasks,
 };
 
-const MOST_LISTED: u32 = 10_000;
-
-pub struct Chat {
-    pub summary: ChatSummary,
-    pub owner: UserId,
-    pub instructions: Option<String>,
+owner! {
+    Chats
+    needs {
+        settings: Arc<Settings>, tasks: Tasks, announcer: Announcer, slots: Arc<Slots>, audit: Arc<Audit>,
+        accounts: Arc<Accounts>, roles: Arc<Roles>, bots: Arc<Bots>, projects: Arc<Projects>, store: Arc<ChatStore>,
+        setups: Arc<Setups>, catalogs: Arc<Catalogs>, agents: Arc<Agents>,
+        attachments: Arc<Attachments>, review: Arc<Review>, alerts: Arc<Alerts>,
+    }
+    keeps { drivers: Drivers }
 }
 
-type ChatRow = (
-    Id<ChatId>,
-    Id<BotId>,
-    Id<UserId>,
-    Id<ProjectId>,
-    String,
-    String,
-    Json<Option<Role>>,
-    String,
-    Json<ChatStatus>,
-    i64,
-    i64,
-    Option<String>,
-);
-
-macro_rules! select_chats {
-    ($rest:literal) => {
-        concat!("SELECT id, bot_id, owner_id, project_id, kind, agent, role, title, status, active_at, archived, worktree FROM chats ", $rest)
-    };
-}
-
-impl From<ChatRow> for Chat {
-    fn from(
-        (
-            Id(id),
-            Id(bot),
-            Id(owner),
-            Id(project),
-            kind,
-            agent,
-            Json(role),
-            title,
-            Json(status),
-            active_at,
-            archived,
-            worktree,
-        ): ChatRow,
-    ) -> Self {
-        let (role, instructions) = role.map(|role| (role.name, role.instructions)).unzip();
-        let kind = ChatKind::parse(&kind).unwrap_or(ChatKind::AcpAgent);
-        let summary = ChatSummary {
-            id,
-            bot,
-            kind,
-            title,
-            agent: AgentId(agent),
-            project,
-            worktree,
-            role,
-            status,
-            active_at,
-            archived: archived != 0,
-        };
-        Self {
-            summary,
-            owner,
-            instructions,
+impl Chats {
+    /// Wakes every chat that the last server left in the middle of something.
+    pub async fn recover(self: &Arc<Self>) -> Result<()> {
+        for chat in self.store.unfinished(None).await? {
+            // One damaged chat must not keep the server from starting. Its driver logs the cause and tries again.
+            let _ = self.ask(&chat.summary, Request::Wake).await;
         }
-    }
-}
-
-impl Caller {
-    pub async fn chats(
-        &self,
-        bot: BotId,
-        kind: Option<ChatKind>,
-        limit: u32,
-    ) -> Result<Vec<ChatSummary>> {
-        self.list_chats(bot, kind, false, limit).await
+        Ok(())
     }
 
-    pub async fn archived_chats(&self, bot: BotId, limit: u32) -> Result<Vec<ChatSummary>> {
-        self.list_chats(bot, None, true, limit).await
-    }
-
-    /// The chats of every bot that wait for an answer.
-    pub async fn needs_you(&self) -> Result<Vec<Waiting>> {
-        let bots = self.bots().await?;
-        let query = select_chats!(
-            "WHERE status = $1 AND (owner_id = $2 OR kind = 'discuss') ORDER BY active_at"
-        );
-        let mut waiting = Vec::new();
-        for row in self
-            .engine
-            .database
-            .all::<ChatRow>(sql!(query, Json(ChatStatus::NeedsYou), self.user.id))
-            .await?
-        {
-            let chat = Chat::from(row).summary;
-            if let Some(bot) = bots.iter().find(|bot| bot.id == chat.bot) {
-                let approvals = self.engine.stored_state(chat.id).await?.0.approvals;
-                waiting.push(Waiting {
-                    chat,
-                    bot_name: bot.name.clone(),
-                    approvals,
-                });
+    /// Archiving stops all that the chat runs. A new message brings it back.
+    pub async fn archive(self: &Arc<Self>, chat: &OwnedChat, archived: bool) -> Result<()> {
+        if archived {
+            match self.command(chat, Command::Quiesce).await {
+                Err(Problem::StillRunning) => self.command(chat, Command::Stop).await?,
+                quiesced => quiesced?,
             }
         }
-        Ok(waiting)
+        self.store.set_archived(chat, archived).await
     }
 
-    /// A new message brings it back.
-    pub async fn archive_chat(&self, chat: ChatId, archived: bool) -> Result<()> {
-        let bot = self.keep_chat(chat).await?.bot;
-        self.engine
-            .database
-            .run(sql!(
-                "UPDATE chats SET archived = $2 WHERE id = $1",
-                chat,
-                archived
-            ))
+    /// Its worktree stays, until someone deletes that.
+    pub async fn delete(&self, chat: &OwnedChat) -> Result<()> {
+        self.discard(chat).await
+    }
+
+    async fn discard(&self, chat: &ChatSummary) -> Result<()> {
+        self.announcer
+            .announce(Announcement::DeletingChat(chat.id))
             .await?;
-        self.engine.changes.announce(Topic::Chats(bot));
-        Ok(())
+        self.store.delete(chat).await?;
+        self.drivers.retire(|id, _| id == chat.id).await;
+        let _ = self.review.forget(chat).await;
+        self.attachments.forget_chat(chat.bot, chat.id).await
     }
 
-    async fn list_chats(
+    /// Without `force`, it refuses and names the work that would be lost. The worktree's chats go on in the project.
+    pub async fn remove_worktree(
         &self,
-        bot: BotId,
-        kind: Option<ChatKind>,
-        archived: bool,
-        limit: u32,
-    ) -> Result<Vec<ChatSummary>> {
-        self.visit(bot).await?;
-        let query = select_chats!(
-            "WHERE bot_id = $1 AND (owner_id = $2 OR kind = 'discuss') AND ($3 = '' OR kind = $3) AND archived = $5
-             ORDER BY active_at DESC LIMIT $4"
-        );
-        let (kind, limit) = (
-            kind.map_or("", ChatKind::as_str),
-            i64::from(limit.min(MOST_LISTED)),
-        );
-        let rows: Vec<ChatRow> = self
-            .engine
-            .database
-            .all(sql!(query, bot, self.user.id, kind, limit, archived))
+        bot: &MemberBot,
+        project: ProjectId,
+        directory: String,
+        force: bool,
+    ) -> Result<()> {
+        let folder = self.projects.folder(bot.id, &project.into()).await?;
+        let worktree = Some(directory.clone());
+        let chats = self
+            .store
+            .require_idle_in(bot.id, &Place { project, worktree })
             .await?;
-        Ok(rows
-            .into_iter()
-            .map(|row| Chat::from(row).summary)
-            .collect())
-    }
-
-    pub async fn rename_chat(&self, chat: ChatId, title: String) -> Result<()> {
-        let bot = self.chat_summary(chat).await?.bot;
-        self.engine
-            .database
-            .run(sql!(
-                "UPDATE chats SET title = $2, renamed = 1 WHERE id = $1",
-                chat,
-                validate::name(&title)?
-            ))
-            .await?;
-        self.engine.changes.announce(Topic::Chats(bot));
-        Ok(())
-    }
-
-    pub async fn delete_chat(&self, chat: ChatId) -> Result<()> {
-        let (summary, engine) = (self.keep_chat(chat).await?, self.engine.clone());
-        let (bot, directory) = (
-            summary.bot,
-            engine
-                .launch_at(summary.bot, &summary.place())
-                .await?
-                .directory,
-        );
-        self.engine
-            .finish(async move {
-                engine
-                    .database
-                    .run(crate::schedules::end_run(
-                        chat,
-                        &berth_model::StopReason::ByUser.into(),
-                    ))
-                    .await?;
-                engine
-                    .database
-                    .run(sql!("DELETE FROM chats WHERE id = $1", chat))
-                    .await?;
-                engine.discard_chats(bot, &[chat]).await?;
-                // Its worktree stays, until someone deletes that.
-                let _ = engine.forget_snapshots(bot, chat, directory).await;
-                Ok(())
-            })
-            .await
+        self.projects
+            .changed(bot.id, folder.remove_worktree(&directory, force).await)?;
+        for chat in chats {
+            self.store.leave_worktree(&chat).await?;
+            self.drivers.retire(|id, _| id == chat.id).await;
+            let _ = self.review.forget(&chat).await;
+        }
+        self.projects.changed(bot.id, Ok(()))
     }
 }
 
-impl Engine {
-    pub(crate) async fn chat(&self, id: ChatId) -> Result<Chat> {
-        Ok(self
-            .database
-            .one::<ChatRow>(sql!(select_chats!("WHERE id = $1"), id))
-            .await?
-            .into())
-    }
-
-    pub(crate) async fn chats_of(
-        &self,
-        bot: BotId,
-        project: Option<ProjectId>,
-    ) -> Result<Vec<ChatId>> {
-        let query =
-            "SELECT id FROM chats WHERE bot_id = $1 AND project_id = COALESCE($2, project_id)";
-        let rows: Vec<(Id<ChatId>,)> = self.database.all(sql!(query, bot, project)).await?;
-        Ok(rows.into_iter().map(|(Id(chat),)| chat).collect())
-    }
-
-    /// Stops the one-to-one chats of a user who has lost the right to them.
-    pub(crate) async fn stop_chats_of(&self, user: UserId, bot: Option<BotId>) -> Result<()> {
-        let query = "SELECT id FROM chats WHERE owner_id = $1 AND bot_id = COALESCE($2, bot_id) AND unfinished = 1 AND kind <> 'discuss'";
-        for (Id(chat),) in self.database.all(sql!(query, user, bot)).await? {
-            self.command(chat, Command::Stop).await?;
-        }
-        Ok(())
-    }
-
-    /// Ends the agents and removes the files of chats whose rows are gone.
-    pub(crate) async fn discard_chats(&self, bot: BotId, chats: &[ChatId]) -> Result<()> {
-        self.changes.announce(Topic::Chats(bot));
-        self.changes.announce(Topic::Waiting);
-        self.changes.announce_rights();
-        self.schedules_moved(bot);
-        futures::future::join_all(chats.iter().map(|chat| self.actors.retire(*chat))).await;
-        for chat in chats {
-            self.remove_attachments(bot, Some(*chat)).await?;
-        }
-        self.remove_unlisted_uploads(bot).await
-    }
-
-    /// Wakes every chat that the last server left in the middle of something.
-    pub(crate) async fn recover_chats(&self) -> Result<()> {
-        for (Id(chat),) in self
-            .database
-            .all(sql!("SELECT id FROM chats WHERE unfinished = 1"))
-            .await?
-        {
-            // One damaged chat must not keep the server from starting. The cause is logged.
-            let _ = self.command(chat, Command::Wake).await;
+#[async_trait]
+impl Listener for Chats {
+    async fn hear(self: Arc<Self>, announcement: &Announcement) -> Result<()> {
+        match announcement {
+            // A discussion goes on for its other members.
+            Announcement::AccessLost(user, bot) => {
+                let mut chats = self.store.unfinished(*bot).await?;
+                chats.retain(|it| it.owner == *user && it.summary.kind != ChatKind::Discuss);
+                try_join_all(
+                    chats
+                        .iter()
+                        .map(|it| self.command(&it.summary, Command::Stop)),
+                )
+                .await?;
+            }
+            Announcement::SetupChanged(bot, affected, renewal) => {
+                let mut chats = self.store.unfinished(Some(*bot)).await?;
+                chats.retain(|chat| match affected {
+                    Affected::Everything => true,
+                    Affected::Agent(agent) => chat.summary.agent == *agent,
+                    Affected::Project(project) => chat.summary.project == *project,
+                });
+                let command = match *renewal {
+                    Renewal::NextTurn => Command::Outdate,
+                    Renewal::Now(cause) => Command::Restart(cause),
+                    Renewal::SwitchedOff => Command::SwitchOff,
+                };
+                // A chat that cannot store this has lost its process already.
+                join_all(
+                    chats
+                        .iter()
+                        .map(|it| self.command(&it.summary, command.clone())),
+                )
+                .await;
+            }
+            Announcement::BotDeleted(deleted) => {
+                self.drivers.retire(|_, bot| bot == *deleted).await
+            }
+            Announcement::RemovingProject(_, project) => {
+                for chat in self.store.in_project(project.id).await? {
+                    self.discard(&chat).await?;
+                }
+            }
+            Announcement::DeletingChat(_) | Announcement::TurnEnded(_) => {}
         }
         Ok(())
     }
@@ -279,11 +162,7 @@ impl Engine {
 
 pub fn clean_text(text: &str) -> Result<String> {
     validate::within(text, limits::MESSAGE_CHARS, Field::Message)?;
+    let text = text.replace("\r\n", "\n").replace('\0', "");
     // The first line keeps its indentation, which matters in pasted code.
-    Ok(text
-        .replace("\r\n", "\n")
-        .replace('\0', "")
-        .trim_end()
-        .trim_start_matches('\n')
-        .to_owned())
+    Ok(text.trim_end().trim_start_matches('\n').to_owned())
 }

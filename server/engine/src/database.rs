@@ -1,7 +1,15 @@
 //! Statements, and the conversions between our types and the two column types in use.
 
+/// A statement and the values of its `$1`, `$2`, ….
+macro_rules! sql {
+    ($text:expr $(, $value:expr)* $(,)?) => {
+        $crate::database::Statement::new($text)$(.bind(&$value))*
+    };
+}
+
 mod connect;
 mod dump;
+mod facts;
 mod group_commit;
 mod leader_lock;
 mod schema;
@@ -13,6 +21,7 @@ use berth_model::{
     RoleId, RuleId, ScheduleId, TokenId, UserId,
 };
 pub use dump::Load;
+pub use facts::{BACKEND_FACT, INSTALLATION_FACT, SAVE_FACT};
 pub use schema::is_known as is_known_version;
 use serde::{Serialize, de::DeserializeOwned};
 use sqlx::{
@@ -23,13 +32,6 @@ use sqlx::{
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use crate::{Result, failure::internal};
-
-/// A statement and the values of its `$1`, `$2`, ….
-macro_rules! sql {
-    ($text:expr $(, $value:expr)* $(,)?) => {
-        $crate::database::Statement::new($text)$(.bind(&$value))*
-    };
-}
 
 #[derive(Clone)]
 pub struct Database {
@@ -76,6 +78,47 @@ impl Database {
         self.optional(statement).await?.ok_or(Problem::NotFound)
     }
 
+    /// For a query of one column.
+    pub async fn column<T>(&self, statement: Statement) -> Result<Vec<T>>
+    where
+        (T,): Row,
+    {
+        let rows: Vec<(T,)> = self.all(statement).await?;
+        Ok(rows.into_iter().map(|(value,)| value).collect())
+    }
+
+    pub async fn ids<T>(&self, statement: Statement) -> Result<Vec<T>>
+    where
+        (Id<T>,): Row,
+    {
+        Ok(self
+            .column(statement)
+            .await?
+            .into_iter()
+            .map(|Id(id)| id)
+            .collect())
+    }
+
+    pub async fn json_column<T>(&self, statement: Statement) -> Result<Vec<T>>
+    where
+        (Json<T>,): Row,
+    {
+        Ok(self
+            .column(statement)
+            .await?
+            .into_iter()
+            .map(|Json(value)| value)
+            .collect())
+    }
+
+    /// For a query of one column and one row.
+    pub async fn value<T>(&self, statement: Statement) -> Result<T>
+    where
+        (T,): Row,
+    {
+        Ok(self.one::<(T,)>(statement).await?.0)
+    }
+
     pub async fn exists(&self, statement: Statement) -> Result<bool> {
         Ok(self.optional::<(String,)>(statement).await?.is_some())
     }
@@ -86,6 +129,26 @@ impl Database {
         let changed = transaction.run(statement).await?;
         transaction.commit().await?;
         Ok(changed)
+    }
+
+    /// Like [`Self::run`], but changing no row is [`Problem::NotFound`].
+    pub async fn run_on_row(&self, statement: Statement) -> Result<()> {
+        (self.run(statement).await? > 0)
+            .then_some(())
+            .ok_or(Problem::NotFound)
+    }
+
+    /// All in one transaction.
+    pub async fn run_all(
+        &self,
+        durability: Durability,
+        statements: impl IntoIterator<Item = Statement>,
+    ) -> Result<()> {
+        let mut transaction = self.begin(durability).await?;
+        for statement in statements {
+            transaction.run(statement).await?;
+        }
+        transaction.commit().await
     }
 
     pub async fn begin(&self, durability: Durability) -> Result<Transaction> {
@@ -258,10 +321,30 @@ impl Bind for bool {
 }
 
 /// A `TEXT` column that holds JSON.
+#[derive(Default)]
 pub struct Json<T>(pub T);
 
 /// A `TEXT` column that holds an id.
 pub struct Id<T>(pub T);
+
+/// A `BIGINT` column that holds 0 or 1.
+pub struct Flag(pub bool);
+
+impl Type<Any> for Flag {
+    fn type_info() -> AnyTypeInfo {
+        <i64 as Type<Any>>::type_info()
+    }
+
+    fn compatible(other: &AnyTypeInfo) -> bool {
+        <i64 as Type<Any>>::compatible(other)
+    }
+}
+
+impl<'r> Decode<'r, Any> for Flag {
+    fn decode(value: AnyValueRef<'r>) -> Result<Self, BoxDynError> {
+        Ok(Self(<i64 as Decode<Any>>::decode(value)? != 0))
+    }
+}
 
 impl<T: Serialize> Bind for Json<T> {
     fn value(&self) -> Value {

@@ -2,49 +2,69 @@
 //!
 //! Pages, sockets and the command line all come through [`Engine`] and [`Caller`]. This crate knows
 //! nothing of HTTP, Leptos or the wire types of ACP.
+//!
+//! Each module below imports only those in the groups above it, and a test holds that. What must
+//! travel the other way is an [`Announcement`](announcements::Announcement).
+
+#[macro_use]
+mod owner;
+
+mod addresses;
+mod command_lines;
+mod data_folder;
+mod deflated;
+mod failure;
+mod keyed_locks;
+mod settings;
 
 #[macro_use]
 mod database;
+mod announcements;
+mod tasks;
+
+mod changes;
+mod vault;
+
+mod audit;
 
 mod accounts;
+
+mod bots;
+mod models;
+mod roles;
+
+mod mcp;
+mod network;
+mod workspaces;
+
+mod chat_store;
+mod projects;
+
 mod agents;
 mod alerts;
 mod attachments;
-mod audit;
-pub mod backup;
-mod bots;
-mod caller;
-mod changes;
-mod chats;
-mod data_folder;
-mod deflated;
-mod engine;
-mod exec;
-mod failure;
-mod mcp;
-mod members;
-mod metrics;
-mod models;
-mod network;
-pub mod offline;
-mod projects;
 mod review;
-mod roles;
-mod rules;
-mod schedules;
-mod terminal;
-mod vault;
+
+mod chats;
+mod terminals;
 mod watch;
-mod workspace;
+
+pub mod backup;
+pub mod offline;
+mod schedules;
+
+mod owners;
+
+mod caller;
+
+mod engine;
 
 pub use accounts::{LOGIN_LIFETIME, SIGN_ON_SECONDS, SignOnRefusal, SignOnReturn, SignOnSettings};
-pub use alerts::Wording;
 pub use berth_acp::presets as agent_presets;
-
 pub use caller::Caller;
-pub use engine::{BackendChoice, Engine, Settings};
-pub use exec::ExecOutput;
-pub use terminal::TerminalInput;
+pub use engine::Engine;
+pub use settings::{BackendChoice, Settings};
+pub use terminals::{ExecOutput, TerminalInput};
 
 pub(crate) type Result<T, E = berth_model::Problem> = std::result::Result<T, E>;
 

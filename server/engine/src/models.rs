@@ -1,176 +1,230 @@
 //! The OpenAI-compatible models that people connect for the built-in agent.
 
+use std::{ops::RangeInclusive, sync::Arc};
+
+use berth_gateway::Gateway;
 use berth_model::{
     AuditAction, ConnectedModel, Field, ListedModel, ModelId, Problem, Topic, UserId, limits,
     validate,
 };
+use sqlx::FromRow;
 use url::Url;
 
 use crate::{
-    Caller, Engine, Result,
-    agents::{Address, MULTIPLIERS},
-    database::{Id, Json},
+    Result,
+    accounts::{Accounts, Login},
+    addresses,
+    audit::Audit,
+    changes::Changes,
+    database::{Database, Flag, Id, Json},
     failure::internal,
-    network, now,
+    now,
+    vault::Vault,
 };
 
-const CONTEXT_SIZES: std::ops::RangeInclusive<u64> = 2048..=100_000_000;
+const MULTIPLIERS: RangeInclusive<f64> = 0.0..=10_000.0;
+const CONTEXT_SIZES: RangeInclusive<u64> = 2048..=100_000_000;
 const MOST_EFFORTS: usize = 20;
 
-pub struct Connection {
-    pub model: ConnectedModel,
+owner! {
+    Models
+    needs { database: Database, vault: Arc<Vault>, changes: Arc<Changes>, gateway: Gateway, audit: Arc<Audit>, accounts: Arc<Accounts> }
+}
+
+#[derive(FromRow)]
+struct ModelRow {
+    model: Json<ConnectedModel>,
+    owner_id: Id<UserId>,
+    private: Flag,
+    sealed_key: String,
+}
+
+/// With its key.
+struct SavedModel {
+    model: ConnectedModel,
     owner: UserId,
     private: bool,
     key: Option<String>,
 }
 
-impl Caller {
-    pub async fn connected_models(&self) -> Result<Vec<ConnectedModel>> {
-        let connections = self.engine.models_of(self.user.id).await?.into_iter();
-        Ok(connections
-            .map(|connection| ConnectedModel {
-                editable: self.may_edit(&connection),
-                ..connection.model
+impl SavedModel {
+    fn is_editable_by(&self, login: &Login) -> bool {
+        login.user().admin || self.owner == login.user().id
+    }
+}
+
+impl Models {
+    /// The user's own and the administrators', oldest first.
+    async fn saved(&self, user: UserId) -> Result<Vec<SavedModel>> {
+        let query =
+            "SELECT model, owner_id, private, sealed_key FROM connected_models ORDER BY created_at";
+        let mut rows: Vec<ModelRow> = self.database.all(sql!(query)).await?;
+        if rows.iter().any(|row| row.owner_id.0 != user) {
+            let admins = self.accounts.admins().await?;
+            rows.retain(|row| row.owner_id.0 == user || admins.contains(&row.owner_id.0));
+        }
+        let open = |row: ModelRow| {
+            let key = self
+                .vault
+                .unseal(&seal_context(row.model.0.id), &row.sealed_key);
+            Ok(SavedModel {
+                key: key.map_err(internal)?,
+                model: row.model.0,
+                owner: row.owner_id.0,
+                private: row.private.0,
             })
+        };
+        rows.into_iter().map(open).collect()
+    }
+
+    pub async fn available_to(&self, user: UserId) -> Result<Vec<ConnectedModel>> {
+        Ok(self
+            .saved(user)
+            .await?
+            .into_iter()
+            .map(|it| it.model)
             .collect())
     }
 
-    fn may_edit(&self, connection: &Connection) -> bool {
-        self.user.admin || connection.owner == self.user.id
+    /// With their keys, for the built-in agent.
+    pub async fn usable_by(&self, user: UserId) -> Result<Vec<berth_agent::Model>> {
+        self.saved(user)
+            .await?
+            .iter()
+            .map(|it| self.usable(it))
+            .collect()
     }
 
-    pub async fn save_connected_model(&self, model: ConnectedModel) -> Result<()> {
-        let Connection {
+    pub async fn list(&self, login: &Login) -> Result<Vec<ConnectedModel>> {
+        let listed = |saved: SavedModel| ConnectedModel {
+            editable: saved.is_editable_by(login),
+            ..saved.model
+        };
+        Ok(self
+            .saved(login.user().id)
+            .await?
+            .into_iter()
+            .map(listed)
+            .collect())
+    }
+
+    pub async fn save(&self, login: &Login, form: ConnectedModel) -> Result<()> {
+        let SavedModel {
             mut model,
             owner,
             private,
             key,
-        } = self.connection(model).await?;
+        } = self.with_key(login, form).await?;
         check_details(&mut model)?;
-        let others = self.engine.models_of(self.user.id).await?;
-        if others.iter().any(|other| {
-            other.model.id != model.id
-                && other.model.name.to_lowercase() == model.name.to_lowercase()
-        }) {
+        let name = model.name.to_lowercase();
+        let has_name =
+            |other: &ConnectedModel| other.id != model.id && other.name.to_lowercase() == name;
+        if self
+            .available_to(login.user().id)
+            .await?
+            .iter()
+            .any(has_name)
+        {
             return Err(Problem::NameTaken);
         }
-        let sealed = self
-            .engine
-            .vault
-            .seal(&place(model.id), &key)
-            .map_err(internal)?;
+        let sealed = (self.vault.seal(&seal_context(model.id), &key)).map_err(internal)?;
         let save = "INSERT INTO connected_models (id, owner_id, model, private, sealed_key, created_at) VALUES ($1, $2, $3, $4, $5, $6)
                     ON CONFLICT (id) DO UPDATE SET model = $3, private = $4, sealed_key = $5 WHERE connected_models.owner_id = $2";
-        if self
-            .engine
-            .database
-            .run(sql!(
-                save,
-                model.id,
-                owner,
-                Json(&model),
-                private,
-                sealed,
-                now()
-            ))
-            .await?
-            == 0
-        {
-            return Err(Problem::NotFound);
-        }
-        self.audit(None, AuditAction::CredentialSaved, &model.name)
-            .await;
-        // Whether the built-in agent is ready changes with it, in every bot.
-        self.engine.changes.announce(Topic::Everything);
-        Ok(())
+        let save = sql!(save, model.id, owner, Json(&model), private, sealed, now());
+        self.database.run_on_row(save).await?;
+        self.changed(login, AuditAction::CredentialSaved, &model)
+            .await
     }
 
-    pub async fn remove_connected_model(&self, model: ModelId) -> Result<()> {
-        let saved = self
-            .saved_connection(model)
-            .await?
-            .ok_or(Problem::NotFound)?;
-        self.engine
-            .database
-            .run(sql!("DELETE FROM connected_models WHERE id = $1", model))
-            .await?;
-        self.audit(None, AuditAction::CredentialRemoved, &saved.model.name)
-            .await;
-        self.engine.changes.announce(Topic::Everything);
+    pub async fn remove(&self, login: &Login, id: ModelId) -> Result<()> {
+        let saved = self.editable(login, id).await?.ok_or(Problem::NotFound)?;
+        let delete = sql!("DELETE FROM connected_models WHERE id = $1", id);
+        self.database.run(delete).await?;
+        self.changed(login, AuditAction::CredentialRemoved, &saved.model)
+            .await
+    }
+
+    async fn changed(&self, login: &Login, how: AuditAction, model: &ConnectedModel) -> Result<()> {
+        self.audit.record(login.actor(), how, &model.name).await;
+        // Whether the built-in agent is ready changes with its models, in every bot.
+        self.changes.announce(Topic::Everything);
         Ok(())
     }
 
     /// What the service at the form's address offers. Only the address and the key need be filled in.
-    pub async fn list_service_models(&self, model: ConnectedModel) -> Result<Vec<ListedModel>> {
-        let model = self.engine.usable(&self.connection(model).await?)?;
-        berth_agent::list_models(&model.client, &model.base_url, model.api_key.as_ref())
-            .await
-            .map_err(Problem::AgentFailed)
+    pub async fn list_offered(
+        &self,
+        login: &Login,
+        form: ConnectedModel,
+    ) -> Result<Vec<ListedModel>> {
+        let model = self.usable(&self.with_key(login, form).await?)?;
+        let listed =
+            berth_agent::list_models(&model.client, &model.base_url, model.api_key.as_ref());
+        listed.await.map_err(Problem::AgentFailed)
     }
 
     /// Tests the form as it stands, saved or not.
-    pub async fn test_connected_model(&self, model: ConnectedModel) -> Result<()> {
-        let mut connection = self.connection(model).await?;
-        check_details(&mut connection.model)?;
-        berth_agent::test_model(&self.engine.usable(&connection)?)
-            .await
-            .map_err(Problem::AgentFailed)
+    pub async fn test(&self, login: &Login, form: ConnectedModel) -> Result<()> {
+        let mut tested = self.with_key(login, form).await?;
+        check_details(&mut tested.model)?;
+        let model = self.usable(&tested)?;
+        (berth_agent::test_model(&model).await).map_err(Problem::AgentFailed)
     }
 
-    async fn saved_connection(&self, id: ModelId) -> Result<Option<Connection>> {
-        match self
-            .engine
-            .models_of(self.user.id)
-            .await?
-            .into_iter()
-            .find(|connection| connection.model.id == id)
-        {
-            Some(connection) if !self.may_edit(&connection) => Err(Problem::AdminOnly),
+    async fn editable(&self, login: &Login, id: ModelId) -> Result<Option<SavedModel>> {
+        let saved = self.saved(login.user().id).await?;
+        match saved.into_iter().find(|saved| saved.model.id == id) {
+            Some(saved) if !saved.is_editable_by(login) => Err(Problem::AdminOnly),
             saved => Ok(saved),
         }
     }
 
     /// Settles the form's address and key.
-    async fn connection(&self, mut model: ConnectedModel) -> Result<Connection> {
-        let saved = self.saved_connection(model.id).await?;
-        let url = network::api_root(
-            network::clean_url(&model.base_url, Field::BaseUrl)?
-                .ok_or(Problem::Empty(Field::BaseUrl))?,
-        );
-        if network::is_plainly_private(&url) && !self.user.admin {
+    async fn with_key(&self, login: &Login, mut model: ConnectedModel) -> Result<SavedModel> {
+        let user = login.user();
+        let saved = self.editable(login, model.id).await?;
+        let url = addresses::clean_url(&model.base_url, Field::BaseUrl)?;
+        let url = addresses::api_root(url.ok_or(Problem::Empty(Field::BaseUrl))?);
+        if addresses::is_plainly_private(&url) && !user.admin {
             return Err(Problem::PrivateAddress);
         }
-        let key = kept_secret(
-            model.api_key.take(),
-            saved
-                .as_ref()
-                .and_then(|saved| Some((saved.model.base_url.as_str(), saved.key.as_ref()?))),
-            &url,
-        )?;
-        (model.base_url, model.has_api_key) = (url.into(), key.is_some());
-        Ok(Connection {
+        let saved_key =
+            (saved.as_ref()).and_then(|it| Some((&*it.model.base_url, it.key.as_ref()?)));
+        let key = addresses::kept_secret(model.api_key.take(), saved_key, &url)?;
+        model.base_url = url.into();
+        model.has_api_key = key.is_some();
+        Ok(SavedModel {
             model,
-            owner: saved.map_or(self.user.id, |saved| saved.owner),
-            private: self.user.admin,
+            owner: saved.map_or(user.id, |saved| saved.owner),
+            private: user.admin,
             key,
+        })
+    }
+
+    fn usable(&self, saved: &SavedModel) -> Result<berth_agent::Model> {
+        let model = &saved.model;
+        let base_url = Url::parse(&model.base_url).map_err(internal)?;
+        let client = self.gateway.client(&base_url, saved.private);
+        Ok(berth_agent::Model {
+            id: model.id.to_string(),
+            name: model.name.clone(),
+            client: client.ok_or(Problem::PrivateAddress)?,
+            base_url,
+            api_key: saved.key.as_deref().map(Into::into),
+            model: model.model.clone(),
+            context_size: model.context_size,
+            takes_images: model.takes_images,
+            efforts: model.efforts.clone(),
+            default_effort: model.default_effort.clone(),
         })
     }
 }
 
-/// The secret that was typed or else the saved one, which never moves to another origin.
-pub fn kept_secret(
-    typed: Option<String>,
-    saved: Option<(&str, &String)>,
-    url: &Url,
-) -> Result<Option<String>> {
-    match (typed, saved) {
-        (Some(typed), _) => validate::secret(&typed, Field::ApiKey),
-        (None, Some((saved_url, secret))) if Address::same_origin(Some(saved_url), Some(url)) => {
-            Ok(Some(secret.clone()))
-        }
-        (None, Some(_)) => Err(Problem::SecretNeededForNewAddress),
-        (None, None) => Ok(None),
-    }
+pub fn check_multiplier(multiplier: Option<f64>) -> Result<()> {
+    let is_sound = multiplier.is_none_or(|multiplier| MULTIPLIERS.contains(&multiplier));
+    is_sound
+        .then_some(())
+        .ok_or(Problem::Malformed(Field::Multiplier))
 }
 
 fn check_details(model: &mut ConnectedModel) -> Result<()> {
@@ -179,28 +233,16 @@ fn check_details(model: &mut ConnectedModel) -> Result<()> {
     if model.model.is_empty() {
         return Err(Problem::Empty(Field::Model));
     }
-    model.name = validate::name(if model.name.trim().is_empty() {
-        &model.model
-    } else {
-        &model.name
-    })?;
+    let is_named = !model.name.trim().is_empty();
+    model.name = validate::name(if is_named { &model.name } else { &model.model })?;
     if !CONTEXT_SIZES.contains(&model.context_size) {
         return Err(Problem::Malformed(Field::ContextSize));
     }
-    if model
-        .multiplier
-        .is_some_and(|multiplier| !MULTIPLIERS.contains(&multiplier))
-    {
-        return Err(Problem::Malformed(Field::Multiplier));
-    }
+    check_multiplier(model.multiplier)?;
 
+    let typed = model.efforts.join(" ").to_lowercase();
     let mut efforts: Vec<String> = Vec::new();
-    for word in model
-        .efforts
-        .join(" ")
-        .to_lowercase()
-        .split(|each: char| each.is_whitespace() || ",;".contains(each))
-    {
+    for word in typed.split(|each: char| each.is_whitespace() || ",;".contains(each)) {
         if efforts.len() > MOST_EFFORTS || word.len() > limits::NAME_CHARS {
             return Err(Problem::Malformed(Field::Effort));
         }
@@ -208,70 +250,18 @@ fn check_details(model: &mut ConnectedModel) -> Result<()> {
             efforts.push(word.to_owned());
         }
     }
-    model.default_effort = match model
-        .default_effort
-        .as_ref()
-        .map(|effort| effort.trim().to_lowercase())
-        .filter(|effort| !effort.is_empty())
-    {
-        Some(effort) if efforts.contains(&effort) => Some(effort),
-        Some(_) if !efforts.is_empty() => return Err(Problem::Malformed(Field::Effort)),
-        _ => efforts.get(efforts.len() / 2).cloned(),
+    let default = model.default_effort.as_deref().unwrap_or_default();
+    model.default_effort = match default.trim().to_lowercase() {
+        default if efforts.contains(&default) => Some(default),
+        default if default.is_empty() || efforts.is_empty() => {
+            efforts.get(efforts.len() / 2).cloned()
+        }
+        _ => return Err(Problem::Malformed(Field::Effort)),
     };
     model.efforts = efforts;
     Ok(())
 }
 
-fn place(model: ModelId) -> String {
+fn seal_context(model: ModelId) -> String {
     format!("connected_models/{model}")
-}
-
-impl Engine {
-    /// The user's own and the administrators', oldest first.
-    pub(crate) async fn models_of(&self, user: UserId) -> Result<Vec<Connection>> {
-        let query = "SELECT model, owner_id, private, sealed_key FROM connected_models JOIN users ON users.id = owner_id
-                     WHERE owner_id = $1 OR admin = 1 ORDER BY created_at";
-        let rows: Vec<(Json<ConnectedModel>, Id<UserId>, i64, String)> =
-            self.database.all(sql!(query, user)).await?;
-        let open =
-            |(Json::<ConnectedModel>(model), Id(owner), private, sealed): (_, _, i64, String)| {
-                Ok(Connection {
-                    key: self
-                        .vault
-                        .unseal(&place(model.id), &sealed)
-                        .map_err(internal)?,
-                    model,
-                    owner,
-                    private: private != 0,
-                })
-            };
-        rows.into_iter().map(open).collect()
-    }
-
-    pub(crate) fn usable(
-        &self,
-        Connection {
-            model,
-            private,
-            key,
-            ..
-        }: &Connection,
-    ) -> Result<berth_agent::Model> {
-        let base_url = Url::parse(&model.base_url).map_err(internal)?;
-        Ok(berth_agent::Model {
-            id: model.id.to_string(),
-            name: model.name.clone(),
-            client: self
-                .gateway
-                .client(&base_url, *private)
-                .ok_or(Problem::PrivateAddress)?,
-            base_url,
-            api_key: key.as_deref().map(Into::into),
-            model: model.model.clone(),
-            context_size: model.context_size,
-            takes_images: model.takes_images,
-            efforts: model.efforts.clone(),
-            default_effort: model.default_effort.clone(),
-        })
-    }
 }

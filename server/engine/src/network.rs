@@ -1,16 +1,21 @@
-//! Decides which hosts a container of a bot may reach.
+//! Gives a container its way out through the gateway, and decides which hosts it may reach.
 
-mod addresses;
+mod git_bodies;
+mod git_requests;
+mod git_tokens;
 
 use std::sync::Arc;
 
-pub use addresses::{api_root, clean_git_url, clean_hosts, clean_url, is_plainly_private, listing};
 use async_trait::async_trait;
-use berth_gateway::{Admission, Policy, ProxyEndpoint, Route};
-use berth_model::{AuditAction, BotId, Network};
+use berth_gateway::{Admission, Gateway, Policy, ProxyEndpoint, Route};
+use berth_model::{BotId, Network, Subject};
 use berth_workspace::Launch;
+use futures::future::BoxFuture;
 
-use crate::{Engine, Result, chats::Inbox, failure::internal, review::Pushing};
+use crate::{
+    Result, announcements::Announcer, audit::Audit, bots::Bots, changes::Changes,
+    database::Database, failure::internal, vault::Vault,
+};
 
 const TRUST_BUNDLE: &str = "/run/berth/certificates.pem";
 const TRUST_VARIABLES: [&str; 6] = [
@@ -22,86 +27,92 @@ const TRUST_VARIABLES: [&str; 6] = [
     "PIP_CERT",
 ];
 
-pub struct NetworkPolicy {
-    pub engine: Engine,
-    pub bot: BotId,
-    /// Reachable whatever the setting: an agent that holds its own login needs its vendor.
-    pub vendor_hosts: Vec<&'static str>,
-    /// The chat in which to ask about an unlisted host.
-    pub chat: Option<Inbox>,
-    pub pushing: Pushing,
+owner! {
+    NetworkAccess
+    needs { database: Database, vault: Arc<Vault>, changes: Arc<Changes>, announcer: Announcer, gateway: Gateway, audit: Arc<Audit>, bots: Arc<Bots> }
 }
 
-impl NetworkPolicy {
-    pub fn new(engine: &Engine, bot: BotId) -> Self {
-        Self {
-            engine: engine.clone(),
-            bot,
-            vendor_hosts: Vec::new(),
-            chat: None,
-            pushing: Pushing::Refused,
-        }
-    }
+/// What a container gets beyond the bot's own network setting and git tokens.
+#[derive(Default)]
+pub struct Allowance {
+    pub routes: Vec<Route>,
+    /// Reachable whatever the setting: an agent that holds its own login needs its vendor.
+    pub vendor_hosts: Vec<&'static str>,
+    pub approver: Approver,
+}
 
-    pub fn asking_in(self, chat: Option<Inbox>) -> Self {
-        Self {
-            pushing: chat.clone().map_or(Pushing::Refused, Pushing::AskIn),
-            chat,
-            ..self
-        }
-    }
+/// Who can let a push, or a connection to an unlisted host, through.
+#[derive(Clone, Default)]
+pub enum Approver {
+    #[default]
+    Nobody,
+    /// The container runs a push that the user asked for.
+    PushRequested,
+    /// Asks in a chat. Dropping the future withdraws the request.
+    Chat(Arc<dyn Fn(Subject) -> BoxFuture<'static, bool> + Send + Sync>),
+}
 
-    /// Gives the launch a way out through the gateway, for as long as the door is kept.
-    pub async fn open(self, mut routes: Vec<Route>, launch: &mut Launch) -> Result<ProxyEndpoint> {
-        launch.env.extend(
-            self.engine
-                .route_git(self.bot, &self.pushing, &mut routes)
-                .await?,
-        );
-        let gateway = self.engine.gateway.clone();
-        let door = gateway.open(routes, Arc::new(self)).map_err(internal)?;
-        launch.gateway = Some(door.folder().to_owned());
-        launch
-            .files
-            .push((TRUST_BUNDLE.into(), gateway.trust_bundle()));
+struct NetworkPolicy {
+    network: Arc<NetworkAccess>,
+    bot: BotId,
+    vendor_hosts: Vec<&'static str>,
+    approver: Approver,
+}
+
+impl NetworkAccess {
+    /// The launch has its way out for as long as the endpoint is kept.
+    pub async fn open(
+        self: &Arc<Self>,
+        launch: &mut Launch,
+        mut allowance: Allowance,
+    ) -> Result<ProxyEndpoint> {
+        let git_variable = self.route_git(launch.bot, &mut allowance).await?;
+        let policy = Arc::new(NetworkPolicy {
+            network: self.clone(),
+            bot: launch.bot,
+            vendor_hosts: allowance.vendor_hosts,
+            approver: allowance.approver,
+        });
+        let endpoint = (self.gateway.open(allowance.routes, policy)).map_err(internal)?;
+        let trust_variables = TRUST_VARIABLES.map(|name| (name.into(), TRUST_BUNDLE.into()));
+        launch.gateway = Some(endpoint.folder().to_owned());
+        (launch.files).push((TRUST_BUNDLE.into(), self.gateway.trust_bundle()));
         launch
             .env
-            .extend(TRUST_VARIABLES.map(|variable| (variable.into(), TRUST_BUNDLE.into())));
-        Ok(door)
+            .extend(git_variable.into_iter().chain(trust_variables));
+        Ok(endpoint)
     }
 }
 
 #[async_trait]
 impl Policy for NetworkPolicy {
     async fn admit(&self, host: &str, port: u16) -> Admission {
-        let Ok(settings) = self.engine.bot_settings(self.bot).await else {
+        let NetworkAccess { bots, audit, .. } = &*self.network;
+        let Ok(settings) = bots.settings(self.bot).await else {
             return Admission::Refused;
         };
         let is_vendor = port == 443 && self.vendor_hosts.contains(&host);
-        let admitted = match settings.network {
-            Network::None => is_vendor,
+        match (settings.network, &self.approver) {
+            (Network::None, _) if is_vendor => return Admission::Public,
+            (Network::None, _) => {}
             _ if settings.lists_as_private(host, port) => return Admission::Private,
-            Network::Public => true,
-            Network::Listed if is_vendor || settings.lists(host, port) => true,
-            Network::Listed => match &self.chat {
-                Some(chat) => chat.ask_about_host(host, port).await,
-                None => false,
-            },
-        };
-        // A person's answer is recorded where it is given.
-        if !admitted && (settings.network != Network::Listed || self.chat.is_none()) {
-            self.engine
-                .audit_once(
-                    self.bot,
-                    AuditAction::HostRefused,
-                    &format!("{host}:{port}"),
-                )
+            (Network::Public, _) => return Admission::Public,
+            _ if is_vendor || settings.lists(host, port) => return Admission::Public,
+            // A person's answer is audited where it is given.
+            (Network::Listed, Approver::Chat(ask)) => {
+                let host = host.to_owned();
+                return match ask(Subject::Host { host, port }).await {
+                    true => Admission::Public,
+                    false => Admission::Refused,
+                };
+            }
+            (Network::Listed, Approver::Nobody | Approver::PushRequested) => {}
+        }
+        if let Ok(bot) = bots.name(self.bot).await {
+            audit
+                .record_refused_host(&bot, &format!("{host}:{port}"))
                 .await;
         }
-        if admitted {
-            Admission::Public
-        } else {
-            Admission::Refused
-        }
+        Admission::Refused
     }
 }

@@ -4,13 +4,13 @@ use std::path::Path;
 
 use anyhow::{Context, anyhow};
 use berth_adapters::Store;
-use berth_model::{Problem, UserId, limits, validate};
+use berth_model::{Problem, limits, validate};
 
 use crate::{
-    BackendChoice, accounts, agents,
+    accounts,
     data_folder::create_data_dir,
-    database::{Database, Id},
-    engine::new_installation_id,
+    database::Database,
+    settings::{BackendChoice, new_installation_id},
 };
 
 pub struct Finding {
@@ -51,13 +51,8 @@ pub async fn create_token(
 ) -> anyhow::Result<String> {
     Database::require(data_dir, database_url)?;
     let database = Database::connect_beside_server(data_dir, database_url).await?;
-    let found: Option<(Id<UserId>,)> = database
-        .optional(sql!(
-            "SELECT id FROM users WHERE folded_name = $1",
-            validate::name(user)?.to_lowercase()
-        ))
-        .await?;
-    let (Id(user),) = found.with_context(|| format!("there is no user named {user}"))?;
+    let found = accounts::find_user(&database, &validate::name(user)?).await?;
+    let user = found.with_context(|| format!("there is no user named {user}"))?;
     let token = accounts::issue_token(&database, user, Some("berth token create".into())).await?;
     database.close().await;
     Ok(token)
@@ -70,8 +65,8 @@ pub async fn install_adapters(
     report: impl Fn(&str) + Send + Sync + Clone + 'static,
 ) -> anyhow::Result<()> {
     let store = Store::new(std::path::absolute(packages_dir)?);
-    let baselines =
-        agents::VENDORS.map(|profile| format!("{}@{}", profile.package, profile.baseline));
+    let baselines = berth_acp::vendors().map(|it| format!("{}@{}", it.package, it.baseline));
+    let baselines = Vec::from_iter(baselines);
     for spec in if specs.is_empty() { &baselines } else { specs } {
         let (package, version) = berth_adapters::parse_spec(spec)
             .with_context(|| format!("{spec} is not PACKAGE or PACKAGE@VERSION"))?;

@@ -1,163 +1,211 @@
 //! The folders in a workspace. Everything that touches their files runs inside it.
 
 mod clone;
+mod files;
+mod git;
 mod paths;
+mod rules;
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex},
+};
 
 use berth_model::{
     BotId, Field, Network, NewProject, Problem, Project, ProjectId, ProjectSource, ProjectState,
-    Topic, validate,
+    RestartCause, Topic,
+    review::{FilePath, Place},
+    validate,
 };
-use berth_workspace::{AttachFault, Launch, Mount};
-pub use clone::Clones;
+use berth_review::Folder;
+use berth_workspace::{AttachFault, Launch, Mount, PROJECTS};
+use sqlx::FromRow;
+use tokio_util::sync::DropGuard;
 
 use crate::{
-    Caller, Engine, Result,
-    chats::Renewal,
-    database::{Id, Json},
-    failure::internal,
-    network,
+    Result,
+    accounts::Accounts,
+    addresses,
+    announcements::{Affected, Announcement, Announcer, Renewal},
+    bots::{Bots, ManagedBot, MemberBot},
+    changes::Changes,
+    database::{Database, Flag, Id, Json},
+    network::NetworkAccess,
+    settings::Settings,
+    tasks::Tasks,
+    workspaces::Workspaces,
 };
 
 /// The longest file name on Linux.
 const NAME_BYTES: usize = 255;
+const REMOVE_FOLDER: &str = r#"[ -L "$1" ] || chmod -Rf u+rwX -- "$1"; rm -rf -- "$1""#;
 
-impl Caller {
-    pub async fn projects(&self, bot: BotId) -> Result<Vec<Project>> {
-        self.visit(bot).await?;
-        self.engine.projects_of(bot).await
+owner! {
+    Projects
+    needs {
+        settings: Arc<Settings>, database: Database, changes: Arc<Changes>, tasks: Tasks, announcer: Announcer,
+        accounts: Arc<Accounts>, bots: Arc<Bots>, network: Arc<NetworkAccess>, workspaces: Arc<Workspaces>,
+    }
+    keeps {
+        /// Removing an entry cancels its clone.
+        clones: Mutex<HashMap<(BotId, ProjectId), DropGuard>>,
+    }
+}
+
+#[derive(FromRow)]
+struct ProjectRow {
+    id: Id<ProjectId>,
+    name: String,
+    source: Json<ProjectSource>,
+    state: Json<ProjectState>,
+    trusted: Flag,
+}
+
+impl Projects {
+    pub async fn of_bot(&self, bot: BotId) -> Result<Vec<Project>> {
+        let query = "SELECT id, name, source, state, trusted FROM projects WHERE bot_id = $1 ORDER BY folded_name";
+        let project = |row: ProjectRow| Project {
+            id: row.id.0,
+            name: row.name,
+            source: row.source.0,
+            state: row.state.0,
+            trusted: row.trusted.0,
+        };
+        let rows = self.database.all(sql!(query, bot)).await?;
+        Ok(rows.into_iter().map(project).collect())
     }
 
-    pub async fn add_project(&self, bot: BotId, project: NewProject) -> Result<Project> {
-        let settings = self.manage(bot).await?.settings;
-        self.engine.backend().await?;
-        let (source, state, origin) = match project.source {
-            ProjectSource::Empty => (ProjectSource::Empty, ProjectState::Ready, String::new()),
-            ProjectSource::Git { .. } if settings.network == Network::None => {
+    pub async fn get(&self, bot: BotId, id: ProjectId) -> Result<Project> {
+        let project = self.of_bot(bot).await?.into_iter().find(|it| it.id == id);
+        project.ok_or(Problem::NotFound)
+    }
+
+    pub async fn list(&self, bot: &MemberBot) -> Result<Vec<Project>> {
+        self.of_bot(bot.id).await
+    }
+
+    /// A launch, so far without a command, that starts in the project or its worktree.
+    pub async fn launch_at(&self, bot: BotId, place: &Place) -> Result<Launch> {
+        let project = self.get(bot, place.project).await?;
+        if let Some(worktree) = &place.worktree {
+            let below = worktree
+                .strip_prefix(PROJECTS)
+                .and_then(|it| it.strip_prefix('/'));
+            let below = below.and_then(|below| FilePath::new(below).ok());
+            below.ok_or(Problem::Malformed(Field::Folder))?;
+        }
+        Ok(Launch {
+            directory: (place.worktree.clone()).unwrap_or_else(|| project.directory()),
+            attached: attached_folder(&project).into_iter().collect(),
+            ..Launch::new(bot)
+        })
+    }
+
+    pub async fn folder(&self, bot: BotId, place: &Place) -> Result<Folder<'_>> {
+        self.folder_of(self.launch_at(bot, place).await?).await
+    }
+
+    pub async fn folder_of(&self, launch: Launch) -> Result<Folder<'_>> {
+        let launch = self.workspaces.with_limits(launch).await?;
+        Ok(Folder::new(self.workspaces.backend().await?, launch))
+    }
+
+    pub async fn add(self: &Arc<Self>, bot: &ManagedBot, new: NewProject) -> Result<Project> {
+        self.workspaces.backend().await?;
+        let mut state = ProjectState::Ready;
+        let (source, origin) = match new.source {
+            ProjectSource::Empty => (ProjectSource::Empty, String::new()),
+            ProjectSource::Git { .. } if bot.settings.network == Network::None => {
                 return Err(Problem::NetworkOff);
             }
             ProjectSource::Git { url } => {
-                let url = network::clean_git_url(&url)?;
-                (
-                    ProjectSource::Git {
-                        url: url.to_string(),
-                    },
-                    ProjectState::Cloning {
-                        progress: String::new(),
-                    },
-                    url.path().to_owned(),
-                )
+                let address = addresses::clean_git_url(&url)?;
+                let url = address.to_string();
+                state = clone::progress("");
+                (ProjectSource::Git { url }, address.path().to_owned())
             }
             ProjectSource::Host { folder } => {
-                self.require_admin()?;
-                let folder = self.engine.attachable(&folder).await?;
-                (
-                    ProjectSource::Host {
-                        folder: folder.clone(),
-                    },
-                    ProjectState::Ready,
-                    folder,
-                )
+                bot.login().require_admin()?;
+                let folder = self.attachable(&folder).await?;
+                let origin = folder.clone();
+                (ProjectSource::Host { folder }, origin)
             }
         };
-        let suggested = origin
-            .rsplit('/')
-            .next()
-            .unwrap_or_default()
-            .trim_end_matches(".git");
-        let name = folder_name(if project.name.trim().is_empty() {
-            suggested
-        } else {
-            &project.name
-        })?;
+        let name = match new.name.trim() {
+            "" => (origin.rsplit('/').next().unwrap_or_default()).trim_end_matches(".git"),
+            name => name,
+        };
         let project = Project {
             id: ProjectId::random(),
-            name,
+            name: folder_name(name)?,
             source,
             state,
             trusted: false,
         };
 
-        if project.source == ProjectSource::Empty {
-            self.engine
-                .run_checked(bot, &["mkdir", "-p", "--", &project.directory()])
-                .await?;
-        }
-        let insert = "INSERT INTO projects (id, bot_id, name, folded_name, source, state, trusted) VALUES ($1, $2, $3, $4, $5, $6, 0)";
-        let folded = project.name.to_lowercase();
-        self.engine
-            .database
-            .run(
-                sql!(
-                    insert,
-                    project.id,
-                    bot,
-                    project.name,
-                    folded,
-                    Json(&project.source),
-                    Json(&project.state)
-                )
-                .claiming_name(),
-            )
-            .await?;
-        self.begin_clone(bot, &project).await?;
-        self.engine.changes.announce(Topic::Projects(bot));
-        Ok(project)
-    }
-
-    pub async fn trust_project(&self, bot: BotId, project: ProjectId, trusted: bool) -> Result<()> {
-        self.manage(bot).await?;
-        self.engine.project(bot, project).await?;
-        self.engine
-            .database
-            .run(sql!(
-                "UPDATE projects SET trusted = $2 WHERE id = $1",
-                project,
-                trusted
-            ))
-            .await?;
-        let renewal = if trusted {
-            Renewal::NextTurn
-        } else {
-            Renewal::Now
-        };
-        self.engine.actors.renew(
-            &self.engine.chats_of(bot, Some(project)).await?,
-            None,
-            renewal,
-        );
-        self.engine.changes.announce(Topic::Projects(bot));
-        Ok(())
-    }
-
-    pub async fn remove_project(&self, bot: BotId, project: ProjectId) -> Result<()> {
-        self.manage(bot).await?;
-        let project = self.engine.project(bot, project).await?;
-        self.engine
-            .finish(self.engine.clone().remove_project(bot, project))
-            .await
-    }
-}
-
-impl Engine {
-    pub(crate) async fn projects_of(&self, bot: BotId) -> Result<Vec<Project>> {
-        let query = "SELECT id, name, source, state, trusted FROM projects WHERE bot_id = $1 ORDER BY folded_name";
-        let rows: Vec<(Id<ProjectId>, _, _, _, i64)> = self.database.all(sql!(query, bot)).await?;
-        let project = |(Id(id), name, Json(source), Json(state), trusted)| Project {
+        let Project {
             id,
             name,
             source,
             state,
-            trusted: trusted != 0,
-        };
-        Ok(rows.into_iter().map(project).collect())
+            ..
+        } = &project;
+        if *source == ProjectSource::Empty {
+            let make = ["mkdir", "-p", "--", &project.directory()];
+            self.workspaces.run(bot.id, &make).await?;
+        }
+        let folded = name.to_lowercase();
+        let insert = "INSERT INTO projects (id, bot_id, name, folded_name, source, state, trusted) VALUES ($1, $2, $3, $4, $5, $6, 0)";
+        let insert = sql!(insert, *id, bot.id, name, folded, Json(source), Json(state));
+        self.database.run(insert.claiming_name()).await?;
+        self.begin_clone(bot, &project).await?;
+        self.changes.announce(Topic::Projects(bot.id));
+        Ok(project)
     }
 
-    pub(crate) async fn project(&self, bot: BotId, id: ProjectId) -> Result<Project> {
-        self.projects_of(bot)
-            .await?
-            .into_iter()
-            .find(|project| project.id == id)
-            .ok_or(Problem::NotFound)
+    pub async fn trust(&self, bot: &ManagedBot, project: ProjectId, trusted: bool) -> Result<()> {
+        let update = "UPDATE projects SET trusted = $3 WHERE bot_id = $1 AND id = $2";
+        (self
+            .database
+            .run_on_row(sql!(update, bot.id, project, trusted)))
+        .await?;
+        self.changes.announce(Topic::Projects(bot.id));
+        let renewal = match trusted {
+            true => Renewal::NextTurn,
+            false => Renewal::Now(RestartCause::TrustWithdrawn),
+        };
+        self.announcer
+            .setup_changed(bot.id, Affected::Project(project), renewal)
+            .await
+    }
+
+    pub async fn remove(&self, bot: &ManagedBot, id: ProjectId) -> Result<()> {
+        let project = self.get(bot.id, id).await?;
+        let worktrees = self.folder(bot.id, &id.into()).await?.worktrees().await;
+        self.clones.lock().unwrap().remove(&(bot.id, id));
+        let removing = Announcement::RemovingProject(bot.id, project.clone());
+        self.announcer.announce(removing).await?;
+        (self
+            .database
+            .run(sql!("DELETE FROM projects WHERE id = $1", id)))
+        .await?;
+        self.changes.announce(Topic::Projects(bot.id));
+        self.changes.announce(Topic::Schedules(bot.id));
+        let folders = match (&project.source, &project.state) {
+            (ProjectSource::Host { .. }, _) => Vec::new(),
+            (_, ProjectState::Ready) => (worktrees.into_iter().flatten())
+                .map(|worktree| worktree.directory)
+                .filter(|directory| is_own_worktree(directory))
+                .chain([project.directory()])
+                .collect(),
+            // The clone never arrived, so a folder of that name is something else.
+            _ => vec![clone::staging_folder(&project)],
+        };
+        for folder in folders {
+            let remove = ["sh", "-c", REMOVE_FOLDER, "sh", &folder];
+            self.workspaces.run(bot.id, &remove).await?;
+        }
+        Ok(())
     }
 
     async fn attachable(&self, folder: &str) -> Result<String> {
@@ -168,109 +216,28 @@ impl Engine {
             _ if folder.starts_with('/') => folder.into(),
             _ => return Err(Problem::Malformed(Field::Folder)),
         };
-        let path = tokio::fs::canonicalize(path)
-            .await
-            .map_err(|_| Problem::FolderMissing)?;
-        let packages = self
-            .settings
-            .packages_dir
-            .canonicalize()
-            .unwrap_or_else(|_| self.settings.packages_dir.clone());
-        if [&self.settings.data_dir, &packages]
-            .iter()
-            .any(|own| own.starts_with(&path) || path.starts_with(own))
-        {
+        let path = (tokio::fs::canonicalize(path).await).or(Err(Problem::FolderMissing))?;
+        let packages = &self.settings.packages_dir;
+        let packages = packages.canonicalize().unwrap_or_else(|_| packages.clone());
+        let own = [&self.settings.data_dir, &packages];
+        if (own.iter()).any(|own| own.starts_with(&path) || path.starts_with(own)) {
             return Err(Problem::FolderForbidden);
         }
-        self.backend()
-            .await?
-            .check_attachable(&path)
-            .await
-            .map_err(|fault| match fault {
-                AttachFault::Missing | AttachFault::NotAFolder => Problem::FolderMissing,
-                AttachFault::HoldsServerData => Problem::FolderForbidden,
-                AttachFault::OwnedByRoot => Problem::FolderOwnedByRoot,
-                AttachFault::Unwritable => Problem::FolderUnwritable,
-            })?;
-        path.into_os_string()
-            .into_string()
-            .map_err(|_| Problem::Malformed(Field::Folder))
+        let checked = self.workspaces.backend().await?.check_attachable(&path);
+        checked.await.map_err(|fault| match fault {
+            AttachFault::Missing | AttachFault::NotAFolder => Problem::FolderMissing,
+            AttachFault::HoldsServerData => Problem::FolderForbidden,
+            AttachFault::OwnedByRoot => Problem::FolderOwnedByRoot,
+            AttachFault::Unwritable => Problem::FolderUnwritable,
+        })?;
+        (path.into_os_string().into_string()).or(Err(Problem::Malformed(Field::Folder)))
     }
+}
 
-    async fn remove_project(self, bot: BotId, project: Project) -> Result<()> {
-        self.backend().await?;
-        let chats = self.chats_of(bot, Some(project.id)).await?;
-        self.clones.cancel(project.id);
-        let folders = self
-            .database
-            .all::<(Id<berth_model::ChatId>, Option<String>)>(sql!(
-                "SELECT id, worktree FROM chats WHERE project_id = $1",
-                project.id
-            ))
-            .await?;
-        let worktrees = self
-            .folder(bot, &project.id.into())
-            .await?
-            .worktrees()
-            .await
-            .unwrap_or_default();
-        self.database
-            .run(sql!("DELETE FROM projects WHERE id = $1", project.id))
-            .await?;
-        self.database
-            .run(sql!(
-                "DELETE FROM commands WHERE project_id = $1",
-                project.id
-            ))
-            .await?;
-        self.changes.announce(Topic::Projects(bot));
-        self.discard_chats(bot, &chats).await?;
-        for (Id(chat), worktree) in folders {
-            let _ = self
-                .forget_snapshots(bot, chat, worktree.unwrap_or_else(|| project.directory()))
-                .await;
-        }
-        match (&project.source, &project.state) {
-            (ProjectSource::Host { .. }, _) => self.terminals.close(bot),
-            (_, ProjectState::Ready) => {
-                let remove = r#"[ -L "$1" ] || chmod -Rf u+rwX -- "$1"; rm -rf -- "$1""#;
-                // Only worktrees that Berth made: the repository may name any folder as one.
-                let is_ours = |directory: &String| {
-                    directory
-                        .rsplit('/')
-                        .next()
-                        .and_then(|id| id.parse().ok())
-                        .is_some_and(|id| *directory == berth_review::worktree_directory(id))
-                };
-                for directory in worktrees
-                    .into_iter()
-                    .map(|worktree| worktree.directory)
-                    .filter(is_ours)
-                    .chain([project.directory()])
-                {
-                    self.run_checked(bot, &["sh", "-c", remove, "sh", &directory])
-                        .await?;
-                }
-            }
-            // The clone never arrived, so a folder of that name is something else.
-            _ => {
-                self.run_checked(bot, &["rm", "-rf", "--", &clone::staging_folder(&project)])
-                    .await?
-            }
-        }
-        Ok(())
-    }
-
-    async fn run_checked(&self, bot: BotId, command: &[&str]) -> Result<()> {
-        let output = self.run_inside(launch(bot, command)).await?;
-        match output.code {
-            Some(0) => Ok(()),
-            _ => Err(internal(anyhow::anyhow!(
-                "{command:?} failed: {}",
-                String::from_utf8_lossy(&output.stderr)
-            ))),
-        }
-    }
+/// Whether Berth made it. A repository may name any folder as its worktree.
+fn is_own_worktree(directory: &str) -> bool {
+    let chat = directory.rsplit('/').next().and_then(|id| id.parse().ok());
+    chat.is_some_and(|chat| directory == berth_review::worktree_directory(chat))
 }
 
 fn folder_name(text: &str) -> Result<String> {
@@ -279,22 +246,6 @@ fn folder_name(text: &str) -> Result<String> {
         return Err(Problem::Malformed(Field::Name));
     }
     Ok(name)
-}
-
-pub fn launch(bot: BotId, command: &[&str]) -> Launch {
-    Launch {
-        command: command.iter().map(|&word| word.to_owned()).collect(),
-        ..Launch::new(bot)
-    }
-}
-
-/// A command that starts in the project.
-pub fn launch_in(bot: BotId, project: &Project, command: &[&str]) -> Launch {
-    Launch {
-        directory: project.directory(),
-        attached: attached_folder(project).into_iter().collect(),
-        ..launch(bot, command)
-    }
 }
 
 pub fn attached_folder(project: &Project) -> Option<Mount> {

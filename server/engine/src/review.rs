@@ -1,125 +1,117 @@
-//! Reviewing, rewinding and shipping work, and a project's files. `berth_review` does the work
-//! inside the workspace; this checks the caller and remembers which turn changed what.
+//! What each turn changed: reviewing it, and rewinding it. `berth_review` does the work inside the workspace.
 
-mod files;
-mod git;
-mod git_bodies;
-mod git_requests;
 mod snapshots;
-mod tokens;
+
+use std::sync::Arc;
 
 use berth_model::{
-    BotId, ChatId, Field, Problem, Seq, Topic,
+    ChatId, ChatSummary, Field, Problem, Seq,
     review::{
-        Change, Diff, FilePath, Place, ReviewScope, RewindFile, RewindScope, Scope, TurnChanges,
+        Change, Diff, FilePath, Place, ReviewProblem, ReviewScope, RewindFile, RewindScope, Scope,
     },
+    validate,
 };
 use berth_review::Folder;
-use berth_workspace::{Launch, PROJECTS};
-pub use git_requests::Pushing;
-pub use snapshots::Snapshots;
 
-use crate::{Caller, Engine, Result, projects};
+use crate::{
+    Result,
+    bots::MemberBot,
+    changes::Changes,
+    chat_store::{ChatStore, OpenChat},
+    database::Database,
+    keyed_locks::KeyedLocks,
+    projects::Projects,
+    tasks::Tasks,
+};
 
-impl Caller {
-    /// What each turn and rewind from `from` onwards changed, leaving out those that changed nothing.
-    pub async fn turn_changes(&self, chat: ChatId, from: Seq) -> Result<Vec<TurnChanges>> {
-        self.chat_summary(chat).await?;
-        self.engine.turn_changes(chat, from).await
+owner! {
+    Review
+    needs { database: Database, changes: Arc<Changes>, tasks: Tasks, chats: Arc<ChatStore>, projects: Arc<Projects> }
+    keeps {
+        /// Keeps each chat's snapshots in order.
+        order: KeyedLocks<ChatId>,
+    }
+}
+
+impl Review {
+    async fn folder(&self, chat: &ChatSummary) -> Result<Folder<'_>> {
+        self.projects.folder(chat.bot, &chat.place()).await
     }
 
-    pub async fn changes(&self, chat: ChatId, scope: ReviewScope) -> Result<Vec<Change>> {
-        let (folder, scope) = self.scope(chat, scope).await?;
-        Ok(folder.changes(&scope).await?)
+    pub async fn changes(&self, chat: &OpenChat, scope: ReviewScope) -> Result<Vec<Change>> {
+        let scope = self.scope(chat, scope).await?;
+        Ok(self.folder(chat).await?.changes(&scope).await?)
     }
 
-    pub async fn diff(&self, chat: ChatId, scope: ReviewScope, path: FilePath) -> Result<Diff> {
-        let (folder, scope) = self.scope(chat, scope).await?;
-        Ok(folder.diff(&scope, &path).await?)
+    pub async fn diff(&self, chat: &OpenChat, scope: ReviewScope, path: FilePath) -> Result<Diff> {
+        let scope = self.scope(chat, scope).await?;
+        Ok(self.folder(chat).await?.diff(&scope, &path).await?)
     }
 
-    async fn scope(&self, chat: ChatId, scope: ReviewScope) -> Result<(Folder<'_>, Scope)> {
-        let summary = self.chat_summary(chat).await?;
+    async fn scope(&self, chat: &ChatSummary, scope: ReviewScope) -> Result<Scope> {
         let turns = match scope {
-            ReviewScope::Turn(turn) => Some(RewindScope::Only(turn)),
-            ReviewScope::Chat => Some(RewindScope::From(0)),
-            ReviewScope::Uncommitted => None,
+            ReviewScope::Turn(turn) => RewindScope::Only(turn),
+            ReviewScope::Chat => RewindScope::From(0),
+            ReviewScope::Uncommitted => return Ok(Scope::Uncommitted),
         };
-        let scope = match turns {
-            Some(turns) => Scope::Turns(
-                self.engine
-                    .rewind_turns(chat, turns)
-                    .await?
-                    .into_iter()
-                    .map(|turn| turn.snapshots)
-                    .collect(),
-            ),
-            None => Scope::Uncommitted,
-        };
-        Ok((
-            self.engine.folder(summary.bot, &summary.place()).await?,
-            scope,
-        ))
+        let turns = self.recorded_turns(chat, turns).await?.into_iter();
+        Ok(Scope::Turns(turns.map(|turn| turn.snapshots).collect()))
     }
 
     pub async fn preview_rewind(
         &self,
-        chat: ChatId,
+        chat: &OpenChat,
         scope: RewindScope,
     ) -> Result<Vec<RewindFile>> {
-        let summary = self.chat_summary(chat).await?;
-        let turns = self.engine.rewind_turns(chat, scope).await?;
-        Ok(self
-            .engine
-            .folder(summary.bot, &summary.place())
-            .await?
-            .preview_rewind(&turns)
-            .await?)
+        let turns = self.recorded_turns(chat, scope).await?;
+        Ok(self.folder(chat).await?.preview_rewind(&turns).await?)
     }
 
-    pub(crate) async fn folder(&self, bot: BotId, place: &Place) -> Result<Folder<'_>> {
-        self.visit(bot).await?;
-        self.engine.folder(bot, place).await
-    }
-
-    /// Runs an operation that writes to its end, even if the request is dropped, and tells the pages.
-    async fn change<T: Send + 'static, F: Future<Output = Result<T>> + Send + 'static>(
+    /// Records the rewind as a turn of its own at the event `seq`, so that rewinding that undoes it.
+    /// Returns what changed, and why not all did.
+    pub async fn rewind(
         &self,
-        bot: BotId,
-        work: impl FnOnce(Engine) -> F,
-    ) -> Result<T> {
-        self.visit(bot).await?;
-        let (engine, work) = (self.engine.clone(), work(self.engine.clone()));
-        self.engine
-            .finish(async move {
-                let done = work.await;
-                engine.changes.announce(Topic::Files(bot));
-                done
-            })
-            .await
+        chat: &ChatSummary,
+        seq: Seq,
+        scope: RewindScope,
+        chosen: &[RewindFile],
+    ) -> Result<(Vec<Change>, Option<Problem>)> {
+        let turns = self.recorded_turns(chat, scope).await?;
+        let folder = self.folder(chat).await?;
+        let (snapshots, problem) = match folder.rewind(chat.id, &turns, chosen).await {
+            Ok(snapshots) => (snapshots, None),
+            Err(problem) => match &problem {
+                ReviewProblem::RewindInterrupted { undo, .. } => {
+                    (undo.clone(), Some(problem.into()))
+                }
+                _ => return Err(problem.into()),
+            },
+        };
+        let changes = folder
+            .changes(&Scope::Turns(vec![snapshots.clone()]))
+            .await?;
+        self.store_changes(chat, seq, Ok((snapshots, changes.clone())))
+            .await?;
+        Ok((changes, problem))
     }
-}
 
-impl Engine {
-    pub(crate) async fn folder(&self, bot: BotId, place: &Place) -> Result<Folder<'_>> {
-        Ok(Folder::new(
-            self.backend().await?,
-            self.launch_at(bot, place).await?,
-        ))
-    }
-
-    /// A launch, so far without a command, that starts in the project or its worktree.
-    pub(crate) async fn launch_at(&self, bot: BotId, place: &Place) -> Result<Launch> {
-        let mut launch = projects::launch_in(bot, &self.project(bot, place.project).await?, &[]);
-        if let Some(worktree) = &place.worktree {
-            let below = worktree
-                .strip_prefix(PROJECTS)
-                .and_then(|rest| rest.strip_prefix('/'));
-            below
-                .and_then(|below| FilePath::new(below).ok())
-                .ok_or(Problem::Malformed(Field::Folder))?;
-            launch.directory.clone_from(worktree);
+    /// It refuses to change the files under a chat that is working on them.
+    pub async fn switch_branch(
+        &self,
+        bot: &MemberBot,
+        place: Place,
+        name: &str,
+        create: bool,
+    ) -> Result<()> {
+        let name = validate::value(name, Field::Name)?;
+        let folder = self.projects.folder(bot.id, &place).await?;
+        if create {
+            return self
+                .projects
+                .changed(bot.id, folder.create_branch(name).await);
         }
-        self.with_limits(launch).await
+        self.chats.require_idle_in(bot.id, &place).await?;
+        self.projects
+            .changed(bot.id, folder.switch_branch(name).await)
     }
 }

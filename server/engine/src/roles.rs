@@ -1,71 +1,78 @@
+//! A user's own sets of instructions, to begin a chat with.
+
+use std::sync::Arc;
+
 use berth_model::{Field, Problem, Role, RoleId, Topic, limits, validate};
+use sqlx::FromRow;
 
-use crate::{Caller, Result, database::Id};
+use crate::{
+    Result,
+    accounts::Login,
+    changes::Changes,
+    database::{Database, Id},
+};
 
-impl Caller {
-    pub async fn roles(&self) -> Result<Vec<Role>> {
-        let query = sql!(
-            "SELECT id, name, instructions FROM roles WHERE user_id = $1 ORDER BY name",
-            self.user.id
-        );
-        let rows: Vec<(Id<RoleId>, String, String)> = self.engine.database.all(query).await?;
-        Ok(rows
-            .into_iter()
-            .map(|(Id(id), name, instructions)| Role {
-                id,
-                name,
-                instructions,
-            })
-            .collect())
+owner! {
+    Roles
+    needs { database: Database, changes: Arc<Changes> }
+}
+
+#[derive(FromRow)]
+struct RoleRow {
+    id: Id<RoleId>,
+    name: String,
+    instructions: String,
+}
+
+impl Roles {
+    pub async fn list(&self, login: &Login) -> Result<Vec<Role>> {
+        let query = "SELECT id, name, instructions FROM roles WHERE user_id = $1 ORDER BY name";
+        let rows = self.database.all(sql!(query, login.user().id)).await?;
+        let role = |row: RoleRow| Role {
+            id: row.id.0,
+            name: row.name,
+            instructions: row.instructions,
+        };
+        Ok(rows.into_iter().map(role).collect())
     }
 
-    pub async fn save_role(&self, role: Role) -> Result<()> {
+    /// `None` is Standard, which has no instructions.
+    pub async fn find(&self, login: &Login, id: Option<RoleId>) -> Result<Option<Role>> {
+        let Some(id) = id else { return Ok(None) };
+        let role = self.list(login).await?.into_iter().find(|it| it.id == id);
+        role.ok_or(Problem::NotFound).map(Some)
+    }
+
+    pub async fn save(&self, login: &Login, role: Role) -> Result<()> {
         let name = validate::name(&role.name)?;
         let instructions = role.instructions.trim().replace("\r\n", "\n");
-        validate::within(
-            &instructions,
-            limits::INSTRUCTIONS_CHARS,
-            Field::Instructions,
-        )?;
+        let field = Field::Instructions;
+        validate::within(&instructions, limits::INSTRUCTIONS_CHARS, field)?;
         if instructions.is_empty() {
-            return Err(Problem::Empty(Field::Instructions));
+            return Err(Problem::Empty(field));
         }
         if instructions.contains('\0') {
-            return Err(Problem::Malformed(Field::Instructions));
+            return Err(Problem::Malformed(field));
         }
-        if self
-            .roles()
-            .await?
-            .iter()
-            .any(|other| other.id != role.id && other.name.to_lowercase() == name.to_lowercase())
-        {
+        let has_name =
+            |it: &Role| it.id != role.id && it.name.to_lowercase() == name.to_lowercase();
+        if self.list(login).await?.iter().any(has_name) {
             return Err(Problem::NameTaken);
         }
         let save = "INSERT INTO roles (id, user_id, name, instructions) VALUES ($1, $2, $3, $4)
                     ON CONFLICT (id) DO UPDATE SET name = $3, instructions = $4 WHERE roles.user_id = $2";
-        if self
-            .engine
-            .database
-            .run(sql!(save, role.id, self.user.id, name, instructions))
-            .await?
-            == 0
-        {
-            return Err(Problem::NotFound);
-        }
-        self.engine.changes.announce(Topic::Preferences);
+        let save = sql!(save, role.id, login.user().id, name, instructions);
+        self.database.run_on_row(save).await?;
+        self.changes.announce(Topic::Preferences);
         Ok(())
     }
 
-    pub async fn delete_role(&self, role: RoleId) -> Result<()> {
-        self.engine
-            .database
-            .run(sql!(
-                "DELETE FROM roles WHERE id = $1 AND user_id = $2",
-                role,
-                self.user.id
-            ))
+    pub async fn delete(&self, login: &Login, role: RoleId) -> Result<()> {
+        let delete = "DELETE FROM roles WHERE id = $1 AND user_id = $2";
+        self.database
+            .run(sql!(delete, role, login.user().id))
             .await?;
-        self.engine.changes.announce(Topic::Preferences);
+        self.changes.announce(Topic::Preferences);
         Ok(())
     }
 }

@@ -3,43 +3,88 @@
 mod runner;
 mod timing;
 
+use std::sync::Arc;
+
 use berth_model::{
-    BotId, ChatId, Field, Problem, Run, Schedule, ScheduleId, ScheduleRow, Timestamp, Timing,
-    Topic, validate,
+    BotId, ChatId, Field, Problem, Run, Schedule, ScheduleId, ScheduleRow, Stop, Timestamp, Timing,
+    Topic, UserId, validate,
 };
-pub use runner::end_run;
+use sqlx::FromRow;
+use tokio::sync::Notify;
 
 use crate::{
-    Caller, Engine, Result,
-    chats::clean_text,
-    database::{Durability, Id, Json},
+    Result,
+    accounts::{Accounts, Login},
+    agents::Agents,
+    bots::{Bots, MemberBot},
+    changes::Changes,
+    chat_store::ChatStore,
+    chats::{Chats, clean_text},
+    database::{Database, Durability, Id, Json},
     now,
+    projects::Projects,
+    roles::Roles,
 };
 
 const PREVIEWED_RUNS: usize = 5;
 const LISTED_RUNS: i64 = 100;
 
-impl Caller {
-    pub async fn schedules(&self, bot: BotId) -> Result<Vec<ScheduleRow>> {
-        self.visit(bot).await?;
-        let query = sql!(
-            "SELECT schedule, next_at FROM schedules WHERE bot_id = $1 AND owner_id = $2 ORDER BY created_at",
-            bot,
-            self.user.id
-        );
+owner! {
+    Schedules
+    needs {
+        database: Database, changes: Arc<Changes>, accounts: Arc<Accounts>, roles: Arc<Roles>, bots: Arc<Bots>,
+        projects: Arc<Projects>, agents: Arc<Agents>, store: Arc<ChatStore>, chats: Arc<Chats>,
+    }
+    keeps {
+        /// Wakes the runner when a schedule changes or a run ends.
+        changed: Notify,
+    }
+}
+
+#[derive(FromRow)]
+struct StoredSchedule {
+    bot_id: Id<BotId>,
+    owner_id: Id<UserId>,
+    schedule: Json<Schedule>,
+    next_at: Option<Timestamp>,
+}
+
+#[derive(FromRow)]
+struct RunRow {
+    chat_id: Id<ChatId>,
+    started_at: Timestamp,
+    outcome: Option<Json<Stop>>,
+}
+
+impl Schedules {
+    async fn own(&self, bot: &MemberBot) -> Result<Vec<StoredSchedule>> {
+        let query = "SELECT bot_id, owner_id, schedule, next_at FROM schedules WHERE bot_id = $1 AND owner_id = $2 ORDER BY created_at";
+        self.database.all(sql!(query, bot.id, bot.user().id)).await
+    }
+
+    async fn find(&self, bot: &MemberBot, id: ScheduleId) -> Result<Option<Schedule>> {
+        let mut schedules = self.own(bot).await?.into_iter().map(|row| row.schedule.0);
+        Ok(schedules.find(|schedule| schedule.id == id))
+    }
+
+    pub async fn list(&self, bot: &MemberBot) -> Result<Vec<ScheduleRow>> {
         let mut rows = Vec::new();
-        for (Json::<Schedule>(schedule), next_at) in self.engine.database.all(query).await? {
+        for stored in self.own(bot).await? {
             rows.push(ScheduleRow {
-                last_run: self.engine.runs(schedule.id, 1).await?.pop(),
-                schedule,
-                next_at,
+                last_run: self.latest_runs(stored.schedule.0.id, 1).await?.pop(),
+                schedule: stored.schedule.0,
+                next_at: stored.next_at,
             });
         }
         Ok(rows)
     }
 
     /// Each with the same moment in the schedule's own zone, such as `2027-01-31T09:00:00+01:00`.
-    pub async fn preview_runs(&self, timing: Timing) -> Result<Vec<(Timestamp, String)>> {
+    pub async fn preview_runs(
+        &self,
+        _: &Login,
+        timing: Timing,
+    ) -> Result<Vec<(Timestamp, String)>> {
         let timing = timing::Parsed::new(&timing)?;
         let runs = std::iter::successors(timing.next_after(now()), |last| timing.next_after(*last));
         let runs: Vec<_> = runs
@@ -54,35 +99,24 @@ impl Caller {
     }
 
     /// Also pauses and resumes it. Runs that fell into a pause are not made up.
-    pub async fn save_schedule(&self, bot: BotId, mut schedule: Schedule) -> Result<()> {
-        self.visit(bot).await?;
+    pub async fn save(&self, bot: &MemberBot, mut schedule: Schedule) -> Result<()> {
+        let user = bot.user().id;
         schedule.name = validate::name(&schedule.name)?;
         schedule.prompt = clean_text(&schedule.prompt)?;
         if schedule.prompt.is_empty() {
             return Err(Problem::Empty(Field::Message));
         }
-        self.engine.project(bot, schedule.project).await?;
+        self.projects.get(bot.id, schedule.project).await?;
         let timing = timing::Parsed::new(&schedule.timing)?;
-        let before = self
-            .schedules(bot)
-            .await?
-            .into_iter()
-            .find(|row| row.schedule.id == schedule.id);
         if !schedule.paused {
-            self.engine
-                .require_ready(bot, &schedule.agent, self.user.id)
+            self.agents
+                .require_ready(bot.id, &schedule.agent, user)
                 .await?;
-            let roles = self.roles().await?;
-            if schedule
-                .role
-                .is_some_and(|id| roles.iter().all(|role| role.id != id))
-            {
-                return Err(Problem::NotFound);
-            }
+            self.roles.find(bot.login(), schedule.role).await?;
         }
-        let keeps_time = before.is_some_and(|row| {
-            row.schedule.timing == schedule.timing && row.schedule.paused == schedule.paused
-        });
+        let before = self.find(bot, schedule.id).await?;
+        let keeps_time =
+            before.is_some_and(|it| it.timing == schedule.timing && it.paused == schedule.paused);
         let next_at = match schedule.paused || keeps_time {
             true => None,
             false => Some(timing.next_after(now()).ok_or_else(|| timing.never())?),
@@ -90,86 +124,75 @@ impl Caller {
         let save = "INSERT INTO schedules (id, bot_id, owner_id, project_id, schedule, next_at, created_at) VALUES ($1, $2, $3, $4, $5, $6, $7)
                     ON CONFLICT (id) DO UPDATE SET project_id = $4, schedule = $5, next_at = CASE WHEN $8 = 1 THEN schedules.next_at ELSE $6 END
                     WHERE schedules.bot_id = $2 AND schedules.owner_id = $3";
+        let Schedule { id, project, .. } = schedule;
         let save = sql!(
             save,
-            schedule.id,
-            bot,
-            self.user.id,
-            schedule.project,
-            Json(&schedule),
+            id,
+            bot.id,
+            user,
+            project,
+            Json(schedule),
             next_at,
             now(),
             keeps_time
         );
-        if self.engine.database.run(save).await? == 0 {
-            return Err(Problem::NotFound);
-        }
-        self.engine.schedules_moved(bot);
+        self.database.run_on_row(save).await?;
+        self.announce(bot.id);
         Ok(())
     }
 
     /// The chats of its runs stay.
-    pub async fn delete_schedule(&self, bot: BotId, schedule: ScheduleId) -> Result<()> {
-        self.schedule(bot, schedule).await?;
-        self.engine
+    pub async fn delete(&self, bot: &MemberBot, id: ScheduleId) -> Result<()> {
+        self.find(bot, id).await?.ok_or(Problem::NotFound)?;
+        (self
             .database
-            .run(sql!("DELETE FROM schedules WHERE id = $1", schedule))
-            .await?;
-        self.engine.schedules_moved(bot);
+            .run(sql!("DELETE FROM schedules WHERE id = $1", id)))
+        .await?;
+        self.announce(bot.id);
         Ok(())
     }
 
     /// Leaves the next timed run where it is.
-    pub async fn run_schedule(&self, bot: BotId, schedule: ScheduleId) -> Result<()> {
-        self.schedule(bot, schedule).await?;
-        let mut transaction = self.engine.database.begin(Durability::Flushed).await?;
+    pub async fn run_now(&self, bot: &MemberBot, id: ScheduleId) -> Result<()> {
+        self.find(bot, id).await?.ok_or(Problem::NotFound)?;
+        self.end_finished_runs(None).await?;
+        let mut transaction = self.database.begin(Durability::Flushed).await?;
         // Locks the row as a timed run does. PostgreSQL would otherwise let two begin at once.
-        transaction
-            .run(sql!(
-                "UPDATE schedules SET next_at = next_at WHERE id = $1",
-                schedule
-            ))
-            .await?;
-        if transaction.run(runner::begin_run(schedule)).await? == 0 {
+        let lock = sql!("UPDATE schedules SET next_at = next_at WHERE id = $1", id);
+        transaction.run(lock).await?;
+        if transaction.run(runner::begin_run(id)).await? == 0 {
             return Err(Problem::StillRunning);
         }
         transaction.commit().await?;
-        self.engine.schedules_moved(bot);
+        self.announce(bot.id);
         Ok(())
     }
 
     /// Newest first.
-    pub async fn schedule_runs(&self, bot: BotId, schedule: ScheduleId) -> Result<Vec<Run>> {
-        self.schedule(bot, schedule).await?;
-        self.engine.runs(schedule, LISTED_RUNS).await
+    pub async fn runs(&self, bot: &MemberBot, id: ScheduleId) -> Result<Vec<Run>> {
+        self.find(bot, id).await?.ok_or(Problem::NotFound)?;
+        self.latest_runs(id, LISTED_RUNS).await
     }
 
-    async fn schedule(&self, bot: BotId, id: ScheduleId) -> Result<ScheduleRow> {
-        self.schedules(bot)
-            .await?
-            .into_iter()
-            .find(|row| row.schedule.id == id)
-            .ok_or(Problem::NotFound)
-    }
-}
-
-impl Engine {
-    async fn runs(&self, schedule: ScheduleId, limit: i64) -> Result<Vec<Run>> {
-        let query =
-            "SELECT chats.id, started_at, outcome FROM runs LEFT JOIN chats ON chats.id = chat_id
-                     WHERE schedule_id = $1 ORDER BY started_at DESC LIMIT $2";
-        let rows: Vec<(Option<Id<ChatId>>, _, Option<Json<_>>)> =
-            self.database.all(sql!(query, schedule, limit)).await?;
-        let run = |(chat, started_at, outcome): (Option<Id<_>>, _, Option<Json<_>>)| Run {
-            chat: chat.map(|chat| chat.0),
-            started_at,
-            outcome: outcome.map(|stop| stop.0),
-        };
-        Ok(rows.into_iter().map(run).collect())
+    async fn latest_runs(&self, schedule: ScheduleId, limit: i64) -> Result<Vec<Run>> {
+        let query = "SELECT chat_id, started_at, outcome FROM runs WHERE schedule_id = $1 ORDER BY started_at DESC LIMIT $2";
+        let mut runs = Vec::new();
+        for row in (self.database.all::<RunRow>(sql!(query, schedule, limit))).await? {
+            runs.push(Run {
+                chat: self
+                    .store
+                    .exists(row.chat_id.0)
+                    .await?
+                    .then_some(row.chat_id.0),
+                started_at: row.started_at,
+                outcome: row.outcome.map(|stop| stop.0),
+            });
+        }
+        Ok(runs)
     }
 
-    pub(crate) fn schedules_moved(&self, bot: BotId) {
+    fn announce(&self, bot: BotId) {
         self.changes.announce(Topic::Schedules(bot));
-        self.schedules_changed.notify_one();
+        self.changed.notify_one();
     }
 }

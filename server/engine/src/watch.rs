@@ -2,7 +2,7 @@
 
 mod repeats;
 
-use std::{collections::HashMap, future::ready, pin::pin, time::Duration};
+use std::{collections::HashMap, future::ready, pin::pin, sync::Arc, time::Duration};
 
 use berth_model::{BotId, ChatId, ClientFrame, Problem, Seq, ServerFrame, Topic};
 use futures::{Stream, StreamExt, stream::BoxStream};
@@ -13,17 +13,27 @@ use tokio::{
 };
 
 use crate::{
-    Caller, Result,
-    alerts::Viewing,
-    changes::{Change, Commit},
+    Result,
+    accounts::{Accounts, Login},
+    alerts::{Alerts, Viewing},
+    bots::Bots,
+    changes::{Change, Changes, Commit},
+    chat_store::ChatStore,
+    tasks::Tasks,
 };
 
 const HEARTBEAT: Duration = Duration::from_secs(ServerFrame::HEARTBEAT_SECONDS);
 const SILENCE_LIMIT: Duration = Duration::from_secs(9 * ServerFrame::HEARTBEAT_SECONDS);
 const RETRY_PAUSE: Duration = Duration::from_secs(2);
 
+owner! {
+    Watchers
+    needs { changes: Arc<Changes>, tasks: Tasks, accounts: Arc<Accounts>, bots: Arc<Bots>, chats: Arc<ChatStore>, alerts: Arc<Alerts> }
+}
+
 struct Page {
-    caller: Caller,
+    watchers: Arc<Watchers>,
+    login: Login,
     watched: Option<Watched>,
     visible: bool,
     /// Held while a visible page shows the watched chat.
@@ -39,18 +49,20 @@ struct Page {
 struct Watched {
     chat: ChatId,
     sent: Seq,
-    bell: watch::Receiver<Commit>,
+    commits: watch::Receiver<Commit>,
 }
 
-impl Caller {
+impl Watchers {
     pub fn watch(
-        &self,
+        self: &Arc<Self>,
+        login: &Login,
         incoming: impl Stream<Item = ClientFrame> + Send + 'static,
     ) -> BoxStream<'static, ServerFrame> {
         let (outgoing, mut frames) = mpsc::channel(2);
-        self.engine.spawn(
+        self.tasks.spawn(
             Page {
-                caller: self.clone(),
+                watchers: self.clone(),
+                login: login.clone(),
                 watched: None,
                 visible: true,
                 viewing: None,
@@ -71,7 +83,7 @@ impl Page {
         outgoing: mpsc::Sender<ServerFrame>,
     ) {
         let mut incoming = pin!(incoming);
-        let mut changes = self.caller.engine.changes.subscribe();
+        let mut changes = self.watchers.changes.subscribe();
         let mut heartbeats = tokio::time::interval(HEARTBEAT);
         heartbeats.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let mut heard_at = Instant::now();
@@ -88,7 +100,7 @@ impl Page {
                     let Some(frame) = frame else { return };
                     let reply = self.obey(frame).await;
                     let in_view = self.watched.as_ref().filter(|_| self.visible);
-                    self.viewing = in_view.map(|watched| self.caller.engine.presence.enter(self.caller.user.id, watched.chat));
+                    self.viewing = in_view.map(|watched| self.watchers.alerts.view(self.login.user().id, watched.chat));
                     reply
                 }
                 change = changes.recv() => match change {
@@ -96,8 +108,8 @@ impl Page {
                         Ok(may_know) => (may_know && repeats.admit(topic)).then_some(ServerFrame::Changed(topic)),
                         Err(problem) => self.stall(problem),
                     },
-                    Ok(Change::Alert(user, alert)) => (user == self.caller.user.id).then_some(ServerFrame::Alert(alert)),
-                    Ok(Change::Disconnect(user)) if user == self.caller.user.id => return,
+                    Ok(Change::Alert(user, alert)) => (user == self.login.user().id).then_some(ServerFrame::Alert(alert)),
+                    Ok(Change::Disconnect(user)) if user == self.login.user().id => return,
                     Ok(Change::Disconnect(_)) => None,
                     Ok(Change::Rights) => self.check_rights().await,
                     Err(RecvError::Lagged(_)) => self.check_rights().await.or(Some(ServerFrame::Changed(Topic::Everything))),
@@ -105,7 +117,7 @@ impl Page {
                 },
                 topic = repeats.due() => Some(ServerFrame::Changed(topic)),
                 () = sleep_until(self.retry_at.unwrap_or(heard_at)), if self.retry_at.is_some() => self.retry().await,
-                () = rung(&mut self.watched), if self.retry_at.is_none() => self.read_on().await,
+                () = committed(&mut self.watched), if self.retry_at.is_none() => self.read_on().await,
                 // Last, so that the retry has read the log as well.
                 () = ready(()), if self.stalled && self.retry_at.is_none() => {
                     self.stalled = false;
@@ -124,12 +136,12 @@ impl Page {
     async fn obey(&mut self, frame: ClientFrame) -> Option<ServerFrame> {
         match frame {
             ClientFrame::Watch { chat, after } => {
-                let mut bell = self.caller.engine.changes.commit_watch(chat);
-                bell.mark_changed();
+                let mut commits = self.watchers.changes.commit_watch(chat);
+                commits.mark_changed();
                 self.watched = Some(Watched {
                     chat,
                     sent: after,
-                    bell,
+                    commits,
                 });
                 return self.check_rights().await;
             }
@@ -143,13 +155,13 @@ impl Page {
 
     async fn check_rights(&mut self) -> Option<ServerFrame> {
         self.bots.clear();
-        match self.caller.again().await {
-            Ok(caller) => self.caller = caller,
+        match self.watchers.accounts.check_again(&self.login).await {
+            Ok(login) => self.login = login,
             Err(Problem::SignedOut) => return Some(ServerFrame::SignedOut),
             Err(problem) => return self.stall(problem),
         }
         let chat = self.watched.as_ref()?.chat;
-        match self.caller.chat_summary(chat).await.err()? {
+        match self.watchers.chats.open(&self.login, chat).await.err()? {
             problem @ (Problem::Internal { .. } | Problem::DiskFull) => self.stall(problem),
             problem => {
                 self.watched = None;
@@ -167,7 +179,7 @@ impl Page {
     async fn retry(&mut self) -> Option<ServerFrame> {
         self.retry_at = None;
         if let Some(watched) = &mut self.watched {
-            watched.bell.mark_changed();
+            watched.commits.mark_changed();
         }
         self.check_rights().await
     }
@@ -183,15 +195,15 @@ impl Page {
             | Topic::Agents(bot)
             | Topic::Projects(bot)
             | Topic::Schedules(bot)
-            | Topic::Files(bot) => self.may_visit(bot).await,
+            | Topic::Files(bot) => self.is_member(bot).await,
         }
     }
 
-    async fn may_visit(&mut self, bot: BotId) -> Result<bool> {
+    async fn is_member(&mut self, bot: BotId) -> Result<bool> {
         if let Some(known) = self.bots.get(&bot) {
             return Ok(*known);
         }
-        let is_member = match self.caller.visit(bot).await {
+        let is_member = match self.watchers.bots.require_member(&self.login, bot).await {
             Ok(_) => true,
             Err(Problem::NotFound) => false,
             Err(problem) => return Err(problem),
@@ -203,7 +215,7 @@ impl Page {
     async fn read_on(&mut self) -> Option<ServerFrame> {
         let watched = self.watched.as_mut()?;
         let chat = watched.chat;
-        let latest = watched.bell.borrow_and_update().clone();
+        let latest = watched.commits.borrow_and_update().clone();
         let failure = match latest {
             Commit::Streamed(chunk) if chunk.seq == watched.sent => return None,
             Commit::Streamed(chunk) if chunk.seq - 1 == watched.sent => {
@@ -217,8 +229,8 @@ impl Page {
             Commit::Failed(problem) => Some(problem),
         };
         let read: Result<_> = self
-            .caller
-            .engine
+            .watchers
+            .chats
             .events(chat, watched.sent, Seq::MAX)
             .await;
         match read {
@@ -228,7 +240,7 @@ impl Page {
             Ok(events) => {
                 watched.sent = events.last()?.seq;
                 // There may be more than one read holds.
-                watched.bell.mark_changed();
+                watched.commits.mark_changed();
                 Some(ServerFrame::Events { chat, events })
             }
             Err(problem) => self.stall(problem),
@@ -236,9 +248,9 @@ impl Page {
     }
 }
 
-async fn rung(watched: &mut Option<Watched>) {
+async fn committed(watched: &mut Option<Watched>) {
     if let Some(watched) = watched
-        && watched.bell.changed().await.is_ok()
+        && watched.commits.changed().await.is_ok()
     {
         return;
     }

@@ -127,6 +127,7 @@ impl Screen {
             (ToolStatus::Failed, None) => " (failed)".to_owned(),
             (ToolStatus::Denied, _) => " (denied)".to_owned(),
             (ToolStatus::Cancelled, _) => " (cancelled)".to_owned(),
+            (ToolStatus::Postponed, _) => " (not run yet)".to_owned(),
         };
         let subject = match &call.command {
             Some(command) => format!("$ {command}"),

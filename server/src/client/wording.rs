@@ -1,4 +1,4 @@
-//! Failures in English, from the pages' own sentences. Their keys are the names that serde gives.
+//! Failures and notices in English, from the pages' own sentences. Their keys are the names that serde gives.
 
 use std::sync::LazyLock;
 
@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 static SENTENCES: LazyLock<Value> = LazyLock::new(|| {
     let read = |text| serde_json::from_str::<Value>(text).unwrap_or_default();
     json!({
+        "chat": read(include_str!("../../../app/locales/en/chat.json")),
         "problem": read(include_str!("../../../app/locales/en/problem.json")),
         "review": read(include_str!("../../../app/locales/en/review.json")),
         "stop": read(include_str!("../../../app/locales/en/stop.json")),
@@ -60,17 +61,15 @@ fn problem(problem: &Problem) -> String {
 }
 
 pub fn notice(notice: &Notice) -> String {
+    let words = sentence("chat/notice", &variant(notice));
     match notice {
-        Notice::SessionLost => "The agent lost its session, and was given the transcript.".into(),
-        Notice::Interrupted => "The server restarted during this turn. The agent goes on.".into(),
-        Notice::Restarted => "The agent was restarted to put the new access mode in force.".into(),
+        Notice::RestartedFor(cause) => sentence("chat/notice/restarted_for", &variant(cause)),
+        Notice::MayHaveRun { action } => format!("{words} {action}"),
         Notice::AgentFailed(failure) => stop(failure),
-        Notice::Compacted => "The earlier conversation was summarised to fit the context.".into(),
         Notice::Warning { detail } => format!("Warning: {detail}"),
         Notice::Rewound { files, .. } => format!("Files put back: {files}."),
-        Notice::OutOfMemory => "A command was killed at the workspace’s memory limit.".into(),
-        Notice::BackgroundStopped => "Background work was stopped.".into(),
-        Notice::ImageSentAsFile { name } => format!("“{name}” was passed as a file, not an image."),
+        Notice::ImageSentAsFile { name } => words.replace("{{ name }}", name),
+        _ => words,
     }
 }
 

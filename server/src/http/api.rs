@@ -8,7 +8,7 @@ use axum::{
 };
 use berth_model::{Field, Problem, limits};
 use leptos::{prelude::provide_context, server_fn::axum::server_fn_paths};
-use tracing::{Instrument, Span};
+use tracing::Span;
 
 use super::{Failure, Server};
 
@@ -41,16 +41,9 @@ pub async fn call(
     parts.headers.remove(header::ACCEPT);
 
     let context = move || provide_context(server.engine.clone());
-    let call = async move {
-        let request = Request::from_parts(parts, body);
-        leptos_axum::handle_server_fns_with_context(context, request)
-            .await
-            .into_response()
-    };
-    // The call runs in a task of its own, so that a tab that closes does not leave a change half made.
-    let response = tokio::spawn(call.in_current_span())
-        .await
-        .map_err(internal)?;
+    let request = Request::from_parts(parts, body);
+    let response = leptos_axum::handle_server_fns_with_context(context, request).await;
+    let response = response.into_response();
     if !response.status().is_server_error() {
         return Ok(response);
     }

@@ -12,7 +12,7 @@ use axum::{
 };
 use berth_app::api::request::bearer_token;
 use berth_engine::Engine;
-use berth_model::Problem;
+use berth_model::{ChatStatus, Problem};
 use prometheus_client::{
     encoding::text::encode,
     metrics::{
@@ -29,7 +29,13 @@ use sha2::{Digest, Sha256};
 use super::{Failure, Server, spans};
 
 const MEDIA_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
-const CHAT_STATUSES: [&str; 5] = ["idle", "working", "needs_you", "done", "failed"];
+const CHAT_STATUSES: [(ChatStatus, &str); 5] = [
+    (ChatStatus::Idle, "idle"),
+    (ChatStatus::Working, "working"),
+    (ChatStatus::NeedsYou, "needs_you"),
+    (ChatStatus::Done, "done"),
+    (ChatStatus::Failed, "failed"),
+];
 
 type Labels = Vec<(&'static str, String)>;
 
@@ -74,22 +80,23 @@ impl Metrics {
         }
         let totals = engine.metrics().await?;
         let chats = Family::<Labels, Gauge>::default();
-        let none = CHAT_STATUSES.map(|status| (status.to_owned(), 0));
-        for (status, count) in none.into_iter().chain(totals.chats_by_status) {
-            chats.get_or_create(&vec![("status", status)]).set(count);
+        for (status, label) in CHAT_STATUSES {
+            let count = totals.chats_by_status.iter().find(|(it, _)| *it == status);
+            let gauge = chats.get_or_create(&vec![("status", label.to_owned())]);
+            gauge.set(count.map_or(0, |(_, count)| *count));
         }
 
         let mut registry = Registry::with_prefix("berth");
         let version = Info::new(vec![("version", env!("CARGO_PKG_VERSION"))]);
         registry.register("build", "The running version", version);
-        let sandbox_works = i64::from(engine.sandbox_fault().await.is_none());
+        let sandbox_works = usize::from(engine.sandbox_fault().await.is_none());
         for (name, help, value) in [
             ("users", "Users who are not disabled", totals.users),
             ("bots", "Bots", totals.bots),
             ("containers", "Running containers", totals.containers),
             ("sandbox_up", "Whether agents can start", sandbox_works),
         ] {
-            registry.register(name, help, ConstGauge::new(value));
+            registry.register(name, help, ConstGauge::new(value as i64));
         }
         registry.register("chats", "Chats by status", chats);
         registry.register("http_responses", "Responses", self.responses.clone());

@@ -88,11 +88,11 @@ async fn callback(
         ticket: cookie(&headers, TICKET_COOKIE).unwrap_or_default(),
         state,
         code,
-        caller: authenticate(&server.engine, &headers).await.ok(),
         peer: visitor.address,
     };
     let mut cookies = vec![ticket_cookie("", 0, &visitor)];
-    let onward = match server.engine.finish_sign_on(back).await {
+    let caller = authenticate(&server.engine, &headers).await.ok();
+    let onward = match server.engine.finish_sign_on(back, caller.as_ref()).await {
         Ok(signed_on) => {
             let login = |token: String| set_login(Some(&token), visitor.uses_https);
             cookies.extend(signed_on.login.map(login));

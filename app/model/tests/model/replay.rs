@@ -146,7 +146,8 @@ fn a_turn_that_does_not_complete_holds_the_queue() {
             state.queue,
             [Queued {
                 message: message(2),
-                held
+                held,
+                editing: false
             }]
         );
     }

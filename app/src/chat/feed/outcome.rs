@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use berth_model::{EntryKind, Notice, Stop, StopReason};
+use berth_model::{EntryKind, Notice, RestartCause, Stop, StopReason};
 use leptos::prelude::*;
 
 use crate::{
@@ -19,7 +19,7 @@ pub fn outcome(store: FeedStore, index: usize) -> AnyView {
     let i18n = use_i18n();
     let words = match store.peek(index, |entry| entry.kind.clone()) {
         EntryKind::Stop(stop) | EntryKind::Notice(Notice::AgentFailed(stop)) => {
-            let ending = stopped(stop, Memo::new(move |_| store.is_last(index)));
+            let ending = stopped(stop, store, index);
             return (ending, store.turn_at(index).map(review::turn_footer)).into_any();
         }
         EntryKind::Notice(Notice::Rewound { files, is_undo }) => {
@@ -33,15 +33,29 @@ pub fn outcome(store: FeedStore, index: usize) -> AnyView {
             let words = view! { {tr!(chat.notice.out_of_memory)}" "<a href=limits>{tr!(chat.next.limits)}</a> };
             return warning(words.into_any());
         }
+        EntryKind::Notice(Notice::MayHaveRun { action }) => {
+            let words = view! { {tr!(chat.notice.may_have_run)}" "<code>{TextNode(action)}</code> };
+            return warning(words.into_any());
+        }
         EntryKind::Notice(Notice::Compacted) => {
             return remark(Icon::Minimize2, tr!(chat.notice.compacted));
         }
         EntryKind::Notice(Notice::SessionLost) => tr!(chat.notice.session_lost),
         EntryKind::Notice(Notice::Interrupted) => tr!(chat.notice.interrupted),
         EntryKind::Notice(Notice::Restarted) => tr!(chat.notice.restarted),
+        EntryKind::Notice(Notice::RestartedFor(cause)) => match cause {
+            RestartCause::WorkspaceRestarted => tr!(chat.notice.restarted_for.workspace_restarted),
+            RestartCause::NetworkOff => tr!(chat.notice.restarted_for.network_off),
+            RestartCause::TrustWithdrawn => tr!(chat.notice.restarted_for.trust_withdrawn),
+            RestartCause::CredentialRemoved => tr!(chat.notice.restarted_for.credential_removed),
+            RestartCause::IgnoredCancel => tr!(chat.notice.restarted_for.ignored_cancel),
+        },
+        EntryKind::Notice(Notice::Resumed) => tr!(chat.notice.resumed),
+        EntryKind::Notice(Notice::CutShort) => tr!(chat.notice.cut_short),
+        EntryKind::Notice(Notice::Unconfirmed) => tr!(chat.notice.unconfirmed),
         EntryKind::Notice(Notice::BackgroundStopped) => tr!(chat.notice.background_stopped),
         EntryKind::Notice(Notice::ImageSentAsFile { name }) => {
-            Signal::derive(move || t_string!(i18n, chat.notice.image_as_file, name = &name))
+            Signal::derive(move || t_string!(i18n, chat.notice.image_sent_as_file, name = &name))
         }
         _ => return ().into_any(),
     };
@@ -57,7 +71,7 @@ fn warning(words: AnyView) -> AnyView {
         .into_any()
 }
 
-fn stopped(Stop { reason, detail }: Stop, is_last: Memo<bool>) -> AnyView {
+fn stopped(Stop { reason, detail }: Stop, store: FeedStore, index: usize) -> AnyView {
     let i18n = use_i18n();
     let words = Signal::derive(move || stop_text(i18n, reason));
     if reason == StopReason::Completed {
@@ -66,6 +80,7 @@ fn stopped(Stop { reason, detail }: Stop, is_last: Memo<bool>) -> AnyView {
     if !reason.is_warning() {
         return remark(Icon::CircleStop, words);
     }
+    let is_last = Memo::new(move |_| store.is_last(index));
     let detail = (!detail.is_empty())
         .then(|| view! { <pre class="note-detail"><code>{TextNode(detail)}</code></pre> });
     view! {
@@ -74,21 +89,26 @@ fn stopped(Stop { reason, detail }: Stop, is_last: Memo<bool>) -> AnyView {
             <div>
                 <p><span class="visually-hidden">{tr!(chat.feed.warning)}" "</span>{words}</p>
                 {detail}
-                {maybe(move || is_last.get().then(|| next_steps(reason)))}
+                {maybe(move || is_last.get().then(|| next_steps(reason, store.ends_unanswered(index))))}
             </div>
         </div>
     }
     .into_any()
 }
 
-fn next_steps(reason: StopReason) -> AnyView {
+fn next_steps(reason: StopReason, is_unanswered: bool) -> AnyView {
     use StopReason::*;
 
     let context = use_chat_context();
-    let go_on = tr!(chat.next.go_on);
+    // The agent may hold an unanswered message already, so Retry points to it and does not repeat it.
+    let (label, message) = match is_unanswered {
+        true => (tr!(chat.next.retry), tr!(chat.next.retry_message)),
+        false => (tr!(chat.next.go_on), tr!(chat.next.go_on)),
+    };
     let can_go_on = matches!(
         reason,
         TooManyCalls
+            | CredentialRejected
             | RateLimit
             | Quota
             | Network
@@ -104,8 +124,8 @@ fn next_steps(reason: StopReason) -> AnyView {
         context.state.read().queue.is_empty() && context.draft.outbox.read().is_empty()
     });
     let go_on = move || {
-        let say = move || context.tell_agent(go_on.get_untracked());
-        (can_go_on && nothing_waits.get()).then(|| view! { <Button label=go_on on_press=say /> })
+        let say = move || context.tell_agent(message.get_untracked());
+        (can_go_on && nothing_waits.get()).then(|| view! { <Button label on_press=say /> })
     };
     let link = |words, href: &dyn Display| {
         view! { <a class="button" href=at(href)>{words}</a> }.into_any()
@@ -114,7 +134,8 @@ fn next_steps(reason: StopReason) -> AnyView {
         view! { <Button label on_press=move || menu.set(true) /> }.into_any()
     };
     let remedy = match reason {
-        CredentialRejected | NeedsSetup | Network | Quota | Garbled | Unresponsive | NotStarted => {
+        CredentialRejected | NeedsSetup | SwitchedOff | Network | Quota | Garbled
+        | Unresponsive | NotStarted => {
             link(tr!(chat.next.agent_settings), &context.agent_settings())
         }
         Looping | TooManyCalls => link(

@@ -158,6 +158,7 @@ fn status(status: ToolStatus, exit_code: Option<i32>) -> AnyView {
         }
         (ToolStatus::Denied, _) => ("tool-status", Icon::Ban, tr!(chat.status.denied)),
         (ToolStatus::Cancelled, _) => ("tool-status", Icon::CircleStop, tr!(chat.status.cancelled)),
+        (ToolStatus::Postponed, _) => ("tool-status", Icon::Clock, tr!(chat.status.postponed)),
     };
     view! { <span class=class><Icon name=icon />{words}</span> }.into_any()
 }
@@ -227,10 +228,10 @@ fn folded_reads(store: FeedStore, members: Signal<Vec<usize>>) -> AnyView {
     let searches = move || count(&|call| call.kind == ToolKind::Search) > 0;
     let verb = tr!(if searches() => chat.tool.explore, chat.tool.read);
     let worst = Memo::new(move |_| {
-        use ToolStatus::{Cancelled, Denied, Done, Failed, Running};
+        use ToolStatus::{Cancelled, Denied, Done, Failed, Postponed, Running};
 
         let occurs = |status: &ToolStatus| count(&|call| call.status == *status) > 0;
-        [Running, Failed, Denied, Cancelled]
+        [Running, Failed, Denied, Cancelled, Postponed]
             .into_iter()
             .find(occurs)
             .unwrap_or(Done)

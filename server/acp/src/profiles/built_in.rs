@@ -1,18 +1,21 @@
-use berth_model::AgentId;
+use berth_model::{AgentId, AgentTraits};
 use serde_json::json;
 
-use super::{Dialect, Modes, Preparation, Profile};
+use super::{Dialect, Modes, Preparation, Profile, Runtime};
 
 /// Berth's own agent. It runs in the server's process, so it has no package and needs no preparation.
 pub static BUILT_IN: Profile = Profile {
     id: AgentId::BUILT_IN,
     name: "Berth",
-    package: "",
-    baseline: "",
-    defers_modes: false,
-    vendor_hosts: &[],
-    cli: ("", ""),
-    own_configuration: &[],
+    runtime: Runtime::InServer,
+    traits: AgentTraits {
+        defers_modes: false,
+        keeps_failed_prompts: true,
+        keeps_cancelled_input: true,
+        stops_at_denial: true,
+        uses_connected_models: true,
+    },
+    asks_before_every_change: true,
     dialect: Dialect {
         prepare: |_| Preparation::default(),
         session_meta: |_| json!({}),

@@ -1,39 +1,53 @@
-use berth_model::AgentId;
+use berth_model::{AgentId, AgentTraits};
 use serde_json::{Value, json};
 
-use super::{Context, Dialect, Login, Modes, Preparation, Profile};
+use super::{
+    Context, Dialect, Login, Modes, Preparation, Profile, Runtime, Service, Subscription, Vendor,
+};
 
 pub static CLAUDE_CODE: Profile = Profile {
     id: AgentId::CLAUDE_CODE,
     name: "Claude Code",
-    package: "@agentclientprotocol/claude-agent-acp",
-    baseline: "0.117.1",
-    defers_modes: false,
-    vendor_hosts: &[
-        "api.anthropic.com",
-        "console.anthropic.com",
-        "claude.ai",
-        "claude.com",
-        "platform.claude.com",
-    ],
-    cli: (
-        "claude",
-        r#"exec "$PACKAGE/node_modules/.bin/claude-agent-acp" --cli "$@""#,
-    ),
-    own_configuration: &[
-        (
-            ".claude/.credentials.json",
-            r#""accessToken"[[:space:]]*:[[:space:]]*"[^"]"#,
+    runtime: Runtime::Vendor(Vendor {
+        package: "@agentclientprotocol/claude-agent-acp",
+        baseline: "0.117.1",
+        service: Service::Anthropic,
+        base_path: "",
+        key_prefix: Some("sk-ant-api"),
+        subscription: Subscription::Token {
+            prefix: "sk-ant-oat",
+        },
+        hosts: &[
+            "api.anthropic.com",
+            "console.anthropic.com",
+            "claude.ai",
+            "claude.com",
+            "platform.claude.com",
+        ],
+        cli: (
+            "claude",
+            r#"exec "$PACKAGE/node_modules/.bin/claude-agent-acp" --cli "$@""#,
         ),
-        (
-            ".claude.json",
-            r#""primaryApiKey"[[:space:]]*:[[:space:]]*"[^"]"#,
-        ),
-        (
-            ".claude/settings.json",
-            r#""(apiKeyHelper|ANTHROPIC_(API_KEY|AUTH_TOKEN)|CLAUDE_CODE_(OAUTH_TOKEN|USE_(BEDROCK|VERTEX|FOUNDRY)))"[[:space:]]*:[[:space:]]*"?[^"[:space:]]"#,
-        ),
-    ],
+        own_configuration: &[
+            (
+                ".claude/.credentials.json",
+                r#""accessToken"[[:space:]]*:[[:space:]]*"[^"]"#,
+            ),
+            (
+                ".claude.json",
+                r#""primaryApiKey"[[:space:]]*:[[:space:]]*"[^"]"#,
+            ),
+            (
+                ".claude/settings.json",
+                r#""(apiKeyHelper|ANTHROPIC_(API_KEY|AUTH_TOKEN)|CLAUDE_CODE_(OAUTH_TOKEN|USE_(BEDROCK|VERTEX|FOUNDRY)))"[[:space:]]*:[[:space:]]*"?[^"[:space:]]"#,
+            ),
+        ],
+    }),
+    traits: AgentTraits {
+        keeps_failed_prompts: true,
+        ..AgentTraits::UNKNOWN
+    },
+    asks_before_every_change: false,
     dialect: Dialect {
         prepare,
         session_meta,

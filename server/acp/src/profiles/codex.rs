@@ -1,26 +1,39 @@
-use berth_model::AgentId;
+use berth_model::{AgentId, AgentTraits};
 use serde_json::{Value, json};
 
-use super::{Context, Dialect, Login, Modes, Preparation, Profile};
+use super::{
+    Context, Dialect, Login, Modes, Preparation, Profile, Runtime, Service, Subscription, Vendor,
+};
 
 pub static CODEX: Profile = Profile {
     id: AgentId::CODEX,
     name: "Codex",
-    package: "@agentclientprotocol/codex-acp",
-    baseline: "2.14.1",
-    defers_modes: true,
-    vendor_hosts: &["api.openai.com", "auth.openai.com", "chatgpt.com"],
-    cli: ("codex", r#"exec "$PACKAGE/node_modules/.bin/codex" "$@""#),
-    own_configuration: &[
-        (
-            ".codex/auth.json",
-            r#""(OPENAI_API_KEY|access_token)"[[:space:]]*:[[:space:]]*"[^"]"#,
-        ),
-        (
-            ".codex/config.toml",
-            "^[[:space:]]*model_provider[[:space:]]*=",
-        ),
-    ],
+    runtime: Runtime::Vendor(Vendor {
+        package: "@agentclientprotocol/codex-acp",
+        baseline: "2.14.1",
+        service: Service::OpenAi,
+        base_path: "/v1",
+        key_prefix: None,
+        subscription: Subscription::ChatGpt,
+        hosts: &["api.openai.com", "auth.openai.com", "chatgpt.com"],
+        cli: ("codex", r#"exec "$PACKAGE/node_modules/.bin/codex" "$@""#),
+        own_configuration: &[
+            (
+                ".codex/auth.json",
+                r#""(OPENAI_API_KEY|access_token)"[[:space:]]*:[[:space:]]*"[^"]"#,
+            ),
+            (
+                ".codex/config.toml",
+                "^[[:space:]]*model_provider[[:space:]]*=",
+            ),
+        ],
+    }),
+    traits: AgentTraits {
+        defers_modes: true,
+        keeps_failed_prompts: true,
+        ..AgentTraits::UNKNOWN
+    },
+    asks_before_every_change: false,
     dialect: Dialect {
         prepare,
         session_meta: |_| json!({}),

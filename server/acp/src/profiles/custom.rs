@@ -1,7 +1,7 @@
-use berth_model::{CustomAgent, CustomCredential, Program};
+use berth_model::{AgentTraits, CustomAgent, CustomCredential, Program};
 use serde_json::json;
 
-use super::{Context, Dialect, Preparation, Profile};
+use super::{Context, Dialect, Preparation, Profile, Runtime};
 
 const OPENCODE: &str = "opencode-ai";
 const GEMINI: &str = "@google/gemini-cli";
@@ -10,12 +10,9 @@ const GEMINI: &str = "@google/gemini-cli";
 pub static CUSTOM: Profile = Profile {
     id: "custom",
     name: "ACP agent",
-    package: "",
-    baseline: "",
-    defers_modes: false,
-    vendor_hosts: &[],
-    cli: ("", ""),
-    own_configuration: &[],
+    runtime: Runtime::Custom,
+    traits: AgentTraits::UNKNOWN,
+    asks_before_every_change: false,
     dialect: Dialect {
         prepare,
         session_meta: |_| json!({}),

@@ -1,280 +1,163 @@
-//! Inviting, disabling and passwords. An administrator never learns or sets another's password.
+//! The users, what administrators see and do about them, and what each changes of their own.
 
-use std::{net::Ipv4Addr, time::Duration};
+use std::net::Ipv4Addr;
 
-use berth_model::{AuditAction, Invitation, Person, Problem, TokenId, Topic, User, UserId};
+use berth_model::{
+    AuditAction, AuditArea, AuditRecord, Field, Person, Problem, Timestamp, Topic, User, UserId,
+    review::Identity, validate,
+};
+use sqlx::FromRow;
 
-use super::{digest, issue_token, new_user, passwords, random_token};
+use super::{Accounts, Admin, Login, SET_PASSWORD, passwords};
 use crate::{
-    Caller, Engine, Result,
-    database::{Durability, Id},
-    now,
+    Result,
+    announcements::Announcement,
+    database::{Durability, Flag, Id, Json},
 };
 
-const LINK_LIFETIME: Duration = Duration::from_secs(7 * 24 * 60 * 60);
-
-type InvitationRow = (Id<TokenId>, Option<String>, i64, i64);
-
-macro_rules! select_invitations {
-    ($rest:literal) => {
-        concat!(
-            "SELECT invitations.id, users.name, invitations.admin, expires_at FROM invitations
-             LEFT JOIN users ON users.id = user_id WHERE expires_at > $1 ",
-            $rest
-        )
-    };
+#[derive(FromRow)]
+pub(super) struct UserRow {
+    id: Id<UserId>,
+    name: String,
+    admin: Flag,
+    disabled: Flag,
 }
 
-fn invitation((Id(id), resets, admin, expires_at): InvitationRow) -> Invitation {
-    Invitation {
-        id,
-        resets,
-        admin: admin != 0,
-        expires_at,
-    }
-}
-
-impl Caller {
-    pub async fn people(&self) -> Result<Vec<Person>> {
-        self.require_admin()?;
-        let rows: Vec<(_, _, i64, i64)> = self
-            .engine
-            .database
-            .all(sql!(
-                "SELECT id, name, admin, disabled FROM users ORDER BY folded_name"
-            ))
-            .await?;
-        let person = |(Id(id), name, admin, disabled)| Person {
-            user: User {
-                id,
-                name,
-                admin: admin != 0,
-            },
-            disabled: disabled != 0,
+impl UserRow {
+    pub fn person(self) -> Person {
+        let user = User {
+            id: self.id.0,
+            name: self.name,
+            admin: self.admin.0,
         };
-        Ok(rows.into_iter().map(person).collect())
+        let disabled = self.disabled.0;
+        Person { user, disabled }
+    }
+}
+
+impl Accounts {
+    /// By name.
+    pub async fn everyone(&self) -> Result<Vec<Person>> {
+        let query = sql!("SELECT id, name, admin, disabled FROM users ORDER BY folded_name");
+        let rows = self.database.all(query).await?;
+        Ok(rows.into_iter().map(UserRow::person).collect())
     }
 
-    pub async fn invitations(&self) -> Result<Vec<Invitation>> {
-        self.require_admin()?;
-        let rows = self
-            .engine
+    pub async fn name(&self, user: UserId) -> Result<String> {
+        let query = sql!("SELECT name FROM users WHERE id = $1", user);
+        self.database.value(query).await
+    }
+
+    pub async fn admins(&self) -> Result<Vec<UserId>> {
+        (self
             .database
-            .all(sql!(select_invitations!("ORDER BY expires_at"), now()))
-            .await?;
-        Ok(rows.into_iter().map(invitation).collect())
+            .ids(sql!("SELECT id FROM users WHERE admin = 1")))
+        .await
     }
 
-    /// Returns the link's token.
-    pub async fn invite(&self, admin: bool) -> Result<String> {
-        self.require_admin()?;
-        self.issue_link(None, admin).await
+    pub async fn people(&self, _: &Admin) -> Result<Vec<Person>> {
+        self.everyone().await
     }
 
-    /// Voids the password and any single sign-on, and signs the user out everywhere. Returns the token of a link that sets a new one.
-    pub async fn reset_password(&self, user: UserId) -> Result<String> {
-        self.require_other(user)?;
-        let unusable = passwords::hash(&random_token()?).await?;
-        let mut transaction = self.engine.database.begin(Durability::Flushed).await?;
-        transaction
-            .run(sql!(
-                "UPDATE users SET password_hash = $2 WHERE id = $1",
-                user,
-                unusable
-            ))
-            .await?;
-        transaction
-            .run(sql!("DELETE FROM tokens WHERE user_id = $1", user))
-            .await?;
-        transaction
-            .run(sql!("DELETE FROM identities WHERE user_id = $1", user))
-            .await?;
-        transaction
-            .run(sql!("DELETE FROM invitations WHERE user_id = $1", user))
-            .await?;
-        transaction.commit().await?;
-        self.engine.changes.announce_rights();
-        self.issue_link(Some(user), false).await
-    }
-
-    async fn issue_link(&self, user: Option<UserId>, admin: bool) -> Result<String> {
-        let token = random_token()?;
-        let expires_at = now() + LINK_LIFETIME.as_millis() as i64;
-        let insert = "INSERT INTO invitations (hash, id, user_id, admin, expires_at) VALUES ($1, $2, $3, $4, $5)";
-        self.engine
-            .database
-            .run(sql!(
-                insert,
-                digest(&token),
-                TokenId::random(),
-                user,
-                admin,
-                expires_at
-            ))
-            .await?;
-        self.audit(
-            None,
-            AuditAction::LinkIssued,
-            &self.engine.user_name(user).await.unwrap_or_default(),
-        )
-        .await;
-        self.engine.changes.announce(Topic::People);
-        Ok(token)
-    }
-
-    pub async fn withdraw_invitation(&self, invitation: TokenId) -> Result<()> {
-        self.require_admin()?;
-        self.engine
-            .database
-            .run(sql!("DELETE FROM invitations WHERE id = $1", invitation))
-            .await?;
-        self.engine.changes.announce(Topic::People);
-        Ok(())
+    pub async fn audit_log(
+        &self,
+        _: &Admin,
+        area: Option<AuditArea>,
+        before: Option<Timestamp>,
+    ) -> Result<Vec<AuditRecord>> {
+        self.audit.page(area, before).await
     }
 
     /// A disabled user is signed out, and their chats and schedules stop.
-    pub async fn disable_user(&self, user: UserId, disabled: bool) -> Result<()> {
-        self.require_other(user)?;
-        let name = self
-            .engine
-            .user_name(Some(user))
-            .await
-            .ok_or(Problem::NotFound)?;
-        self.engine
-            .database
-            .run(sql!(
-                "UPDATE users SET disabled = $2 WHERE id = $1",
-                user,
-                disabled
-            ))
+    pub async fn disable_user(&self, by: &Admin, user: UserId, disabled: bool) -> Result<()> {
+        require_other(by, user)?;
+        let name = self.name(user).await?;
+        let update = sql!(
+            "UPDATE users SET disabled = $2 WHERE id = $1",
+            user,
+            disabled
+        );
+        let sign_out = disabled.then(|| sql!("DELETE FROM tokens WHERE user_id = $1", user));
+        let statements = [update].into_iter().chain(sign_out);
+        self.database
+            .run_all(Durability::Flushed, statements)
             .await?;
-        self.audit(
-            None,
-            if disabled {
-                AuditAction::UserDisabled
-            } else {
-                AuditAction::UserEnabled
-            },
-            &name,
-        )
-        .await;
-        self.engine.changes.announce(Topic::People);
+        let action = match disabled {
+            true => AuditAction::UserDisabled,
+            false => AuditAction::UserEnabled,
+        };
+        self.audit.record(by.actor(), action, &name).await;
+        self.changes.announce(Topic::People);
         if disabled {
-            self.engine
-                .database
-                .run(sql!("DELETE FROM tokens WHERE user_id = $1", user))
+            self.announcer
+                .announce(Announcement::AccessLost(user, None))
                 .await?;
-            self.engine.changes.announce_rights();
-            self.engine.terminals.close_for(|_, owner| owner == user);
-            self.engine.stop_chats_of(user, None).await?;
         }
         Ok(())
     }
 
-    /// Administrators cannot act on their own account, so that one administrator always remains.
-    fn require_other(&self, user: UserId) -> Result<()> {
-        self.require_admin()?;
-        if user == self.user.id {
-            Err(Problem::OwnAccount)
-        } else {
-            Ok(())
-        }
-    }
-
-    /// Signs out the caller's other browsers.
-    pub async fn change_password(&self, current: String, new: String) -> Result<()> {
-        let engine = &self.engine;
-        let id = self.user.id;
+    /// Signs out the user's other browsers.
+    pub async fn change_password(&self, login: &Login, current: &str, new: &str) -> Result<()> {
+        let id = login.user().id;
         let counter = id.to_string();
         let peer = Ipv4Addr::UNSPECIFIED.into();
-        engine.throttle.attempt(&counter, peer)?;
-        let (hash,) = engine
-            .database
-            .one(sql!("SELECT password_hash FROM users WHERE id = $1", id))
-            .await?;
-        if !passwords::verify(&current, Some(hash)).await? {
+        self.throttle.attempt(&counter, peer)?;
+        let query = sql!("SELECT password_hash FROM users WHERE id = $1", id);
+        if !passwords::verify(current, Some(self.database.value(query).await?)).await? {
             return Err(Problem::WrongPassword);
         }
-        engine.throttle.succeeded(&counter, peer);
-        let hash = passwords::hash(&new).await?;
-        let mut transaction = engine.database.begin(Durability::Flushed).await?;
-        transaction
-            .run(sql!(
-                "UPDATE users SET password_hash = $2 WHERE id = $1",
-                id,
-                hash
-            ))
+        self.throttle.succeeded(&counter, peer);
+        let sign_out = "DELETE FROM tokens WHERE user_id = $1 AND name IS NULL AND hash <> $2";
+        let statements = [
+            sql!(SET_PASSWORD, id, passwords::hash(new).await?),
+            sql!(sign_out, id, login.token_hash()),
+        ];
+        self.database
+            .run_all(Durability::Flushed, statements)
             .await?;
-        transaction
-            .run(sql!(
-                "DELETE FROM tokens WHERE user_id = $1 AND name IS NULL AND hash <> $2",
-                id,
-                self.token_hash
-            ))
-            .await?;
-        transaction.commit().await?;
-        engine.changes.announce_rights();
-        self.audit(None, AuditAction::PasswordChanged, "").await;
+        self.changes.announce_rights();
+        self.audit
+            .record(login.actor(), AuditAction::PasswordChanged, "")
+            .await;
+        Ok(())
+    }
+
+    pub async fn git_identity(&self, login: &Login) -> Result<Option<Identity>> {
+        let query = "SELECT git_identity FROM users WHERE id = $1 AND git_identity IS NOT NULL";
+        Ok(self
+            .database
+            .json_column(sql!(query, login.user().id))
+            .await?
+            .pop())
+    }
+
+    pub async fn save_git_identity(&self, login: &Login, identity: Identity) -> Result<()> {
+        let email = validate::value(&identity.email, Field::Email)?.trim_matches(['<', '>']);
+        let is_stray =
+            |each: char| each.is_whitespace() || each.is_control() || "<>".contains(each);
+        if email.is_empty() {
+            return Err(Problem::Empty(Field::Email));
+        }
+        if !email.contains('@') || email.contains(is_stray) {
+            return Err(Problem::Malformed(Field::Email));
+        }
+        let identity = Identity {
+            name: validate::name(&identity.name)?,
+            email: email.to_owned(),
+        };
+        let update = "UPDATE users SET git_identity = $2 WHERE id = $1";
+        (self
+            .database
+            .run(sql!(update, login.user().id, Json(identity))))
+        .await?;
+        self.changes.announce(Topic::Preferences);
         Ok(())
     }
 }
 
-impl Engine {
-    pub async fn invitation(&self, token: &str) -> Result<Invitation> {
-        let row = self
-            .database
-            .optional(sql!(
-                select_invitations!("AND hash = $2"),
-                now(),
-                digest(token.trim())
-            ))
-            .await?;
-        row.map(invitation).ok_or(Problem::LinkInvalid)
-    }
-
-    /// Follows an invitation or a reset link, for which `name` is ignored. Returns a login token.
-    pub async fn join(&self, token: &str, name: &str, password: &str) -> Result<String> {
-        let invitation = self.invitation(token).await?;
-        let (resets,): (Option<Id<UserId>>,) = self
-            .database
-            .one(sql!(
-                "SELECT user_id FROM invitations WHERE id = $1",
-                invitation.id
-            ))
-            .await?;
-        let action = match resets {
-            Some(_) => AuditAction::PasswordChanged,
-            None => AuditAction::UserJoined,
-        };
-        let (user, save) = match resets {
-            Some(Id(user)) => {
-                let hash = passwords::hash(password).await?;
-                let update = "UPDATE users SET password_hash = $2 WHERE id = $1";
-                (user, sql!(update, user, hash))
-            }
-            None => new_user(name, password, invitation.admin).await?,
-        };
-        let mut transaction = self.database.begin(Durability::Flushed).await?;
-        if transaction
-            .run(sql!("DELETE FROM invitations WHERE id = $1", invitation.id))
-            .await?
-            == 0
-        {
-            return Err(Problem::LinkInvalid);
-        }
-        transaction.run(save).await?;
-        transaction.commit().await?;
-        self.audit(Some(user), None, action, "").await;
-        self.changes.announce(Topic::People);
-        issue_token(&self.database, user, None).await
-    }
-
-    pub(crate) async fn user_name(&self, user: Option<UserId>) -> Option<String> {
-        let (name,) = self
-            .database
-            .one(sql!("SELECT name FROM users WHERE id = $1", user?))
-            .await
-            .ok()?;
-        Some(name)
-    }
+/// Administrators cannot act on their own account, so that one administrator always remains.
+pub(super) fn require_other(admin: &Admin, user: UserId) -> Result<()> {
+    (user != admin.user().id)
+        .then_some(())
+        .ok_or(Problem::OwnAccount)
 }

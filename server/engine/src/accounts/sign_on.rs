@@ -10,12 +10,8 @@ use provider::{Challenge, Identity};
 pub use provider::{Provider, SignOnSettings};
 use serde::{Deserialize, Serialize};
 
-use super::{issue_token, new_user, random_token};
-use crate::{
-    Caller, Engine, Result,
-    database::{Durability, Id},
-    now,
-};
+use super::{Accounts, Login, find_user, new_user, random_token};
+use crate::{Result, audit::Actor, database::Durability, now};
 
 pub const SIGN_ON_SECONDS: i64 = 600;
 const TICKET: &str = "sign_on";
@@ -48,8 +44,6 @@ pub struct SignOnReturn {
     pub ticket: String,
     pub state: String,
     pub code: String,
-    /// Whoever is signed in to this browser now.
-    pub caller: Option<Caller>,
     pub peer: IpAddr,
 }
 
@@ -69,7 +63,7 @@ struct Ticket {
     expires_at: i64,
 }
 
-impl Engine {
+impl Accounts {
     pub fn offer_sign_on(&self, settings: SignOnSettings) -> anyhow::Result<()> {
         let provider = Provider::new(settings)?;
         self.sign_on.get_or_init(|| provider);
@@ -85,33 +79,39 @@ impl Engine {
     pub async fn begin_sign_on(
         &self,
         next: String,
-        links: Option<&Caller>,
+        links: Option<&Login>,
     ) -> Result<SignOnStart, SignOnRefusal> {
         let (address, challenge) = self.provider()?.challenge().await?;
         let ticket = Ticket {
             challenge,
             next,
-            links: links.map(|caller| caller.user.id),
+            links: links.map(|login| login.user().id),
             expires_at: now() + SIGN_ON_SECONDS * 1000,
         };
         let ticket = self.vault.seal(TICKET, &ticket)?;
         Ok(SignOnStart { address, ticket })
     }
 
-    pub async fn finish_sign_on(&self, back: SignOnReturn) -> Result<SignedOn, SignOnRefusal> {
-        let provider = self.provider()?;
+    /// `login` is whoever is signed in to this browser now.
+    pub async fn finish_sign_on(
+        &self,
+        back: SignOnReturn,
+        login: Option<&Login>,
+    ) -> Result<SignedOn, SignOnRefusal> {
         let peer = back.peer;
-        let subject = format!("{peer} ({})", provider.settings.name);
-        let outcome = self.admit(provider, back, &subject).await;
+        let subject = format!("{peer} ({})", self.provider()?.settings.name);
+        let outcome = self.redeem_sign_on(back, login, &subject).await;
         // Anyone can fail as often as they like, which must not flood the audit log.
         if let Err(refusal) = &outcome
             && self.throttle.attempt(&subject, peer).is_ok()
         {
-            let user = match refusal {
-                SignOnRefusal::Disabled(user) => Some(*user),
+            let name = match refusal {
+                SignOnRefusal::Disabled(user) => self.name(*user).await.ok(),
                 SignOnRefusal::Failed(_) | SignOnRefusal::Unknown(_) => None,
             };
-            self.audit(user, None, AuditAction::SignInFailed, &subject)
+            let actor = Actor::user(name.as_deref());
+            self.audit
+                .record(actor, AuditAction::SignInFailed, &subject)
                 .await;
         }
         outcome
@@ -121,12 +121,13 @@ impl Engine {
         self.sign_on.get().ok_or(Problem::NotFound)
     }
 
-    async fn admit(
+    async fn redeem_sign_on(
         &self,
-        provider: &Provider,
         back: SignOnReturn,
+        login: Option<&Login>,
         audited_as: &str,
     ) -> Result<SignedOn, SignOnRefusal> {
+        let provider = self.provider()?;
         let ticket = self.vault.unseal::<Ticket>(TICKET, &back.ticket).ok();
         let Some(Ticket {
             challenge,
@@ -141,57 +142,47 @@ impl Engine {
             .into());
         };
         let identity = provider.redeem(challenge, &back.state, back.code).await?;
-        let query = "SELECT users.id, disabled FROM identities JOIN users ON users.id = user_id
-                     WHERE issuer = $1 AND subject = $2";
-        let known: Option<(Id<UserId>, i64)> = self
-            .database
-            .optional(sql!(query, identity.issuer, identity.subject))
-            .await?;
+        let query = "SELECT user_id FROM identities WHERE issuer = $1 AND subject = $2";
+        let query = sql!(query, identity.issuer, identity.subject);
+        let known: Option<UserId> = self.database.ids(query).await?.pop();
 
         if let Some(user) = links {
-            let caller = back.caller.filter(|caller| caller.user.id == user);
-            let caller = caller.ok_or(Problem::SignedOut)?;
-            if known.is_some_and(|(Id(other), _)| other != user) {
+            let login = login.filter(|login| login.user().id == user);
+            let login = login.ok_or(Problem::SignedOut)?;
+            if known.is_some_and(|other| other != user) {
                 return Err(anyhow::anyhow!("the identity is linked to another user").into());
             }
-            self.link(user, &identity).await?;
+            // This replaces the user's earlier identity.
+            let statements = [
+                sql!("DELETE FROM identities WHERE user_id = $1", user),
+                sql!(LINK, identity.issuer, identity.subject, user),
+            ];
+            self.database
+                .run_all(Durability::Flushed, statements)
+                .await?;
             let name = &provider.settings.name;
-            caller.audit(None, AuditAction::CredentialSaved, name).await;
+            self.audit
+                .record(login.actor(), AuditAction::CredentialSaved, name)
+                .await;
             return Ok(SignedOn { next, login: None });
         }
 
         let user = match known {
-            Some((Id(user), 0)) => user,
-            Some((Id(user), _)) => return Err(SignOnRefusal::Disabled(user)),
+            Some(user) => match self.on_behalf_of(user).await {
+                Err(Problem::NotFound) => return Err(SignOnRefusal::Disabled(user)),
+                login => login?.user().id,
+            },
             // The first user is the administrator, whom only the setup link makes.
             None if provider.settings.admits_new_users && !self.needs_setup().await? => {
-                let user = self.create_user_for(&identity).await?;
-                self.audit(Some(user), None, AuditAction::UserJoined, audited_as)
-                    .await;
-                self.changes.announce(Topic::People);
-                user
+                self.create_user_for(&identity, audited_as).await?
             }
             None => return Err(SignOnRefusal::Unknown(identity.subject)),
         };
-        self.audit(Some(user), None, AuditAction::SignedIn, audited_as)
-            .await;
-        let login = Some(issue_token(&self.database, user, None).await?);
+        let login = Some(self.admit(user, AuditAction::SignedIn, audited_as).await?);
         Ok(SignedOn { next, login })
     }
 
-    /// Replaces the user's earlier identity.
-    async fn link(&self, user: UserId, identity: &Identity) -> Result<()> {
-        let mut transaction = self.database.begin(Durability::Flushed).await?;
-        transaction
-            .run(sql!("DELETE FROM identities WHERE user_id = $1", user))
-            .await?;
-        transaction
-            .run(sql!(LINK, identity.issuer, identity.subject, user))
-            .await?;
-        transaction.commit().await
-    }
-
-    async fn create_user_for(&self, identity: &Identity) -> Result<UserId> {
+    async fn create_user_for(&self, identity: &Identity, audited_as: &str) -> Result<UserId> {
         let preferred = identity.names.iter().find_map(|name| {
             let start: String = name.chars().take(48).collect();
             Some(validate::name(&start).ok()?.to_string())
@@ -199,23 +190,20 @@ impl Engine {
         let preferred = preferred.unwrap_or_else(|| "user".to_owned());
         let mut name = preferred.clone();
         let mut number = 1;
-        let taken = "SELECT id FROM users WHERE folded_name = $1";
-        while self
-            .database
-            .exists(sql!(taken, name.to_lowercase()))
-            .await?
-        {
+        while find_user(&self.database, &name).await?.is_some() {
             number += 1;
             name = format!("{preferred} {number}");
         }
         // The password is random and never shown, so this user signs in through the provider.
         let (user, insert) = new_user(&name, &random_token()?, false).await?;
-        let mut transaction = self.database.begin(Durability::Flushed).await?;
-        transaction.run(insert).await?;
-        transaction
-            .run(sql!(LINK, identity.issuer, identity.subject, user))
+        let link = sql!(LINK, identity.issuer, identity.subject, user);
+        self.database
+            .run_all(Durability::Flushed, [insert, link])
             .await?;
-        transaction.commit().await?;
+        self.audit
+            .record(Actor::user(&*name), AuditAction::UserJoined, audited_as)
+            .await;
+        self.changes.announce(Topic::People);
         Ok(user)
     }
 }

@@ -2,57 +2,55 @@
 
 use std::{
     collections::HashMap,
-    path::PathBuf,
     sync::{Arc, Mutex},
     time::Duration,
 };
 
+use berth_acp::Runtime;
 use berth_adapters::{Installed, Store};
-use berth_model::{
-    AdapterState, AgentId, BotId, Fallback, FallbackCause, Field, Problem, Program, Topic, validate,
-};
+use berth_model::{AdapterState, AgentId, BotId, Fallback, FallbackCause, Program, Topic};
 use tokio::sync::watch;
 
-use super::{Setup, VENDORS};
-use crate::{Caller, Engine, Result, chats::Renewal, database::Id, failure::internal};
+use super::Setup;
+use crate::{Result, changes::Changes, failure::internal, tasks::Tasks};
 
 const KEPT_UNUSED: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
-pub struct Adapters {
-    store: Store,
-    slots: Mutex<HashMap<(BotId, AgentId), Arc<Slot>>>,
+owner! {
+    Adapters
+    needs { store: Arc<Store>, changes: Arc<Changes>, tasks: Tasks }
+    keeps { lookups: Mutex<HashMap<(BotId, AgentId), Arc<Lookup>>> }
 }
 
-struct Slot {
-    wish: Wish,
+struct Lookup {
+    wanted: Wanted,
     progress: watch::Sender<(AdapterState, Option<Installed>)>,
 }
 
-#[derive(Clone, PartialEq)]
-struct Wish {
+#[derive(PartialEq)]
+struct Wanted {
     package: String,
     pinned: Option<String>,
 }
 
 impl Setup {
-    fn wish(&self) -> Option<Wish> {
-        let (package, version) = match self.stored.custom.as_ref().map(|custom| &custom.program) {
-            None if self.id.is_built_in() => return None,
-            None => (self.profile().package.to_owned(), None),
-            Some(Program::Npm(spec)) => berth_adapters::parse_spec(spec)?,
-            Some(Program::Command(_)) => return None,
+    /// `None` for an agent that is no npm package.
+    fn wanted(&self) -> Option<Wanted> {
+        let (package, version) = match &self.profile().runtime {
+            Runtime::InServer => return None,
+            Runtime::Vendor(vendor) => (vendor.package.to_owned(), None),
+            Runtime::Custom => match &self.stored.custom.as_ref()?.program {
+                Program::Npm(spec) => berth_adapters::parse_spec(spec)?,
+                Program::Command(_) => return None,
+            },
         };
-        Some(Wish {
-            package,
-            pinned: self.stored.pinned_version.clone().or(version),
-        })
+        let pinned = self.stored.pinned_version.clone().or(version);
+        Some(Wanted { package, pinned })
     }
 
-    pub(super) fn baseline(&self) -> Option<&str> {
-        match self.stored.custom {
-            Some(_) => self.stored.last_working_version.as_deref(),
-            None => Some(self.profile().baseline),
-        }
+    fn baseline(&self) -> Option<&str> {
+        let vendors = self.profile().vendor().map(|vendor| vendor.baseline);
+        vendors.or(self.stored.last_working_version.as_deref())
     }
 }
 
@@ -66,104 +64,65 @@ pub fn package_folder(installed: &Installed) -> String {
 }
 
 impl Adapters {
-    pub fn new(folder: PathBuf) -> Self {
-        Self {
-            store: Store::new(folder),
-            slots: Mutex::default(),
-        }
-    }
-
-    fn slot(&self, setup: &Setup) -> Option<Arc<Slot>> {
-        let slot = self
-            .slots
-            .lock()
-            .unwrap()
-            .get(&(setup.bot, setup.id.clone()))
-            .cloned()?;
-        (slot.wish == setup.wish()?).then_some(slot)
+    fn lookup(&self, setup: &Setup) -> Option<Arc<Lookup>> {
+        let lookups = self.lookups.lock().unwrap();
+        let lookup = lookups.get(&(setup.bot, setup.id.clone()))?;
+        (lookup.wanted == setup.wanted()?).then(|| lookup.clone())
     }
 
     pub(super) fn state(&self, setup: &Setup) -> Option<AdapterState> {
-        Some(self.slot(setup)?.progress.borrow().0.clone())
+        Some(self.lookup(setup)?.progress.borrow().0.clone())
     }
 
-    pub fn forget_bot(&self, bot: BotId) {
-        self.slots
-            .lock()
-            .unwrap()
-            .retain(|(owner, _), _| *owner != bot);
+    pub(super) fn forget_bot(&self, deleted: BotId) {
+        (self.lookups.lock().unwrap()).retain(|(bot, _), _| *bot != deleted);
     }
-}
 
-impl Caller {
-    pub async fn pin_adapter(&self, bot: BotId, agent: AgentId, version: String) -> Result<()> {
-        self.manage(bot).await?;
-        let version = match validate::value(&version, Field::Version)?
-            .trim_start_matches(['v', 'V', '@', '='])
-        {
-            "" => None,
-            version => Some(
-                semver::Version::parse(version)
-                    .map_err(|_| Problem::Malformed(Field::Version))?
-                    .to_string(),
-            ),
-        };
-        let pin = |setup: &mut Setup| {
-            setup.stored.pinned_version = version;
-            Ok(())
-        };
-        self.engine.edit_setup(bot, &agent, pin).await?;
-        self.engine
-            .begin_resolving(&self.engine.setup(bot, &agent).await?);
-        self.engine
-            .renew_agent(bot, &agent, Renewal::NextTurn)
-            .await
-    }
-}
-
-impl Engine {
     /// Starts the lookup and the install, unless they have been done or are under way.
-    pub(super) fn begin_resolving(&self, setup: &Setup) {
-        self.resolving(setup);
+    pub(super) fn prepare(self: &Arc<Self>, setup: &Setup) {
+        self.begin_lookup(setup);
     }
 
-    fn resolving(&self, setup: &Setup) -> Option<Arc<Slot>> {
-        let (wish, key) = (setup.wish()?, (setup.bot, setup.id.clone()));
-        let mut slots = self.adapters.slots.lock().unwrap();
-        let holds = |slot: &&Arc<Slot>| {
-            slot.wish == wish && !matches!(slot.progress.borrow().0, AdapterState::Failed { .. })
-        };
-        if let Some(slot) = slots.get(&key).filter(holds) {
-            return Some(slot.clone());
+    fn begin_lookup(self: &Arc<Self>, setup: &Setup) -> Option<Arc<Lookup>> {
+        let wanted = setup.wanted()?;
+        let key = (setup.bot, setup.id.clone());
+        let mut lookups = self.lookups.lock().unwrap();
+        if let Some(lookup) = lookups.get(&key).filter(|it| it.wanted == wanted)
+            && !matches!(lookup.progress.borrow().0, AdapterState::Failed { .. })
+        {
+            return Some(lookup.clone());
         }
-        let slot = Arc::new(Slot {
-            wish,
-            progress: watch::Sender::new((AdapterState::LookingUp, None)),
-        });
-        slots.insert(key, slot.clone());
+        let progress = watch::Sender::new((AdapterState::LookingUp, None));
+        let lookup = Arc::new(Lookup { wanted, progress });
+        lookups.insert(key, lookup.clone());
         self.changes.announce(Topic::Agents(setup.bot));
-        let (engine, setup, resolved) = (self.clone(), setup.clone(), slot.clone());
-        self.spawn(async move {
-            let (state, installed) = match engine.resolve(&setup, &resolved).await {
-                Ok((state, installed)) => (state, Some(installed)),
-                Err(detail) => (AdapterState::Failed { detail }, None),
-            };
-            resolved.progress.send_replace((state, installed));
-            engine.changes.announce(Topic::Agents(setup.bot));
-        });
-        Some(slot)
+        self.tasks
+            .spawn(self.clone().look_up(setup.clone(), lookup.clone()));
+        Some(lookup)
+    }
+
+    async fn look_up(self: Arc<Self>, setup: Setup, lookup: Arc<Lookup>) {
+        match self.resolve(&setup, &lookup).await {
+            Ok((state, installed)) => self.show(setup.bot, &lookup, state, Some(installed)),
+            Err(detail) => self.show(setup.bot, &lookup, AdapterState::Failed { detail }, None),
+        }
+    }
+
+    fn show(&self, bot: BotId, lookup: &Lookup, state: AdapterState, package: Option<Installed>) {
+        lookup.progress.send_replace((state, package));
+        self.changes.announce(Topic::Agents(bot));
     }
 
     /// The package to run, or `None` for an agent that is a command.
-    pub(crate) async fn adapter(
-        &self,
+    pub async fn package(
+        self: &Arc<Self>,
         setup: &Setup,
         installing: impl Fn(u32),
     ) -> Result<Option<Installed>, String> {
-        let Some(slot) = self.resolving(setup) else {
+        let Some(lookup) = self.begin_lookup(setup) else {
             return Ok(None);
         };
-        let mut progress = slot.progress.subscribe();
+        let mut progress = lookup.progress.subscribe();
         loop {
             match &*progress.borrow_and_update() {
                 (_, Some(installed)) => return Ok(Some(installed.clone())),
@@ -171,21 +130,19 @@ impl Engine {
                 (AdapterState::Installing { fetched, .. }, _) => installing(*fetched),
                 _ => {}
             }
-            progress
-                .changed()
-                .await
-                .map_err(|error| error.to_string())?;
+            (progress.changed().await).map_err(|error| error.to_string())?;
         }
     }
 
     async fn resolve(
-        &self,
+        self: &Arc<Self>,
         setup: &Setup,
-        slot: &Arc<Slot>,
+        lookup: &Arc<Lookup>,
     ) -> Result<(AdapterState, Installed), String> {
-        let wanted = match &slot.wish.pinned {
+        let Wanted { package, pinned } = &lookup.wanted;
+        let wanted = match pinned {
             Some(version) => Ok(version.clone()),
-            None => self.adapters.store.latest(&slot.wish.package).await,
+            None => self.store.latest(package).await,
         };
         let fallback = match wanted {
             Err(failure) => Fallback {
@@ -193,11 +150,9 @@ impl Engine {
                 wanted: None,
                 detail: failure.to_string(),
             },
-            Ok(version) => match self.install(setup.bot, slot, &version).await {
-                Ok(installed) if slot.wish.pinned.is_some() => {
-                    return Ok((AdapterState::Pinned { version }, installed));
-                }
-                Ok(installed) => return Ok((AdapterState::Latest { version }, installed)),
+            Ok(version) => match self.install(setup.bot, lookup, &version).await {
+                Ok(it) if pinned.is_some() => return Ok((AdapterState::Pinned { version }, it)),
+                Ok(it) => return Ok((AdapterState::Latest { version }, it)),
                 Err(detail) => Fallback {
                     cause: FallbackCause::Install,
                     wanted: Some(version),
@@ -205,51 +160,41 @@ impl Engine {
                 },
             },
         };
-        match setup
-            .baseline()
-            .filter(|baseline| Some(*baseline) != fallback.wanted.as_deref())
-        {
-            Some(baseline) => {
-                let installed = self.install(setup.bot, slot, baseline).await?;
-                Ok((
-                    AdapterState::Baseline {
-                        version: baseline.to_owned(),
-                        fallback,
-                    },
-                    installed,
-                ))
-            }
-            None => Err(fallback.detail),
-        }
+        let baseline = setup.baseline();
+        let Some(version) = baseline.filter(|_| baseline != fallback.wanted.as_deref()) else {
+            return Err(fallback.detail);
+        };
+        let installed = self.install(setup.bot, lookup, version).await?;
+        let version = version.to_owned();
+        Ok((AdapterState::Baseline { version, fallback }, installed))
     }
 
     async fn install(
-        &self,
+        self: &Arc<Self>,
         bot: BotId,
-        slot: &Arc<Slot>,
+        lookup: &Arc<Lookup>,
         version: &str,
     ) -> Result<Installed, String> {
-        if let Some(installed) = self.adapters.store.installed(&slot.wish.package, version) {
+        let package = &lookup.wanted.package;
+        if let Some(installed) = self.store.installed(package, version) {
             return Ok(installed);
         }
-        let (engine, shown, shown_version) = (self.clone(), slot.clone(), version.to_owned());
+        let adapters = self.clone();
+        let lookup = lookup.clone();
+        let shown_version = version.to_owned();
         let show = move |fetched| {
-            shown.progress.send_replace((
-                AdapterState::Installing {
-                    version: shown_version.clone(),
-                    fetched,
-                },
+            let version = shown_version.clone();
+            adapters.show(
+                bot,
+                &lookup,
+                AdapterState::Installing { version, fetched },
                 None,
-            ));
-            engine.changes.announce(Topic::Agents(bot));
+            );
         };
         show(0);
-        let installing =
-            self.adapters
-                .store
-                .install(&slot.wish.package, version, move |progress| {
-                    show(progress.fetched)
-                });
+        let installing = self
+            .store
+            .install(package, version, move |it| show(it.fetched));
         installing.await.map_err(|failure| failure.to_string())
     }
 
@@ -259,14 +204,8 @@ impl Engine {
         setup: &Setup,
         failed: &Installed,
     ) -> Option<Installed> {
-        let baseline = setup
-            .baseline()
-            .filter(|baseline| *baseline != failed.version)?;
-        self.adapters
-            .store
-            .install(&failed.package, baseline, |_| ())
-            .await
-            .ok()
+        let baseline = setup.baseline().filter(|it| *it != failed.version)?;
+        (self.store.install(&failed.package, baseline, |_| ()).await).ok()
     }
 
     /// Keeps to `baseline` until the next server start.
@@ -282,56 +221,39 @@ impl Engine {
             version = failed.version,
             "the adapter did not start; using the baseline"
         );
-        if let Some(slot) = self.adapters.slot(setup) {
+        if let Some(lookup) = self.lookup(setup) {
             let fallback = Fallback {
                 cause: FallbackCause::Launch,
                 wanted: Some(failed.version.clone()),
                 detail,
             };
-            slot.progress.send_replace((
-                AdapterState::Baseline {
-                    version: baseline.version.clone(),
-                    fallback,
-                },
-                Some(baseline),
-            ));
-            self.changes.announce(Topic::Agents(setup.bot));
+            let version = baseline.version.clone();
+            let state = AdapterState::Baseline { version, fallback };
+            self.show(setup.bot, &lookup, state, Some(baseline));
         }
     }
 
     /// Whatever is at hand without waiting: the version in use, or the baseline.
-    pub(crate) fn installed_adapter(&self, setup: &Setup) -> Option<Installed> {
-        let in_use = self
-            .adapters
-            .slot(setup)
-            .and_then(|slot| slot.progress.borrow().1.clone());
-        in_use.or_else(|| {
-            self.adapters
-                .store
-                .installed(&setup.wish()?.package, setup.baseline()?)
-        })
+    pub fn installed(&self, setup: &Setup) -> Option<Installed> {
+        let in_use = (self.lookup(setup)).and_then(|it| it.progress.borrow().1.clone());
+        in_use.or_else(|| (self.store).installed(&setup.wanted()?.package, setup.baseline()?))
     }
 
-    pub(crate) async fn prune_adapters(&self) -> Result<()> {
-        let mut keep = Vec::from(
-            VENDORS.map(|profile| (profile.package.to_owned(), profile.baseline.to_owned())),
-        );
-        for (Id(bot),) in self.database.all(sql!("SELECT id FROM bots")).await? {
-            for setup in self.setups(bot).await? {
-                if let Some(Wish { package, pinned }) = setup.wish() {
-                    keep.extend(
-                        [pinned, setup.stored.last_working_version]
-                            .into_iter()
-                            .flatten()
-                            .map(|version| (package.clone(), version)),
-                    );
-                }
+    /// Keeps the vendors' baselines, and what `setups` pin or would fall back to.
+    pub(super) async fn prune(&self, setups: &[Setup]) -> Result<()> {
+        let baselines = berth_acp::vendors().map(|it| (it.package.into(), it.baseline.into()));
+        let mut keep: Vec<(String, String)> = baselines.collect();
+        for setup in setups {
+            if let Some(Wanted { package, pinned }) = setup.wanted() {
+                let versions = [pinned, setup.stored.last_working_version.clone()];
+                keep.extend(
+                    versions
+                        .into_iter()
+                        .flatten()
+                        .map(|it| (package.clone(), it)),
+                );
             }
         }
-        self.adapters
-            .store
-            .prune(KEPT_UNUSED, &keep)
-            .await
-            .map_err(internal)
+        self.store.prune(KEPT_UNUSED, &keep).await.map_err(internal)
     }
 }

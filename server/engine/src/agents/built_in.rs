@@ -4,138 +4,117 @@ use std::sync::Arc;
 
 use anyhow::Context as _;
 use async_trait::async_trait;
-use berth_acp::{Context, Login, Stdio};
+use berth_acp::Stdio;
 use berth_agent::{Config, Host, Model};
-use berth_model::{Catalog, ChatId, Choice, ModelOption, Stop, UserId};
+use berth_gateway::ProxyEndpoint;
+use berth_model::{McpServer, Problem};
 use berth_workspace::{Container, Launch};
-use tokio_util::task::AbortOnDropHandle;
+use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
+use tracing::Instrument;
 
 use super::{
-    Containers, Conversation, LiveAgent, Order,
-    launch::{Runtime, not_started},
+    Agents, Conversation, LaunchRequest, containers::Containers, launch::Started, live::Program,
 };
-use crate::{Engine, Result, database::Durability, network::NetworkPolicy};
+use crate::{
+    Result,
+    bots::ManagedBot,
+    database::{Database, Durability},
+    deflated,
+    failure::internal,
+    models::Models,
+    network::{Allowance, Approver},
+    workspaces::Workspaces,
+};
 
 const PIPE_BYTES: usize = 64 * 1024;
 
 /// All that the built-in agent can reach.
-pub struct WorkspaceHost {
-    pub engine: Engine,
-    pub place: Launch,
-    pub containers: Containers,
-    pub conversation: Option<Conversation>,
+struct WorkspaceHost {
+    database: Database,
+    models: Arc<Models>,
+    workspaces: Arc<Workspaces>,
+    launch: Launch,
+    containers: Containers,
+    conversation: Option<Conversation>,
 }
 
-impl Engine {
-    pub(super) async fn launch_built_in(
+impl Agents {
+    async fn host(
         &self,
-        order: &Order,
-        conversation: Conversation,
-    ) -> Result<LiveAgent, Stop> {
-        let mut place = order.place.clone();
-        let prepared = async {
-            let policy = NetworkPolicy::new(self, order.setup.bot).asking_in(order.chat.clone());
-            let door = policy.open(Vec::new(), &mut place).await?;
-            let servers: anyhow::Result<_> = self
-                .mcp_servers_for(order)
-                .await?
-                .iter()
-                .map(|server| server.for_built_in_agent(self))
-                .collect();
-            anyhow::Ok((door, servers?))
+        mut launch: Launch,
+        approver: Approver,
+        conversation: Option<Conversation>,
+    ) -> Result<(WorkspaceHost, ProxyEndpoint)> {
+        let allowance = Allowance {
+            approver,
+            ..Allowance::default()
         };
-        let (door, mcp_servers) = prepared.await.map_err(not_started)?;
-        let context = Context {
-            login: Login::Own,
-            mcp_servers: Vec::new(),
-            nested_sandbox: false,
-            directory: place.directory.clone(),
-            read_only: order.read_only,
-            trusted: order.trusted,
-            instructions: None,
-            package: None,
+        let endpoint = self.network.open(&mut launch, allowance).await?;
+        let host = WorkspaceHost {
+            database: self.database.clone(),
+            models: self.models.clone(),
+            workspaces: self.workspaces.clone(),
+            launch,
+            containers: Containers::default(),
+            conversation,
         };
-        let containers = Containers::default();
+        Ok((host, endpoint))
+    }
+
+    pub(super) async fn start_built_in(&self, request: &LaunchRequest) -> anyhow::Result<Started> {
+        let approver = request.approver.clone();
+        let (host, endpoint) = self
+            .host(request.launch.clone(), approver, request.conversation)
+            .await?;
+        let containers = host.containers.clone();
+        let servers = self.mcp_servers_for(request).await?;
+        let servers = servers
+            .iter()
+            .map(|it| it.for_built_in_agent(&self.gateway));
         let config = Config {
-            directory: place.directory.clone(),
-            host: Arc::new(WorkspaceHost {
-                engine: self.clone(),
-                place,
-                containers: containers.clone(),
-                conversation: Some(conversation),
-            }),
-            read_only: order.read_only,
-            instructions: order.instructions.clone(),
-            mcp_servers,
-            group: conversation.group,
+            directory: request.launch.directory.clone(),
+            group: host.conversation()?.group,
+            host: Arc::new(host),
+            read_only: request.read_only,
+            instructions: request.instructions.clone(),
+            mcp_servers: servers.collect::<anyhow::Result<_>>()?,
         };
 
-        let ((stdin, input), (output, stdout)) =
-            (tokio::io::duplex(PIPE_BYTES), tokio::io::duplex(PIPE_BYTES));
-        let task = AbortOnDropHandle::new(tokio::spawn(async move {
+        let (stdin, input) = tokio::io::duplex(PIPE_BYTES);
+        let (output, stdout) = tokio::io::duplex(PIPE_BYTES);
+        let ended = CancellationToken::new();
+        let running = ended.clone().drop_guard();
+        let serving = async move {
+            let _running = running;
             if let Err(error) = berth_agent::serve(config, input, output).await {
-                tracing::warn!(chat = %conversation.chat, "the built-in agent failed: {error:#}");
+                tracing::warn!("the built-in agent failed: {error:#}");
             }
-        }));
-        let stdio = Stdio {
-            stdin: Box::new(stdin),
-            stdout: Box::new(stdout),
-            stderr: Box::new(tokio::io::empty()),
         };
-        let (agent, reports, opened) = self.connect(order, context, stdio).await?;
-        Ok(LiveAgent {
-            agent,
-            reports,
-            opened,
-            setup: order.setup.clone(),
+        let _task = AbortOnDropHandle::new(tokio::spawn(serving.in_current_span()));
+        Ok(Started {
+            program: Program::Task { _task, ended },
+            stdio: Stdio {
+                stdin: Box::new(stdin),
+                stdout: Box::new(stdout),
+                stderr: Box::new(tokio::io::empty()),
+            },
+            context: request.context(),
             containers,
-            runtime: Runtime::InProcess(task),
-            door,
-            package: None,
+            endpoint,
         })
     }
 
-    pub(super) async fn built_in_catalog(&self, user: UserId) -> Result<Catalog> {
-        let choice = |id: &String| {
-            let mut letters = id.chars();
-            let name = letters
-                .next()
-                .into_iter()
-                .flat_map(char::to_uppercase)
-                .chain(letters)
-                .collect();
-            Choice {
-                id: id.clone(),
-                name,
-                description: String::new(),
-            }
-        };
-        let models = self
-            .models_of(user)
-            .await?
-            .into_iter()
-            .map(|connection| connection.model)
-            .map(|model| ModelOption {
-                id: model.id.to_string(),
-                description: if model.name == model.model {
-                    String::new()
-                } else {
-                    model.model
-                },
-                name: model.name,
-                efforts: model.efforts.iter().map(choice).collect(),
-                default_effort: model.default_effort,
-                remembered_effort: None,
-                multiplier: model.multiplier,
-                takes_images: Some(model.takes_images),
-            });
-        let models: Vec<_> = models.collect();
-        Ok(Catalog {
-            default_model: models.first().map(|model| model.id.clone()),
-            models,
-            takes_images: true,
-            can_plan: true,
-        })
+    /// Tests the form as it stands, saved or not, with the built-in agent's client. Returns the names of its tools.
+    pub async fn test_mcp_server(&self, bot: &ManagedBot, form: McpServer) -> Result<Vec<String>> {
+        let checked = self.mcp.check(bot, form).await?;
+        let server = checked
+            .for_built_in_agent(&self.gateway)
+            .map_err(internal)?;
+        let (host, _endpoint) = self
+            .host(Launch::new(bot.id), Approver::Nobody, None)
+            .await?;
+        let tools = berth_agent::test_mcp_server(&host, &server).await;
+        tools.map_err(|detail| Problem::McpFailed { detail })
     }
 }
 
@@ -145,32 +124,25 @@ impl WorkspaceHost {
     }
 
     async fn store(&self, records: Vec<String>, replace: bool) -> anyhow::Result<()> {
-        let chat: ChatId = self.conversation()?.chat;
-        let mut transaction = self.engine.database.begin(Durability::Streamed).await?;
-        if replace {
-            transaction
-                .run(sql!("DELETE FROM agent_records WHERE chat_id = $1", chat))
-                .await?;
-        }
+        let chat = self.conversation()?.chat;
+        let delete = "DELETE FROM agent_records WHERE chat_id = $1";
+        let insert = "INSERT INTO agent_records (chat_id, place, record)
+                      SELECT $1, COALESCE(MAX(place), 0) + 1, $2 FROM agent_records WHERE chat_id = $1";
+        let mut statements = Vec::from_iter(replace.then(|| sql!(delete, chat)));
         for record in records {
-            let insert = "INSERT INTO agent_records (chat_id, place, record)
-                          SELECT $1, COALESCE(MAX(place), 0) + 1, $2 FROM agent_records WHERE chat_id = $1";
-            transaction
-                .run(sql!(insert, chat, crate::deflated::shrink(record)?))
-                .await?;
+            statements.push(sql!(insert, chat, deflated::shrink(record)?));
         }
-        Ok(transaction.commit().await?)
+        Ok(self
+            .database
+            .run_all(Durability::Streamed, statements)
+            .await?)
     }
 }
 
 #[async_trait]
 impl Host for WorkspaceHost {
     async fn models(&self) -> anyhow::Result<Vec<Model>> {
-        let connections = self.engine.models_of(self.conversation()?.owner).await?;
-        Ok(connections
-            .iter()
-            .map(|connection| self.engine.usable(connection))
-            .collect::<Result<_>>()?)
+        Ok(self.models.usable_by(self.conversation()?.owner).await?)
     }
 
     async fn start(
@@ -178,28 +150,18 @@ impl Host for WorkspaceHost {
         command: Vec<String>,
         env: Vec<(String, String)>,
     ) -> anyhow::Result<Container> {
-        let mut launch = Launch {
-            command,
-            ..self.place.clone()
-        };
+        let mut launch = self.launch.clone();
+        launch.command = command;
         launch.env.extend(env);
-        let container = self.engine.start_container(launch).await?;
+        let container = self.workspaces.start(launch).await?;
         self.containers.add(&container.process);
         Ok(container)
     }
 
     async fn history(&self) -> anyhow::Result<Vec<String>> {
-        let query = sql!(
-            "SELECT record FROM agent_records WHERE chat_id = $1 ORDER BY place",
-            self.conversation()?.chat
-        );
-        self.engine
-            .database
-            .all(query)
-            .await?
-            .into_iter()
-            .map(|(record,)| crate::deflated::restore(record))
-            .collect()
+        let query = "SELECT record FROM agent_records WHERE chat_id = $1 ORDER BY place";
+        let records = self.database.column(sql!(query, self.conversation()?.chat));
+        records.await?.into_iter().map(deflated::restore).collect()
     }
 
     async fn record(&self, record: String) -> anyhow::Result<()> {

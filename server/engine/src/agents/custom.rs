@@ -3,70 +3,64 @@
 use std::collections::{BTreeMap, HashSet};
 
 use berth_model::{
-    AgentId, AuditAction, BotId, CustomAgent, CustomCredential, Field, Problem, Program, Topic,
-    limits, validate,
+    AgentId, AuditAction, CustomAgent, CustomCredential, Field, Problem, Program, limits, validate,
 };
 
-use super::{Address, Setup};
-use crate::{Caller, Result, chats::Renewal, network};
+use super::{Agents, Setup, setups::Address};
+use crate::{
+    Result, addresses,
+    announcements::Renewal,
+    bots::ManagedBot,
+    command_lines::{clean_variables, variable, words},
+};
 
-impl Caller {
-    pub async fn save_custom_agent(
+impl Agents {
+    pub async fn save_custom(
         &self,
-        bot: BotId,
+        bot: &ManagedBot,
         agent: Option<AgentId>,
         custom: CustomAgent,
     ) -> Result<AgentId> {
-        self.manage(bot).await?;
-        let editing = self.engine.editing.lock().await;
-        let setups = self.engine.setups(bot).await?;
-        let mut setup = match agent {
-            Some(id) => setups
-                .iter()
-                .find(|setup| setup.id == id && setup.stored.custom.is_some())
-                .ok_or(Problem::NotFound)?
-                .clone(),
-            None => Setup::blank(bot, AgentId(uuid::Uuid::new_v4().to_string())),
+        let make = |setups: Vec<Setup>| {
+            let mut setup = match agent {
+                Some(id) => {
+                    let is_it = |it: &&Setup| it.id == id && it.stored.custom.is_some();
+                    setups.iter().find(is_it).ok_or(Problem::NotFound)?.clone()
+                }
+                None => Setup::blank(bot.id, AgentId(uuid::Uuid::new_v4().to_string())),
+            };
+            apply(&mut setup, custom, bot.user().admin)?;
+            let name = setup.name().to_lowercase();
+            let has_name =
+                |other: &Setup| other.id != setup.id && other.name().to_lowercase() == name;
+            match setups.iter().any(has_name) {
+                true => Err(Problem::NameTaken),
+                false => Ok(setup),
+            }
         };
-        apply(&mut setup, custom, self.user.admin)?;
-        if setups.iter().any(|other| {
-            other.id != setup.id && other.name().to_lowercase() == setup.name().to_lowercase()
-        }) {
-            return Err(Problem::NameTaken);
-        }
-        self.engine.store_setup(&setup).await?;
-        drop(editing);
-        self.audit(Some(bot), AuditAction::CredentialSaved, setup.name())
+        let setup = self.setups.save(bot.id, make).await?;
+        self.audit
+            .record(bot.actor(), AuditAction::CredentialSaved, setup.name())
             .await;
-
-        self.engine
-            .renew_agent(bot, &setup.id, Renewal::NextTurn)
-            .await?;
-        self.engine.begin_resolving(&setup);
+        self.adapters.prepare(&setup);
+        self.renew(&setup, Renewal::NextTurn).await?;
         Ok(setup.id)
     }
 
     /// Its chats stay, to be read.
-    pub async fn remove_custom_agent(&self, bot: BotId, agent: AgentId) -> Result<()> {
-        self.manage(bot).await?;
-        let setup = self.engine.setup(bot, &agent).await?;
-        let custom = setup.stored.custom.ok_or(Problem::NotFound)?;
-        for delete in [
-            "DELETE FROM agent_setups WHERE bot_id = $1 AND agent = $2",
-            "DELETE FROM catalogs WHERE bot_id = $1 AND agent = $2",
-            "DELETE FROM commands WHERE bot_id = $1 AND agent = $2",
-        ] {
-            self.engine.database.run(sql!(delete, bot, agent)).await?;
-        }
-        self.audit(Some(bot), AuditAction::CredentialRemoved, &custom.name)
+    pub async fn remove_custom(&self, bot: &ManagedBot, agent: AgentId) -> Result<()> {
+        let setup = self.setups.get(bot.id, &agent).await?;
+        let name = &setup.stored.custom.as_ref().ok_or(Problem::NotFound)?.name;
+        self.setups.remove(bot.id, &agent).await?;
+        self.renew(&setup, Renewal::SwitchedOff).await?;
+        self.catalogs.forget_agent(bot.id, &agent).await?;
+        self.audit
+            .record(bot.actor(), AuditAction::CredentialRemoved, name)
             .await;
-        self.engine
-            .edit_bot_settings(bot, |settings| {
-                drop(settings.default_agent.take_if(|default| *default == agent))
-            })
-            .await?;
-        self.engine.changes.announce(Topic::Agents(bot));
-        self.engine.renew_agent(bot, &agent, Renewal::Now).await
+        let unset = self.bots.edit_settings(bot.id, |settings| {
+            settings.default_agent.take_if(|default| *default == agent);
+        });
+        unset.await
     }
 }
 
@@ -95,7 +89,7 @@ fn apply(setup: &mut Setup, mut custom: CustomAgent, by_admin: bool) -> Result<(
             "" => String::new(),
             name => variable(name, &mut names)?,
         };
-        let url = network::clean_url(&credential.address, Field::Host)?;
+        let url = addresses::clean_url(&credential.address, Field::Host)?;
         let saved = setup.secrets.custom.get(&credential.variable);
         let secret = match (
             validate::secret(&std::mem::take(&mut credential.secret), Field::ApiKey)?,
@@ -103,7 +97,7 @@ fn apply(setup: &mut Setup, mut custom: CustomAgent, by_admin: bool) -> Result<(
         ) {
             (Some(secret), _) => Some(secret),
             (None, Some((address, secret)))
-                if Address::same_origin(Some(&address.url), url.as_ref()) =>
+                if addresses::same_origin(Some(&address.url), url.as_ref()) =>
             {
                 Some(secret.clone())
             }
@@ -122,16 +116,12 @@ fn apply(setup: &mut Setup, mut custom: CustomAgent, by_admin: bool) -> Result<(
         Program::Command(_) => None,
     };
     if setup.stored.custom.as_ref().and_then(package) != package(&custom) {
-        (
-            setup.stored.last_working_version,
-            setup.stored.pinned_version,
-        ) = (None, None);
+        setup.stored.last_working_version = None;
+        setup.stored.pinned_version = None;
     }
-    (
-        setup.stored.custom,
-        setup.secrets.custom,
-        setup.stored.enabled,
-    ) = (Some(custom), secrets, true);
+    setup.stored.custom = Some(custom);
+    setup.stored.enabled = true;
+    setup.secrets.custom = secrets;
     setup.credential_changed(setup.stored.mode);
     Ok(())
 }
@@ -149,44 +139,5 @@ fn clean_program(program: &Program) -> Result<Program> {
             Err(Problem::Empty(Field::Command))
         }
         Program::Command(command) => Ok(Program::Command(command.trim().to_owned())),
-    }
-}
-
-pub fn words(text: &str) -> Result<Vec<String>> {
-    validate::within(text, limits::VALUE_CHARS, Field::Command)?;
-    shlex::split(&text.replace("\r\n", "\n"))
-        .filter(|_| !text.contains('\0'))
-        .ok_or(Problem::Malformed(Field::Command))
-}
-
-pub fn clean_variables(
-    variables: &mut Vec<(String, String)>,
-    taken: &mut HashSet<String>,
-) -> Result<()> {
-    variables.retain(|(name, value)| !name.trim().is_empty() || !value.trim().is_empty());
-    for (name, value) in variables {
-        *name = variable(name, taken)?;
-        *value = value.trim().to_owned();
-        validate::within(value, limits::VALUE_CHARS, Field::Variable)?;
-        if value.contains('\0') {
-            return Err(Problem::Malformed(Field::Variable));
-        }
-    }
-    Ok(())
-}
-
-fn variable(name: &str, taken: &mut HashSet<String>) -> Result<String> {
-    let name = validate::value(name, Field::Variable)?.trim_start_matches('$');
-    if name.is_empty() {
-        return Err(Problem::Empty(Field::Variable));
-    }
-    let well_formed = name
-        .chars()
-        .all(|each| each.is_ascii_alphanumeric() || each == '_')
-        && !name.starts_with(char::is_numeric);
-    if well_formed && taken.insert(name.to_owned()) {
-        Ok(name.to_owned())
-    } else {
-        Err(Problem::Malformed(Field::Variable))
     }
 }

@@ -1,10 +1,10 @@
 //! Notices whether the workspace holds a login for self-managed use.
 
 use berth_model::{BotId, SetupMode};
-use berth_workspace::HOME;
+use berth_workspace::{HOME, Launch};
 
-use super::Setup;
-use crate::{Engine, Result, accounts::digest, projects};
+use super::{Agents, Setup};
+use crate::{Result, accounts::digest, announcements::Renewal, workspaces::with_command};
 
 /// Takes pairs of a file and a pattern. Prints a checksum for each that matches, never the text.
 const SCRIPT: &str = r#"
@@ -14,18 +14,20 @@ while [ $# -gt 0 ]; do
 done
 "#;
 
-impl Engine {
+impl Agents {
     pub(super) async fn check_own_configuration(&self, setup: &Setup) -> Result<()> {
-        if setup.stored.mode != SetupMode::SelfManaged || self.backend().await.is_err() {
+        let (Some(vendor), SetupMode::SelfManaged) = (setup.profile().vendor(), setup.stored.mode)
+        else {
+            return Ok(());
+        };
+        if self.workspaces.backend().await.is_err() {
             return Ok(());
         }
-        let mut launch = projects::launch(setup.bot, &["sh", "-c", SCRIPT, "sh"]);
-        for (file, pattern) in setup.profile().own_configuration {
-            launch
-                .command
-                .extend([format!("{HOME}/{file}"), (*pattern).to_owned()]);
+        let mut launch = with_command(Launch::new(setup.bot), &["sh", "-c", SCRIPT, "sh"]);
+        for (file, pattern) in vendor.own_configuration {
+            (launch.command).extend([format!("{HOME}/{file}"), (*pattern).to_owned()]);
         }
-        let checksums = self.look(launch).await?;
+        let checksums = self.workspaces.read(launch).await?;
         let found = (!checksums.is_empty()).then(|| digest(checksums));
         if found == setup.stored.own_configuration {
             return Ok(());
@@ -35,13 +37,12 @@ impl Engine {
             setup.credential_changed(SetupMode::SelfManaged);
             Ok(())
         };
-        self.edit_setup(setup.bot, &setup.id, note).await?;
-        self.renew_agent(setup.bot, &setup.id, crate::chats::Renewal::NextTurn)
-            .await
+        self.setups.edit(setup.bot, &setup.id, note).await?;
+        self.renew(setup, Renewal::NextTurn).await
     }
 
-    pub(crate) async fn check_own_configurations(&self, bot: BotId) -> Result<()> {
-        for setup in self.setups(bot).await? {
+    pub async fn check_own_configurations(&self, bot: BotId) -> Result<()> {
+        for setup in self.setups.all(bot).await? {
             self.check_own_configuration(&setup).await?;
         }
         Ok(())

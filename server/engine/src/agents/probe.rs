@@ -3,96 +3,96 @@
 use std::{sync::Arc, time::Duration};
 
 use berth_acp::{Part, Report};
-use berth_model::{AgentId, BotId, Catalog, Choices, Problem, Stop, StopReason, TestReport};
+use berth_model::{AgentId, Catalog, Choices, Problem, Stop, StopReason, TestReport};
 use berth_workspace::Launch;
-use tokio::sync::{Semaphore, mpsc};
+use tokio::{
+    sync::{Semaphore, SemaphorePermit, mpsc},
+    time::timeout,
+};
 
-use super::{LiveAgent, ModelFailure, Order, Setup};
-use crate::{Caller, Engine, Result};
+use super::{Agents, LaunchRequest, LiveAgent, ModelFailure, Setup, catalogs::has_own_models};
+use crate::{
+    Result,
+    bots::{ManagedBot, MemberBot},
+    failure::internal,
+    network::Approver,
+};
 
 const ANSWER_LIMIT: Duration = Duration::from_secs(90);
-/// Each is a whole agent process.
-static PROBES: Semaphore = Semaphore::const_new(4);
+const TEST_PROMPT: &str = "This is a connection test. Reply with the word OK, and use no tools.";
 
-struct Probe {
-    live: LiveAgent,
-    catalog: Catalog,
-    failures: mpsc::Receiver<ModelFailure>,
-    _permit: tokio::sync::SemaphorePermit<'static>,
+/// Limits how many run at once, since each is a whole agent process.
+pub struct Probes(Semaphore);
+
+impl Default for Probes {
+    fn default() -> Self {
+        Self(Semaphore::new(4))
+    }
 }
 
-impl Caller {
+struct Probe<'a> {
+    live: LiveAgent,
+    reports: mpsc::Receiver<Report>,
+    catalog: Catalog,
+    failures: mpsc::Receiver<ModelFailure>,
+    _permit: SemaphorePermit<'a>,
+}
+
+impl Agents {
     /// Only a model request shows that a credential works, so this makes one.
-    pub async fn test_agent(&self, bot: BotId, agent: AgentId) -> Result<TestReport> {
-        self.manage(bot).await?;
-        let engine = &self.engine;
-        engine
-            .check_own_configuration(&engine.setup(bot, &agent).await?)
+    pub async fn test(&self, bot: &ManagedBot, agent: AgentId) -> Result<TestReport> {
+        self.check_own_configuration(&self.setups.get(bot.id, &agent).await?)
             .await?;
-        let setup = engine.setup(bot, &agent).await?;
-        if agent.is_built_in() || (setup.row().missing().is_some() && !setup.row().rejected) {
+        let setup = self.setups.get(bot.id, &agent).await?;
+        let row = setup.row();
+        if !has_own_models(&setup) || (row.missing().is_some() && !row.rejected) {
             return Err(Problem::AgentFailed(StopReason::NeedsSetup.into()));
         }
-
-        let tested = async {
-            let mut probe = engine.probe(&setup).await?;
-            let report = TestReport {
-                version: probe.live.version(),
-                models: probe
-                    .catalog
-                    .models
-                    .iter()
-                    .map(|model| model.name.clone())
-                    .collect(),
-            };
-            let stop = tokio::time::timeout(ANSWER_LIMIT, probe.ask(engine)).await;
-            probe.live.end().await;
-            match stop.unwrap_or(StopReason::Unresponsive.into()) {
-                stop if stop.reason == StopReason::Completed => Ok(report),
-                stop => Err(Problem::AgentFailed(stop)),
-            }
-        };
-        let tested = tested.await;
+        let tested = self.run_test(&setup).await;
         match &tested {
-            Ok(_) => engine.mark_credential(&setup, true).await?,
+            Ok(_) => self.setups.mark_credential(&setup, true).await?,
             Err(Problem::AgentFailed(stop)) if stop.reason == StopReason::CredentialRejected => {
-                engine.mark_credential(&setup, false).await?
+                self.setups.mark_credential(&setup, false).await?
             }
             Err(_) => {}
         }
         tested
     }
 
-    pub async fn refresh_catalog(&self, bot: BotId, agent: AgentId) -> Result<Catalog> {
-        self.visit(bot).await?;
-        if agent.is_built_in() {
-            return self.catalog(bot, agent).await;
+    async fn run_test(&self, setup: &Setup) -> Result<TestReport> {
+        let mut probe = self.probe(setup).await?;
+        let stop = timeout(ANSWER_LIMIT, self.ask(&mut probe)).await;
+        probe.live.end(false).await;
+        match stop.unwrap_or(StopReason::Unresponsive.into()) {
+            stop if stop.reason == StopReason::Completed => Ok(TestReport {
+                version: probe.live.version(),
+                models: probe.catalog.models.into_iter().map(|it| it.name).collect(),
+            }),
+            stop => Err(Problem::AgentFailed(stop)),
         }
-        let mut live = self
-            .engine
-            .probe(&self.engine.require_ready(bot, &agent, self.user.id).await?)
-            .await?
-            .live;
-        while let Ok(report) = live.reports.try_recv() {
-            if let Report::Commands(commands) = report {
-                self.engine
-                    .save_commands(bot, &agent, None, &commands)
-                    .await?;
+    }
+
+    pub async fn refresh_catalog(&self, bot: &MemberBot, agent: AgentId) -> Result<Catalog> {
+        if !berth_acp::profile(&agent).traits.uses_connected_models {
+            let setup = self.require_ready(bot.id, &agent, bot.user().id).await?;
+            let mut probe = self.probe(&setup).await?;
+            probe.live.end(false).await;
+            while let Ok(report) = probe.reports.try_recv() {
+                if let Report::Commands(commands) = report {
+                    self.catalogs.save_commands(&setup, None, &commands).await?;
+                }
             }
         }
-        live.end().await;
-        self.catalog(bot, agent).await
+        self.catalogs.for_member(bot, &agent).await
     }
-}
 
-impl Engine {
-    async fn probe(&self, setup: &Setup) -> Result<Probe> {
-        self.backend().await?;
-        let _permit = PROBES.acquire().await.map_err(crate::failure::internal)?;
+    async fn probe(&self, setup: &Setup) -> Result<Probe<'_>> {
+        self.workspaces.backend().await?;
+        let _permit = self.probes.0.acquire().await.map_err(internal)?;
         let (sender, failures) = mpsc::channel(8);
-        let order = Order {
+        let request = LaunchRequest {
             setup: setup.clone(),
-            place: Launch {
+            launch: Launch {
                 directory: "/tmp".into(),
                 read_only: true,
                 ..Launch::new(setup.bot)
@@ -101,52 +101,42 @@ impl Engine {
             trusted: false,
             instructions: None,
             resume: None,
-            chat: None,
             conversation: None,
+            approver: Approver::Nobody,
             on_failure: Arc::new(move |failure| drop(sender.try_send(failure))),
         };
-        let live = self
-            .launch(order, |_| ())
+        let (live, reports) = self
+            .launch(request, |_| ())
             .await
             .map_err(Problem::AgentFailed)?;
-        let catalog = live.agent.survey().await.map_err(Problem::AgentFailed)?;
-        self.save_survey(&live, &catalog).await?;
         Ok(Probe {
+            catalog: self.catalogs.survey(&live).await?,
             live,
-            catalog,
+            reports,
             failures,
             _permit,
         })
     }
-}
 
-impl Probe {
-    async fn ask(&mut self, engine: &Engine) -> Stop {
-        if let Err(stop) = self
-            .live
-            .agent
-            .configure(&Choices {
-                model: self.catalog.default_model.clone(),
-                ..Choices::default()
-            })
-            .await
-        {
+    async fn ask(&self, probe: &mut Probe<'_>) -> Stop {
+        let LiveAgent { agent, setup, .. } = &probe.live;
+        let choices = Choices {
+            model: probe.catalog.default_model.clone(),
+            ..Choices::default()
+        };
+        if let Err(stop) = agent.configure(&choices).await {
             return stop;
         }
-        self.live.agent.prompt(vec![Part::Text(
-            "This is a connection test. Reply with the word OK, and use no tools.".into(),
-        )]);
+        agent.prompt(vec![Part::Text(TEST_PROMPT.into())]);
         loop {
             tokio::select! {
                 biased;
-                Some(failure) = self.failures.recv() => if let Some(stop) = failure.stop() {
+                Some(failure) = probe.failures.recv() => if let ModelFailure::Final(stop) = failure {
                     return stop;
                 },
-                report = self.live.reports.recv() => match report {
+                report = probe.reports.recv() => match report {
                     Some(Report::TurnEnded(stop) | Report::Failed(stop)) => return stop,
-                    Some(Report::Commands(commands)) => {
-                        let _ = engine.save_commands(self.live.setup.bot, &self.live.setup.id, None, &commands).await;
-                    }
+                    Some(Report::Commands(commands)) => drop(self.catalogs.save_commands(setup, None, &commands).await),
                     // Dropping a request refuses it.
                     Some(_) => {}
                     None => return StopReason::Crashed.into(),

@@ -4,8 +4,10 @@ use std::time::Duration;
 
 use anyhow::Context;
 use base64::{Engine as _, prelude::BASE64_URL_SAFE_NO_PAD};
-use berth_model::{Alert, Field, Problem, PushSubscription, UserId, limits, validate};
+use berth_model::{Alert, Field, Problem, PushSubscription, limits, validate};
+use futures::future::join_all;
 use reqwest::{StatusCode, header::AUTHORIZATION};
+use sqlx::FromRow;
 use web_push_native::{
     Auth, WebPushBuilder,
     jwt_simple::{
@@ -15,7 +17,14 @@ use web_push_native::{
     p256::{PublicKey, SecretKey, elliptic_curve::sec1::ToEncodedPoint},
 };
 
-use crate::{Caller, Engine, Result, failure::internal, network};
+use super::Alerts;
+use crate::{
+    Result,
+    accounts::{Login, digest},
+    addresses,
+    database::Durability,
+    failure::internal,
+};
 
 const VAPID_KEY: &str = "vapid_key";
 /// VAPID demands a contact, and Berth does not know its operator's.
@@ -28,97 +37,91 @@ const RETRY_DELAYS: [Duration; 3] = [
     Duration::from_secs(120),
 ];
 
-impl Caller {
+const UNSUBSCRIBE: &str = "DELETE FROM push_subscriptions WHERE token_hash = $1";
+
+#[derive(FromRow)]
+struct SubscriptionRow {
+    /// A digest of the address.
+    endpoint: String,
+    sealed_subscription: String,
+}
+
+impl Alerts {
     /// The `applicationServerKey`, in URL-safe base64.
-    pub async fn push_key(&self) -> Result<String> {
-        public_key(&self.engine.vapid_key().await?).map_err(internal)
+    pub async fn push_key(&self, _: &Login) -> Result<String> {
+        public_key(&self.vapid_key().await?).map_err(internal)
     }
 
     /// A login has one subscription.
-    pub async fn subscribe_to_push(&self, subscription: PushSubscription) -> Result<()> {
+    pub async fn subscribe(&self, login: &Login, subscription: PushSubscription) -> Result<()> {
+        let malformed = Problem::Malformed(Field::Request);
         validate::within(&subscription.endpoint, limits::VALUE_CHARS, Field::Request)?;
         validate::within(&subscription.locale, limits::NAME_CHARS, Field::Request)?;
-        builder(&subscription).map_err(|_| Problem::Malformed(Field::Request))?;
-        let url = url::Url::parse(&subscription.endpoint)
-            .map_err(|_| Problem::Malformed(Field::Request))?;
-        if network::is_plainly_private(&url) && !self.user.admin {
+        builder(&subscription).or(Err(malformed.clone()))?;
+        let url = url::Url::parse(&subscription.endpoint).or(Err(malformed))?;
+        if addresses::is_plainly_private(&url) && !login.user().admin {
             return Err(Problem::PrivateAddress);
         }
-        let endpoint = crate::accounts::digest(&subscription.endpoint);
+        let endpoint = digest(&subscription.endpoint);
         let sealed = self
-            .engine
             .vault
             .seal(&endpoint, &subscription)
             .map_err(internal)?;
-        self.unsubscribe_from_push().await?;
         let save = "INSERT INTO push_subscriptions (endpoint, token_hash, sealed_subscription) VALUES ($1, $2, $3)
                     ON CONFLICT (endpoint) DO UPDATE SET token_hash = $2, sealed_subscription = $3";
-        self.engine
-            .database
-            .run(sql!(save, endpoint, self.token_hash, sealed))
+        let token = login.token_hash();
+        let statements = [
+            sql!(UNSUBSCRIBE, token),
+            sql!(save, endpoint, token, sealed),
+        ];
+        self.database.run_all(Durability::Flushed, statements).await
+    }
+
+    pub async fn unsubscribe(&self, login: &Login) -> Result<()> {
+        self.database
+            .run(sql!(UNSUBSCRIBE, login.token_hash()))
             .await
             .map(drop)
     }
 
-    pub async fn unsubscribe_from_push(&self) -> Result<()> {
-        self.engine
-            .database
-            .run(sql!(
-                "DELETE FROM push_subscriptions WHERE token_hash = $1",
-                self.token_hash
-            ))
-            .await
-            .map(drop)
-    }
-}
-
-impl Engine {
     async fn vapid_key(&self) -> Result<ES256KeyPair> {
-        let read = || {
-            self.database
-                .optional::<(String,)>(sql!("SELECT value FROM facts WHERE name = $1", VAPID_KEY))
-        };
-        if read().await?.is_none() {
-            let sealed = self
+        let make = || {
+            (self
                 .vault
-                .seal(VAPID_KEY, &ES256KeyPair::generate().to_bytes())
-                .map_err(internal)?;
-            self.database
-                .run(sql!(
-                    "INSERT INTO facts (name, value) VALUES ($1, $2) ON CONFLICT DO NOTHING",
-                    VAPID_KEY,
-                    sealed
-                ))
-                .await?;
-        }
-        let (sealed,) = read().await?.ok_or(Problem::NotFound)?;
-        self.vault
-            .unseal::<Vec<u8>>(VAPID_KEY, &sealed)
-            .and_then(|bytes| ES256KeyPair::from_bytes(&bytes))
+                .seal(VAPID_KEY, &ES256KeyPair::generate().to_bytes()))
             .map_err(internal)
+        };
+        let sealed = self.database.fact_or(VAPID_KEY, make).await?;
+        let bytes = self.vault.unseal::<Vec<u8>>(VAPID_KEY, &sealed);
+        (bytes.and_then(|bytes| ES256KeyPair::from_bytes(&bytes))).map_err(internal)
     }
 
-    pub(super) async fn push(&self, user: UserId, alert: &Alert) -> Result<()> {
-        let query = "SELECT endpoint, sealed_subscription, admin FROM push_subscriptions
-                     JOIN tokens ON hash = token_hash JOIN users ON users.id = user_id WHERE user_id = $1";
-        let rows: Vec<(String, String, i64)> = self.database.all(sql!(query, user)).await?;
-        let sending = rows.into_iter().map(async |(endpoint, sealed, admin)| {
-            if let Err(error) = self.push_to(&endpoint, &sealed, admin != 0, alert).await {
-                tracing::warn!(chat = %alert.chat, "a push notification was not delivered: {error:#}");
-            }
-        });
-        futures::future::join_all(sending).await;
+    pub(super) async fn push(&self, to: &Login, alert: &Alert) -> Result<()> {
+        let query =
+            "SELECT endpoint, sealed_subscription FROM push_subscriptions WHERE token_hash = $1";
+        let mut rows: Vec<SubscriptionRow> = Vec::new();
+        for token in self.accounts.token_hashes(to.user().id).await? {
+            rows.extend(self.database.all(sql!(query, token)).await?);
+        }
+        let sent = join_all(
+            rows.iter()
+                .map(|it| self.push_to(it, to.user().admin, alert)),
+        )
+        .await;
+        for error in sent.into_iter().filter_map(Result::err) {
+            tracing::warn!("a push notification was not delivered: {error:#}");
+        }
         Ok(())
     }
 
     async fn push_to(
         &self,
-        endpoint: &str,
-        sealed: &str,
+        row: &SubscriptionRow,
         private: bool,
         alert: &Alert,
     ) -> anyhow::Result<()> {
-        let subscription: PushSubscription = self.vault.unseal(endpoint, sealed)?;
+        let subscription: PushSubscription =
+            self.vault.unseal(&row.endpoint, &row.sealed_subscription)?;
         let body = (self.settings.wording)(alert.kind, &subscription.locale);
         let message = serde_json::json!({ "title": alert.title, "body": body, "chat": alert.chat })
             .to_string();
@@ -144,12 +147,8 @@ impl Engine {
             {
                 Ok(status) if status.is_success() => return Ok(()),
                 Ok(StatusCode::NOT_FOUND | StatusCode::GONE) => {
-                    self.database
-                        .run(sql!(
-                            "DELETE FROM push_subscriptions WHERE endpoint = $1",
-                            endpoint
-                        ))
-                        .await?;
+                    let delete = "DELETE FROM push_subscriptions WHERE endpoint = $1";
+                    self.database.run(sql!(delete, row.endpoint)).await?;
                     return Ok(());
                 }
                 Ok(status)

@@ -9,6 +9,7 @@ use std::{
     io::{self, Seek},
     os::{fd::AsRawFd, unix::fs::FileExt},
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use anyhow::{Context, Result, anyhow};
@@ -19,22 +20,27 @@ use tokio::{
 };
 
 use super::workspaces;
-use crate::Engine;
+use crate::{tasks::Tasks, workspaces::Workspaces};
 
 const SOCKET: &str = "backup.sock";
 const LONGEST_OUTCOME: u64 = 1 << 16;
 
 /// The socket needs no login: only the data folder's owner can reach it, and that user can read the
 /// database and its key anyway.
-pub fn listen_for_backups(engine: &Engine) -> Result<()> {
-    let (_folder, path) = address(&engine.settings.data_dir)?;
+pub fn listen_for_backups(
+    data_dir: &Path,
+    tasks: &Tasks,
+    workspaces: &Arc<Workspaces>,
+) -> Result<()> {
+    let (_folder, path) = address(data_dir)?;
     fs::remove_file(&path).ok();
     let listener = UnixListener::bind(path)?;
-    let serving = engine.clone();
-    engine.spawn(async move {
+    let serving = tasks.clone();
+    let workspaces = workspaces.clone();
+    tasks.spawn(async move {
         loop {
             match listener.accept().await {
-                Ok((stream, _)) => serving.spawn(answer(serving.clone(), stream)),
+                Ok((stream, _)) => serving.spawn(answer(workspaces.clone(), stream)),
                 Err(_) => tokio::time::sleep(std::time::Duration::from_secs(1)).await,
             }
         }
@@ -42,13 +48,13 @@ pub fn listen_for_backups(engine: &Engine) -> Result<()> {
     Ok(())
 }
 
-async fn answer(engine: Engine, mut stream: UnixStream) {
+async fn answer(owner: Arc<Workspaces>, mut stream: UnixStream) {
     let packing = async {
         let mut line = String::new();
         let mut request = BufReader::new((&mut stream).take(64));
         request.read_line(&mut line).await?;
         let bot: BotId = line.trim().parse()?;
-        workspaces::pack(engine.backend().await?, bot, &mut stream).await
+        workspaces::pack(owner.backend().await?, bot, &mut stream).await
     };
     let outcome = packing.await.map_err(|error| format!("{error:#}"));
     let mut trailer = serde_json::to_vec(&outcome).unwrap_or_default();

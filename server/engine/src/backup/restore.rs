@@ -19,10 +19,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Contents, FORMAT, MANIFEST, Manifest, workspaces};
 use crate::{
-    BackendChoice,
     data_folder::{FolderLock, create_data_dir},
-    database::{Database, Load, is_known_version},
-    engine::{BACKEND_FACT, INSTALLATION_FACT, SAVE_FACT, new_installation_id},
+    database::{BACKEND_FACT, Database, INSTALLATION_FACT, Load, SAVE_FACT, is_known_version},
+    settings::{BackendChoice, new_installation_id},
     vault::{KEY_FILE, Vault},
 };
 

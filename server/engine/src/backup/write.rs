@@ -17,8 +17,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Contents, FORMAT, MANIFEST, Manifest, backup_socket, workspaces};
 use crate::{
     data_folder::FolderLock,
-    database::Database,
-    engine::BACKEND_FACT,
+    database::{BACKEND_FACT, Database},
     vault::{KEY_CHECK, KEY_FILE, Vault},
 };
 

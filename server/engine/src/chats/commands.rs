@@ -1,126 +1,144 @@
-//! What a person can tell a chat. Each returns once its events are stored.
+//! What a person can tell a chat.
 
+use std::sync::Arc;
+
+use berth_chat::Command;
 use berth_model::{
-    Access, Answer, ApprovalId, ChatId, ChatKind, ChatSummary, Draft, Event, Field, Message,
-    MessageId, discuss, limits,
+    Access, Answer, ApprovalId, ChatKind, Draft, Event, Field, Message, MessageId, discuss, limits,
     review::{RewindFile, RewindScope},
     validate,
 };
 
-use super::{clean_text, inbox::Command};
-use crate::{Caller, Result};
+use super::{Chats, Request, clean_text};
+use crate::{Result, chat_store::OpenChat};
 
-impl Caller {
-    async fn command(&self, chat: ChatId, command: Command) -> Result<()> {
-        self.chat_summary(chat).await?;
-        self.engine.command(chat, command).await
-    }
-
-    pub async fn send(&self, chat: ChatId, draft: Draft) -> Result<()> {
-        let summary = self.chat_summary(chat).await?;
-        let message = self.check_draft(summary.bot, summary.kind, draft).await?;
-        let is_for_agent =
-            summary.kind != ChatKind::Discuss || self.addresses_agent(&summary, &message).await?;
-        self.engine
-            .command(
-                chat,
-                if is_for_agent {
-                    Command::Send(message)
-                } else {
-                    Command::Post(message)
-                },
-            )
-            .await
-    }
-
-    async fn addresses_agent(&self, chat: &ChatSummary, message: &Message) -> Result<bool> {
-        if discuss::mentions_agent(&message.text, &self.visit(chat.bot).await?.name) {
-            return Ok(true);
+impl Chats {
+    pub async fn send(self: &Arc<Self>, chat: &OpenChat, draft: Draft) -> Result<()> {
+        let message = self.check_draft(chat.member(), chat.kind, draft).await?;
+        if chat.kind == ChatKind::Discuss && !self.addresses_agent(chat, &message).await? {
+            return self.command(chat, Command::Post(message)).await;
         }
-        let Some(quote) = &message.quote else {
-            return Ok(false);
+        // A message that is sent again has been taken already, whatever has become of the agent.
+        if let Err(problem) = self.require_ready(chat).await
+            && !self.store.has_accepted(chat.id, message.id).await?
+        {
+            return Err(problem);
+        }
+        self.command(chat, Command::Send(message)).await
+    }
+
+    async fn require_ready(&self, chat: &OpenChat) -> Result<()> {
+        let ready = self
+            .agents
+            .require_ready(chat.bot, &chat.agent, chat.owner());
+        ready.await.map(drop)
+    }
+
+    async fn addresses_agent(&self, chat: &OpenChat, message: &Message) -> Result<bool> {
+        let quoted = match &message.quote {
+            Some(quote) => self.store.event(chat.id, quote.entry).await?,
+            None => None,
         };
-        let quoted = self.engine.event(chat.id, quote.entry).await?;
-        Ok(matches!(quoted, Some(Event::Text(_) | Event::Requested(_))))
+        Ok(discuss::mentions_agent(&message.text, &chat.member().name)
+            || matches!(quoted, Some(Event::Text(_) | Event::Requested(_))))
     }
 
-    pub async fn edit_queued(&self, chat: ChatId, message: MessageId, text: String) -> Result<()> {
-        self.command(
-            chat,
-            Command::EditQueued(self.user.id, message, clean_text(&text)?),
-        )
-        .await
-    }
-
-    pub async fn remove_queued(&self, chat: ChatId, message: MessageId) -> Result<()> {
-        self.command(chat, Command::RemoveQueued(self.user.id, message))
+    /// A message waits while it is edited. Saving the edit ends that too.
+    pub async fn set_editing(
+        self: &Arc<Self>,
+        chat: &OpenChat,
+        id: MessageId,
+        editing: bool,
+    ) -> Result<()> {
+        let user = chat.member().user().id;
+        self.command(chat, Command::SetEditing(user, id, editing))
             .await
     }
 
-    pub async fn send_now(&self, chat: ChatId, message: MessageId) -> Result<()> {
-        self.command(chat, Command::SendNow(message)).await
+    pub async fn edit_queued(
+        self: &Arc<Self>,
+        chat: &OpenChat,
+        id: MessageId,
+        text: &str,
+    ) -> Result<()> {
+        let user = chat.member().user().id;
+        self.command(chat, Command::EditQueued(user, id, clean_text(text)?))
+            .await
     }
 
-    pub async fn stop(&self, chat: ChatId) -> Result<()> {
+    pub async fn remove_queued(self: &Arc<Self>, chat: &OpenChat, id: MessageId) -> Result<()> {
+        let user = chat.member().user().id;
+        self.command(chat, Command::RemoveQueued(user, id)).await
+    }
+
+    pub async fn send_now(self: &Arc<Self>, chat: &OpenChat, id: MessageId) -> Result<()> {
+        let (state, _) = self.store.state(chat.id).await?;
+        if state.queue.iter().any(|queued| queued.message.id == id) {
+            self.require_ready(chat).await?;
+        }
+        self.command(chat, Command::SendNow(id)).await
+    }
+
+    pub async fn stop(self: &Arc<Self>, chat: &OpenChat) -> Result<()> {
         self.command(chat, Command::Stop).await
     }
 
     pub async fn answer(
-        &self,
-        chat: ChatId,
-        approval: ApprovalId,
+        self: &Arc<Self>,
+        chat: &OpenChat,
+        id: ApprovalId,
         mut answer: Answer,
     ) -> Result<()> {
-        if let Answer::Deny { comment } = &mut answer {
-            *comment = clean_text(comment)?;
+        match &mut answer {
+            Answer::Deny { comment } => *comment = clean_text(comment)?,
+            // A rule or a listed host holds for everyone's chats.
+            Answer::AllowAlways => drop(chat.member().require_manager()?),
+            Answer::AllowOnce | Answer::Reply(_) => {}
         }
-        let bot = self.chat_summary(chat).await?.bot;
-        // A rule or a listed host holds for everyone's chats.
-        if answer == Answer::AllowAlways {
-            self.manage(bot).await?;
-        }
-        self.engine
-            .command(chat, Command::Answer(self.user.id, approval, answer))
-            .await
+        let user = chat.member().user().id;
+        self.command(chat, Command::Answer(user, id, answer)).await
     }
 
     /// `chosen` are files of the preview. None is written if any has changed since.
     pub async fn rewind(
-        &self,
-        chat: ChatId,
+        self: &Arc<Self>,
+        chat: &OpenChat,
         scope: RewindScope,
         chosen: Vec<RewindFile>,
     ) -> Result<()> {
-        self.command(chat, Command::Rewind(scope, chosen)).await
+        self.ask(chat, Request::Rewind(scope, chosen)).await
     }
 
-    pub async fn set_access(&self, chat: ChatId, access: Access) -> Result<()> {
-        let summary = self.chat_summary(chat).await?;
-        self.require_offered(summary.bot, &summary.agent, access)
+    pub async fn set_access(self: &Arc<Self>, chat: &OpenChat, access: Access) -> Result<()> {
+        let catalog = self
+            .catalogs
+            .get(chat.bot, &chat.agent, chat.owner())
             .await?;
-        self.engine.command(chat, Command::SetAccess(access)).await
+        super::starting::require_offered(&catalog, access)?;
+        self.command(chat, Command::SetAccess(access)).await
     }
 
-    pub async fn set_model(&self, chat: ChatId, model: String) -> Result<()> {
+    pub async fn set_model(self: &Arc<Self>, chat: &OpenChat, model: String) -> Result<()> {
         validate::within(&model, limits::ID_CHARS, Field::Request)?;
         self.command(chat, Command::SetModel(model)).await
     }
 
-    pub async fn set_effort(&self, chat: ChatId, effort: String) -> Result<()> {
-        validate::within(&effort, limits::ID_CHARS, Field::Request)?;
-        let summary = self.chat_summary(chat).await?;
-        self.engine
-            .command(chat, Command::SetEffort(effort.clone()))
+    /// The level is also remembered for this user and model.
+    pub async fn set_effort(self: &Arc<Self>, chat: &OpenChat, effort: &str) -> Result<()> {
+        validate::within(effort, limits::ID_CHARS, Field::Request)?;
+        self.command(chat, Command::SetEffort(effort.into()))
             .await?;
-        let chosen = self.engine.stored_state(chat).await?.0.choices.model;
-        match chosen.or(self
-            .engine
-            .catalog(summary.bot, &summary.agent, self.user.id)
-            .await?
-            .default_model)
-        {
-            Some(model) => self.remember_effort(summary.agent, model, effort).await,
-            None => Ok(()),
-        }
+        let (state, _) = self.store.state(chat.id).await?;
+        let catalog = self
+            .catalogs
+            .get(chat.bot, &chat.agent, chat.owner())
+            .await?;
+        let Some(model) = state.choices.model.or(catalog.default_model) else {
+            return Ok(());
+        };
+        let login = chat.member().login();
+        self.catalogs
+            .remember_effort(login, &chat.agent, &model, effort)
+            .await
     }
 }

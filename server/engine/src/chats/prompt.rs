@@ -1,17 +1,29 @@
-//! Words a message, with its files and any history that the agent lacks, as a prompt.
+//! Builds a prompt from messages, their files, and any history that the agent lacks.
 
-use berth_acp::{Agent, Part};
+use std::ops::Range;
+
+use berth_acp::Part;
 use berth_model::{
-    BotId, ChatId, ChatSummary, Choices, Delivery, Event, Message, Notice, Seq, Stop, StopReason,
+    Attachment, Delivery, Event, Message, Notice, Seq, Stop, StopReason, limits, validate,
 };
 
-use crate::{Engine, Result, agents::Containers};
+use super::Chats;
+use crate::{Result, agents::LiveAgent, chat_store::StoredChat};
 
-pub const HISTORY_OPENING: &str = "This part of the conversation";
+const HISTORY_OPENING: &str = "This part of the conversation";
 const TRANSCRIPT_BYTES: usize = 120_000;
 /// Model services refuse a request above 32 MB.
-const IMAGE_BYTES_PER_MESSAGE: u64 = 12_000_000;
+const IMAGE_BYTES_PER_PROMPT: u64 = 12_000_000;
 const LINKS_PER_MESSAGE: usize = 20;
+
+pub struct PromptBuilder<'a> {
+    chats: &'a Chats,
+    chat: &'a StoredChat,
+    live: &'a LiveAgent,
+    model: Option<String>,
+    image_bytes: u64,
+    prompt: Prompt,
+}
 
 #[derive(Default)]
 pub struct Prompt {
@@ -19,189 +31,176 @@ pub struct Prompt {
     pub notices: Vec<Notice>,
 }
 
-impl Engine {
-    pub(super) async fn word_for(
-        &self,
-        agent: &Agent,
-        containers: &Containers,
-        chat: &ChatSummary,
-        choices: &Choices,
-        message: &Message,
-    ) -> Result<Prompt, Stop> {
-        let catalog = self
-            .catalog(
-                chat.bot,
-                &chat.agent,
-                self.chat(chat.id)
-                    .await
-                    .map_err(|_| StopReason::Storage)?
-                    .owner,
-            )
-            .await
-            .map_err(|_| StopReason::Storage)?;
-        let model_is_blind = catalog
-            .model(choices.model.as_deref())
-            .is_some_and(|model| model.takes_images == Some(false));
-        self.word_message(
-            containers,
-            chat.bot,
-            chat.id,
-            message,
-            agent.takes_images() && !model_is_blind,
-        )
-        .await
+impl<'a> PromptBuilder<'a> {
+    pub fn new(
+        chats: &'a Chats,
+        chat: &'a StoredChat,
+        live: &'a LiveAgent,
+        model: Option<String>,
+    ) -> Self {
+        Self {
+            chats,
+            chat,
+            live,
+            model,
+            image_bytes: 0,
+            prompt: Prompt::default(),
+        }
     }
 
-    async fn word_message(
-        &self,
-        containers: &Containers,
-        bot: BotId,
-        chat: ChatId,
-        message: &Message,
-        images_accepted: bool,
-    ) -> Result<Prompt, Stop> {
-        let mut prompt = Prompt::default();
-        let quoted = message
-            .quote
-            .iter()
-            .flat_map(|quote| quote.text.lines())
-            .map(|line| format!("> {line}\n"))
-            .collect::<String>();
-        let text = if quoted.is_empty() {
-            message.text.clone()
-        } else {
-            format!("{quoted}\n{}", message.text)
-        };
-        let text = match &message.author {
-            Some(author) => format!("{}: {text}", author.name),
-            None => text,
-        };
-        prompt
+    pub async fn build(mut self, parts: Vec<berth_chat::Part>) -> Result<Prompt, Stop> {
+        for part in parts {
+            match part {
+                berth_chat::Part::Text(text) => self.add_text(text),
+                berth_chat::Part::Message(message) => self.add_message(&message, true).await?,
+                berth_chat::Part::Post(seq) => self.add_post(seq).await?,
+                berth_chat::Part::Transcript(stretches) => {
+                    (self.add_transcript(&stretches).await).or(Err(StopReason::Storage))?
+                }
+            }
+        }
+        Ok(self.prompt)
+    }
+
+    fn add_text(&mut self, text: String) {
+        self.prompt
             .parts
             .extend((!text.is_empty()).then_some(Part::Text(text)));
+    }
 
+    /// Without `with_images`, images go only as files.
+    async fn add_message(&mut self, message: &Message, with_images: bool) -> Result<(), Stop> {
+        let author = message.author.as_ref().map(|it| format!("{}: ", it.name));
+        let quoted = message.quote.iter().flat_map(|quote| quote.text.lines());
+        let quoted = String::from_iter(quoted.map(|line| format!("> {line}\n")));
+        let gap = if quoted.is_empty() { "" } else { "\n" };
+        self.add_text(format!(
+            "{}{quoted}{gap}{}",
+            author.unwrap_or_default(),
+            message.text
+        ));
+
+        let chat = &self.chat.summary;
         let mut paths = String::new();
-        let mut image_bytes = 0;
         for (number, attachment) in message.all_attachments().enumerate() {
-            let undeliverable = |error: std::io::Error| {
-                tracing::error!(%chat, attachment = %attachment.id, %error, "cannot deliver an attachment");
-                StopReason::AttachmentUndeliverable.because(&attachment.name)
-            };
             let path = self
-                .place_attachment(bot, chat, attachment)
-                .await
-                .map_err(undeliverable)?;
-            paths.push_str(&format!("\n- {path}"));
-            if number >= message.attachments.len() {
-                continue;
-            }
-            let fits = image_bytes + attachment.size <= IMAGE_BYTES_PER_MESSAGE;
-            match (
-                attachment.delivery(images_accepted && fits),
-                &attachment.image,
-            ) {
-                (Delivery::Image, Some(media_type)) => {
-                    image_bytes += attachment.size;
-                    let bytes = tokio::fs::read(self.upload_path(bot, attachment.id))
-                        .await
-                        .map_err(undeliverable)?;
-                    prompt.parts.push(Part::Image {
-                        media_type: media_type.clone(),
-                        bytes,
-                    });
-                }
-                _ if attachment.image.is_some() || is_named_like_an_image(&attachment.name) => {
-                    prompt.notices.push(Notice::ImageSentAsFile {
-                        name: attachment.name.clone(),
-                    });
-                }
-                _ => {}
+                .chats
+                .attachments
+                .deliver(chat.bot, chat.id, attachment)
+                .await;
+            paths += &format!("\n- {}", path.map_err(|it| undeliverable(attachment, it))?);
+            if with_images && number < message.attachments.len() {
+                self.add_image(attachment).await?;
             }
         }
         if !paths.is_empty() {
-            containers.refresh_mounts().await.map_err(|error| {
-                StopReason::AttachmentUndeliverable.because(format!("{error:#}"))
-            })?;
-            prompt
-                .parts
-                .push(Part::Text(format!("Attached files:{paths}")));
+            let refreshed = self.live.containers.refresh_mounts().await;
+            refreshed
+                .map_err(|it| StopReason::AttachmentUndeliverable.because(format!("{it:#}")))?;
+            self.add_text(format!("Attached files:{paths}"));
         }
 
         let is_link = |word: &&str| {
-            url::Url::parse(word).is_ok_and(|url| matches!(url.scheme(), "http" | "https"))
+            url::Url::parse(word).is_ok_and(|it| matches!(it.scheme(), "http" | "https"))
         };
-        let links = message
-            .text
-            .split_whitespace()
-            .map(|word| word.trim_end_matches(['.', ',', ';', '!', '?']))
+        let words = message.text.split_whitespace();
+        let links = words
+            .map(|it| it.trim_end_matches(['.', ',', ';', '!', '?']))
             .filter(is_link);
-        prompt
-            .parts
-            .extend(links.take(LINKS_PER_MESSAGE).map(|link| Part::Link {
-                name: link.into(),
-                uri: link.into(),
-            }));
-        Ok(prompt)
+        (self.prompt.parts).extend(links.take(LINKS_PER_MESSAGE).map(|link| Part::Link {
+            name: link.into(),
+            uri: link.into(),
+        }));
+        Ok(())
     }
 
-    /// What was said in a discussion since the agent last spoke. Images go as files.
-    pub(super) async fn word_posts(
-        &self,
-        containers: &Containers,
-        chat: &ChatSummary,
-        posts: &[Seq],
-    ) -> Result<Vec<Part>, Stop> {
-        let mut parts = Vec::new();
-        for post in posts {
-            if let Some(Event::Posted(message)) = self
-                .event(chat.id, *post)
-                .await
-                .map_err(|_| StopReason::Storage)?
+    async fn add_image(&mut self, attachment: &Attachment) -> Result<(), Stop> {
+        let chat = &self.chat.summary;
+        let fits = self.image_bytes + attachment.size <= IMAGE_BYTES_PER_PROMPT;
+        match &attachment.image {
+            Some(media_type)
+                if attachment.delivery(fits && self.takes_images().await?) == Delivery::Image =>
             {
-                parts.extend(
-                    match self
-                        .word_message(containers, chat.bot, chat.id, &message, false)
-                        .await
-                    {
-                        Ok(prompt) => prompt.parts,
-                        // A lost file of an old post must not block every later turn.
-                        Err(stop) => vec![Part::Text(format!(
-                            "{}\n(The attachment {} is missing.)",
-                            message.text, stop.detail
-                        ))],
-                    },
-                );
+                let path = self.chats.attachments.upload_path(chat.bot, attachment.id);
+                let bytes =
+                    (tokio::fs::read(path).await).map_err(|it| undeliverable(attachment, it))?;
+                let media_type = media_type.clone();
+                self.image_bytes += attachment.size;
+                self.prompt.parts.push(Part::Image { media_type, bytes });
+            }
+            None if !is_named_like_an_image(&attachment.name) => {}
+            _ => self.prompt.notices.push(Notice::ImageSentAsFile {
+                name: attachment.name.clone(),
+            }),
+        }
+        Ok(())
+    }
+
+    async fn takes_images(&self) -> Result<bool, Stop> {
+        let StoredChat { summary, owner, .. } = self.chat;
+        let catalog = self
+            .chats
+            .catalogs
+            .get(summary.bot, &summary.agent, *owner)
+            .await;
+        let catalog = catalog.or(Err(StopReason::Storage))?;
+        let model = catalog.model(self.model.as_deref());
+        Ok(self.live.agent.takes_images() && model.is_none_or(|it| it.takes_images != Some(false)))
+    }
+
+    async fn add_post(&mut self, seq: Seq) -> Result<(), Stop> {
+        let event = self.chats.store.event(self.chat.summary.id, seq).await;
+        // A lost file of an old post must not block every later turn.
+        if let Some(Event::Posted(message)) = event.or(Err(StopReason::Storage))?
+            && let Err(stop) = self.add_message(&message, false).await
+        {
+            self.add_text(format!("(The attachment {} is missing.)", stop.detail));
+        }
+        Ok(())
+    }
+
+    /// As much of the stretches' end as fits.
+    async fn add_transcript(&mut self, stretches: &[Range<Seq>]) -> Result<()> {
+        let store = &self.chats.store;
+        let chat = self.chat.summary.id;
+        let mut transcript = String::new();
+        for stretch in stretches.iter().rev() {
+            let mut before = stretch.end;
+            while before > stretch.start && transcript.len() < TRANSCRIPT_BYTES {
+                let first = store.page_start(chat, before).await?.0.max(stretch.start);
+                let page = store.feed(chat, first, before).await?.to_markdown();
+                transcript = format!("{page}\n\n{transcript}");
+                before = first;
             }
         }
-        Ok(parts)
-    }
-
-    /// The chat from `first` up to `before`, or as much of its end as fits.
-    pub(super) async fn word_history(
-        &self,
-        chat: ChatId,
-        first: Seq,
-        mut before: Seq,
-    ) -> Result<Option<Part>> {
-        let mut transcript = String::new();
-        while before > first && transcript.len() < TRANSCRIPT_BYTES {
-            let start = self.page_start(chat, before).await?.0.max(first);
-            transcript = format!(
-                "{}\n\n{transcript}",
-                self.feed(chat, start, before).await?.to_markdown()
-            );
-            before = start;
-        }
-        let transcript = transcript
-            [transcript.ceil_char_boundary(transcript.len().saturating_sub(TRANSCRIPT_BYTES))..]
-            .trim();
-        Ok((!transcript.is_empty()).then(|| {
-            Part::Text(format!(
+        let start =
+            transcript.ceil_char_boundary(transcript.len().saturating_sub(TRANSCRIPT_BYTES));
+        let transcript = transcript[start..].trim();
+        if !transcript.is_empty() {
+            self.add_text(format!(
                 "{HISTORY_OPENING} may be missing from your session. It is context, not a new request.\n\n\
                  <earlier_conversation>\n{transcript}\n</earlier_conversation>"
-            ))
-        }))
+            ));
+        }
+        Ok(())
     }
+}
+
+/// Without a title of their own, agents echo the prompt, and that may be Berth's own words.
+pub fn title_from(suggested: &str) -> Option<String> {
+    let title = validate::name(&String::from_iter(
+        suggested.chars().take(limits::NAME_CHARS),
+    ))
+    .ok()?;
+    let is_ours = [HISTORY_OPENING, berth_chat::CONTINUE]
+        .iter()
+        .any(|it| title.starts_with(it));
+    (!is_ours).then_some(title)
+}
+
+fn undeliverable(attachment: &Attachment, error: std::io::Error) -> Stop {
+    tracing::error!(attachment = %attachment.id, %error, "cannot deliver an attachment");
+    StopReason::AttachmentUndeliverable.because(&attachment.name)
 }
 
 fn is_named_like_an_image(name: &str) -> bool {

@@ -11,8 +11,8 @@ pub struct Slots {
     wanted: Semaphore,
 }
 
-/// Takes the wish back when the wait is over, however it ends.
-struct Wish<'a>(&'a Semaphore);
+/// Takes its permit out of `wanted` when the wait is over, however it ends.
+struct Waiting<'a>(&'a Semaphore);
 
 impl Slots {
     pub fn new(count: usize) -> Self {
@@ -27,13 +27,13 @@ impl Slots {
             return Some(slot);
         }
         show(Phase::WaitingForSlot);
-        let mut waiting = std::pin::pin!(self.free.clone().acquire_owned());
+        let mut acquiring = std::pin::pin!(self.free.clone().acquire_owned());
         loop {
             self.wanted.add_permits(1);
-            let _wish = Wish(&self.wanted);
-            // Renewed now and then: a turn that ends its wait may take back another's wish.
+            let _waiting = Waiting(&self.wanted);
+            // The permit is added anew now and then, since a turn that ends its wait may take back another's.
             if let Ok(slot) =
-                tokio::time::timeout(std::time::Duration::from_secs(3), &mut waiting).await
+                tokio::time::timeout(std::time::Duration::from_secs(3), &mut acquiring).await
             {
                 show(Phase::Starting);
                 return slot.ok();
@@ -41,15 +41,15 @@ impl Slots {
         }
     }
 
-    /// Ends for one idle agent each time that a turn waits.
+    /// Completes for one idle agent's driver each time that a turn waits for a slot.
     pub(super) async fn wanted(&self) {
-        if let Ok(wish) = self.wanted.acquire().await {
-            wish.forget();
+        if let Ok(permit) = self.wanted.acquire().await {
+            permit.forget();
         }
     }
 }
 
-impl Drop for Wish<'_> {
+impl Drop for Waiting<'_> {
     fn drop(&mut self) {
         self.0.forget_permits(1);
     }

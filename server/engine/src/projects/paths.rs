@@ -1,10 +1,9 @@
 //! Looks at a project's paths from inside the workspace, where its symbolic links mean something.
 
 use berth_model::{Access, BotId, Field, ProjectId, limits, review::Place, validate};
-use berth_workspace::Launch;
 
-use super::launch_in;
-use crate::{Caller, Engine, Result};
+use super::Projects;
+use crate::{Result, bots::MemberBot, workspaces::with_command};
 
 const MATCHES: usize = 20;
 
@@ -14,20 +13,17 @@ git -c core.fsmonitor=false ls-files -z --cached --others --exclude-standard 2>/
 find . \( -name .git -o -name node_modules \) -prune -o -type f -printf '%P\0'
 "#;
 
-impl Caller {
+impl Projects {
     pub async fn find_files(
         &self,
-        bot: BotId,
+        bot: &MemberBot,
         project: ProjectId,
-        query: String,
+        query: &str,
     ) -> Result<Vec<String>> {
-        self.visit(bot).await?;
-        validate::within(&query, limits::VALUE_CHARS, Field::Name)?;
-        let project = self.engine.project(bot, project).await?;
-        let listing = self
-            .engine
-            .look(launch_in(bot, &project, &["sh", "-c", LIST_FILES]))
-            .await?;
+        validate::within(query, limits::VALUE_CHARS, Field::Name)?;
+        let launch = self.launch_at(bot.id, &project.into()).await?;
+        let listing = with_command(launch, &["sh", "-c", LIST_FILES]);
+        let listing = self.workspaces.read(listing).await?;
         let query = query.trim().to_lowercase();
         let mut matches: Vec<_> = listing
             .split_terminator('\0')
@@ -39,6 +35,27 @@ impl Caller {
             .take(MATCHES)
             .map(|(_, _, path)| path.to_owned())
             .collect())
+    }
+
+    /// Whether all of `paths` are the project's own files, once symbolic links are followed.
+    pub async fn are_ordinary_paths(
+        &self,
+        bot: BotId,
+        place: &Place,
+        paths: &[String],
+    ) -> Result<bool> {
+        if paths.is_empty() || !paths.iter().all(|path| Access::is_ordinary_path(path)) {
+            return Ok(false);
+        }
+        let resolve = ["realpath", "-m", "--zero", "--relative-base=.", "--"];
+        let mut launch = with_command(self.launch_at(bot, place).await?, &resolve);
+        launch.command.extend_from_slice(paths);
+        let resolved = self.workspaces.read(launch).await?;
+        let resolved = resolved.split_terminator('\0');
+        Ok(resolved
+            .filter(|path| Access::is_ordinary_path(path))
+            .count()
+            == paths.len())
     }
 }
 
@@ -58,46 +75,4 @@ fn rank(path: &str, query: &str) -> Option<usize> {
     ]
     .iter()
     .position(|found| *found)
-}
-
-impl Engine {
-    /// Whether all of `paths` are the project's own files, once symbolic links are followed.
-    pub(crate) async fn are_ordinary_paths(
-        &self,
-        bot: BotId,
-        place: &Place,
-        paths: &[String],
-    ) -> Result<bool> {
-        if paths.is_empty() || !paths.iter().all(|path| Access::is_ordinary_path(path)) {
-            return Ok(false);
-        }
-        let mut launch = self.launch_at(bot, place).await?;
-        launch.command = [
-            "realpath",
-            "--canonicalize-missing",
-            "--zero",
-            "--relative-base=.",
-            "--",
-        ]
-        .map(String::from)
-        .into();
-        launch.command.extend_from_slice(paths);
-        let resolved = self.look(launch).await?;
-        Ok(resolved
-            .split_terminator('\0')
-            .filter(|path| Access::is_ordinary_path(path))
-            .count()
-            == paths.len())
-    }
-
-    /// The output of a command that gets the workspace read-only.
-    pub(crate) async fn look(&self, launch: Launch) -> Result<String> {
-        let output = self
-            .run_inside(Launch {
-                read_only: true,
-                ..launch
-            })
-            .await?;
-        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
-    }
 }

@@ -1,18 +1,20 @@
 //! Starts the runs that are due.
 //!
 //! A run's row, with its chat's id, is stored together with the next time. The chat follows, and
-//! starting it is safe to repeat, so no restart makes a run happen twice or not at all.
+//! starting it is safe to repeat, so no restart makes a run happen twice or not at all. A run ends with
+//! its chat's first turn, whose stop reason is read from the chat's log.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use berth_model::{
-    BotId, ChatId, Draft, NewChat, Problem, Schedule, ScheduleId, Stop, StopReason, Timestamp,
-    UserId,
-};
+use async_trait::async_trait;
+use berth_model::{ChatId, Draft, NewChat, Problem, ScheduleId, Stop, StopReason, Timestamp};
+use sqlx::FromRow;
 
-use super::timing::Parsed;
+use super::{Schedules, StoredSchedule, timing::Parsed};
 use crate::{
-    Engine, Result,
+    Result,
+    announcements::{Announcement, Listener},
+    chat_store::FirstTurn,
     database::{Durability, Id, Json, Statement},
     failure::internal,
     now,
@@ -28,24 +30,22 @@ pub fn begin_run(schedule: ScheduleId) -> Statement {
     sql!(insert, ChatId::random(), schedule, now())
 }
 
-/// A run ends with its chat's first turn.
-pub fn end_run(chat: ChatId, stop: &Stop) -> Statement {
-    sql!(
-        "UPDATE runs SET outcome = $2 WHERE chat_id = $1 AND outcome IS NULL",
-        chat,
-        Json(stop)
-    )
+#[derive(FromRow)]
+struct OpenRun {
+    chat_id: Id<ChatId>,
+    #[sqlx(flatten)]
+    of: StoredSchedule,
 }
 
-impl Engine {
-    pub(crate) async fn run_schedules(self) {
+impl Schedules {
+    pub async fn keep_running(self: Arc<Self>) {
         loop {
+            let _ = self.end_finished_runs(None).await;
             let next_at = self.begin_due_runs().await.ok().flatten();
-            let _ = self.start_run_chats().await;
-            let wait = next_at.map_or(LONGEST_SLEEP, |at| {
-                Duration::from_millis((at - now()).max(0) as u64).min(LONGEST_SLEEP)
-            });
-            let _ = tokio::time::timeout(wait, self.schedules_changed.notified()).await;
+            let _ = self.start_chats().await;
+            let wait = next_at.map(|at| Duration::from_millis((at - now()).max(0) as u64));
+            let wait = wait.map_or(LONGEST_SLEEP, |wait| wait.min(LONGEST_SLEEP));
+            let _ = tokio::time::timeout(wait, self.changed.notified()).await;
         }
     }
 
@@ -53,108 +53,112 @@ impl Engine {
     /// up for them, after the one that is still going on.
     async fn begin_due_runs(&self) -> Result<Option<Timestamp>> {
         let at = now();
-        let due = sql!(
-            "SELECT bot_id, schedule, next_at FROM schedules WHERE next_at <= $1",
-            at
-        );
-        for (Id(bot), Json::<Schedule>(schedule), due_at) in
-            self.database.all::<(_, _, Timestamp)>(due).await?
-        {
+        let query = "SELECT bot_id, owner_id, schedule, next_at FROM schedules WHERE next_at <= $1";
+        for due in self.database.all::<StoredSchedule>(sql!(query, at)).await? {
+            let schedule = due.schedule.0;
             let next_at = Parsed::new(&schedule.timing)
                 .ok()
-                .and_then(|timing| timing.next_after(at));
+                .and_then(|it| it.next_after(at));
+            let advance = "UPDATE schedules SET next_at = $3 WHERE id = $1 AND next_at = $2";
+            let advance = sql!(advance, schedule.id, due.next_at, next_at);
             let mut transaction = self.database.begin(Durability::Flushed).await?;
-            let advance = sql!(
-                "UPDATE schedules SET next_at = $3 WHERE id = $1 AND next_at = $2",
-                schedule.id,
-                due_at,
-                next_at
-            );
             if transaction.run(advance).await? == 1
                 && transaction.run(begin_run(schedule.id)).await? == 1
             {
                 transaction.commit().await?;
-                self.schedules_moved(bot);
+                self.announce(due.bot_id.0);
             }
         }
-        let (next_at,) = self
-            .database
-            .one(sql!(
-                "SELECT MIN(next_at) FROM schedules WHERE next_at > $1",
-                at
-            ))
-            .await?;
-        Ok(next_at)
+        let query = "SELECT MIN(next_at) FROM schedules WHERE next_at > $1";
+        self.database.value(sql!(query, at)).await
     }
 
-    async fn start_run_chats(&self) -> Result<()> {
-        let query = "SELECT chat_id, bot_id, owner_id, schedule FROM runs JOIN schedules ON schedules.id = schedule_id
-                     WHERE outcome IS NULL AND NOT EXISTS (SELECT 1 FROM messages WHERE messages.chat_id = runs.chat_id)";
-        for (Id(chat), Id(bot), Id(owner), Json(schedule)) in self.database.all(sql!(query)).await?
-        {
-            let stop = match self.start_run_chat(chat, bot, owner, schedule).await {
-                Ok(()) => None,
-                // These pass, and the next round tries again.
-                Err(Problem::Offline | Problem::DiskFull | Problem::Internal { .. }) => continue,
+    /// All of them, or that of one chat.
+    async fn open_runs(&self, chat: Option<ChatId>) -> Result<Vec<OpenRun>> {
+        let query = "SELECT chat_id, bot_id, owner_id, schedule, next_at FROM runs JOIN schedules ON id = schedule_id
+                     WHERE outcome IS NULL AND chat_id = COALESCE($1, chat_id)";
+        self.database.all(sql!(query, chat)).await
+    }
 
-                Err(Problem::PlanUnsupported) => Some(StopReason::AccessUnavailable.into()),
-                Err(Problem::SandboxUnavailable { reason, .. }) => {
-                    Some(StopReason::NotStarted.because(reason))
-                }
-                Err(Problem::ProjectNotReady) => {
-                    Some(StopReason::NotStarted.because("The project is not ready."))
-                }
-                Err(_) => Some(
-                    StopReason::NotStarted
-                        .because("Its role is gone, or its owner may no longer use this bot."),
-                ),
-            };
-            if let Some(stop) = stop {
-                self.database.run(end_run(chat, &stop)).await?;
+    pub(super) async fn end_finished_runs(&self, chat: Option<ChatId>) -> Result<()> {
+        for run in self.open_runs(chat).await? {
+            if let FirstTurn::Ended(stop) = self.store.first_turn(run.chat_id.0).await? {
+                self.end_run(&run, stop).await?;
             }
-            self.schedules_moved(bot);
         }
         Ok(())
     }
 
-    async fn start_run_chat(
-        &self,
-        id: ChatId,
-        bot: BotId,
-        owner: UserId,
-        schedule: Schedule,
-    ) -> Result<()> {
-        let Schedule {
-            name,
-            prompt,
-            project,
-            agent,
-            role,
-            choices,
-            ..
-        } = schedule;
-        let caller = self.caller_for(owner).await?;
+    async fn end_run(&self, run: &OpenRun, stop: Stop) -> Result<()> {
+        let update = "UPDATE runs SET outcome = $2 WHERE chat_id = $1 AND outcome IS NULL";
+        self.database
+            .run(sql!(update, run.chat_id.0, Json(stop)))
+            .await?;
+        self.announce(run.of.bot_id.0);
+        Ok(())
+    }
+
+    async fn start_chats(&self) -> Result<()> {
+        for run in self.open_runs(None).await? {
+            let FirstTurn::NotBegun = self.store.first_turn(run.chat_id.0).await? else {
+                continue;
+            };
+            let not_started = |why: &str| StopReason::NotStarted.because(why);
+            let stop = match self.start_chat(&run).await {
+                Ok(()) => {
+                    self.announce(run.of.bot_id.0);
+                    continue;
+                }
+                // These pass, and the next round tries again.
+                Err(Problem::Offline | Problem::DiskFull | Problem::Internal { .. }) => continue,
+                Err(Problem::PlanUnsupported) => StopReason::AccessUnavailable.into(),
+                Err(Problem::SandboxUnavailable { reason, .. }) => not_started(&reason),
+                Err(Problem::ProjectNotReady) => not_started("The project is not ready."),
+                Err(_) => not_started("Its role is gone, or its owner may no longer use this bot."),
+            };
+            self.end_run(&run, stop).await?;
+        }
+        Ok(())
+    }
+
+    async fn start_chat(&self, OpenRun { chat_id, of }: &OpenRun) -> Result<()> {
+        let login = self.accounts.on_behalf_of(of.owner_id.0).await?;
+        let bot = self.bots.require_member(&login, of.bot_id.0).await?;
+        let schedule = of.schedule.0.clone();
+        let chat = NewChat {
+            id: chat_id.0,
+            bot: bot.id,
+            project: schedule.project,
+            agent: schedule.agent,
+            role: schedule.role,
+            choices: schedule.choices,
+            discuss: false,
+            worktree_branch: None,
+        };
         let draft = Draft {
-            id: id.to_string().parse().map_err(internal)?,
-            text: prompt,
+            id: chat.id.to_string().parse().map_err(internal)?,
+            text: schedule.prompt,
             attachments: Vec::new(),
             quote: None,
         };
-        caller
-            .start_run(
-                NewChat {
-                    id,
-                    bot,
-                    project,
-                    agent,
-                    role,
-                    choices,
-                    discuss: false,
-                    worktree_branch: None,
-                },
-                draft,
-                name,
-            )
-            .await
+        self.chats.start_run(&bot, chat, draft, schedule.name).await
+    }
+}
+
+#[async_trait]
+impl Listener for Schedules {
+    async fn hear(self: Arc<Self>, announcement: &Announcement) -> Result<()> {
+        match announcement {
+            Announcement::TurnEnded(chat) => self.end_finished_runs(Some(*chat)).await?,
+            // A run that stayed open without its chat would be started again.
+            Announcement::DeletingChat(chat) => {
+                self.end_finished_runs(Some(*chat)).await?;
+                for run in self.open_runs(Some(*chat)).await? {
+                    self.end_run(&run, StopReason::ByUser.into()).await?;
+                }
+            }
+            _ => {}
+        }
+        Ok(())
     }
 }

@@ -4,6 +4,7 @@
 mod accounts;
 mod approvals;
 mod backups;
+mod endings;
 mod error_log;
 mod finding;
 mod harness;
@@ -12,4 +13,5 @@ mod review;
 mod schedules;
 mod setups;
 mod streaming;
+mod structure;
 mod turns;

@@ -140,16 +140,44 @@ async fn older_turns_load_page_by_page() {
 }
 
 #[tokio::test]
-async fn a_message_that_the_provider_refuses_is_kept() {
+async fn a_message_that_the_provider_refuses_stays_sent_since_the_agent_has_it() {
     let world = World::new().await;
-    let page = world
-        .settled(world.chat(Access::Ask, json!([{"fail": 401}])).await)
+    let chat = world.chat(Access::Ask, json!([{"fail": 401}])).await;
+    let page = world.settled(chat).await;
+    assert_eq!(outline(&page.feed), ["user", "CredentialRejected"]);
+    assert_eq!(page.state.queue, []);
+    assert_eq!(page.summary.status, ChatStatus::Failed);
+}
+
+#[tokio::test]
+async fn the_queue_waits_for_a_message_that_is_being_edited() {
+    let world = World::new().await;
+    let chat = world
+        .chat(Access::Ask, json!([{"hold": "first"}, {"say": "One."}]))
         .await;
-    assert_eq!(outline(&page.feed), ["returned", "CredentialRejected"]);
+    let queued = draft("Old words");
+    world.admin.send(chat, queued.clone()).await.unwrap();
+    world
+        .admin
+        .set_editing(chat, queued.id, true)
+        .await
+        .unwrap();
+    world.release("first").await;
     assert_eq!(
-        (page.state.queue.len(), page.summary.status),
-        (1, ChatStatus::Failed)
+        outline(&world.settled(chat).await.feed),
+        ["user", "One.", "Completed"]
     );
+
+    world
+        .admin
+        .edit_queued(chat, queued.id, "New words".into())
+        .await
+        .unwrap();
+    assert_eq!(
+        outline(&world.settled(chat).await.feed)[3],
+        "user: New words"
+    );
+    assert!(!world.last_request().await.contains("Old words"));
 }
 
 #[tokio::test]

@@ -1,0 +1,141 @@
+//! Messages on their way in: at once, after the running turn, or into it.
+
+use berth_model::{Event, Field, Message, MessageId, Notice, Problem, UserId, limits};
+
+use super::{
+    Chat,
+    process::{Cancel, Process, Prompt},
+};
+use crate::{
+    Effect,
+    resume::{Content, Stage},
+};
+
+impl Chat {
+    pub(super) fn send(&mut self, message: Message) -> Result<(), Problem> {
+        match self.state.turn {
+            None => self.begin_turn(message),
+            Some(_) if self.state.queue.len() >= limits::QUEUED_MESSAGES => {
+                return Err(Problem::QueueFull);
+            }
+            Some(_) => self.push(Event::Queued(message)),
+        }
+        Ok(())
+    }
+
+    pub(super) fn post(&mut self, message: Message) {
+        self.push(Event::Posted(message));
+        self.owe(Content::Post(self.head));
+    }
+
+    fn queued(&self, id: MessageId) -> Result<Message, Problem> {
+        let mut messages = self.state.queue.iter().map(|queued| &queued.message);
+        let message = messages.find(|message| message.id == id);
+        message.cloned().ok_or(Problem::NoLongerQueued)
+    }
+
+    /// In a discussion, only its author changes a message.
+    fn queued_by(&self, user: UserId, id: MessageId) -> Result<Message, Problem> {
+        let message = self.queued(id)?;
+        match &message.author {
+            Some(author) if author.id != user => Err(Problem::NotFound),
+            _ => Ok(message),
+        }
+    }
+
+    pub(super) fn set_editing(
+        &mut self,
+        user: UserId,
+        id: MessageId,
+        editing: bool,
+    ) -> Result<(), Problem> {
+        self.queued_by(user, id)?;
+        self.change_queue(Event::Editing { id, editing })
+    }
+
+    pub(super) fn edit_queued(
+        &mut self,
+        user: UserId,
+        id: MessageId,
+        text: String,
+    ) -> Result<(), Problem> {
+        let message = Message {
+            text,
+            ..self.queued_by(user, id)?
+        };
+        if message.is_empty() {
+            return Err(Problem::Empty(Field::Message));
+        }
+        self.change_queue(Event::Queued(message))
+    }
+
+    pub(super) fn remove_queued(&mut self, user: UserId, id: MessageId) -> Result<(), Problem> {
+        self.queued_by(user, id)?;
+        self.change_queue(Event::Unqueued(id))
+    }
+
+    /// The queue may have been waiting for this message's edit.
+    fn change_queue(&mut self, event: Event) -> Result<(), Problem> {
+        self.push(event);
+        self.send_next();
+        Ok(())
+    }
+
+    /// Starts a turn with the first message that is not held.
+    pub(super) fn send_next(&mut self) {
+        let next = self.state.queue.iter().find(|queued| !queued.held);
+        if let Some(next) = next.filter(|next| !next.editing && self.state.turn.is_none()) {
+            self.begin_turn(next.message.clone());
+        }
+    }
+
+    /// During a turn the message joins it. That is stored first, since the agent may keep it from then on.
+    pub(super) fn send_now(&mut self, id: MessageId) -> Result<(), Problem> {
+        let message = self.queued(id)?;
+        if self.state.turn.is_none() {
+            self.begin_turn(message);
+            return Ok(());
+        }
+        self.note_activity();
+        self.push(Event::Steered(message.clone()));
+        self.owe(Content::Message(self.head, message.clone()));
+        match self.process {
+            Process::Live(Prompt::Sent(None | Some(Cancel::Denial))) => {
+                self.set_stage(id, Stage::Offered);
+                self.run(Effect::Steer(message));
+            }
+            // The turn waits for answers that no process is left to take.
+            Process::None => {
+                self.withdraw(|_| true);
+                self.drive();
+            }
+            // The next prompt carries it.
+            _ => {}
+        }
+        Ok(())
+    }
+
+    pub(super) fn steered(&mut self, id: MessageId, notices: Option<Vec<Notice>>) {
+        match notices {
+            Some(notices) => {
+                self.set_stage(id, Stage::Steered);
+                notices.into_iter().for_each(|notice| self.notify(notice));
+            }
+            None => {
+                self.set_stage(id, Stage::Unsent);
+                if self.cancel_prompt(Cancel::Message) {
+                    self.notify(Notice::CutShort);
+                }
+            }
+        }
+        self.finish_prompt();
+    }
+
+    fn set_stage(&mut self, id: MessageId, stage: Stage) {
+        for delivery in &mut self.resume.outbox {
+            if matches!(&delivery.content, Content::Message(_, message) if message.id == id) {
+                delivery.stage = stage;
+            }
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! What a chat is told.
+
+use berth_model::{
+    Access, Answer, ApprovalId, Event, Message, MessageId, Notice, Phase, RestartCause, Rule, Stop,
+    Subject, UserId, Watchdog,
+};
+
+/// What a person or the server asks of a chat. One that is refused changes nothing.
+#[derive(Clone, Debug)]
+pub enum Command {
+    Send(Message),
+    /// Said in a discussion, and not to the agent.
+    Post(Message),
+    SetEditing(UserId, MessageId, bool),
+    EditQueued(UserId, MessageId, String),
+    RemoveQueued(UserId, MessageId),
+    SendNow(MessageId),
+    Stop,
+    Answer(UserId, ApprovalId, Answer),
+    SetAccess(Access),
+    SetModel(String),
+    SetEffort(String),
+    /// Ends the process and its background work. Refused during a turn.
+    Quiesce,
+    /// These files were put back.
+    Rewound {
+        paths: Vec<String>,
+        is_undo: bool,
+    },
+    /// The agent's setup has changed, so the next turn needs a new process.
+    Outdate,
+    /// Ends the process now. A running turn goes on in a new one.
+    Restart(RestartCause),
+    /// The agent was switched off or removed.
+    SwitchOff,
+    /// Ends the process for good. A running turn stays as it is, for the next [`recover`](crate::Chat::recover).
+    Retire,
+}
+
+/// What has happened: the results of effects, the agent's doings, and the passing of time.
+#[derive(Debug)]
+pub enum Input {
+    /// The project's saved rules as they are now. Given ahead of whatever may consult them.
+    Rules(Vec<Rule>),
+    /// What a launch is waiting for.
+    Launching(Phase),
+    Launched {
+        session: String,
+        resumed: bool,
+    },
+    /// The prompt is ready to go, and the watchdog has the bot's current limits.
+    Prepared(Vec<Notice>, Box<Watchdog>),
+    /// Launching, preparing or configuring failed.
+    Failed(Stop),
+    /// `None` if the running prompt did not take the message.
+    Steered(MessageId, Option<Vec<Notice>>),
+    Examined {
+        id: ApprovalId,
+        ordinary_edit: bool,
+    },
+    /// In the order in which they arose. They share one commit.
+    Reports(Vec<Report>),
+    /// Another chat waits for this one's place among the running agents.
+    SlotWanted,
+    WorkChecked {
+        has_work: bool,
+    },
+    /// Nothing of the process runs any more, and all that it reported has been given.
+    ProcessEnded {
+        had_work: bool,
+        out_of_memory: bool,
+    },
+    /// [`Chat::deadline`](crate::Chat::deadline) has come.
+    Tick,
+}
+
+/// News of the agent's process, from the agent itself or from the gateway.
+#[derive(Debug)]
+pub enum Report {
+    Event(Event),
+    /// The agent changed its mode, model or lists by itself.
+    OptionsChanged,
+    Request(ApprovalId, Subject),
+    Withdrawn(ApprovalId),
+    /// A cancelled prompt ends `ByUser`, whoever cancelled it.
+    PromptEnded(Stop),
+    /// The prompt failed because the session that the agent had resumed is gone.
+    SessionLost,
+    /// A model request failed, and the agent may try again.
+    ModelRetrying {
+        detail: String,
+    },
+    /// A model request failed, and trying again cannot help.
+    ModelFailed(Stop),
+    /// The connection to the agent is over.
+    Exited(Stop),
+}
+
+/// Why a chat is taken up from its stored state.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Outage {
+    /// The server has started, or the chat was at rest.
+    Restart,
+    /// A step could not be stored.
+    Storage,
+}

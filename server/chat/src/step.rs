@@ -1,0 +1,80 @@
+//! What a chat asks of its driver.
+
+use std::ops::Range;
+
+use berth_model::{Answer, ApprovalId, Choices, Event, Message, Seq, Subject, UserId};
+
+#[derive(Debug, Default)]
+pub struct Step {
+    pub events: Vec<Event>,
+    /// To be run in this order.
+    pub effects: Vec<Effect>,
+    /// Whether the events change the chat's state. Most streamed chunks do not.
+    pub changes_state: bool,
+    /// Whether the events must be on the disk, and not only with the operating system, before the effects run.
+    pub flush: bool,
+}
+
+/// A `snapshot` names the turn whose folder must be recorded before the agent can write to it.
+#[derive(Debug, PartialEq)]
+pub enum Effect {
+    /// Leads to [`Launched`](crate::Input::Launched) or [`Failed`](crate::Input::Failed).
+    Launch {
+        read_only: bool,
+        resume: Option<String>,
+        snapshot: Option<Seq>,
+    },
+    /// Puts the choices in force and builds a prompt. Leads to [`Prepared`](crate::Input::Prepared)
+    /// or [`Failed`](crate::Input::Failed).
+    Prepare {
+        parts: Vec<Part>,
+        choices: Choices,
+        snapshot: Option<Seq>,
+    },
+    /// Sends the prompt that was prepared last.
+    Prompt,
+    /// A model or level that the agent lacks is no failure here: the next prompt finds that out.
+    Configure(Choices),
+    /// Leads to [`Steered`](crate::Input::Steered).
+    Steer(Message),
+    Cancel,
+    /// Follows the symbolic links in an edit's paths. Leads to [`Examined`](crate::Input::Examined).
+    Examine {
+        id: ApprovalId,
+        edited_paths: Vec<String>,
+        snapshot: Option<Seq>,
+    },
+    Respond(ApprovalId, Decision),
+    /// Audits a person's answer, and saves the rule or lists the host that it always allows.
+    RecordAnswer(UserId, Subject, Answer),
+    MarkCredentialRejected,
+    /// Leads to [`WorkChecked`](crate::Input::WorkChecked).
+    CheckWork,
+    /// Leads to [`ProcessEnded`](crate::Input::ProcessEnded). With `kill` the agent gets no time to
+    /// note in its session that its open requests were refused.
+    EndProcess {
+        kill: bool,
+    },
+    /// The turn that began at this event has ended.
+    FinishTurn(Seq),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Decision {
+    Allow,
+    Deny,
+    /// The request crossed a cancel of its prompt.
+    Cancel,
+    Reply(Vec<(String, Vec<String>)>),
+}
+
+/// A piece of a prompt.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Part {
+    /// These stretches of the log, as context that the session may lack.
+    Transcript(Vec<Range<Seq>>),
+    /// The post at this event.
+    Post(Seq),
+    Message(Message),
+    Text(String),
+}

@@ -1,0 +1,109 @@
+//! What people, and the server on their behalf, do to a chat.
+
+use berth_chat::{Command, Input, Outage};
+use berth_model::*;
+
+use crate::{agent::id, world::World};
+
+impl World {
+    pub fn someone_acts(&mut self) {
+        if self.chat.as_ref().unwrap().is_ending_process() {
+            return;
+        }
+        let state = &self.log.state;
+        let queued = self.rng.choice(&state.queue).map(|it| it.message.clone());
+        let approval = self.rng.choice(&state.approvals).map(|it| it.id);
+        let user = id(&mut self.rng);
+        let command = match (self.rng.u8(..40), queued, approval) {
+            (0..=11, _, Some(approval)) => return self.answer_somehow(approval),
+            (8..=15, Some(message), _) => Command::SendNow(message.id),
+            (16, Some(message), _) => Command::SetEditing(user, message.id, self.rng.bool()),
+            (17, Some(message), _) => {
+                let text = self.new_text();
+                if self.command(Command::EditQueued(user, message.id, text.clone())) {
+                    self.retracted
+                        .extend(self.messages.insert(message.id, text));
+                }
+                return;
+            }
+            (18, Some(message), _) => {
+                if self.command(Command::RemoveQueued(user, message.id)) {
+                    self.retracted.extend(self.messages.remove(&message.id));
+                }
+                return;
+            }
+            (19..=21, ..) => {
+                self.is_stopping = self.command(Command::Stop) && self.chat.is_ok();
+                return;
+            }
+            (22..=24, ..) => Command::SetAccess(self.rng.choice(Access::ALL).unwrap()),
+            (25, ..) => Command::SetModel(self.new_text()),
+            (26, ..) => Command::Outdate,
+            (27, ..) => Command::Restart(RestartCause::WorkspaceRestarted),
+            (28, ..) if self.rng.bool() => Command::SwitchOff,
+            (28, ..) => Command::Quiesce,
+            (29, ..) => return self.input(Input::SlotWanted),
+            (30, ..) => return self.shut_down(),
+            (31, ..) => return self.say(Command::Post),
+            _ => return self.send(),
+        };
+        self.command(command);
+    }
+
+    pub fn send(&mut self) {
+        self.say(Command::Send);
+    }
+
+    fn say(&mut self, command: fn(Message) -> Command) {
+        let message = Message {
+            id: id(&mut self.rng),
+            text: self.new_text(),
+            attachments: Vec::new(),
+            quote: None,
+            author: None,
+        };
+        if self.command(command(message.clone())) {
+            self.messages.insert(message.id, message.text);
+        }
+    }
+
+    fn answer_somehow(&mut self, approval: ApprovalId) {
+        let answer = match self.rng.u8(..6) {
+            0 => Answer::AllowAlways,
+            1 => Answer::Deny {
+                comment: String::new(),
+            },
+            2 => Answer::Deny {
+                comment: self.new_text(),
+            },
+            _ => Answer::AllowOnce,
+        };
+        self.answer(approval, answer);
+    }
+
+    pub fn answer(&mut self, approval: ApprovalId, answer: Answer) {
+        let user = id(&mut self.rng);
+        if self.command(Command::Answer(user, approval, answer.clone()))
+            && let Answer::Deny { comment } = answer
+            && !comment.is_empty()
+        {
+            self.comments.push(comment);
+        }
+    }
+
+    /// The server stops in good order.
+    fn shut_down(&mut self) {
+        self.command(Command::Retire);
+        while self.chat.as_ref().is_ok_and(|chat| chat.has_process()) {
+            match self.rng.u8(..8) {
+                0 => self.wait(),
+                _ => self.advance(),
+            }
+        }
+        self.go_down(Outage::Restart);
+    }
+
+    fn new_text(&mut self) -> String {
+        format!("<{}>", self.rng.u32(..))
+    }
+}

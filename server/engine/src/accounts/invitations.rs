@@ -1,0 +1,131 @@
+//! Links that let someone join, or set a new password. An administrator never learns or sets another's password.
+
+use std::time::Duration;
+
+use berth_model::{AuditAction, Invitation, Problem, Timestamp, TokenId, Topic, UserId};
+use sqlx::FromRow;
+
+use super::{
+    Accounts, Admin, SET_PASSWORD, digest, new_user, passwords, people::require_other, random_token,
+};
+use crate::{
+    Result,
+    database::{Durability, Flag, Id},
+    now,
+};
+
+const LINK_LIFETIME: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+const DELETE: &str = "DELETE FROM invitations WHERE id = $1";
+
+#[derive(FromRow)]
+struct InvitationRow {
+    id: Id<TokenId>,
+    /// Set, with the name, for a link that resets a password.
+    user_id: Option<Id<UserId>>,
+    name: Option<String>,
+    admin: Flag,
+    expires_at: Timestamp,
+}
+
+impl InvitationRow {
+    fn invitation(self) -> Invitation {
+        Invitation {
+            id: self.id.0,
+            resets: self.name,
+            admin: self.admin.0,
+            expires_at: self.expires_at,
+        }
+    }
+}
+
+impl Accounts {
+    /// Those that have not expired: all, or the one with this token.
+    async fn open_links(&self, token: Option<&str>) -> Result<Vec<InvitationRow>> {
+        let query = "SELECT invitations.id, user_id, name, invitations.admin, expires_at
+                     FROM invitations LEFT JOIN users ON users.id = user_id
+                     WHERE expires_at > $1 AND hash = COALESCE($2, hash) ORDER BY expires_at";
+        let hash = token.map(|token| digest(token.trim()));
+        self.database.all(sql!(query, now(), hash)).await
+    }
+
+    pub async fn invitations(&self, _: &Admin) -> Result<Vec<Invitation>> {
+        let rows = self.open_links(None).await?;
+        Ok(rows.into_iter().map(InvitationRow::invitation).collect())
+    }
+
+    pub async fn invitation(&self, token: &str) -> Result<Invitation> {
+        let row = self.open_links(Some(token)).await?.pop();
+        Ok(row.ok_or(Problem::LinkInvalid)?.invitation())
+    }
+
+    /// Returns the link's token.
+    pub async fn invite(&self, by: &Admin, as_admin: bool) -> Result<String> {
+        self.issue_link(by, None, as_admin).await
+    }
+
+    /// Voids the password and any single sign-on, and signs the user out everywhere. Returns the token of a link that sets a new one.
+    pub async fn reset_password(&self, by: &Admin, user: UserId) -> Result<String> {
+        require_other(by, user)?;
+        let unusable = passwords::hash(&random_token()?).await?;
+        let statements = [
+            sql!(SET_PASSWORD, user, unusable),
+            sql!("DELETE FROM tokens WHERE user_id = $1", user),
+            sql!("DELETE FROM identities WHERE user_id = $1", user),
+            sql!("DELETE FROM invitations WHERE user_id = $1", user),
+        ];
+        self.database
+            .run_all(Durability::Flushed, statements)
+            .await?;
+        self.changes.announce_rights();
+        self.issue_link(by, Some(user), false).await
+    }
+
+    async fn issue_link(&self, by: &Admin, user: Option<UserId>, as_admin: bool) -> Result<String> {
+        let name = match user {
+            Some(user) => self.name(user).await?,
+            None => String::new(),
+        };
+        let token = random_token()?;
+        let id = TokenId::random();
+        let expires_at = now() + LINK_LIFETIME.as_millis() as i64;
+        let insert = "INSERT INTO invitations (hash, id, user_id, admin, expires_at) VALUES ($1, $2, $3, $4, $5)";
+        let insert = sql!(insert, digest(&token), id, user, as_admin, expires_at);
+        self.database.run(insert).await?;
+        self.audit
+            .record(by.actor(), AuditAction::LinkIssued, &name)
+            .await;
+        self.changes.announce(Topic::People);
+        Ok(token)
+    }
+
+    pub async fn withdraw_invitation(&self, _: &Admin, invitation: TokenId) -> Result<()> {
+        self.database.run(sql!(DELETE, invitation)).await?;
+        self.changes.announce(Topic::People);
+        Ok(())
+    }
+
+    /// Follows an invitation or a reset link, for which `name` is ignored. Returns a login token.
+    pub async fn join(&self, token: &str, name: &str, password: &str) -> Result<String> {
+        let link = self.open_links(Some(token)).await?.pop();
+        let link = link.ok_or(Problem::LinkInvalid)?;
+        let action = match link.user_id {
+            Some(_) => AuditAction::PasswordChanged,
+            None => AuditAction::UserJoined,
+        };
+        let (user, save) = match link.user_id {
+            Some(Id(user)) => (
+                user,
+                sql!(SET_PASSWORD, user, passwords::hash(password).await?),
+            ),
+            None => new_user(name, password, link.admin.0).await?,
+        };
+        let mut transaction = self.database.begin(Durability::Flushed).await?;
+        if transaction.run(sql!(DELETE, link.id.0)).await? == 0 {
+            return Err(Problem::LinkInvalid);
+        }
+        transaction.run(save).await?;
+        transaction.commit().await?;
+        self.changes.announce(Topic::People);
+        self.admit(user, action, "").await
+    }
+}

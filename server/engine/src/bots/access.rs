@@ -1,0 +1,90 @@
+//! Proof that someone may use a bot. Only the checks in this file can make one.
+
+use std::ops::Deref;
+
+use berth_model::{Bot, BotId, Problem, User};
+
+use super::{BotRow, Bots};
+use crate::{Result, accounts::Login, audit::Actor};
+
+/// Who may use a bot, given whether the user is an administrator as `$1` and the user as `$2`.
+macro_rules! select_usable_bots {
+    ($rest:literal) => {
+        concat!(
+            "SELECT id, name, settings, owner_id FROM bots
+             WHERE ($1 = 1 OR owner_id = $2 OR id IN (SELECT bot_id FROM members WHERE user_id = $2)) ",
+            $rest
+        )
+    };
+}
+
+/// A bot that this user may chat with.
+#[derive(Clone)]
+pub struct MemberBot {
+    bot: Bot,
+    login: Login,
+}
+
+/// A bot whose setup this user may change: its owner, or an administrator.
+#[derive(Clone)]
+pub struct ManagedBot(MemberBot);
+
+impl Bots {
+    pub async fn list(&self, login: &Login) -> Result<Vec<Bot>> {
+        let user = login.user();
+        let query = sql!(
+            select_usable_bots!("ORDER BY folded_name"),
+            user.admin,
+            user.id
+        );
+        let rows: Vec<BotRow> = self.database.all(query).await?;
+        Ok(rows.into_iter().map(|row| row.seen_by(user)).collect())
+    }
+
+    /// Someone else's bot looks missing.
+    pub async fn require_member(&self, login: &Login, bot: BotId) -> Result<MemberBot> {
+        let user = login.user();
+        let query = sql!(select_usable_bots!("AND id = $3"), user.admin, user.id, bot);
+        Ok(MemberBot {
+            bot: self.database.one::<BotRow>(query).await?.seen_by(user),
+            login: login.clone(),
+        })
+    }
+}
+
+impl MemberBot {
+    pub fn require_manager(&self) -> Result<ManagedBot> {
+        (self.managed.then(|| ManagedBot(self.clone()))).ok_or(Problem::OwnerOnly)
+    }
+
+    pub fn login(&self) -> &Login {
+        &self.login
+    }
+
+    pub fn user(&self) -> &User {
+        self.login.user()
+    }
+
+    pub fn actor(&self) -> Actor<'_> {
+        Actor {
+            bot: Some(&self.name),
+            ..self.login.actor()
+        }
+    }
+}
+
+impl Deref for MemberBot {
+    type Target = Bot;
+
+    fn deref(&self) -> &Bot {
+        &self.bot
+    }
+}
+
+impl Deref for ManagedBot {
+    type Target = MemberBot;
+
+    fn deref(&self) -> &MemberBot {
+        &self.0
+    }
+}

@@ -1,0 +1,298 @@
+//! The one task that drives a chat's machine: it stores each step, and only then runs its effects.
+
+use std::{sync::Arc, time::Duration};
+
+use berth_chat::{Chat, Command, Input, Outage, Step};
+use berth_model::{
+    ChatId, ChatSummary, Event, Message, Problem, Seq,
+    review::{RewindFile, RewindScope},
+};
+use tokio::time::{Instant, sleep, sleep_until};
+use tracing::{Instrument, Span};
+
+use super::{
+    Chats,
+    drivers::{Envelope, Inbox, Request},
+    running::{News, Running, or_never},
+};
+use crate::{
+    Result,
+    attachments::Attachments,
+    chat_store::{ChatStore, Log, StoredChat},
+    database::Statement,
+};
+
+const STORAGE_RETRY: Duration = Duration::from_secs(2);
+/// A turn that is silent for this long says in the server's log what it waits for.
+const STALL: Duration = Duration::from_secs(60);
+
+pub struct Driver {
+    pub chats: Arc<Chats>,
+    pub chat: Arc<StoredChat>,
+    pub running: Running,
+    machine: Chat,
+    log: Log,
+    /// The machine's times count from here.
+    epoch: Instant,
+    /// When to log that the turn is stuck, unless something happens first.
+    stalls_at: Option<Instant>,
+    /// Why a step could not be stored. The machine is then ahead of the log, and of no further use.
+    failure: Option<Problem>,
+    /// Names the bot, the chat and the turn.
+    span: (Option<Seq>, Span),
+}
+
+enum Wakeup {
+    Request(Envelope),
+    News(News),
+    Input(Input),
+    Stalled,
+    ShuttingDown,
+}
+
+/// At the error level, so that it is kept whatever the log's filter.
+pub fn span(parent: Option<&Span>, chat: &ChatSummary, turn: Option<Seq>) -> Span {
+    let parent = parent.and_then(Span::id);
+    tracing::error_span!(parent: parent, "chat", bot = %chat.bot, chat = %chat.id, turn)
+}
+
+/// Takes the chat up from its log, again and again for as long as the log fails.
+pub async fn run(chats: Arc<Chats>, id: ChatId, mut inbox: Inbox) {
+    let mut outage = Outage::Restart;
+    let mut first = None;
+    loop {
+        let problem = match Driver::recover(&chats, id, outage).await {
+            Ok(mut driver) => match driver.serve(first.take(), &mut inbox).await {
+                Ok(()) => return,
+                Err(problem) => {
+                    // An agent must not work unrecorded.
+                    driver.running.kill().await;
+                    outage = Outage::Storage;
+                    problem
+                }
+            },
+            Err(problem) => {
+                let waiting = std::iter::from_fn(|| inbox.try_recv().ok());
+                for envelope in first.take().into_iter().chain(waiting) {
+                    let _ = envelope.reply.send(Err(problem.clone()));
+                }
+                problem
+            }
+        };
+        if matches!(problem, Problem::NotFound | Problem::Offline) {
+            return chats.drivers.remove(id);
+        }
+        tokio::select! {
+            envelope = inbox.recv() => first = envelope,
+            () = sleep(STORAGE_RETRY) => {}
+            () = chats.tasks.closing().cancelled() => {}
+        }
+    }
+}
+
+impl Driver {
+    async fn recover(chats: &Arc<Chats>, id: ChatId, outage: Outage) -> Result<Self> {
+        if chats.tasks.closing().is_cancelled() {
+            return Err(Problem::Offline);
+        }
+        let chat = chats.store.get(id).await?;
+        let log = chats.store.open_log(id, chat.summary.bot).await?;
+        let traits = berth_acp::profile(&chat.summary.agent).traits;
+        let idle_limit = chats.settings.agent_idle_limit;
+        let (machine, step) = Chat::recover(log.stored.clone(), traits, idle_limit, outage);
+        let mut driver = Self {
+            span: (None, span(None, &chat.summary, None)),
+            chats: chats.clone(),
+            chat: Arc::new(chat),
+            running: Running::default(),
+            machine,
+            log,
+            epoch: Instant::now(),
+            stalls_at: None,
+            failure: None,
+        };
+        driver.apply(step, Vec::new()).await?;
+        Ok(driver)
+    }
+
+    /// Returns once the chat is at rest or retired. An error means that the log has failed.
+    async fn serve(&mut self, mut first: Option<Envelope>, inbox: &mut Inbox) -> Result<()> {
+        let id = self.chat.summary.id;
+        loop {
+            let wakeup = match first.take() {
+                Some(envelope) => Wakeup::Request(envelope),
+                None if !self.machine.has_process() && self.chats.drivers.release(id, inbox) => {
+                    return Ok(());
+                }
+                None if self.machine.is_ending_process() => self.wait(None).await,
+                None => self.wait(Some(inbox)).await,
+            };
+            match wakeup {
+                Wakeup::Request(Envelope {
+                    request,
+                    reply,
+                    span: sender,
+                }) => {
+                    let span = span(Some(&sender), &self.chat.summary, self.machine.turn());
+                    let _ = reply.send(self.answer(request).instrument(span).await);
+                }
+                // A running turn stays in the log as it is, and goes on at the next start.
+                Wakeup::ShuttingDown => drop(self.obey(Command::Retire, Vec::new()).await),
+                wakeup => self.take(wakeup).await,
+            }
+            if let Some(problem) = self.failure.take() {
+                return Err(problem);
+            }
+            if self.machine.is_retired() {
+                self.chats.drivers.remove(id);
+                return Ok(());
+            }
+        }
+    }
+
+    /// Without an inbox, it waits only for the process.
+    async fn wait(&mut self, inbox: Option<&mut Inbox>) -> Wakeup {
+        let takes_requests = inbox.is_some();
+        let deadline = self.machine.deadline().map(|it| self.epoch + it);
+        let is_due = deadline.is_some_and(|deadline| deadline <= Instant::now());
+        let holds_slot = self.running.slot.is_some();
+        let timer = [deadline, self.stalls_at].into_iter().flatten().min();
+        tokio::select! {
+            biased;
+            () = self.chats.tasks.closing().cancelled(), if takes_requests => Wakeup::ShuttingDown,
+            Some(envelope) = or_never(inbox.map(Inbox::recv)) => Wakeup::Request(envelope),
+            // Ahead of the news, so that an agent that floods its output cannot put it off.
+            () = async {}, if is_due => Wakeup::Input(Input::Tick),
+            news = self.running.news() => Wakeup::News(news),
+            () = self.chats.slots.wanted(), if holds_slot && self.machine.can_make_way() => {
+                Wakeup::Input(Input::SlotWanted)
+            }
+            () = or_never(timer.map(sleep_until)) => match timer == deadline {
+                true => Wakeup::Input(Input::Tick),
+                false => Wakeup::Stalled,
+            },
+        }
+    }
+
+    async fn take(&mut self, wakeup: Wakeup) {
+        let span = self.span.1.clone();
+        let taking = async {
+            let inputs = match wakeup {
+                Wakeup::News(news) => self.read(news).await,
+                Wakeup::Input(input) => vec![input],
+                _ => {
+                    self.stalls_at = None;
+                    return tracing::info!("no progress for a minute: {}", self.machine.activity());
+                }
+            };
+            for input in inputs {
+                let step = self.machine.step(input, self.epoch.elapsed());
+                if self.apply(step, Vec::new()).await.is_err() && self.failure.is_some() {
+                    return;
+                }
+            }
+        };
+        taking.instrument(span).await;
+    }
+
+    async fn answer(&mut self, request: Request) -> Result<()> {
+        let command = match request {
+            Request::Wake => return Ok(()),
+            Request::Rewind(scope, chosen) => return self.rewind(scope, &chosen).await,
+            Request::Obey(command) => command,
+        };
+        let chat = self.chat.summary.id;
+        let mut extra = Vec::new();
+        match &command {
+            // The browser makes a message's id, so sending it twice stores it once.
+            Command::Send(message) | Command::Post(message) => {
+                if self.chats.store.has_accepted(chat, message.id).await? {
+                    return Ok(());
+                }
+                extra = acceptance(chat, message);
+            }
+            Command::Answer(..) | Command::SetAccess(_) => {
+                let rules = self.rules().await;
+                self.machine.step(rules, self.epoch.elapsed());
+            }
+            _ => {}
+        }
+        self.obey(command, extra).await
+    }
+
+    async fn obey(&mut self, command: Command, extra: Vec<Statement>) -> Result<()> {
+        let step = self.machine.obey(command, self.epoch.elapsed())?;
+        let outcome = self.apply(step, extra).await;
+        while self.machine.is_ending_process() && self.failure.is_none() {
+            let wakeup = self.wait(None).await;
+            self.take(wakeup).await;
+        }
+        self.failure.clone().map_or(outcome, Err)
+    }
+
+    /// The chat takes no other request meanwhile, so no turn can write beside it.
+    async fn rewind(&mut self, scope: RewindScope, chosen: &[RewindFile]) -> Result<()> {
+        self.obey(Command::Quiesce, Vec::new()).await?;
+        let seq = self.machine.head() + 1;
+        let (changes, problem) = (self
+            .chats
+            .review
+            .rewind(&self.chat.summary, seq, scope, chosen))
+        .await?;
+        if !changes.is_empty() {
+            let paths = changes
+                .iter()
+                .map(|it| it.path.label().to_string())
+                .collect();
+            let is_undo = matches!(scope, RewindScope::Only(_));
+            self.obey(Command::Rewound { paths, is_undo }, Vec::new())
+                .await?;
+        }
+        problem.map_or(Ok(()), Err)
+    }
+
+    /// An effect that fails does not keep the others from running.
+    async fn apply(&mut self, step: Step, extra: Vec<Statement>) -> Result<()> {
+        let Chats { store, alerts, .. } = &*self.chats;
+        let appended = store
+            .append(&mut self.log, &self.machine, &step, extra)
+            .await;
+        let alert = appended.inspect_err(|problem| self.failure = Some(problem.clone()))?;
+        if let Some(kind) = alert {
+            alerts.raise(self.chat.summary.id, kind);
+        }
+        self.trace(&step);
+        let mut outcome = Ok(());
+        for effect in step.effects {
+            let span = self.span.1.clone();
+            outcome = outcome.and(self.start(effect).instrument(span).await);
+        }
+        outcome
+    }
+
+    fn trace(&mut self, step: &Step) {
+        let turn = self.machine.turn();
+        self.stalls_at = turn.map(|_| Instant::now() + STALL);
+        if !step.changes_state && step.effects.is_empty() {
+            return;
+        }
+        for event in &step.events {
+            if let Event::TurnEnded(stop) = event {
+                tracing::info!(parent: &self.span.1, reason = ?stop.reason, "the turn ended");
+            }
+        }
+        if turn != self.span.0 {
+            self.span = (turn, span(None, &self.chat.summary, turn));
+        }
+        tracing::debug!(parent: &self.span.1, "{}", self.machine.activity());
+    }
+}
+
+fn acceptance(chat: ChatId, message: &Message) -> Vec<Statement> {
+    let claims = message
+        .all_attachments()
+        .map(|it| Attachments::claim(it, chat));
+    claims
+        .chain([ChatStore::accept(chat, message.id)])
+        .collect()
+}

@@ -1,0 +1,127 @@
+//! Turns news of the agent's process into the machine's inputs.
+
+use berth_chat::{Input, Report};
+use berth_model::{Event, Notice, StopReason, ToolStatus};
+
+use super::{
+    driver::Driver,
+    prompt::title_from,
+    running::{Asker, News, Running, Signal},
+};
+
+/// How many reports may share one commit.
+const BATCH: usize = 200;
+
+impl Driver {
+    /// Read each time, so that a removed rule stops working at once.
+    pub(super) async fn rules(&self) -> Input {
+        let rules = self.chats.projects.rules(self.chat.summary.project).await;
+        Input::Rules(rules.unwrap_or_default())
+    }
+
+    pub(super) async fn read(&mut self, news: News) -> Vec<Input> {
+        let running = &mut self.running;
+        match news {
+            News::Launched(live, reports, slot) => {
+                let berth_acp::Opened { session, resumed } = live.opened.clone();
+                running.agent = Some(live.into());
+                running.reports = Some(reports);
+                running.slot = slot;
+                vec![Input::Launched { session, resumed }]
+            }
+            News::Prepared(parts, input) => {
+                running.prepared = parts;
+                vec![input]
+            }
+            News::Input(Some(examined @ Input::Examined { .. })) => {
+                vec![self.rules().await, examined]
+            }
+            News::Input(Some(ended @ Input::ProcessEnded { .. })) => {
+                let last_reports = self.read_reports(None, usize::MAX).await;
+                self.running = Running::default();
+                vec![last_reports, ended]
+            }
+            News::Input(input) => Vec::from_iter(input),
+            News::Signal(Signal::Launching(phase)) => vec![Input::Launching(phase)],
+            News::Signal(Signal::Asked(id, subject, answer)) => {
+                running.askers.insert(id, Asker::Gateway(answer));
+                vec![Input::Reports(vec![Report::Request(id, subject)])]
+            }
+            News::Signal(Signal::Report(report)) => {
+                if let Report::Withdrawn(id) = &report {
+                    running.askers.remove(id);
+                }
+                vec![Input::Reports(vec![report])]
+            }
+            News::Report(first) => vec![self.read_reports(Some(first), BATCH).await],
+        }
+    }
+
+    /// Takes what arrived during the last commit too, so that it all shares the next one.
+    async fn read_reports(&mut self, mut first: Option<berth_acp::Report>, most: usize) -> Input {
+        use berth_acp::Report as Acp;
+
+        let mut reports = Vec::new();
+        while reports.len() < most
+            && let Running {
+                agent: Some(live),
+                reports: Some(receiver),
+                askers,
+                ..
+            } = &mut self.running
+            && let Some(report) = first.take().or_else(|| receiver.try_recv().ok())
+        {
+            let chat = &self.chat.summary;
+            let translated = match report {
+                Acp::Event(event) => {
+                    let has_failed =
+                        matches!(&event, Event::ToolUpdated(it) if it.status == ToolStatus::Failed);
+                    if has_failed && live.containers.ran_out_of_memory().await {
+                        reports.push(Report::Event(Event::Notice(Notice::OutOfMemory)));
+                    }
+                    Some(Report::Event(event))
+                }
+                Acp::Title(title) => {
+                    if let Some(title) = title_from(&title) {
+                        let _ = self.chats.store.suggest_title(chat, &title).await;
+                    }
+                    None
+                }
+                Acp::Commands(commands) => {
+                    let _ = (self.chats.catalogs.save_commands(
+                        &live.setup,
+                        Some(chat.project),
+                        &commands,
+                    ))
+                    .await;
+                    None
+                }
+                Acp::OptionsChanged => Some(Report::OptionsChanged),
+                Acp::Request {
+                    id,
+                    subject,
+                    responder,
+                } => {
+                    askers.insert(id, Asker::Agent(responder));
+                    Some(Report::Request(id, subject))
+                }
+                Acp::Withdrawn(id) => {
+                    askers.remove(&id);
+                    Some(Report::Withdrawn(id))
+                }
+                // Codex's adapter 2.14 resumes a session whose file is gone, and fails at the prompt.
+                Acp::TurnEnded(stop)
+                    if stop.reason == StopReason::Crashed
+                        && live.opened.resumed
+                        && berth_acp::tells_of_lost_session(&stop.detail) =>
+                {
+                    Some(Report::SessionLost)
+                }
+                Acp::TurnEnded(stop) => Some(Report::PromptEnded(stop)),
+                Acp::Failed(stop) => Some(Report::Exited(stop)),
+            };
+            reports.extend(translated);
+        }
+        Input::Reports(reports)
+    }
+}

@@ -1,0 +1,109 @@
+//! Builds every owner from those that it needs.
+
+use std::sync::Arc;
+
+use berth_gateway::Gateway;
+
+use crate::{
+    accounts::Accounts,
+    agents::{Adapters, Agents, Catalogs, ChatGpt, Setups},
+    alerts::Alerts,
+    announcements::Announcer,
+    attachments::Attachments,
+    audit::Audit,
+    bots::Bots,
+    changes::Changes,
+    chat_store::ChatStore,
+    chats::{Chats, Slots},
+    database::Database,
+    mcp::McpServers,
+    models::Models,
+    network::NetworkAccess,
+    projects::Projects,
+    review::Review,
+    roles::Roles,
+    schedules::Schedules,
+    settings::Settings,
+    tasks::Tasks,
+    terminals::Terminals,
+    vault::Vault,
+    watch::Watchers,
+    workspaces::Workspaces,
+};
+
+/// Only the engine and the table of use cases see them all.
+pub struct Owners {
+    pub tasks: Tasks,
+    pub audit: Arc<Audit>,
+    pub accounts: Arc<Accounts>,
+    pub roles: Arc<Roles>,
+    pub bots: Arc<Bots>,
+    pub models: Arc<Models>,
+    pub mcp: Arc<McpServers>,
+    pub network: Arc<NetworkAccess>,
+    pub workspaces: Arc<Workspaces>,
+    pub projects: Arc<Projects>,
+    pub store: Arc<ChatStore>,
+    pub chatgpt: Arc<ChatGpt>,
+    pub catalogs: Arc<Catalogs>,
+    pub agents: Arc<Agents>,
+    pub attachments: Arc<Attachments>,
+    pub review: Arc<Review>,
+    pub alerts: Arc<Alerts>,
+    pub chats: Arc<Chats>,
+    pub terminals: Arc<Terminals>,
+    pub watchers: Arc<Watchers>,
+    pub schedules: Arc<Schedules>,
+}
+
+impl Owners {
+    #[rustfmt::skip]
+    pub fn new(settings: Arc<Settings>, database: Database, vault: Arc<Vault>) -> anyhow::Result<Self> {
+        let tasks = Tasks::default();
+        let announcer = Announcer::default();
+        let changes = Arc::new(Changes::default());
+        let gateway = Gateway::new()?;
+        let packages = Arc::new(berth_adapters::Store::new(settings.packages_dir.clone()));
+        let issuer = Arc::new(berth_chatgpt::Issuer::new(settings.openai_issuer.clone())?);
+        let slots = Arc::new(Slots::new(settings.max_live_agents));
+
+        let audit = Audit::new(&database);
+        let accounts = Accounts::new(&database, &vault, &changes, &announcer, &audit);
+        let roles = Roles::new(&database, &changes);
+        let bots = Bots::new(&database, &changes, &announcer, &audit, &accounts);
+        let models = Models::new(&database, &vault, &changes, &gateway, &audit, &accounts);
+        let mcp = McpServers::new(&database, &vault, &changes, &announcer, &audit);
+        let network = NetworkAccess::new(&database, &vault, &changes, &announcer, &gateway, &audit, &bots);
+        let workspaces = Workspaces::new(&changes, &tasks, &announcer, &bots);
+        let projects = Projects::new(&settings, &database, &changes, &tasks, &announcer, &accounts, &bots, &network, &workspaces);
+        let store = ChatStore::new(&database, &changes, &tasks, &bots);
+        let setups = Setups::new(&database, &vault, &changes);
+        let adapters = Adapters::new(&packages, &changes, &tasks);
+        let chatgpt = ChatGpt::new(&issuer, &changes, &tasks, &announcer, &audit, &setups, &adapters);
+        let catalogs = Catalogs::new(&database, &changes, &bots, &models, &setups);
+        let agents = Agents::new(
+            &settings, &database, &announcer, &gateway, &audit, &bots, &models, &mcp, &network, &workspaces,
+            &setups, &adapters, &chatgpt, &catalogs,
+        );
+        let attachments = Attachments::new(&settings, &database, &bots, &store);
+        let review = Review::new(&database, &changes, &tasks, &store, &projects);
+        let alerts = Alerts::new(&settings, &database, &vault, &changes, &tasks, &gateway, &accounts, &bots, &store);
+        let chats = Chats::new(
+            &settings, &tasks, &announcer, &slots, &audit, &accounts, &roles, &bots, &projects, &store,
+            &setups, &catalogs, &agents, &attachments, &review, &alerts,
+        );
+        let terminals = Terminals::new(&changes, &tasks, &accounts, &bots, &network, &workspaces, &projects, &setups, &adapters, &agents);
+        let watchers = Watchers::new(&changes, &tasks, &accounts, &bots, &store, &alerts);
+        let schedules = Schedules::new(&database, &changes, &accounts, &roles, &bots, &projects, &agents, &store, &chats);
+
+        // Pages first, and then from the top down, so that what runs has ended before its files go.
+        announcer.connect(&[
+            changes, schedules.clone(), terminals.clone(), chats.clone(), attachments.clone(), agents.clone(),
+            projects.clone(), workspaces.clone(),
+        ]);
+        Ok(Self {
+            tasks, audit, accounts, roles, bots, models, mcp, network, workspaces, projects, store, chatgpt, catalogs,
+            agents, attachments, review, alerts, chats, terminals, watchers, schedules,
+        })
+    }
+}

@@ -1,0 +1,154 @@
+//! Branches, worktrees, commits, pulls and pushes, as a person asks for them from the page.
+
+use berth_gateway::ProxyEndpoint;
+use berth_model::{
+    BotId, ChatId, Field, Network, Problem, ProjectId, ProjectSource, ProjectState,
+    review::{
+        Branch, FilePath, GitStatus, Identity, Place, Pulled, ReviewProblem, UnsavedWork, Worktree,
+    },
+    validate,
+};
+use berth_review::Folder;
+
+use super::Projects;
+use crate::{
+    Result,
+    bots::MemberBot,
+    network::{Allowance, Approver},
+};
+
+impl Projects {
+    pub async fn git_status(&self, bot: &MemberBot, place: Place) -> Result<GitStatus> {
+        Ok(self.folder(bot.id, &place).await?.status().await?)
+    }
+
+    /// Empty where there is no repository to ask, as during a clone.
+    pub async fn branches(&self, bot: &MemberBot, place: Place) -> Result<Vec<Branch>> {
+        let project = self.get(bot.id, place.project).await?;
+        if project.state != ProjectState::Ready || self.workspaces.backend().await.is_err() {
+            return Ok(Vec::new());
+        }
+        in_repository(self.folder(bot.id, &place).await?.branches().await)
+    }
+
+    pub async fn worktrees(&self, bot: &MemberBot, project: ProjectId) -> Result<Vec<Worktree>> {
+        let folder = self.folder(bot.id, &project.into()).await?;
+        in_repository(folder.worktrees().await)
+    }
+
+    /// Makes the chat's worktree, unless an earlier try has. Returns its directory.
+    pub async fn add_worktree(
+        &self,
+        bot: BotId,
+        project: ProjectId,
+        chat: ChatId,
+        branch: &str,
+    ) -> Result<String> {
+        let folder = self.folder(bot, &project.into()).await?;
+        let directory = berth_review::worktree_directory(chat);
+        let worktrees = folder.worktrees().await?;
+        if worktrees.iter().all(|it| it.directory != directory) {
+            let branch = validate::value(branch, Field::Name)?;
+            self.changed(bot, folder.add_worktree(chat, branch).await)?;
+        }
+        Ok(directory)
+    }
+
+    /// What deleting the project, or else the whole bot, would lose. An attached folder loses nothing.
+    pub async fn unsaved_work(
+        &self,
+        bot: &MemberBot,
+        only: Option<ProjectId>,
+    ) -> Result<Vec<UnsavedWork>> {
+        let mut work = Vec::new();
+        for project in self.of_bot(bot.id).await? {
+            if only.is_some_and(|id| id != project.id) || project.state != ProjectState::Ready {
+                continue;
+            }
+            let is_attached = matches!(project.source, ProjectSource::Host { .. });
+            // An attached folder's worktrees are in the workspace, which goes with the bot.
+            let is_lost = |found: &UnsavedWork| {
+                let is_inside =
+                    std::path::Path::new(&found.directory).starts_with(project.directory());
+                !is_attached || (only.is_none() && !is_inside)
+            };
+            let folder = self.folder(bot.id, &project.id.into()).await?;
+            match folder.unsaved_work().await {
+                Ok(found) => work.extend(found.into_iter().filter(is_lost)),
+                Err(ReviewProblem::NotFound) => {}
+                Err(_) if is_attached => {}
+                Err(problem) => return Err(problem.into()),
+            }
+        }
+        Ok(work)
+    }
+
+    async fn committer(&self, bot: &MemberBot) -> Result<Identity> {
+        let identity = self.accounts.git_identity(bot.login()).await?;
+        identity.ok_or(Problem::Empty(Field::Email))
+    }
+
+    /// Returns the commit's id. Give both names of a rename.
+    pub async fn commit(
+        &self,
+        bot: &MemberBot,
+        place: Place,
+        paths: &[FilePath],
+        message: &str,
+    ) -> Result<String> {
+        let identity = self.committer(bot).await?;
+        let folder = self.folder(bot.id, &place).await?;
+        self.changed(bot.id, folder.commit(paths, message, &identity).await)
+    }
+
+    pub async fn pull(&self, bot: &MemberBot, place: Place) -> Result<Pulled> {
+        let identity = self.committer(bot).await?;
+        let (folder, _endpoint) = self.online(bot, &place, Approver::Nobody).await?;
+        self.changed(bot.id, folder.pull(&identity).await)
+    }
+
+    /// Where a push would go. An agent can change it, so show it first.
+    pub async fn push_address(&self, bot: &MemberBot, place: Place) -> Result<String> {
+        Ok(self.folder(bot.id, &place).await?.remote_url(true).await?)
+    }
+
+    /// With the address that the user was `shown`, it refuses if the push would now go elsewhere.
+    pub async fn push(&self, bot: &MemberBot, place: Place, shown: Option<String>) -> Result<()> {
+        let (folder, _endpoint) = self.online(bot, &place, Approver::PushRequested).await?;
+        let pushed = match shown {
+            Some(shown) if shown != folder.remote_url(true).await? => {
+                let paths = FilePath::new(".git/config").into_iter().collect();
+                Err(ReviewProblem::ChangedMeanwhile { paths })
+            }
+            _ => folder.push().await,
+        };
+        self.changed(bot.id, pushed)
+    }
+
+    async fn online(
+        &self,
+        bot: &MemberBot,
+        place: &Place,
+        approver: Approver,
+    ) -> Result<(Folder<'_>, ProxyEndpoint)> {
+        if bot.settings.network == Network::None {
+            return Err(Problem::NetworkOff);
+        }
+        let mut launch = self.launch_at(bot.id, place).await?;
+        let allowance = Allowance {
+            approver,
+            ..Allowance::default()
+        };
+        let endpoint = self.network.open(&mut launch, allowance).await?;
+        // In a remote's address, loopback means the server's and not the container's.
+        (launch.env).extend(["no_proxy", "NO_PROXY"].map(|name| (name.into(), String::new())));
+        Ok((self.folder_of(launch).await?, endpoint))
+    }
+}
+
+fn in_repository<T>(listed: Result<Vec<T>, ReviewProblem>) -> Result<Vec<T>> {
+    match listed {
+        Err(ReviewProblem::NoRepository | ReviewProblem::NotFound) => Ok(Vec::new()),
+        listed => Ok(listed?),
+    }
+}

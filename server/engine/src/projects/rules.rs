@@ -1,0 +1,57 @@
+//! The rules that "Always allow" saves.
+
+use berth_model::{BotId, ProjectId, Rule, RuleId, SavedRule, Topic};
+use sqlx::FromRow;
+
+use super::Projects;
+use crate::{
+    Result,
+    bots::{ManagedBot, MemberBot},
+    database::{Id, Json},
+    now,
+};
+
+#[derive(FromRow)]
+struct RuleRow {
+    id: Id<RuleId>,
+    name: String,
+    rule: Json<Rule>,
+}
+
+impl Projects {
+    pub async fn list_rules(&self, bot: &MemberBot) -> Result<Vec<SavedRule>> {
+        let query =
+            "SELECT rules.id, name, rule FROM rules JOIN projects ON projects.id = project_id
+                     WHERE bot_id = $1 ORDER BY created_at";
+        let saved = |row: RuleRow| SavedRule {
+            id: row.id.0,
+            project: row.name,
+            rule: row.rule.0,
+        };
+        let rows = self.database.all(sql!(query, bot.id)).await?;
+        Ok(rows.into_iter().map(saved).collect())
+    }
+
+    pub async fn remove_rule(&self, bot: &ManagedBot, rule: RuleId) -> Result<()> {
+        let delete = "DELETE FROM rules WHERE id = $1 AND project_id IN (SELECT id FROM projects WHERE bot_id = $2)";
+        self.database.run(sql!(delete, rule, bot.id)).await?;
+        self.changes.announce(Topic::Projects(bot.id));
+        Ok(())
+    }
+
+    pub async fn rules(&self, project: ProjectId) -> Result<Vec<Rule>> {
+        let query = sql!("SELECT rule FROM rules WHERE project_id = $1", project);
+        self.database.json_column(query).await
+    }
+
+    pub async fn add_rule(&self, bot: BotId, project: ProjectId, rule: Rule) -> Result<()> {
+        if !self.rules(project).await?.contains(&rule) {
+            let insert =
+                "INSERT INTO rules (id, project_id, rule, created_at) VALUES ($1, $2, $3, $4)";
+            let insert = sql!(insert, RuleId::random(), project, Json(rule), now());
+            self.database.run(insert).await?;
+            self.changes.announce(Topic::Projects(bot));
+        }
+        Ok(())
+    }
+}

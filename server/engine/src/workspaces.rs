@@ -1,0 +1,158 @@
+//! The back end, and each bot's workspace as a whole: its limits, its state, and Restart.
+
+use std::{sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use berth_model::{BackendKind, BotId, Problem, RestartCause, Topic, WorkspaceState};
+use berth_workspace::{Backend, BackendSettings, Container, Launch, Limits, Output};
+use tokio::sync::SetOnce;
+
+use crate::{
+    Result,
+    announcements::{Affected, Announcement, Announcer, Listener, Renewal},
+    bots::{Bots, ManagedBot, MemberBot},
+    changes::Changes,
+    failure::internal,
+    keyed_locks::KeyedLocks,
+    tasks::Tasks,
+};
+
+const COMMAND_TIME_LIMIT: Duration = Duration::from_secs(120);
+const COMMAND_OUTPUT_LIMIT: usize = 32 * 1024 * 1024;
+
+owner! {
+    Workspaces
+    needs { changes: Arc<Changes>, tasks: Tasks, announcer: Announcer, bots: Arc<Bots> }
+    keeps {
+        backend: SetOnce<Result<Arc<dyn Backend>>>,
+        restarts: KeyedLocks<BotId>,
+    }
+}
+
+impl Workspaces {
+    /// Trying the host's sandbox takes longer than all else at the start, so only what needs it waits.
+    pub fn connect(self: &Arc<Self>, settings: BackendSettings) {
+        let workspaces = self.clone();
+        self.tasks.spawn_to_end(async move {
+            let connecting = berth_workspace::connect(settings);
+            let backend = match (workspaces.tasks.closing().run_until_cancelled(connecting)).await {
+                Some(connected) => connected.map_err(|fault| Problem::SandboxUnavailable {
+                    reason: fault.to_string(),
+                    remedy: fault.remedy().to_owned(),
+                }),
+                None => Err(Problem::Offline),
+            };
+            workspaces.backend.set(backend).ok();
+        });
+    }
+
+    pub async fn backend(&self) -> Result<&dyn Backend> {
+        self.backend.wait().await.as_deref().map_err(Problem::clone)
+    }
+
+    pub async fn state(&self, bot: &MemberBot) -> Result<WorkspaceState> {
+        let backend = self.backend().await?;
+        let description = backend.describe();
+        Ok(WorkspaceState {
+            backend: match description.kind {
+                berth_workspace::BackendKind::Bubblewrap => BackendKind::Bubblewrap,
+                berth_workspace::BackendKind::Docker => BackendKind::Docker,
+                berth_workspace::BackendKind::Kubernetes => BackendKind::Kubernetes,
+            },
+            containers: backend.running(bot.id),
+            enforces_memory: description.enforces.memory,
+            enforces_cpus: description.enforces.cpus,
+            enforces_processes: description.enforces.processes,
+            limits_per_bot: description.limits_per_bot,
+            network_closed: description.network_closed,
+            attaches_folders: description.attaches_folders,
+            default_image: description.image,
+        })
+    }
+
+    /// Ends everything that runs in it. Running turns go on in new containers, with the current limits.
+    pub async fn restart(&self, bot: &ManagedBot) -> Result<()> {
+        let _restarting = self.restarts.lock(bot.id).await;
+        let renewal = Renewal::Now(RestartCause::WorkspaceRestarted);
+        self.announcer
+            .setup_changed(bot.id, Affected::Everything, renewal)
+            .await?;
+        self.backend()
+            .await?
+            .end_all(bot.id)
+            .await
+            .map_err(internal)?;
+        self.changes.announce(Topic::Chats(bot.id));
+        Ok(())
+    }
+
+    /// A container that started sooner would be ended by the restart.
+    pub async fn wait_for_restart(&self, bot: BotId) {
+        self.restarts.lock(bot).await;
+    }
+
+    pub async fn with_limits(&self, launch: Launch) -> Result<Launch> {
+        let settings = self.bots.settings(launch.bot).await?;
+        let limits = Limits {
+            memory_mib: settings.limits.memory_mib,
+            cpus: settings.limits.cpus,
+            processes: settings.limits.processes,
+        };
+        Ok(Launch {
+            limits,
+            image: settings.image,
+            ..launch
+        })
+    }
+
+    pub async fn start(&self, launch: Launch) -> anyhow::Result<Container> {
+        let launch = self.with_limits(launch).await?;
+        self.backend().await?.start(launch).await
+    }
+
+    /// Runs a short command of Berth's own, which must succeed.
+    pub async fn run(&self, bot: BotId, words: &[&str]) -> Result<()> {
+        let output = self.output(with_command(Launch::new(bot), words)).await?;
+        let said = String::from_utf8_lossy(&output.stderr);
+        match output.code {
+            Some(0) => Ok(()),
+            _ => Err(internal(anyhow::anyhow!("{words:?} failed: {said}"))),
+        }
+    }
+
+    /// What a short command prints, with the workspace read-only.
+    pub async fn read(&self, mut launch: Launch) -> Result<String> {
+        launch.read_only = true;
+        Ok(String::from_utf8_lossy(&self.output(launch).await?.stdout).into_owned())
+    }
+
+    async fn output(&self, launch: Launch) -> Result<Output> {
+        let backend = self.backend().await?;
+        let launch = self.with_limits(launch).await?;
+        let running =
+            berth_workspace::run(backend, launch, COMMAND_TIME_LIMIT, COMMAND_OUTPUT_LIMIT);
+        running.await.map_err(internal)
+    }
+}
+
+pub fn with_command(launch: Launch, words: &[&str]) -> Launch {
+    Launch {
+        command: words.iter().map(|&word| word.to_owned()).collect(),
+        ..launch
+    }
+}
+
+#[async_trait]
+impl Listener for Workspaces {
+    async fn hear(self: Arc<Self>, announcement: &Announcement) -> Result<()> {
+        if let Announcement::BotDeleted(bot) = announcement {
+            match self.backend().await {
+                Ok(backend) => backend.remove(*bot).await.map_err(internal)?,
+                Err(_) => {
+                    tracing::warn!(%bot, "the bot's folder stays, since the sandbox is unavailable")
+                }
+            }
+        }
+        Ok(())
+    }
+}
