@@ -103,3 +103,25 @@ test("a full disk acknowledges nothing, and the chat goes on once there is room"
     expect(await talk.ended()).toMatchObject({ reason: "completed" });
   });
 });
+
+test("a turn goes on when the server started on a full disk, once there is room", async ({
+  seed,
+  api,
+  berth,
+  model,
+}) => {
+  const talk = new Talk(api, await seed.scene("berth"));
+  await talk.send(script({ hold: "killed" }, { say: "Went on." }));
+  await model.reached("killed");
+  await berth.kill();
+  model.release("killed");
+  const { dataDir } = berth;
+  const mounts = ["--bind", dataDir, "/mnt", "--size", `${DISK_BYTES}`, "--tmpfs", dataDir];
+  const prelude = `cp -a /mnt/. '${dataDir}' && ! cat /dev/zero 2>/dev/null >'${dataDir}/filler'`;
+
+  await remounted(berth, { mounts, prelude }, async (root) => {
+    await expect.poll(() => berth.log).toContain("disk is full");
+    rmSync(join(root + dataDir, "filler"));
+    expect(await talk.ended()).toMatchObject({ reason: "completed", text: "Went on." });
+  });
+});

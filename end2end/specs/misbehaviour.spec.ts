@@ -35,7 +35,12 @@ test.describe(() => {
     expect((await talk.turn("misbehave: unknown")).text).toContain("refused with -32601");
     expect(await talk.turn("misbehave: garbage")).toMatchObject({ text: "Said after the garbage." });
     await talk.send("misbehave: permissions");
-    await talk.until((state) => state.approvals.length === 30);
+    const { state } = await talk.until((state) => state.approvals.length === 30);
+    expect(state.approvals).toMatchObject(
+      Array.from({ length: 30 }, (_, n) => ({
+        subject: { action: { call: { command: `touch file-${n + 1}` } } },
+      })),
+    );
     const first = await talk.asked();
     await talk.deny();
     await expect(talk.call("answer", { approval: first.id, answer: "allow_once" })).rejects.toThrow(
