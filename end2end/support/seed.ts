@@ -1,7 +1,7 @@
 // Sets the scene through the server functions, as a user could.
 import { execFileSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { copyFileSync, mkdirSync, statSync } from "node:fs";
+import { copyFileSync, existsSync, mkdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { writeFiles } from "../scripted/git.ts";
 import { PACKAGES, storeEntry } from "../scripted/pinned.ts";
@@ -93,10 +93,9 @@ export class Seed {
   /** Adds scripted/agent.ts as a custom agent, and returns its id. */
   async misbehavingAgent(bot: string, flags = ""): Promise<string> {
     mkdirSync(this.workspace(bot), { recursive: true });
-    copyFileSync(
-      new URL("../scripted/agent.ts", import.meta.url),
-      join(this.workspace(bot), ".misbehaving.mts"),
-    );
+    // Copying again would empty the file under an agent that is starting.
+    const program = join(this.workspace(bot), ".misbehaving.mts");
+    if (!existsSync(program)) copyFileSync(new URL("../scripted/agent.ts", import.meta.url), program);
     const custom = {
       name: `Misbehaving ${flags}`.trim(),
       program: { command: "node" },
