@@ -10,6 +10,9 @@ for (const agent of AGENTS) {
     await talk.send(script({ hold: "never" }));
     await talk.call("stop");
     expect(await talk.ended()).toMatchObject({ reason: "by_user" });
+    // The message is back in the queue if the agent was still starting.
+    for (const { message } of (await talk.state()).queue)
+      await talk.call("remove_queued", { message: message.id });
 
     const steps = script(
       { run: "setsid nohup tail -f /dev/null /dev/null >/dev/null 2>&1 & echo result-$((6*7))" },
