@@ -22,7 +22,8 @@ owner! {
     keeps { lookups: Mutex<HashMap<(BotId, AgentId), Arc<Lookup>>> }
 }
 
-struct Lookup {
+pub(super) struct Lookup {
+    bot: BotId,
     wanted: Wanted,
     progress: watch::Sender<(AdapterState, Option<Installed>)>,
 }
@@ -79,11 +80,7 @@ impl Adapters {
     }
 
     /// Starts the lookup and the install, unless they have been done or are under way.
-    pub(super) fn prepare(self: &Arc<Self>, setup: &Setup) {
-        self.begin_lookup(setup);
-    }
-
-    fn begin_lookup(self: &Arc<Self>, setup: &Setup) -> Option<Arc<Lookup>> {
+    pub(super) fn prepare(self: &Arc<Self>, setup: &Setup) -> Option<Arc<Lookup>> {
         let wanted = setup.wanted()?;
         let key = (setup.bot, setup.id.clone());
         let mut lookups = self.lookups.lock().unwrap();
@@ -93,7 +90,11 @@ impl Adapters {
             return Some(lookup.clone());
         }
         let progress = watch::Sender::new((AdapterState::LookingUp, None));
-        let lookup = Arc::new(Lookup { wanted, progress });
+        let lookup = Arc::new(Lookup {
+            bot: setup.bot,
+            wanted,
+            progress,
+        });
         lookups.insert(key, lookup.clone());
         self.changes.announce(Topic::Agents(setup.bot));
         self.tasks
@@ -103,14 +104,14 @@ impl Adapters {
 
     async fn look_up(self: Arc<Self>, setup: Setup, lookup: Arc<Lookup>) {
         match self.resolve(&setup, &lookup).await {
-            Ok((state, installed)) => self.show(setup.bot, &lookup, state, Some(installed)),
-            Err(detail) => self.show(setup.bot, &lookup, AdapterState::Failed { detail }, None),
+            Ok((state, installed)) => self.show(&lookup, state, Some(installed)),
+            Err(detail) => self.show(&lookup, AdapterState::Failed { detail }, None),
         }
     }
 
-    fn show(&self, bot: BotId, lookup: &Lookup, state: AdapterState, package: Option<Installed>) {
+    fn show(&self, lookup: &Lookup, state: AdapterState, package: Option<Installed>) {
         lookup.progress.send_replace((state, package));
-        self.changes.announce(Topic::Agents(bot));
+        self.changes.announce(Topic::Agents(lookup.bot));
     }
 
     /// The package to run, or `None` for an agent that is a command.
@@ -119,7 +120,7 @@ impl Adapters {
         setup: &Setup,
         installing: impl Fn(u32),
     ) -> Result<Option<Installed>, String> {
-        let Some(lookup) = self.begin_lookup(setup) else {
+        let Some(lookup) = self.prepare(setup) else {
             return Ok(None);
         };
         let mut progress = lookup.progress.subscribe();
@@ -150,7 +151,7 @@ impl Adapters {
                 wanted: None,
                 detail: failure.to_string(),
             },
-            Ok(version) => match self.install(setup.bot, lookup, &version).await {
+            Ok(version) => match self.install(lookup, &version).await {
                 Ok(it) if pinned.is_some() => return Ok((AdapterState::Pinned { version }, it)),
                 Ok(it) => return Ok((AdapterState::Latest { version }, it)),
                 Err(detail) => Fallback {
@@ -164,14 +165,13 @@ impl Adapters {
         let Some(version) = baseline.filter(|_| baseline != fallback.wanted.as_deref()) else {
             return Err(fallback.detail);
         };
-        let installed = self.install(setup.bot, lookup, version).await?;
+        let installed = self.install(lookup, version).await?;
         let version = version.to_owned();
         Ok((AdapterState::Baseline { version, fallback }, installed))
     }
 
     async fn install(
         self: &Arc<Self>,
-        bot: BotId,
         lookup: &Arc<Lookup>,
         version: &str,
     ) -> Result<Installed, String> {
@@ -184,12 +184,8 @@ impl Adapters {
         let shown_version = version.to_owned();
         let show = move |fetched| {
             let version = shown_version.clone();
-            adapters.show(
-                bot,
-                &lookup,
-                AdapterState::Installing { version, fetched },
-                None,
-            );
+            let state = AdapterState::Installing { version, fetched };
+            adapters.show(&lookup, state, None);
         };
         show(0);
         let installing = self
@@ -229,7 +225,7 @@ impl Adapters {
             };
             let version = baseline.version.clone();
             let state = AdapterState::Baseline { version, fallback };
-            self.show(setup.bot, &lookup, state, Some(baseline));
+            self.show(&lookup, state, Some(baseline));
         }
     }
 
@@ -246,12 +242,8 @@ impl Adapters {
         for setup in setups {
             if let Some(Wanted { package, pinned }) = setup.wanted() {
                 let versions = [pinned, setup.stored.last_working_version.clone()];
-                keep.extend(
-                    versions
-                        .into_iter()
-                        .flatten()
-                        .map(|it| (package.clone(), it)),
-                );
+                let versions = versions.into_iter().flatten();
+                keep.extend(versions.map(|it| (package.clone(), it)));
             }
         }
         self.store.prune(KEPT_UNUSED, &keep).await.map_err(internal)

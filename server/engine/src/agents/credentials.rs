@@ -2,9 +2,9 @@
 
 use std::sync::{Arc, Mutex};
 
+use anyhow::Context;
 use async_trait::async_trait;
 use berth_acp::{Login, Service};
-use berth_chatgpt::Tokens;
 use berth_gateway::{Answer, Credential, Route};
 use berth_model::{CustomAgent, Problem, SetupMode, Stop, StopReason};
 use berth_workspace::GATEWAY;
@@ -17,6 +17,7 @@ use crate::addresses::api_root;
 /// Shaped like the real ones, which the agents look at.
 const KEY_PLACEHOLDER: &str = "sk-berth-placeholder-for-the-gateway";
 const TOKEN_PLACEHOLDER: &str = "sk-ant-oat01-berth-placeholder-for-the-gateway";
+const NO_CREDENTIAL: &str = "no credential is saved";
 const MODEL_PATHS: [&str; 4] = [
     "/messages",
     "/responses",
@@ -75,58 +76,44 @@ impl Agents {
         };
         let base_url = format!("{GATEWAY}{}", vendor.base_path);
         let secrets = &setup.secrets;
-        match (
-            setup.stored.mode,
-            &secrets.api_key,
-            &secrets.token,
-            &secrets.chatgpt,
-        ) {
-            (SetupMode::ApiKey, Some(key), ..) => {
+        let mut add_route = |url, private, placeholder: &str, secret: &str| {
+            let held = Held::fixed(secret, on_failure);
+            wiring
+                .routes
+                .push(held.route("v1", api_root(url), private, placeholder));
+            placeholder.to_owned()
+        };
+        wiring.login = match setup.stored.mode {
+            SetupMode::SelfManaged => Login::Own,
+            SetupMode::ApiKey => {
+                let key = secrets.api_key.as_ref().context(NO_CREDENTIAL)?;
                 let (url, private) = match &setup.stored.base_url {
                     Some(address) => (Url::parse(&address.url)?, address.private),
                     None => (service.clone(), true),
                 };
-                let route = route(
-                    "v1",
-                    api_root(url),
-                    private,
-                    KEY_PLACEHOLDER,
-                    fixed(key),
-                    on_failure,
-                );
-                let placeholder = route.placeholder.clone();
-                wiring.routes.push(route);
-                wiring.login = Login::ApiKey {
-                    placeholder,
+                Login::ApiKey {
+                    placeholder: add_route(url, private, KEY_PLACEHOLDER, key),
                     base_url,
-                };
+                }
             }
-            (SetupMode::Oauth, _, Some(token), _) => {
-                let url = api_root(service.clone());
-                let route = route("v1", url, true, TOKEN_PLACEHOLDER, fixed(token), on_failure);
-                let placeholder = route.placeholder.clone();
-                wiring.routes.push(route);
-                wiring.login = Login::Token {
-                    placeholder,
+            SetupMode::Oauth => match &secrets.token {
+                Some(token) => Login::Token {
+                    placeholder: add_route(service.clone(), true, TOKEN_PLACEHOLDER, token),
                     base_url,
-                };
-            }
-            (SetupMode::Oauth, _, _, Some(tokens)) => {
-                self.add_chatgpt(&mut wiring, setup, tokens, on_failure)?;
-            }
-            (SetupMode::SelfManaged, ..) => {}
-            (SetupMode::ApiKey | SetupMode::Oauth, ..) => anyhow::bail!("no credential is saved"),
-        }
+                },
+                None => self.add_chatgpt(&mut wiring.routes, setup, on_failure)?,
+            },
+        };
         Ok(wiring)
     }
 
     fn add_chatgpt(
         &self,
-        wiring: &mut Wiring,
+        routes: &mut Vec<Route>,
         setup: &Setup,
-        tokens: &Tokens,
         on_failure: &OnFailure,
-    ) -> anyhow::Result<()> {
+    ) -> anyhow::Result<Login> {
+        let tokens = setup.secrets.chatgpt.as_ref().context(NO_CREDENTIAL)?;
         let login = berth_chatgpt::placeholder_login(tokens);
         // These alone: elsewhere the token would open the account's conversations.
         for part in ["codex", "wham"] {
@@ -136,21 +123,14 @@ impl Agents {
                 setup: Box::new(setup.clone()),
                 outage: Mutex::default(),
             };
-            wiring.routes.push(Route {
+            let on_failure = on_failure.clone();
+            routes.push(Route {
                 intercept: Some("chatgpt.com".into()),
-                ..route(
-                    part,
-                    upstream,
-                    true,
-                    &login.access_token,
-                    source,
-                    on_failure,
-                )
+                ..Held { source, on_failure }.route(part, upstream, true, &login.access_token)
             });
         }
         let auth_json = login.auth_json;
-        wiring.login = Login::ChatGpt { auth_json };
-        Ok(())
+        Ok(Login::ChatGpt { auth_json })
     }
 }
 
@@ -170,14 +150,7 @@ impl Wiring {
             let url = Url::parse(&address.url)?;
             self.routes.push(Route {
                 intercept: url.host_str().map(str::to_owned),
-                ..route(
-                    &name,
-                    url,
-                    address.private,
-                    &placeholder,
-                    fixed(secret),
-                    on_failure,
-                )
+                ..Held::fixed(secret, on_failure).route(&name, url, address.private, &placeholder)
             });
             self.env.push((credential.variable.clone(), placeholder));
             if !credential.base_url_variable.is_empty() {
@@ -190,44 +163,32 @@ impl Wiring {
     }
 }
 
-fn fixed(secret: &str) -> Source {
-    Source::Fixed(secret.into())
-}
-
-fn route(
-    name: &str,
-    upstream: Url,
-    private: bool,
-    placeholder: &str,
-    source: Source,
-    on_failure: &OnFailure,
-) -> Route {
-    let on_failure = on_failure.clone();
-    Route {
-        name: name.to_owned(),
-        upstream,
-        intercept: None,
-        private,
-        placeholder: placeholder.to_owned(),
-        credential: Arc::new(Held { source, on_failure }),
-    }
-}
-
 /// A route for a secret that has nothing to do with a model.
 pub fn fixed_route(name: &str, upstream: Url, private: bool, secret: &str) -> Route {
     let placeholder = format!("{KEY_PLACEHOLDER}-{name}");
     let ignore: OnFailure = Arc::new(drop);
-    route(
-        name,
-        upstream,
-        private,
-        &placeholder,
-        fixed(secret),
-        &ignore,
-    )
+    Held::fixed(secret, &ignore).route(name, upstream, private, &placeholder)
 }
 
 impl Held {
+    fn fixed(secret: &str, on_failure: &OnFailure) -> Self {
+        Self {
+            source: Source::Fixed(secret.into()),
+            on_failure: on_failure.clone(),
+        }
+    }
+
+    fn route(self, name: &str, upstream: Url, private: bool, placeholder: &str) -> Route {
+        Route {
+            name: name.to_owned(),
+            upstream,
+            intercept: None,
+            private,
+            placeholder: placeholder.to_owned(),
+            credential: Arc::new(self),
+        }
+    }
+
     async fn fetch(&self, rejected: Option<&SecretString>) -> Option<SecretString> {
         match &self.source {
             Source::Fixed(secret) => rejected.is_none().then(|| secret.clone()),
