@@ -12,8 +12,6 @@ mod restore;
 mod workspaces;
 mod write;
 
-use std::fmt;
-
 pub(crate) use backup_socket::listen_for_backups;
 pub use restore::{RestoreOptions, restore};
 use serde::{Deserialize, Serialize};
@@ -37,29 +35,11 @@ struct Manifest {
 }
 
 impl Manifest {
-    fn contents(&self) -> Contents {
-        Contents {
-            created_at: self.created_at.clone(),
-            workspaces: self.workspaces.len(),
-        }
-    }
-}
-
-pub struct Contents {
-    created_at: String,
-    workspaces: usize,
-}
-
-impl fmt::Display for Contents {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self {
-            created_at,
-            workspaces,
-        } = self;
-        let plural = if *workspaces == 1 { "" } else { "s" };
-        write!(
-            formatter,
-            "the database as of {created_at}, attachments and {workspaces} workspace{plural}"
-        )
+    /// In words, for whoever wrote or restored the backup.
+    fn contents(&self) -> String {
+        let created_at = &self.created_at;
+        let workspaces = self.workspaces.len();
+        let plural = if workspaces == 1 { "" } else { "s" };
+        format!("the database as of {created_at}, attachments and {workspaces} workspace{plural}")
     }
 }

@@ -17,7 +17,7 @@ use flate2::read::GzDecoder;
 use tar::{Archive, Entry, EntryType};
 use tokio_util::sync::CancellationToken;
 
-use super::{Contents, FORMAT, MANIFEST, Manifest, workspaces};
+use super::{FORMAT, MANIFEST, Manifest, workspaces};
 use crate::{
     data_folder::{FolderLock, create_data_dir},
     database::{BACKEND_FACT, Database, INSTALLATION_FACT, Load, SAVE_FACT, is_known_version},
@@ -56,10 +56,7 @@ enum Member {
     Workspace(String),
 }
 
-pub async fn restore(
-    options: &RestoreOptions,
-    interrupted: &CancellationToken,
-) -> Result<Contents> {
+pub async fn restore(options: &RestoreOptions, interrupted: &CancellationToken) -> Result<String> {
     let checked = interrupted.run_until_cancelled(check(options)).await;
     let (manifest, key) = checked.context("interrupted; nothing was restored")??;
 
@@ -110,11 +107,8 @@ pub async fn restore(
 async fn check(options: &RestoreOptions) -> Result<(Manifest, String)> {
     let file = options.file.display();
     let data_dir = options.data_dir.display();
-    let entries = fs::read_dir(&options.data_dir)
-        .into_iter()
-        .flatten()
-        .flatten();
-    let mut names = entries.map(|entry| entry.file_name());
+    let entries = fs::read_dir(&options.data_dir).into_iter().flatten();
+    let mut names = entries.flatten().map(|entry| entry.file_name());
     if let Some(name) = names.find(|name| !NOT_DATA.iter().any(|other| name == other)) {
         bail!(
             "{data_dir} is not empty, as it holds {}; restore into a new --data-dir",
@@ -192,22 +186,16 @@ fn member(entry: &Entry<Reader>) -> Result<Member> {
     let kind = entry.header().entry_type();
     let named = |before, after| path.to_str()?.strip_prefix(before)?.strip_suffix(after);
     let stays_inside = entry.link_name()?.is_none_or(|first| is_attachment(&first));
-    Ok(
-        match (
-            kind,
-            named("database/", ".jsonl"),
-            named("workspaces/", ".tar"),
-        ) {
-            (EntryType::Regular, Some(table), _) => Member::Table(table.to_owned()),
-            (EntryType::Regular, _, Some(bot)) => {
-                Member::Workspace(bot.parse::<BotId>()?.to_string())
-            }
-            (EntryType::Regular | EntryType::Link, ..) if is_attachment(&path) && stays_inside => {
-                Member::Attachment
-            }
-            _ => bail!("{path:?} does not belong in it"),
-        },
-    )
+    let table = named("database/", ".jsonl");
+    let workspace = named("workspaces/", ".tar");
+    Ok(match (kind, table, workspace) {
+        (EntryType::Regular, Some(table), _) => Member::Table(table.to_owned()),
+        (EntryType::Regular, _, Some(bot)) => Member::Workspace(bot.parse::<BotId>()?.to_string()),
+        (EntryType::Regular | EntryType::Link, ..) if is_attachment(&path) && stays_inside => {
+            Member::Attachment
+        }
+        _ => bail!("{path:?} does not belong in it"),
+    })
 }
 
 async fn unpack(

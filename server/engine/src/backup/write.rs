@@ -14,7 +14,7 @@ use tempfile::NamedTempFile;
 use tokio::io::AsyncWriteExt;
 use tokio_util::sync::CancellationToken;
 
-use super::{Contents, FORMAT, MANIFEST, Manifest, backup_socket, workspaces};
+use super::{FORMAT, MANIFEST, Manifest, backup_socket, workspaces};
 use crate::{
     data_folder::FolderLock,
     database::{BACKEND_FACT, Database},
@@ -29,14 +29,14 @@ pub struct BackupOptions {
     pub with_workspaces: bool,
 }
 
-pub async fn write(options: &BackupOptions, interrupted: &CancellationToken) -> Result<Contents> {
+pub async fn write(options: &BackupOptions, interrupted: &CancellationToken) -> Result<String> {
     let writing = interrupted
         .run_until_cancelled(write_archive(options))
         .await;
     writing.context("interrupted; no backup was written")?
 }
 
-async fn write_archive(options: &BackupOptions) -> Result<Contents> {
+async fn write_archive(options: &BackupOptions) -> Result<String> {
     let file = path::absolute(&options.file)?;
     let data_dir = &options.data_dir;
     let folder = file.parent().context("the backup needs a file's name")?;

@@ -61,14 +61,12 @@ impl Dump {
         Ok(rows.await?)
     }
 
-    /// Returns the number of rows.
-    pub async fn write(&mut self, table: &str, mut output: impl Write) -> Result<u64> {
+    pub async fn write(&mut self, table: &str, mut output: impl Write) -> Result<()> {
         let columns = schema::columns(&mut self.transaction, table).await?;
         let names: Vec<_> = columns.iter().map(|(name, _)| name).collect();
         writeln!(output, "{}", serde_json::to_string(&names)?)?;
         let select = format!("SELECT {} FROM {}", quoted(&names), quoted(&[table]));
         let mut rows = sqlx::query(AssertSqlSafe(select)).fetch(&mut *self.transaction);
-        let mut count = 0;
         while let Some(row) = rows.try_next().await? {
             let cell = |(index, (_, is_number)): (usize, &(String, bool))| match is_number {
                 true => row.try_get::<Option<i64>, _>(index).map(Cell::from),
@@ -76,10 +74,8 @@ impl Dump {
             };
             let cells: Result<Vec<_>, _> = columns.iter().enumerate().map(cell).collect();
             writeln!(output, "{}", Cell::Array(cells?))?;
-            count += 1;
         }
-        output.flush()?;
-        Ok(count)
+        Ok(output.flush()?)
     }
 }
 
