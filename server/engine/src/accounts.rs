@@ -66,10 +66,8 @@ impl Accounts {
             return Ok(None);
         }
         let token = random_token()?;
-        (self
-            .database
-            .run(sql!(SAVE_FACT, SETUP_TOKEN, digest(&token))))
-        .await?;
+        let save = sql!(SAVE_FACT, SETUP_TOKEN, digest(&token));
+        self.database.run(save).await?;
         Ok(Some(token))
     }
 
@@ -99,18 +97,17 @@ impl Accounts {
             "SELECT id, name, password_hash FROM users WHERE folded_name = $1 AND disabled = 0";
         let user: Option<PasswordRow> = self.database.optional(sql!(query, name)).await?;
         let hash = user.as_ref().map(|user| user.password_hash.clone());
+        let address = peer.to_string();
         let (true, Some(user)) = (passwords::verify(password, hash).await?, &user) else {
             // An unknown name is not recorded, since it may be a password typed in the wrong field.
             let actor = Actor::user(user.as_ref().map(|user| user.name.as_str()));
-            (self
-                .audit
-                .record(actor, AuditAction::SignInFailed, &peer.to_string()))
-            .await;
+            self.audit
+                .record(actor, AuditAction::SignInFailed, &address)
+                .await;
             return Err(Problem::WrongPassword);
         };
         self.throttle.succeeded(&name, peer);
-        self.admit(user.id.0, AuditAction::SignedIn, &peer.to_string())
-            .await
+        self.admit(user.id.0, AuditAction::SignedIn, &address).await
     }
 
     /// Audits how the user got in, and returns a login token.

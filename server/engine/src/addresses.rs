@@ -20,14 +20,16 @@ pub fn clean_hosts(entries: &[String]) -> Result<Vec<String>> {
         if !hosts.contains(&host) {
             hosts.push(host);
         }
-        if hosts.len() > limits::LIST_ITEMS {
-            return Err(Problem::TooLong {
-                field: Field::Host,
-                limit: limits::LIST_ITEMS,
-            });
-        }
+        check_list_length(hosts.len(), Field::Host)?;
     }
     Ok(hosts)
+}
+
+pub fn check_list_length(length: usize, field: Field) -> Result<()> {
+    let limit = limits::LIST_ITEMS;
+    (length <= limit)
+        .then_some(())
+        .ok_or(Problem::TooLong { field, limit })
 }
 
 fn clean_host(word: &str) -> Option<String> {
@@ -53,10 +55,9 @@ fn without_scheme(text: &str) -> Option<&str> {
 
 /// How a host is listed when a person allows a connection to it.
 pub fn listing(host: &str, port: u16) -> Option<String> {
-    let listing = if matches!(port, 80 | 443) {
-        host.to_owned()
-    } else {
-        format!("{host}:{port}")
+    let listing = match port {
+        80 | 443 => host.to_owned(),
+        _ => format!("{host}:{port}"),
     };
     clean_host(&listing).filter(|listing| !listing.starts_with('*'))
 }

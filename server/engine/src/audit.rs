@@ -50,10 +50,8 @@ impl Audit {
                          (SELECT at FROM audit WHERE at < $1 AND ($2 = 'null' OR area = $2) ORDER BY at DESC LIMIT 1 OFFSET $3), 0)
                      ORDER BY at DESC";
         let before = before.unwrap_or(Timestamp::MAX);
-        (self
-            .database
-            .json_column(sql!(query, before, Json(area), PAGE - 1)))
-        .await
+        let query = sql!(query, before, Json(area), PAGE - 1);
+        self.database.json_column(query).await
     }
 
     /// The action has been taken already, so a failure here is only logged.
@@ -108,9 +106,7 @@ impl Audit {
 
     pub async fn prune(&self) -> Result<u64> {
         let oldest = now() - KEPT.as_millis() as i64;
-        (self
-            .database
-            .run(sql!("DELETE FROM audit WHERE at < $1", oldest)))
-        .await
+        let delete = sql!("DELETE FROM audit WHERE at < $1", oldest);
+        self.database.run(delete).await
     }
 }

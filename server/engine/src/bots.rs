@@ -92,10 +92,8 @@ impl Bots {
 
     /// The rows go first, so that nothing new can start in the workspace.
     pub async fn delete(&self, bot: &ManagedBot) -> Result<()> {
-        (self
-            .database
-            .run(sql!("DELETE FROM bots WHERE id = $1", bot.id)))
-        .await?;
+        let delete = sql!("DELETE FROM bots WHERE id = $1", bot.id);
+        self.database.run(delete).await?;
         self.changes.announce(Topic::Bots);
         self.changes.announce(Topic::Waiting);
         self.changes.announce_rights();

@@ -103,18 +103,9 @@ impl From<ChatRow> for StoredChat {
 }
 
 impl ChatStore {
-    async fn select(&self, query: Statement) -> Result<Vec<StoredChat>> {
-        let rows: Vec<ChatRow> = self.database.all(query).await?;
-        Ok(rows.into_iter().map(StoredChat::from).collect())
-    }
-
     async fn summaries(&self, query: Statement) -> Result<Vec<ChatSummary>> {
-        Ok(self
-            .select(query)
-            .await?
-            .into_iter()
-            .map(|it| it.summary)
-            .collect())
+        let summary = |row: ChatRow| StoredChat::from(row).summary;
+        self.database.map(query, summary).await
     }
 
     pub async fn get(&self, id: ChatId) -> Result<StoredChat> {
@@ -123,16 +114,14 @@ impl ChatStore {
     }
 
     pub async fn exists(&self, id: ChatId) -> Result<bool> {
-        (self
-            .database
-            .exists(sql!("SELECT id FROM chats WHERE id = $1", id)))
-        .await
+        let query = sql!("SELECT id FROM chats WHERE id = $1", id);
+        self.database.exists(query).await
     }
 
     /// Those with a turn, a process or a request: of one bot, or of all.
     pub async fn unfinished(&self, bot: Option<BotId>) -> Result<Vec<StoredChat>> {
         let query = select_chats!("unfinished = 1 AND bot_id = COALESCE($1, bot_id)");
-        self.select(sql!(query, bot)).await
+        self.database.map(sql!(query, bot), ChatRow::into).await
     }
 
     pub async fn in_project(&self, project: ProjectId) -> Result<Vec<ChatSummary>> {
@@ -154,10 +143,8 @@ impl ChatStore {
 
     pub async fn count_by_status(&self) -> Result<Vec<(ChatStatus, i64)>> {
         let query = sql!("SELECT status, COUNT(*) FROM chats GROUP BY status");
-        let counts = self.database.all(query).await?.into_iter();
-        Ok(counts
-            .map(|(Json(status), count)| (status, count))
-            .collect())
+        let count = |(Json(status), count)| (status, count);
+        self.database.map(query, count).await
     }
 
     /// The most recently active first.

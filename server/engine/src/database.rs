@@ -70,6 +70,15 @@ impl Database {
         query.fetch_all(&self.readers).await.map_err(internal)
     }
 
+    pub async fn map<R: Row, T>(
+        &self,
+        statement: Statement,
+        convert: impl FnMut(R) -> T,
+    ) -> Result<Vec<T>> {
+        let rows = self.all(statement).await?;
+        Ok(rows.into_iter().map(convert).collect())
+    }
+
     pub async fn optional<T: Row>(&self, statement: Statement) -> Result<Option<T>> {
         Ok(self.all(statement).await?.into_iter().next())
     }
@@ -83,32 +92,21 @@ impl Database {
     where
         (T,): Row,
     {
-        let rows: Vec<(T,)> = self.all(statement).await?;
-        Ok(rows.into_iter().map(|(value,)| value).collect())
+        self.map(statement, |(value,): (T,)| value).await
     }
 
     pub async fn ids<T>(&self, statement: Statement) -> Result<Vec<T>>
     where
         (Id<T>,): Row,
     {
-        Ok(self
-            .column(statement)
-            .await?
-            .into_iter()
-            .map(|Id(id)| id)
-            .collect())
+        self.map(statement, |(id,): (Id<T>,)| id.0).await
     }
 
     pub async fn json_column<T>(&self, statement: Statement) -> Result<Vec<T>>
     where
         (Json<T>,): Row,
     {
-        Ok(self
-            .column(statement)
-            .await?
-            .into_iter()
-            .map(|Json(value)| value)
-            .collect())
+        self.map(statement, |(json,): (Json<T>,)| json.0).await
     }
 
     /// For a query of one column and one row.
@@ -138,8 +136,13 @@ impl Database {
             .ok_or(Problem::NotFound)
     }
 
+    /// All in one transaction, which is flushed.
+    pub async fn run_all(&self, statements: impl IntoIterator<Item = Statement>) -> Result<()> {
+        self.commit(Durability::Flushed, statements).await
+    }
+
     /// All in one transaction.
-    pub async fn run_all(
+    pub async fn commit(
         &self,
         durability: Durability,
         statements: impl IntoIterator<Item = Statement>,
@@ -290,15 +293,9 @@ bind_as_text!(
     UserId
 );
 
-impl Bind for &String {
+impl<T: Bind> Bind for &T {
     fn value(&self) -> Value {
-        (*self).value()
-    }
-}
-
-impl Bind for &AgentId {
-    fn value(&self) -> Value {
-        (*self).value()
+        T::value(self)
     }
 }
 

@@ -152,10 +152,8 @@ impl Engine {
         next: String,
         links: Option<&Caller>,
     ) -> Result<SignOnStart, SignOnRefusal> {
-        self.owners
-            .accounts
-            .begin_sign_on(next, links.map(Caller::login))
-            .await
+        let links = links.map(Caller::login);
+        self.owners.accounts.begin_sign_on(next, links).await
     }
 
     pub async fn finish_sign_on(
@@ -163,10 +161,8 @@ impl Engine {
         back: SignOnReturn,
         caller: Option<&Caller>,
     ) -> Result<SignedOn, SignOnRefusal> {
-        self.owners
-            .accounts
-            .finish_sign_on(back, caller.map(Caller::login))
-            .await
+        let login = caller.map(Caller::login);
+        self.owners.accounts.finish_sign_on(back, login).await
     }
 }
 

@@ -3,8 +3,7 @@
 use std::{collections::HashSet, sync::Arc};
 
 use berth_model::{
-    AuditAction, BotId, Field, McpServer, McpServerId, McpTransport, Problem, Topic, limits,
-    validate,
+    AuditAction, BotId, Field, McpServer, McpServerId, McpTransport, Problem, Topic, validate,
 };
 use sqlx::FromRow;
 
@@ -16,7 +15,6 @@ use crate::{
     changes::Changes,
     command_lines,
     database::{Database, Flag, Id},
-    failure::internal,
     vault::Vault,
 };
 
@@ -46,11 +44,9 @@ impl McpServers {
     pub async fn saved(&self, bot: BotId) -> Result<Vec<SavedServer>> {
         let query = "SELECT id, private, sealed_server FROM mcp_servers WHERE bot_id = $1 ORDER BY folded_name";
         let open = |row: ServerRow| {
-            let server = self
-                .vault
-                .unseal(&seal_context(row.id.0), &row.sealed_server);
+            let context = seal_context(row.id.0);
             Ok(SavedServer {
-                server: server.map_err(internal)?,
+                server: self.vault.unseal(&context, &row.sealed_server)?,
                 private: row.private.0,
             })
         };
@@ -59,11 +55,8 @@ impl McpServers {
     }
 
     async fn find(&self, bot: BotId, id: McpServerId) -> Result<Option<SavedServer>> {
-        Ok(self
-            .saved(bot)
-            .await?
-            .into_iter()
-            .find(|it| it.server.id == id))
+        let saved = self.saved(bot).await?;
+        Ok(saved.into_iter().find(|it| it.server.id == id))
     }
 
     pub async fn list(&self, bot: &ManagedBot) -> Result<Vec<McpServer>> {
@@ -76,17 +69,13 @@ impl McpServers {
             }
             server
         };
-        Ok(self
-            .saved(bot.id)
-            .await?
-            .into_iter()
-            .map(without_secret)
-            .collect())
+        let saved = self.saved(bot.id).await?;
+        Ok(saved.into_iter().map(without_secret).collect())
     }
 
     pub async fn save(&self, bot: &ManagedBot, server: McpServer) -> Result<()> {
         let SavedServer { server, private } = self.check(bot, server).await?;
-        let sealed = (self.vault.seal(&seal_context(server.id), &server)).map_err(internal)?;
+        let sealed = self.vault.seal(&seal_context(server.id), &server)?;
         let folded = server.name.to_lowercase();
         let save = "INSERT INTO mcp_servers (id, bot_id, folded_name, private, sealed_server) VALUES ($1, $2, $3, $4, $5)
                     ON CONFLICT (id) DO UPDATE SET folded_name = $3, private = $4, sealed_server = $5 WHERE mcp_servers.bot_id = $2";
@@ -126,13 +115,8 @@ impl McpServers {
             McpTransport::Stdio { command, .. } if command_lines::words(command)?.is_empty() => {
                 return Err(Problem::Empty(Field::Command));
             }
-            McpTransport::Stdio { variables, .. } if variables.len() > limits::LIST_ITEMS => {
-                return Err(Problem::TooLong {
-                    field: Field::Variable,
-                    limit: limits::LIST_ITEMS,
-                });
-            }
             McpTransport::Stdio { variables, .. } => {
+                addresses::check_list_length(variables.len(), Field::Variable)?;
                 command_lines::clean_variables(variables, &mut HashSet::new())?
             }
             McpTransport::Http { url, secret, .. } => {

@@ -64,11 +64,9 @@ impl Models {
             rows.retain(|row| row.owner_id.0 == user || admins.contains(&row.owner_id.0));
         }
         let open = |row: ModelRow| {
-            let key = self
-                .vault
-                .unseal(&seal_context(row.model.0.id), &row.sealed_key);
+            let context = seal_context(row.model.0.id);
             Ok(SavedModel {
-                key: key.map_err(internal)?,
+                key: self.vault.unseal(&context, &row.sealed_key)?,
                 model: row.model.0,
                 owner: row.owner_id.0,
                 private: row.private.0,
@@ -78,21 +76,14 @@ impl Models {
     }
 
     pub async fn available_to(&self, user: UserId) -> Result<Vec<ConnectedModel>> {
-        Ok(self
-            .saved(user)
-            .await?
-            .into_iter()
-            .map(|it| it.model)
-            .collect())
+        let saved = self.saved(user).await?;
+        Ok(saved.into_iter().map(|it| it.model).collect())
     }
 
     /// With their keys, for the built-in agent.
     pub async fn usable_by(&self, user: UserId) -> Result<Vec<berth_agent::Model>> {
-        self.saved(user)
-            .await?
-            .iter()
-            .map(|it| self.usable(it))
-            .collect()
+        let saved = self.saved(user).await?;
+        saved.iter().map(|it| self.usable(it)).collect()
     }
 
     pub async fn list(&self, login: &Login) -> Result<Vec<ConnectedModel>> {
@@ -100,12 +91,8 @@ impl Models {
             editable: saved.is_editable_by(login),
             ..saved.model
         };
-        Ok(self
-            .saved(login.user().id)
-            .await?
-            .into_iter()
-            .map(listed)
-            .collect())
+        let saved = self.saved(login.user().id).await?;
+        Ok(saved.into_iter().map(listed).collect())
     }
 
     pub async fn save(&self, login: &Login, form: ConnectedModel) -> Result<()> {
@@ -119,15 +106,11 @@ impl Models {
         let name = model.name.to_lowercase();
         let has_name =
             |other: &ConnectedModel| other.id != model.id && other.name.to_lowercase() == name;
-        if self
-            .available_to(login.user().id)
-            .await?
-            .iter()
-            .any(has_name)
-        {
+        let available = self.available_to(login.user().id).await?;
+        if available.iter().any(has_name) {
             return Err(Problem::NameTaken);
         }
-        let sealed = (self.vault.seal(&seal_context(model.id), &key)).map_err(internal)?;
+        let sealed = self.vault.seal(&seal_context(model.id), &key)?;
         let save = "INSERT INTO connected_models (id, owner_id, model, private, sealed_key, created_at) VALUES ($1, $2, $3, $4, $5, $6)
                     ON CONFLICT (id) DO UPDATE SET model = $3, private = $4, sealed_key = $5 WHERE connected_models.owner_id = $2";
         let save = sql!(save, model.id, owner, Json(&model), private, sealed, now());

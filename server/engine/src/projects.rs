@@ -71,8 +71,7 @@ impl Projects {
             state: row.state.0,
             trusted: row.trusted.0,
         };
-        let rows = self.database.all(sql!(query, bot)).await?;
-        Ok(rows.into_iter().map(project).collect())
+        self.database.map(sql!(query, bot), project).await
     }
 
     pub async fn get(&self, bot: BotId, id: ProjectId) -> Result<Project> {
@@ -143,20 +142,16 @@ impl Projects {
             trusted: false,
         };
 
-        let Project {
-            id,
-            name,
-            source,
-            state,
-            ..
-        } = &project;
-        if *source == ProjectSource::Empty {
+        if project.source == ProjectSource::Empty {
             let make = ["mkdir", "-p", "--", &project.directory()];
             self.workspaces.run(bot.id, &make).await?;
         }
+        let Project { id, name, .. } = &project;
         let folded = name.to_lowercase();
+        let source = Json(&project.source);
+        let state = Json(&project.state);
         let insert = "INSERT INTO projects (id, bot_id, name, folded_name, source, state, trusted) VALUES ($1, $2, $3, $4, $5, $6, 0)";
-        let insert = sql!(insert, *id, bot.id, name, folded, Json(source), Json(state));
+        let insert = sql!(insert, id, bot.id, name, folded, source, state);
         self.database.run(insert.claiming_name()).await?;
         self.begin_clone(bot, &project).await?;
         self.changes.announce(Topic::Projects(bot.id));
@@ -165,10 +160,8 @@ impl Projects {
 
     pub async fn trust(&self, bot: &ManagedBot, project: ProjectId, trusted: bool) -> Result<()> {
         let update = "UPDATE projects SET trusted = $3 WHERE bot_id = $1 AND id = $2";
-        (self
-            .database
-            .run_on_row(sql!(update, bot.id, project, trusted)))
-        .await?;
+        let update = sql!(update, bot.id, project, trusted);
+        self.database.run_on_row(update).await?;
         self.changes.announce(Topic::Projects(bot.id));
         let renewal = match trusted {
             true => Renewal::NextTurn,
@@ -185,10 +178,8 @@ impl Projects {
         self.clones.lock().unwrap().remove(&(bot.id, id));
         let removing = Announcement::RemovingProject(bot.id, project.clone());
         self.announcer.announce(removing).await?;
-        (self
-            .database
-            .run(sql!("DELETE FROM projects WHERE id = $1", id)))
-        .await?;
+        let delete = sql!("DELETE FROM projects WHERE id = $1", id);
+        self.database.run(delete).await?;
         self.changes.announce(Topic::Projects(bot.id));
         self.changes.announce(Topic::Schedules(bot.id));
         let folders = match (&project.source, &project.state) {

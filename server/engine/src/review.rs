@@ -105,13 +105,12 @@ impl Review {
     ) -> Result<()> {
         let name = validate::value(name, Field::Name)?;
         let folder = self.projects.folder(bot.id, &place).await?;
-        if create {
-            return self
-                .projects
-                .changed(bot.id, folder.create_branch(name).await);
-        }
-        self.chats.require_idle_in(bot.id, &place).await?;
-        self.projects
-            .changed(bot.id, folder.switch_branch(name).await)
+        let switched = if create {
+            folder.create_branch(name).await
+        } else {
+            self.chats.require_idle_in(bot.id, &place).await?;
+            folder.switch_branch(name).await
+        };
+        self.projects.changed(bot.id, switched)
     }
 }

@@ -27,13 +27,12 @@ struct RoleRow {
 impl Roles {
     pub async fn list(&self, login: &Login) -> Result<Vec<Role>> {
         let query = "SELECT id, name, instructions FROM roles WHERE user_id = $1 ORDER BY name";
-        let rows = self.database.all(sql!(query, login.user().id)).await?;
         let role = |row: RoleRow| Role {
             id: row.id.0,
             name: row.name,
             instructions: row.instructions,
         };
-        Ok(rows.into_iter().map(role).collect())
+        self.database.map(sql!(query, login.user().id), role).await
     }
 
     /// `None` is Standard, which has no instructions.
@@ -69,9 +68,8 @@ impl Roles {
 
     pub async fn delete(&self, login: &Login, role: RoleId) -> Result<()> {
         let delete = "DELETE FROM roles WHERE id = $1 AND user_id = $2";
-        self.database
-            .run(sql!(delete, role, login.user().id))
-            .await?;
+        let delete = sql!(delete, role, login.user().id);
+        self.database.run(delete).await?;
         self.changes.announce(Topic::Preferences);
         Ok(())
     }

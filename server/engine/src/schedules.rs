@@ -87,15 +87,12 @@ impl Schedules {
     ) -> Result<Vec<(Timestamp, String)>> {
         let timing = timing::Parsed::new(&timing)?;
         let runs = std::iter::successors(timing.next_after(now()), |last| timing.next_after(*last));
-        let runs: Vec<_> = runs
-            .take(PREVIEWED_RUNS)
-            .map(|at| (at, timing.in_zone(at)))
-            .collect();
+        let runs = runs.take(PREVIEWED_RUNS).map(|at| (at, timing.in_zone(at)));
+        let runs = Vec::from_iter(runs);
         if runs.is_empty() {
-            Err(timing.never())
-        } else {
-            Ok(runs)
+            return Err(timing.never());
         }
+        Ok(runs)
     }
 
     /// Also pauses and resumes it. Runs that fell into a pause are not made up.
@@ -144,10 +141,8 @@ impl Schedules {
     /// The chats of its runs stay.
     pub async fn delete(&self, bot: &MemberBot, id: ScheduleId) -> Result<()> {
         self.find(bot, id).await?.ok_or(Problem::NotFound)?;
-        (self
-            .database
-            .run(sql!("DELETE FROM schedules WHERE id = $1", id)))
-        .await?;
+        let delete = sql!("DELETE FROM schedules WHERE id = $1", id);
+        self.database.run(delete).await?;
         self.announce(bot.id);
         Ok(())
     }
@@ -178,12 +173,9 @@ impl Schedules {
         let query = "SELECT chat_id, started_at, outcome FROM runs WHERE schedule_id = $1 ORDER BY started_at DESC LIMIT $2";
         let mut runs = Vec::new();
         for row in (self.database.all::<RunRow>(sql!(query, schedule, limit))).await? {
+            let Id(chat) = row.chat_id;
             runs.push(Run {
-                chat: self
-                    .store
-                    .exists(row.chat_id.0)
-                    .await?
-                    .then_some(row.chat_id.0),
+                chat: self.store.exists(chat).await?.then_some(chat),
                 started_at: row.started_at,
                 outcome: row.outcome.map(|stop| stop.0),
             });

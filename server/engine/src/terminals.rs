@@ -132,10 +132,8 @@ impl Terminals {
             ..Allowance::default()
         };
         let endpoint = self.network.open(&mut launch, allowance).await?;
-        Ok((
-            self.workspaces.start(launch).await.map_err(internal)?,
-            endpoint,
-        ))
+        let container = self.workspaces.start(launch).await.map_err(internal)?;
+        Ok((container, endpoint))
     }
 
     /// With every attached folder and the vendors' own programs, and so far without a command.

@@ -10,7 +10,7 @@ use chacha20poly1305::{
 };
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::database::Database;
+use crate::{Result, database::Database, failure::internal};
 
 pub const KEY_FILE: &str = "secret.key";
 /// The fact that shows whether a key is the one that this database was written with.
@@ -22,12 +22,8 @@ impl Vault {
     /// Reads or makes the key, and migrates the database once the key has proved to be the right one.
     pub async fn open(data_dir: &Path, database: &Database) -> anyhow::Result<Self> {
         let path = data_dir.join(KEY_FILE);
-        let query = sql!("SELECT value FROM facts WHERE name = $1", KEY_CHECK);
         let check = match database.version().await? {
-            Some(_) => database
-                .optional(query)
-                .await?
-                .map(|(sealed,): (String,)| sealed),
+            Some(_) => database.fact(KEY_CHECK).await?,
             None => None,
         };
         if !path.exists() {
@@ -54,7 +50,8 @@ impl Vault {
     pub fn with_key(key: &str, check: Option<&str>, source: &Path) -> anyhow::Result<Self> {
         let key = BASE64_STANDARD.decode(key).ok();
         let cipher = key.and_then(|key| XChaCha20Poly1305::new_from_slice(&key).ok());
-        let fits = |vault: &Self| check.is_none_or(|it| vault.unseal::<()>(KEY_CHECK, it).is_ok());
+        let fits =
+            |vault: &Self| check.is_none_or(|it| vault.try_unseal::<()>(KEY_CHECK, it).is_ok());
         cipher.map(Self).filter(fits).with_context(|| {
             format!(
                 "{} is not the key of this database; use the right {KEY_FILE}",
@@ -80,25 +77,28 @@ impl Vault {
 
     /// `context` is the cipher's associated data. It names the row, so that a sealed value does not
     /// decrypt once it is copied to another row.
-    pub fn seal(&self, context: &str, secret: &impl Serialize) -> anyhow::Result<String> {
+    pub fn seal(&self, context: &str, secret: &impl Serialize) -> Result<String> {
         let nonce = XNonce::generate();
         let payload = Payload {
-            msg: &serde_json::to_vec(secret)?,
+            msg: &serde_json::to_vec(secret).map_err(internal)?,
             aad: context.as_bytes(),
         };
-        let sealed = self
-            .0
-            .encrypt(&nonce, payload)
-            .ok()
-            .context("encrypting a secret")?;
-        Ok(format!(
-            "{}.{}",
-            BASE64_STANDARD.encode(nonce),
-            BASE64_STANDARD.encode(sealed)
-        ))
+        let sealed = self.0.encrypt(&nonce, payload).ok();
+        let sealed = sealed.context("encrypting a secret").map_err(internal)?;
+        let sealed = BASE64_STANDARD.encode(sealed);
+        Ok(format!("{}.{sealed}", BASE64_STANDARD.encode(nonce)))
     }
 
-    pub fn unseal<T: DeserializeOwned>(&self, context: &str, sealed: &str) -> anyhow::Result<T> {
+    pub fn unseal<T: DeserializeOwned>(&self, context: &str, sealed: &str) -> Result<T> {
+        self.try_unseal(context, sealed).map_err(internal)
+    }
+
+    /// Logs no failure.
+    pub fn try_unseal<T: DeserializeOwned>(
+        &self,
+        context: &str,
+        sealed: &str,
+    ) -> anyhow::Result<T> {
         let damaged = || format!("the secret of {context} does not decrypt");
         let (nonce, sealed) = sealed.split_once('.').with_context(damaged)?;
         let nonce = XNonce::try_from(BASE64_STANDARD.decode(nonce)?.as_slice())?;

@@ -228,12 +228,8 @@ impl Page {
             Commit::Streamed(_) | Commit::Stored => None,
             Commit::Failed(problem) => Some(problem),
         };
-        let read: Result<_> = self
-            .watchers
-            .chats
-            .events(chat, watched.sent, Seq::MAX)
-            .await;
-        match read {
+        let chats = &self.watchers.chats;
+        match chats.events(chat, watched.sent, Seq::MAX).await {
             Ok(events) if events.is_empty() => {
                 failure.map(|problem| ServerFrame::Failed { chat, problem })
             }

@@ -77,11 +77,8 @@ impl Workspaces {
         self.announcer
             .setup_changed(bot.id, Affected::Everything, renewal)
             .await?;
-        self.backend()
-            .await?
-            .end_all(bot.id)
-            .await
-            .map_err(internal)?;
+        let backend = self.backend().await?;
+        backend.end_all(bot.id).await.map_err(internal)?;
         self.changes.announce(Topic::Chats(bot.id));
         Ok(())
     }

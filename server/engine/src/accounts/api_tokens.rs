@@ -14,13 +14,12 @@ struct TokenRow {
 impl Accounts {
     pub async fn api_tokens(&self, login: &Login) -> Result<Vec<ApiToken>> {
         let query = "SELECT id, name, created_at FROM tokens WHERE user_id = $1 AND name IS NOT NULL ORDER BY created_at";
-        let rows = self.database.all(sql!(query, login.user().id)).await?;
         let token = |row: TokenRow| ApiToken {
             id: row.id.0,
             name: row.name,
             created_at: row.created_at,
         };
-        Ok(rows.into_iter().map(token).collect())
+        self.database.map(sql!(query, login.user().id), token).await
     }
 
     /// The token is shown this once: only its hash is kept.
@@ -38,10 +37,8 @@ impl Accounts {
         let tokens = self.api_tokens(login).await?;
         let token = tokens.iter().find(|token| token.id == id);
         let name = &token.ok_or(Problem::NotFound)?.name;
-        (self
-            .database
-            .run(sql!("DELETE FROM tokens WHERE id = $1", id)))
-        .await?;
+        let delete = sql!("DELETE FROM tokens WHERE id = $1", id);
+        self.database.run(delete).await?;
         self.audit
             .record(login.actor(), AuditAction::TokenRevoked, name)
             .await;

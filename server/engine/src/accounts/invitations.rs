@@ -53,9 +53,13 @@ impl Accounts {
         Ok(rows.into_iter().map(InvitationRow::invitation).collect())
     }
 
+    async fn open_link(&self, token: &str) -> Result<InvitationRow> {
+        let link = self.open_links(Some(token)).await?.pop();
+        link.ok_or(Problem::LinkInvalid)
+    }
+
     pub async fn invitation(&self, token: &str) -> Result<Invitation> {
-        let row = self.open_links(Some(token)).await?.pop();
-        Ok(row.ok_or(Problem::LinkInvalid)?.invitation())
+        Ok(self.open_link(token).await?.invitation())
     }
 
     /// Returns the link's token.
@@ -73,9 +77,7 @@ impl Accounts {
             sql!("DELETE FROM identities WHERE user_id = $1", user),
             sql!("DELETE FROM invitations WHERE user_id = $1", user),
         ];
-        self.database
-            .run_all(Durability::Flushed, statements)
-            .await?;
+        self.database.run_all(statements).await?;
         self.changes.announce_rights();
         self.issue_link(by, Some(user), false).await
     }
@@ -106,8 +108,7 @@ impl Accounts {
 
     /// Follows an invitation or a reset link, for which `name` is ignored. Returns a login token.
     pub async fn join(&self, token: &str, name: &str, password: &str) -> Result<String> {
-        let link = self.open_links(Some(token)).await?.pop();
-        let link = link.ok_or(Problem::LinkInvalid)?;
+        let link = self.open_link(token).await?;
         let action = match link.user_id {
             Some(_) => AuditAction::PasswordChanged,
             None => AuditAction::UserJoined,

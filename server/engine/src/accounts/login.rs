@@ -30,10 +30,8 @@ impl Accounts {
     async fn login_by_hash(&self, token_hash: String) -> Result<Login> {
         let query = "SELECT users.id, users.name, admin, disabled FROM tokens JOIN users ON users.id = user_id
                      WHERE hash = $1 AND disabled = 0 AND (expires_at IS NULL OR expires_at > $2)";
-        let row: Option<UserRow> = self
-            .database
-            .optional(sql!(query, token_hash, now()))
-            .await?;
+        let query = sql!(query, token_hash, now());
+        let row: Option<UserRow> = self.database.optional(query).await?;
         let user = row.ok_or(Problem::SignedOut)?.person().user;
         Ok(Login { user, token_hash })
     }

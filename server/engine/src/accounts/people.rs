@@ -12,7 +12,7 @@ use super::{Accounts, Admin, Login, SET_PASSWORD, passwords};
 use crate::{
     Result,
     announcements::Announcement,
-    database::{Durability, Flag, Id, Json},
+    database::{Flag, Id, Json},
 };
 
 #[derive(FromRow)]
@@ -39,8 +39,7 @@ impl Accounts {
     /// By name.
     pub async fn everyone(&self) -> Result<Vec<Person>> {
         let query = sql!("SELECT id, name, admin, disabled FROM users ORDER BY folded_name");
-        let rows = self.database.all(query).await?;
-        Ok(rows.into_iter().map(UserRow::person).collect())
+        self.database.map(query, UserRow::person).await
     }
 
     pub async fn name(&self, user: UserId) -> Result<String> {
@@ -49,10 +48,8 @@ impl Accounts {
     }
 
     pub async fn admins(&self) -> Result<Vec<UserId>> {
-        (self
-            .database
-            .ids(sql!("SELECT id FROM users WHERE admin = 1")))
-        .await
+        let query = sql!("SELECT id FROM users WHERE admin = 1");
+        self.database.ids(query).await
     }
 
     pub async fn people(&self, _: &Admin) -> Result<Vec<Person>> {
@@ -72,16 +69,10 @@ impl Accounts {
     pub async fn disable_user(&self, by: &Admin, user: UserId, disabled: bool) -> Result<()> {
         require_other(by, user)?;
         let name = self.name(user).await?;
-        let update = sql!(
-            "UPDATE users SET disabled = $2 WHERE id = $1",
-            user,
-            disabled
-        );
+        let update = "UPDATE users SET disabled = $2 WHERE id = $1";
         let sign_out = disabled.then(|| sql!("DELETE FROM tokens WHERE user_id = $1", user));
-        let statements = [update].into_iter().chain(sign_out);
-        self.database
-            .run_all(Durability::Flushed, statements)
-            .await?;
+        let statements = [sql!(update, user, disabled)].into_iter().chain(sign_out);
+        self.database.run_all(statements).await?;
         let action = match disabled {
             true => AuditAction::UserDisabled,
             false => AuditAction::UserEnabled,
@@ -89,9 +80,8 @@ impl Accounts {
         self.audit.record(by.actor(), action, &name).await;
         self.changes.announce(Topic::People);
         if disabled {
-            self.announcer
-                .announce(Announcement::AccessLost(user, None))
-                .await?;
+            let lost = Announcement::AccessLost(user, None);
+            self.announcer.announce(lost).await?;
         }
         Ok(())
     }
@@ -112,9 +102,7 @@ impl Accounts {
             sql!(SET_PASSWORD, id, passwords::hash(new).await?),
             sql!(sign_out, id, login.token_hash()),
         ];
-        self.database
-            .run_all(Durability::Flushed, statements)
-            .await?;
+        self.database.run_all(statements).await?;
         self.changes.announce_rights();
         self.audit
             .record(login.actor(), AuditAction::PasswordChanged, "")
@@ -124,11 +112,8 @@ impl Accounts {
 
     pub async fn git_identity(&self, login: &Login) -> Result<Option<Identity>> {
         let query = "SELECT git_identity FROM users WHERE id = $1 AND git_identity IS NOT NULL";
-        Ok(self
-            .database
-            .json_column(sql!(query, login.user().id))
-            .await?
-            .pop())
+        let query = sql!(query, login.user().id);
+        Ok(self.database.json_column(query).await?.pop())
     }
 
     pub async fn save_git_identity(&self, login: &Login, identity: Identity) -> Result<()> {
@@ -146,10 +131,8 @@ impl Accounts {
             email: email.to_owned(),
         };
         let update = "UPDATE users SET git_identity = $2 WHERE id = $1";
-        (self
-            .database
-            .run(sql!(update, login.user().id, Json(identity))))
-        .await?;
+        let update = sql!(update, login.user().id, Json(identity));
+        self.database.run(update).await?;
         self.changes.announce(Topic::Preferences);
         Ok(())
     }

@@ -5,13 +5,14 @@ mod provider;
 
 use std::net::IpAddr;
 
+use anyhow::Context;
 use berth_model::{AuditAction, Problem, Topic, UserId, validate};
 use provider::{Challenge, Identity};
 pub use provider::{Provider, SignOnSettings};
 use serde::{Deserialize, Serialize};
 
 use super::{Accounts, Login, find_user, new_user, random_token};
-use crate::{Result, audit::Actor, database::Durability, now};
+use crate::{Result, audit::Actor, now};
 
 pub const SIGN_ON_SECONDS: i64 = 600;
 const TICKET: &str = "sign_on";
@@ -128,25 +129,20 @@ impl Accounts {
         audited_as: &str,
     ) -> Result<SignedOn, SignOnRefusal> {
         let provider = self.provider()?;
-        let ticket = self.vault.unseal::<Ticket>(TICKET, &back.ticket).ok();
-        let Some(Ticket {
-            challenge,
-            next,
-            links,
-            ..
-        }) = ticket.filter(|ticket| ticket.expires_at > now())
-        else {
-            return Err(anyhow::anyhow!(
-                "this browser has not begun a sign-in lately at the address of --public-url"
-            )
-            .into());
-        };
-        let identity = provider.redeem(challenge, &back.state, back.code).await?;
+        let ticket = self.vault.try_unseal::<Ticket>(TICKET, &back.ticket).ok();
+        let ticket = ticket.filter(|ticket| ticket.expires_at > now());
+        let ticket = ticket.context(
+            "this browser has not begun a sign-in lately at the address of --public-url",
+        )?;
+        let next = ticket.next;
+        let identity = provider
+            .redeem(ticket.challenge, &back.state, back.code)
+            .await?;
         let query = "SELECT user_id FROM identities WHERE issuer = $1 AND subject = $2";
         let query = sql!(query, identity.issuer, identity.subject);
         let known: Option<UserId> = self.database.ids(query).await?.pop();
 
-        if let Some(user) = links {
+        if let Some(user) = ticket.links {
             let login = login.filter(|login| login.user().id == user);
             let login = login.ok_or(Problem::SignedOut)?;
             if known.is_some_and(|other| other != user) {
@@ -157,9 +153,7 @@ impl Accounts {
                 sql!("DELETE FROM identities WHERE user_id = $1", user),
                 sql!(LINK, identity.issuer, identity.subject, user),
             ];
-            self.database
-                .run_all(Durability::Flushed, statements)
-                .await?;
+            self.database.run_all(statements).await?;
             let name = &provider.settings.name;
             self.audit
                 .record(login.actor(), AuditAction::CredentialSaved, name)
@@ -197,9 +191,7 @@ impl Accounts {
         // The password is random and never shown, so this user signs in through the provider.
         let (user, insert) = new_user(&name, &random_token()?, false).await?;
         let link = sql!(LINK, identity.issuer, identity.subject, user);
-        self.database
-            .run_all(Durability::Flushed, [insert, link])
-            .await?;
+        self.database.run_all([insert, link]).await?;
         self.audit
             .record(Actor::user(&*name), AuditAction::UserJoined, audited_as)
             .await;

@@ -29,9 +29,8 @@ impl Throttle {
         windows.retain(|_, (began, _)| began.elapsed() < WINDOW);
         let counters = counters(name, peer);
         for (counter, limit) in &counters {
-            if let Some((began, _)) = windows
-                .get(counter)
-                .filter(|(_, attempts)| attempts >= limit)
+            if let Some((began, attempts)) = windows.get(counter)
+                && attempts >= limit
             {
                 return Err(Problem::TooManyAttempts {
                     retry_in_seconds: WINDOW.saturating_sub(began.elapsed()).as_secs() + 1,

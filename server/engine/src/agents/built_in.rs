@@ -132,10 +132,8 @@ impl WorkspaceHost {
         for record in records {
             statements.push(sql!(insert, chat, deflated::shrink(record)?));
         }
-        Ok(self
-            .database
-            .run_all(Durability::Streamed, statements)
-            .await?)
+        let stored = self.database.commit(Durability::Streamed, statements);
+        Ok(stored.await?)
     }
 }
 

@@ -14,7 +14,7 @@ use crate::{
     accounts::{Admin, Login},
     bots::{Bots, MemberBot},
     changes::Changes,
-    database::{Database, Durability, Json},
+    database::{Database, Json},
     models::{Models, check_multiplier},
 };
 
@@ -139,10 +139,8 @@ impl Catalogs {
         project: ProjectId,
     ) -> Result<Vec<Command>> {
         let query = "SELECT commands FROM commands WHERE bot_id = $1 AND agent = $2 AND project_id IN ($3, '') ORDER BY project_id";
-        let mut lists = (self
-            .database
-            .json_column(sql!(query, bot.id, agent, project)))
-        .await?;
+        let query = sql!(query, bot.id, agent, project);
+        let mut lists = self.database.json_column(query).await?;
         Ok(lists.pop().unwrap_or_default())
     }
 
@@ -163,19 +161,10 @@ impl Catalogs {
     }
 
     pub(super) async fn forget_agent(&self, bot: BotId, agent: &AgentId) -> Result<()> {
-        let statements = [
-            sql!(
-                "DELETE FROM catalogs WHERE bot_id = $1 AND agent = $2",
-                bot,
-                agent
-            ),
-            sql!(
-                "DELETE FROM commands WHERE bot_id = $1 AND agent = $2",
-                bot,
-                agent
-            ),
-        ];
-        self.database.run_all(Durability::Flushed, statements).await
+        let catalogs = "DELETE FROM catalogs WHERE bot_id = $1 AND agent = $2";
+        let commands = "DELETE FROM commands WHERE bot_id = $1 AND agent = $2";
+        let statements = [sql!(catalogs, bot, agent), sql!(commands, bot, agent)];
+        self.database.run_all(statements).await
     }
 
     pub(super) async fn forget_project(&self, project: ProjectId) -> Result<()> {
@@ -196,10 +185,8 @@ impl Catalogs {
         let save =
             "INSERT INTO remembered_efforts (user_id, agent, model, effort) VALUES ($1, $2, $3, $4)
                     ON CONFLICT (user_id, agent, model) DO UPDATE SET effort = $4";
-        (self
-            .database
-            .run(sql!(save, login.user().id, agent, model, effort)))
-        .await?;
+        let save = sql!(save, login.user().id, agent, model, effort);
+        self.database.run(save).await?;
         self.changes.announce(Topic::Preferences);
         Ok(())
     }
@@ -232,10 +219,8 @@ impl Catalogs {
     pub async fn save_model_note(&self, _: &Admin, note: ModelNote) -> Result<()> {
         check_multiplier(note.multiplier)?;
         let save = "INSERT INTO model_notes (agent, model, note) VALUES ($1, $2, $3) ON CONFLICT (agent, model) DO UPDATE SET note = $3";
-        (self
-            .database
-            .run(sql!(save, note.agent, note.model, Json(&note))))
-        .await?;
+        let save = sql!(save, note.agent, note.model, Json(&note));
+        self.database.run(save).await?;
         self.changes.announce(Topic::Preferences);
         Ok(())
     }

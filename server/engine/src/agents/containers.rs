@@ -34,15 +34,10 @@ impl Containers {
     }
 
     pub async fn refresh_mounts(&self) -> anyhow::Result<()> {
-        join_all(
-            self.all()
-                .iter()
-                .filter(|container| container.is_running())
-                .map(Observer::refresh_mounts),
-        )
-        .await
-        .into_iter()
-        .collect()
+        let mut containers = self.all();
+        containers.retain(Observer::is_running);
+        let refreshed = join_all(containers.iter().map(Observer::refresh_mounts)).await;
+        refreshed.into_iter().collect()
     }
 
     pub async fn end(&self) {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use berth_model::{
-    AgentId, AuditAction, CustomAgent, CustomCredential, Field, Problem, Program, limits, validate,
+    AgentId, AuditAction, CustomAgent, CustomCredential, Field, Problem, Program, validate,
 };
 
 use super::{Agents, Setup, setups::Address};
@@ -65,12 +65,8 @@ impl Agents {
 }
 
 fn apply(setup: &mut Setup, mut custom: CustomAgent, by_admin: bool) -> Result<()> {
-    if custom.variables.len() + custom.credentials.len() > limits::LIST_ITEMS {
-        return Err(Problem::TooLong {
-            field: Field::Variable,
-            limit: limits::LIST_ITEMS,
-        });
-    }
+    let count = custom.variables.len() + custom.credentials.len();
+    addresses::check_list_length(count, Field::Variable)?;
     custom.name = validate::name(&custom.name)?;
     custom.program = clean_program(&custom.program)?;
     custom.arguments = custom.arguments.trim().to_owned();
@@ -91,10 +87,8 @@ fn apply(setup: &mut Setup, mut custom: CustomAgent, by_admin: bool) -> Result<(
         };
         let url = addresses::clean_url(&credential.address, Field::Host)?;
         let saved = setup.secrets.custom.get(&credential.variable);
-        let secret = match (
-            validate::secret(&std::mem::take(&mut credential.secret), Field::ApiKey)?,
-            saved,
-        ) {
+        let typed = validate::secret(&std::mem::take(&mut credential.secret), Field::ApiKey)?;
+        let secret = match (typed, saved) {
             (Some(secret), _) => Some(secret),
             (None, Some((address, secret)))
                 if addresses::same_origin(Some(&address.url), url.as_ref()) =>

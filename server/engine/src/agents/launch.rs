@@ -79,9 +79,8 @@ impl Agents {
         let setup = &request.setup;
         self.workspaces.wait_for_restart(setup.bot).await;
         if let Runtime::InServer = setup.profile().runtime {
-            return self
-                .connect(&request, self.start_built_in(&request).await)
-                .await;
+            let started = self.start_built_in(&request).await;
+            return self.connect(&request, started).await;
         }
         let package = self.adapters.package(setup, installing).await;
         let package = package.map_err(|detail| StopReason::NotStarted.because(detail))?;
@@ -172,15 +171,11 @@ impl Agents {
             .iter()
             .map(|it| it.for_external_agent(&mut wiring.routes));
         let mcp_servers = servers.collect::<anyhow::Result<_>>()?;
+        let backend = self.workspaces.backend().await?;
         let context = Context {
             login: wiring.login,
             mcp_servers,
-            nested_sandbox: self
-                .workspaces
-                .backend()
-                .await?
-                .describe()
-                .nested_namespaces,
+            nested_sandbox: backend.describe().nested_namespaces,
             instructions: request.instructions.clone(),
             package: package.as_ref().map(|package| package.package.clone()),
             ..request.context()

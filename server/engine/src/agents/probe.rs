@@ -105,10 +105,8 @@ impl Agents {
             approver: Approver::Nobody,
             on_failure: Arc::new(move |failure| drop(sender.try_send(failure))),
         };
-        let (live, reports) = self
-            .launch(request, |_| ())
-            .await
-            .map_err(Problem::AgentFailed)?;
+        let launched = self.launch(request, |_| ()).await;
+        let (live, reports) = launched.map_err(Problem::AgentFailed)?;
         Ok(Probe {
             catalog: self.catalogs.survey(&live).await?,
             live,

@@ -13,7 +13,6 @@ use crate::{
     Result,
     changes::Changes,
     database::{Database, Json},
-    failure::internal,
     now,
     vault::Vault,
 };
@@ -160,10 +159,8 @@ impl Setups {
         let query = "SELECT agent, setup, sealed_secrets FROM agent_setups WHERE bot_id = $1 ORDER BY created_at";
         for row in self.database.all::<SetupRow>(sql!(query, bot)).await? {
             let mut setup = Setup::blank(bot, AgentId(row.agent));
-            let secrets = self
-                .vault
-                .unseal(&setup.seal_context(), &row.sealed_secrets);
-            setup.secrets = secrets.map_err(internal)?;
+            let context = setup.seal_context();
+            setup.secrets = self.vault.unseal(&context, &row.sealed_secrets)?;
             setup.stored = row.setup.0;
             match setups.iter_mut().find(|standard| standard.id == setup.id) {
                 Some(standard) => *standard = setup,
@@ -200,7 +197,7 @@ impl Setups {
     ) -> Result<Setup> {
         let _editing = self.editing.lock().await;
         let setup = make(self.all(bot).await?)?;
-        let sealed = (self.vault.seal(&setup.seal_context(), &setup.secrets)).map_err(internal)?;
+        let sealed = self.vault.seal(&setup.seal_context(), &setup.secrets)?;
         let save = "INSERT INTO agent_setups (bot_id, agent, setup, sealed_secrets, created_at) VALUES ($1, $2, $3, $4, $5)
                     ON CONFLICT (bot_id, agent) DO UPDATE SET setup = $3, sealed_secrets = $4";
         let save = sql!(save, bot, setup.id, Json(&setup.stored), sealed, now());

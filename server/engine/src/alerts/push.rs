@@ -22,7 +22,6 @@ use crate::{
     Result,
     accounts::{Login, digest},
     addresses,
-    database::Durability,
     failure::internal,
 };
 
@@ -63,10 +62,7 @@ impl Alerts {
             return Err(Problem::PrivateAddress);
         }
         let endpoint = digest(&subscription.endpoint);
-        let sealed = self
-            .vault
-            .seal(&endpoint, &subscription)
-            .map_err(internal)?;
+        let sealed = self.vault.seal(&endpoint, &subscription)?;
         let save = "INSERT INTO push_subscriptions (endpoint, token_hash, sealed_subscription) VALUES ($1, $2, $3)
                     ON CONFLICT (endpoint) DO UPDATE SET token_hash = $2, sealed_subscription = $3";
         let token = login.token_hash();
@@ -74,26 +70,20 @@ impl Alerts {
             sql!(UNSUBSCRIBE, token),
             sql!(save, endpoint, token, sealed),
         ];
-        self.database.run_all(Durability::Flushed, statements).await
+        self.database.run_all(statements).await
     }
 
     pub async fn unsubscribe(&self, login: &Login) -> Result<()> {
-        self.database
-            .run(sql!(UNSUBSCRIBE, login.token_hash()))
-            .await
-            .map(drop)
+        let delete = sql!(UNSUBSCRIBE, login.token_hash());
+        self.database.run(delete).await.map(drop)
     }
 
     async fn vapid_key(&self) -> Result<ES256KeyPair> {
-        let make = || {
-            (self
-                .vault
-                .seal(VAPID_KEY, &ES256KeyPair::generate().to_bytes()))
-            .map_err(internal)
-        };
+        let generate = || ES256KeyPair::generate().to_bytes();
+        let make = || self.vault.seal(VAPID_KEY, &generate());
         let sealed = self.database.fact_or(VAPID_KEY, make).await?;
-        let bytes = self.vault.unseal::<Vec<u8>>(VAPID_KEY, &sealed);
-        (bytes.and_then(|bytes| ES256KeyPair::from_bytes(&bytes))).map_err(internal)
+        let bytes: Vec<u8> = self.vault.unseal(VAPID_KEY, &sealed)?;
+        ES256KeyPair::from_bytes(&bytes).map_err(internal)
     }
 
     pub(super) async fn push(&self, to: &Login, alert: &Alert) -> Result<()> {
@@ -103,11 +93,8 @@ impl Alerts {
         for token in self.accounts.token_hashes(to.user().id).await? {
             rows.extend(self.database.all(sql!(query, token)).await?);
         }
-        let sent = join_all(
-            rows.iter()
-                .map(|it| self.push_to(it, to.user().admin, alert)),
-        )
-        .await;
+        let private = to.user().admin;
+        let sent = join_all(rows.iter().map(|it| self.push_to(it, private, alert))).await;
         for error in sent.into_iter().filter_map(Result::err) {
             tracing::warn!("a push notification was not delivered: {error:#}");
         }
@@ -120,8 +107,9 @@ impl Alerts {
         private: bool,
         alert: &Alert,
     ) -> anyhow::Result<()> {
-        let subscription: PushSubscription =
-            self.vault.unseal(&row.endpoint, &row.sealed_subscription)?;
+        let subscription: PushSubscription = self
+            .vault
+            .try_unseal(&row.endpoint, &row.sealed_subscription)?;
         let body = (self.settings.wording)(alert.kind, &subscription.locale);
         let message = serde_json::json!({ "title": alert.title, "body": body, "chat": alert.chat })
             .to_string();
@@ -140,11 +128,8 @@ impl Alerts {
                 .insert(AUTHORIZATION, authorization.parse()?);
             *request.timeout_mut() = Some(TIME_LIMIT);
             // The address is itself a secret.
-            let failure = match client
-                .execute(request)
-                .await
-                .map(|response| response.status())
-            {
+            let response = client.execute(request).await;
+            let failure = match response.map(|response| response.status()) {
                 Ok(status) if status.is_success() => return Ok(()),
                 Ok(StatusCode::NOT_FOUND | StatusCode::GONE) => {
                     let delete = "DELETE FROM push_subscriptions WHERE endpoint = $1";
@@ -177,11 +162,8 @@ fn vapid(key: &ES256KeyPair, endpoint: &str) -> anyhow::Result<String> {
     let claims = Claims::create(SIGNATURE_LIFE.into())
         .with_audience(origin)
         .with_subject(CONTACT);
-    Ok(format!(
-        "vapid t={}, k={}",
-        key.sign(claims)?,
-        public_key(key)?
-    ))
+    let token = key.sign(claims)?;
+    Ok(format!("vapid t={token}, k={}", public_key(key)?))
 }
 
 fn builder(subscription: &PushSubscription) -> anyhow::Result<WebPushBuilder> {

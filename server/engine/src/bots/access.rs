@@ -32,13 +32,10 @@ pub struct ManagedBot(MemberBot);
 impl Bots {
     pub async fn list(&self, login: &Login) -> Result<Vec<Bot>> {
         let user = login.user();
-        let query = sql!(
-            select_usable_bots!("ORDER BY folded_name"),
-            user.admin,
-            user.id
-        );
-        let rows: Vec<BotRow> = self.database.all(query).await?;
-        Ok(rows.into_iter().map(|row| row.seen_by(user)).collect())
+        let query = select_usable_bots!("ORDER BY folded_name");
+        let query = sql!(query, user.admin, user.id);
+        let seen = |row: BotRow| row.seen_by(user);
+        self.database.map(query, seen).await
     }
 
     /// Someone else's bot looks missing.

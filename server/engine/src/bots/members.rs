@@ -1,6 +1,6 @@
 //! Who may chat with a bot, besides its owner.
 
-use berth_model::{AuditAction, BotId, Member, Problem, Topic, UserId, validate};
+use berth_model::{AuditAction, BotId, Member, Person, Problem, Topic, UserId, validate};
 
 use super::{Bots, ManagedBot, MemberBot};
 use crate::{Result, announcements::Announcement};
@@ -17,20 +17,13 @@ impl Bots {
     /// The owner comes first, and the others by name.
     pub async fn members(&self, bot: &MemberBot) -> Result<Vec<Member>> {
         let ids = self.member_ids(bot.id).await?;
-        let users = self
-            .accounts
-            .everyone()
-            .await?
-            .into_iter()
-            .map(|it| it.user);
-        let members = users
-            .filter(|user| ids.contains(&user.id))
-            .map(|user| Member {
-                id: user.id,
-                name: user.name,
-                owner: user.id == ids[0],
-            });
-        let mut members = Vec::from_iter(members);
+        let people = self.accounts.everyone().await?.into_iter();
+        let people = people.filter(|person| ids.contains(&person.user.id));
+        let mut members = Vec::from_iter(people.map(|Person { user, .. }| Member {
+            id: user.id,
+            name: user.name,
+            owner: user.id == ids[0],
+        }));
         members.sort_by_key(|member| !member.owner);
         Ok(members)
     }

@@ -20,10 +20,8 @@ impl ChatStore {
     /// Someone else's chat looks missing.
     pub async fn open(&self, login: &Login, chat: ChatId) -> Result<OpenChat> {
         let query = select_chats!(is_visible!(), " AND id = $2");
-        let row: ChatRow = self
-            .database
-            .one(sql!(query, login.user().id, chat))
-            .await?;
+        let query = sql!(query, login.user().id, chat);
+        let row: ChatRow = self.database.one(query).await?;
         Ok(OpenChat {
             member: self.bots.require_member(login, row.bot_id.0).await?,
             chat: row.into(),

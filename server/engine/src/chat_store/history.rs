@@ -129,11 +129,8 @@ impl ChatStore {
     /// The first event of the page of turns that ends at `before`, and that again if older ones exist.
     pub async fn page_start(&self, chat: ChatId, before: Seq) -> Result<(Seq, Option<Seq>)> {
         let query = "SELECT seq FROM turns WHERE chat_id = $1 AND seq < $2 ORDER BY seq DESC LIMIT 2 OFFSET $3";
-        let starts: Vec<Seq> =
-            (self
-                .database
-                .column(sql!(query, chat, before, TURNS_PER_PAGE - 1)))
-            .await?;
+        let query = sql!(query, chat, before, TURNS_PER_PAGE - 1);
+        let starts: Vec<Seq> = self.database.column(query).await?;
         Ok(match starts[..] {
             [first, _] => (first, Some(first)),
             _ => (1, None),

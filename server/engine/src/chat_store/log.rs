@@ -94,11 +94,8 @@ impl ChatStore {
 
     /// Notes that the message is taken. It belongs in the commit of the event that holds it.
     pub fn accept(chat: ChatId, message: MessageId) -> Statement {
-        sql!(
-            "INSERT INTO messages (chat_id, id) VALUES ($1, $2)",
-            chat,
-            message
-        )
+        let insert = "INSERT INTO messages (chat_id, id) VALUES ($1, $2)";
+        sql!(insert, chat, message)
     }
 
     /// Stores the step that `machine` has just made, in one commit with `extra`, and tells the
@@ -132,7 +129,7 @@ impl ChatStore {
             true => Durability::Flushed,
             false => Durability::Streamed,
         };
-        if let Err(problem) = self.database.run_all(durability, statements).await {
+        if let Err(problem) = self.database.commit(durability, statements).await {
             self.changes
                 .publish_commit(log.chat, Commit::Failed(problem.clone()));
             return Err(problem);
@@ -200,15 +197,8 @@ fn save_state(chat: ChatId, machine: &Chat) -> Statement {
     let unfinished = state.turn.is_some() || state.agent_live || !state.approvals.is_empty();
     let resume = Json(machine.resume_state());
     let update = "UPDATE chats SET state = $2, state_seq = $3, status = $4, unfinished = $5, memory = $6 WHERE id = $1";
-    sql!(
-        update,
-        chat,
-        Json(state),
-        machine.head(),
-        status,
-        unfinished,
-        resume
-    )
+    let head = machine.head();
+    sql!(update, chat, Json(state), head, status, unfinished, resume)
 }
 
 pub(super) const INSERT_EVENT: &str =

@@ -48,21 +48,13 @@ impl ChatStore {
             let rows: Vec<EventRow> = self.database.all(sql!(query, chat, from, limit)).await?;
             let more_are_loose =
                 rows.len() as i64 == limit && rows.last().is_some_and(|row| !is_pack(&row.event));
-            for EventRow {
-                seq: last,
-                at,
-                event,
-            } in rows
-            {
+            for EventRow { seq, at, event } in rows {
                 let unpacked = unpack(event).map_err(internal)?;
-                let first = last + 1 - unpacked.len() as Seq;
-                events.extend(
-                    (first..before)
-                        .zip(unpacked)
-                        .filter(|(seq, _)| *seq > from)
-                        .map(|(seq, event)| Logged { seq, at, event }),
-                );
-                if last >= before {
+                let first = seq + 1 - unpacked.len() as Seq;
+                let numbered = (first..before).zip(unpacked);
+                let unread = numbered.filter(|(seq, _)| *seq > from);
+                events.extend(unread.map(|(seq, event)| Logged { seq, at, event }));
+                if seq >= before {
                     return Ok(events);
                 }
             }
@@ -121,7 +113,7 @@ impl ChatStore {
                 }
             }
             self.database
-                .run_all(Durability::Streamed, statements)
+                .commit(Durability::Streamed, statements)
                 .await?;
             packed = seq;
         }

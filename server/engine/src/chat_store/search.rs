@@ -102,10 +102,7 @@ impl ChatStore {
 
 pub fn index(chat: ChatId, entry: Seq, text: &str) -> Statement {
     let words = Vec::from_iter(words(text)).join(" ");
-    sql!(
-        "INSERT INTO passages (chat_id, seq, words) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
-        chat,
-        entry,
-        words
-    )
+    let insert =
+        "INSERT INTO passages (chat_id, seq, words) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
+    sql!(insert, chat, entry, words)
 }

@@ -50,12 +50,8 @@ impl Credential for Token {
             .and_then(|value| value.to_str().ok())
             .unwrap_or_default();
         let (repository, service) = request.url.path().rsplit_once('/').unwrap_or_default();
-        match (
-            request.method.as_str(),
-            service,
-            request.url.query(),
-            media_type,
-        ) {
+        let method = request.method.as_str();
+        match (method, service, request.url.query(), media_type) {
             ("GET", "refs", Some("service=git-upload-pack" | "service=git-receive-pack"), _)
             | ("POST", "git-upload-pack", None, "application/x-git-upload-pack-request") => Ok(()),
             ("POST", "batch", None, _)

@@ -43,12 +43,8 @@ impl NetworkAccess {
             user: row.user_name,
             token: String::new(),
         };
-        Ok(self
-            .token_rows(bot.id)
-            .await?
-            .into_iter()
-            .map(listed)
-            .collect())
+        let rows = self.token_rows(bot.id).await?;
+        Ok(rows.into_iter().map(listed).collect())
     }
 
     /// `host` may be any address on it. It replaces the host's earlier token.
@@ -65,14 +61,11 @@ impl NetworkAccess {
         }
         let secret = validate::secret(&token.token, Field::Token)?;
         let secret = secret.ok_or(Problem::Empty(Field::Token))?;
-        let sealed =
-            (self.vault.seal(&seal_context(bot.id, &origin), &secret)).map_err(internal)?;
+        let sealed = self.vault.seal(&seal_context(bot.id, &origin), &secret)?;
         let save = "INSERT INTO git_tokens (bot_id, origin, user_name, private, sealed_token) VALUES ($1, $2, $3, $4, $5)
                     ON CONFLICT (bot_id, origin) DO UPDATE SET user_name = $3, private = $4, sealed_token = $5";
-        (self
-            .database
-            .run(sql!(save, bot.id, origin, user, is_admin, sealed)))
-        .await?;
+        let save = sql!(save, bot.id, origin, user, is_admin, sealed);
+        self.database.run(save).await?;
         self.audit
             .record(bot.actor(), AuditAction::CredentialSaved, &origin)
             .await;
@@ -110,10 +103,8 @@ impl NetworkAccess {
         }
         let mut settings = Vec::new();
         for row in rows {
-            let token = self
-                .vault
-                .unseal(&seal_context(bot, &row.origin), &row.sealed_token);
-            let token: String = token.map_err(internal)?;
+            let context = seal_context(bot, &row.origin);
+            let token: String = self.vault.unseal(&context, &row.sealed_token)?;
             let user = Some(&*row.user_name).filter(|user| !user.is_empty());
             let basic = BASE64_STANDARD.encode(format!("{}:{token}", user.unwrap_or(DEFAULT_USER)));
             let upstream = Url::parse(&row.origin).map_err(internal)?;

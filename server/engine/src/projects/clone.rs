@@ -111,15 +111,8 @@ impl Projects {
         };
         self.set_state(bot, project, progress("")).await?;
         let staging = staging_folder(project);
-        let words = [
-            "sh",
-            "-c",
-            SCRIPT,
-            "sh",
-            url,
-            &staging,
-            &project.directory(),
-        ];
+        let directory = project.directory();
+        let words = ["sh", "-c", SCRIPT, "sh", url, &staging, &directory];
         let mut launch = with_command(Launch::new(bot), &words);
         let _endpoint = self.network.open(&mut launch, Allowance::default()).await?;
         let container = self.workspaces.start(launch).await?;
@@ -150,9 +143,8 @@ impl Projects {
 
     async fn set_state(&self, bot: BotId, project: &Project, state: ProjectState) -> Result<()> {
         let update = "UPDATE projects SET state = $2 WHERE id = $1";
-        self.database
-            .run(sql!(update, project.id, Json(state)))
-            .await?;
+        let update = sql!(update, project.id, Json(state));
+        self.database.run(update).await?;
         self.changes.announce(Topic::Projects(bot));
         Ok(())
     }

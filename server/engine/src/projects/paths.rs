@@ -30,11 +30,8 @@ impl Projects {
             .filter_map(|path| Some((rank(path, &query)?, path.len(), path)))
             .collect();
         matches.sort_unstable();
-        Ok(matches
-            .into_iter()
-            .take(MATCHES)
-            .map(|(_, _, path)| path.to_owned())
-            .collect())
+        let best = matches.into_iter().take(MATCHES);
+        Ok(best.map(|(_, _, path)| path.to_owned()).collect())
     }
 
     /// Whether all of `paths` are the project's own files, once symbolic links are followed.
@@ -52,10 +49,8 @@ impl Projects {
         launch.command.extend_from_slice(paths);
         let resolved = self.workspaces.read(launch).await?;
         let resolved = resolved.split_terminator('\0');
-        Ok(resolved
-            .filter(|path| Access::is_ordinary_path(path))
-            .count()
-            == paths.len())
+        let ordinary = resolved.filter(|path| Access::is_ordinary_path(path));
+        Ok(ordinary.count() == paths.len())
     }
 }
 

@@ -28,8 +28,7 @@ impl Projects {
             project: row.name,
             rule: row.rule.0,
         };
-        let rows = self.database.all(sql!(query, bot.id)).await?;
-        Ok(rows.into_iter().map(saved).collect())
+        self.database.map(sql!(query, bot.id), saved).await
     }
 
     pub async fn remove_rule(&self, bot: &ManagedBot, rule: RuleId) -> Result<()> {

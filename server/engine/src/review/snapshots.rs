@@ -119,8 +119,7 @@ impl Review {
             shared: row.shared.0,
             ..row.changes.0
         };
-        let rows = self.database.all(sql!(query, chat.id, from)).await?;
-        Ok(rows.into_iter().map(changes).collect())
+        self.database.map(sql!(query, chat.id, from), changes).await
     }
 
     pub(super) async fn recorded_turns(
@@ -147,25 +146,20 @@ impl Review {
             },
             shared: row.shared.0,
         };
-        let rows = self.database.all(sql!(query, chat.id, first, last)).await?;
-        Ok(rows.into_iter().map(turn).collect())
+        self.database
+            .map(sql!(query, chat.id, first, last), turn)
+            .await
     }
 
     /// Frees the space of the snapshots that a chat took in its folder, which need not exist any more.
     pub async fn forget(&self, chat: &ChatSummary) -> Result<()> {
         let _order = self.order.lock(chat.id).await;
-        (self
-            .database
-            .run(sql!("DELETE FROM snapshots WHERE chat_id = $1", chat.id)))
-        .await?;
+        let delete = sql!("DELETE FROM snapshots WHERE chat_id = $1", chat.id);
+        self.database.run(delete).await?;
         let mut launch = self.projects.launch_at(chat.bot, &chat.place()).await?;
         launch.attached.clear();
-        Ok(self
-            .projects
-            .folder_of(launch)
-            .await?
-            .forget(chat.id)
-            .await?)
+        let folder = self.projects.folder_of(launch).await?;
+        Ok(folder.forget(chat.id).await?)
     }
 }
 

@@ -91,9 +91,8 @@ impl Schedules {
 
     async fn end_run(&self, run: &OpenRun, stop: Stop) -> Result<()> {
         let update = "UPDATE runs SET outcome = $2 WHERE chat_id = $1 AND outcome IS NULL";
-        self.database
-            .run(sql!(update, run.chat_id.0, Json(stop)))
-            .await?;
+        let update = sql!(update, run.chat_id.0, Json(stop));
+        self.database.run(update).await?;
         self.announce(run.of.bot_id.0);
         Ok(())
     }

@@ -28,21 +28,15 @@ impl Parsed {
                 let time = validate::value(time, Field::Time)?
                     .parse::<DateTime>()
                     .and_then(|time| zone.to_timestamp(time));
-                Rule::Once(
-                    time.map_err(|_| Problem::Malformed(Field::Time))?
-                        .as_millisecond(),
-                )
+                let time = time.map_err(|_| Problem::Malformed(Field::Time))?;
+                Rule::Once(time.as_millisecond())
             }
             Repeat::Cron(pattern) => {
-                let fields: Vec<_> = validate::value(pattern, Field::Cron)?
-                    .split_whitespace()
-                    .collect();
+                let pattern = validate::value(pattern, Field::Cron)?;
+                let fields = Vec::from_iter(pattern.split_whitespace());
+                let cron = fields.join(" ").parse().ok();
                 // A sixth field would be taken for seconds.
-                let cron = fields
-                    .join(" ")
-                    .parse()
-                    .ok()
-                    .filter(|_| fields.len() <= CRON_FIELDS);
+                let cron = cron.filter(|_| fields.len() <= CRON_FIELDS);
                 Rule::Cron(Box::new(cron.ok_or(Problem::Malformed(Field::Cron))?))
             }
         };
@@ -53,15 +47,10 @@ impl Parsed {
         match &self.rule {
             Rule::Once(at) => (*at > after).then_some(*at),
             Rule::Cron(cron) => {
-                let after = jiff::Timestamp::from_second(after / 1000)
-                    .ok()?
-                    .to_zoned_datetime(self.zone.clone());
-                Some(
-                    cron.find_next_occurrence(&after, false)
-                        .ok()?
-                        .timestamp()
-                        .as_millisecond(),
-                )
+                let after = jiff::Timestamp::from_second(after / 1000).ok()?;
+                let after = after.to_zoned_datetime(self.zone.clone());
+                let next = cron.find_next_occurrence(&after, false).ok()?;
+                Some(next.timestamp().as_millisecond())
             }
         }
     }

@@ -52,12 +52,10 @@ pub fn passage(entry: Seq, text: &str, word: &str) -> Passage {
             .collect::<String>()
             .replace('\n', " ")
     };
-    let before = part(start.saturating_sub(CONTEXT_CHARS[0]), start);
-    let before = if start > CONTEXT_CHARS[0] {
-        format!("…{before}")
-    } else {
-        before
-    };
+    let mut before = part(start.saturating_sub(CONTEXT_CHARS[0]), start);
+    if start > CONTEXT_CHARS[0] {
+        before.insert(0, '…');
+    }
     Passage {
         entry,
         before,
