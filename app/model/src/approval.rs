@@ -126,14 +126,11 @@ impl Action {
     /// Whether the two would do exactly the same.
     pub fn same_as(&self, other: &Self) -> bool {
         let (one, other) = (&self.call, &other.call);
-        (one.kind, &one.command, &one.paths, &one.diffs, &one.input)
-            == (
-                other.kind,
-                &other.command,
-                &other.paths,
-                &other.diffs,
-                &other.input,
-            )
+        one.kind == other.kind
+            && one.command == other.command
+            && one.paths == other.paths
+            && one.diffs == other.diffs
+            && one.input == other.input
             && (one.command.is_some() || one.title == other.title)
             && (one.diffs.iter()).all(|diff| diff.omitted == 0 || diff.digest.is_some())
     }

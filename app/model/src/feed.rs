@@ -99,12 +99,10 @@ impl Feed {
 
     fn amend(&mut self, event: &Event) -> Vec<usize> {
         let changed = match event {
-            Event::Returned(message) => self.mark_returned(message).into_iter().collect(),
-            Event::ToolUpdated(update) => self.update_call(update).into_iter().collect(),
-            Event::ToolOutput { id, text } => self.add_output(id, "", text).into_iter().collect(),
-            Event::ToolOutputStart { id, text } => {
-                self.add_output(id, text, "").into_iter().collect()
-            }
+            Event::Returned(message) => Vec::from_iter(self.mark_returned(message)),
+            Event::ToolUpdated(update) => Vec::from_iter(self.update_call(update)),
+            Event::ToolOutput { id, text } => Vec::from_iter(self.add_output(id, "", text)),
+            Event::ToolOutputStart { id, text } => Vec::from_iter(self.add_output(id, text, "")),
             Event::Settled { id, outcome } => self.settle(*id, outcome),
             Event::AgentEnded => self.cancel_running_calls(),
             _ => return Vec::new(),
@@ -122,36 +120,27 @@ impl Feed {
     }
 
     fn mark_returned(&mut self, which: &Message) -> Option<usize> {
-        self.entries
-            .iter_mut()
-            .enumerate()
-            .rev()
-            .find_map(|(index, entry)| match &mut entry.kind {
-                EntryKind::User {
-                    message, returned, ..
-                } if message.id == which.id => {
-                    *returned = true;
-                    Some(index)
-                }
-                _ => None,
-            })
+        for (index, entry) in self.entries.iter_mut().enumerate().rev() {
+            if let EntryKind::User {
+                message, returned, ..
+            } = &mut entry.kind
+                && message.id == which.id
+            {
+                *returned = true;
+                return Some(index);
+            }
+        }
+        None
     }
 
     fn update_call(&mut self, update: &ToolCall) -> Option<usize> {
         let index = self.find_call(&update.id)?;
         if let EntryKind::Tool { call, .. } = &mut self.entries[index].kind {
+            let before = std::mem::replace(call, update.clone());
             // Agents report a denied call as failed, and no call runs again once it has ended.
-            let keeps_status =
-                call.status == ToolStatus::Denied || update.status == ToolStatus::Running;
-            let status = if keeps_status {
-                call.status
-            } else {
-                update.status
-            };
-            *call = ToolCall {
-                status,
-                ..update.clone()
-            };
+            if before.status == ToolStatus::Denied || update.status == ToolStatus::Running {
+                call.status = before.status;
+            }
         }
         Some(index)
     }

@@ -2,7 +2,7 @@
 
 use pulldown_cmark::{Event, Parser, TagEnd};
 
-use crate::{Approval, EntryKind, Feed, LineKind, Stop, StopReason, Subject, ToolCall, ToolStatus};
+use crate::{EntryKind, Feed, LineKind, Message, Stop, StopReason, Subject, ToolCall, ToolStatus};
 
 impl Feed {
     pub fn to_markdown(&self) -> String {
@@ -30,42 +30,30 @@ impl EntryKind {
                 message,
                 returned: false,
                 ..
-            } => {
-                let author = message
-                    .author
-                    .as_ref()
-                    .map_or("User", |author| &author.name);
-                let quote = message
-                    .quote
-                    .iter()
-                    .flat_map(|quote| quote.text.lines())
-                    .map(|line| format!("> {line}\n"));
-                let files = message
-                    .attachments
-                    .iter()
-                    .map(|file| format!("\n- Attached: {}", plain(&file.name)));
-                let body = [
-                    quote.collect::<String>(),
-                    message.text.clone(),
-                    files.collect(),
-                ]
-                .join("\n");
-                format!("## {}\n\n{}", plain(author), body.trim_matches('\n'))
-            }
+            } => user_message(message),
             Self::Text(text) => text.trim().to_owned(),
             Self::Tool { call, .. } => tool_call(call),
-            Self::Request {
-                approval:
-                    Approval {
-                        subject: Subject::Plan { markdown },
-                        ..
-                    },
-                ..
-            } => format!("**Proposed plan**\n\n{markdown}"),
+            Self::Request { approval, .. } => match &approval.subject {
+                Subject::Plan { markdown } => format!("**Proposed plan**\n\n{markdown}"),
+                _ => return None,
+            },
             Self::Stop(stop) if stop.reason != StopReason::Completed => stopped(stop),
             _ => return None,
         })
     }
+}
+
+fn user_message(message: &Message) -> String {
+    let author = message.author.as_ref().map_or("User", |who| &who.name);
+    let mut body = String::new();
+    for line in message.quote.iter().flat_map(|quote| quote.text.lines()) {
+        body += &format!("> {line}\n");
+    }
+    body += &format!("\n{}\n", message.text);
+    for file in &message.attachments {
+        body += &format!("\n- Attached: {}", plain(&file.name));
+    }
+    format!("## {}\n\n{}", plain(author), body.trim_matches('\n'))
 }
 
 /// Such as `*Stopped: rate limit*`, and the provider's words.
@@ -97,22 +85,16 @@ fn tool_call(call: &ToolCall) -> String {
         },
     };
     for diff in &call.diffs {
-        let lines = diff
-            .hunks
-            .iter()
-            .flat_map(|hunk| &hunk.lines)
-            .map(|line| match line.0 {
-                LineKind::Same => format!("\n {}", line.1),
-                LineKind::Added => format!("\n+{}", line.1),
-                LineKind::Removed => format!("\n-{}", line.1),
-            });
-        text += &format!(
-            "\n\n{}",
-            fenced(
-                "diff",
-                &format!("+++ {}{}", diff.path, lines.collect::<String>())
-            )
-        );
+        let mut patch = format!("+++ {}", diff.path);
+        for line in diff.hunks.iter().flat_map(|hunk| &hunk.lines) {
+            patch += match line.0 {
+                LineKind::Same => "\n ",
+                LineKind::Added => "\n+",
+                LineKind::Removed => "\n-",
+            };
+            patch += &line.1;
+        }
+        text += &format!("\n\n{}", fenced("diff", &patch));
     }
     text
 }
@@ -137,11 +119,8 @@ fn closed(text: String) -> String {
 
 /// With a fence that nothing in the code can close.
 fn fenced(language: &str, code: &str) -> String {
-    let longest = code
-        .split(|character| character != '`')
-        .map(str::len)
-        .max()
-        .unwrap_or(0);
+    let runs = code.split(|character| character != '`');
+    let longest = runs.map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}{language}\n{code}\n{fence}")
 }
@@ -149,15 +128,11 @@ fn fenced(language: &str, code: &str) -> String {
 /// One line of text that stays text.
 pub fn plain(text: &str) -> String {
     let mut escaped = String::new();
-    for character in text.chars() {
+    for character in text.replace(char::is_control, " ").chars() {
         if "\\`*_[]<>&~|#".contains(character) {
             escaped.push('\\');
         }
-        escaped.push(if character.is_control() {
-            ' '
-        } else {
-            character
-        });
+        escaped.push(character);
     }
     escaped
 }

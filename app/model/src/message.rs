@@ -86,20 +86,11 @@ impl Message {
 
     /// A chat's title until the agent suggests one.
     pub fn headline(&self) -> String {
-        let line = self
-            .text
-            .lines()
-            .map(str::trim)
-            .find(|line| !line.is_empty());
-        let name = self
-            .attachments
-            .first()
-            .map(|attachment| attachment.name.as_str());
-        line.or(name)
-            .unwrap_or("…")
-            .chars()
-            .take(limits::NAME_CHARS)
-            .collect()
+        let mut lines = self.text.lines().map(str::trim);
+        let line = lines.find(|line| !line.is_empty());
+        let name = self.attachments.first().map(|file| file.name.as_str());
+        let headline = line.or(name).unwrap_or("…");
+        headline.chars().take(limits::NAME_CHARS).collect()
     }
 }
 

@@ -40,24 +40,16 @@ pub fn value(text: &str, field: Field) -> Result<&str, Problem> {
 
 /// A value that holds no spaces, so those in it come from a wrapped line.
 pub fn unwrapped(text: &str, field: Field) -> Result<String, Problem> {
-    Ok(value(text, field)?
-        .chars()
-        .filter(|character| !is_blank(*character))
-        .collect())
+    Ok(value(text, field)?.replace(is_blank, ""))
 }
 
 /// A key or token, also from a line such as `export NAME="…"` or `Bearer …`. `None` if blank.
 pub fn secret(text: &str, field: Field) -> Result<Option<String>, Problem> {
     let text = value(text, field)?;
     let text = text.strip_prefix("export ").unwrap_or(text);
+    let names_secret = |name: &str| name.ends_with("_KEY") || name.ends_with("_TOKEN");
     let text = match text.split_once('=') {
-        Some((variable, rest))
-            if ["_KEY", "_TOKEN"]
-                .iter()
-                .any(|end| variable.trim_end().ends_with(end)) =>
-        {
-            rest
-        }
+        Some((variable, rest)) if names_secret(variable.trim_end()) => rest,
         _ => text.strip_prefix("Bearer ").unwrap_or(text),
     };
     let secret = unwrapped(text, field)?;

@@ -13,7 +13,7 @@ const TEXT_BYTES: usize = 8 << 20;
 const OUTPUT_BYTES: usize = 256 << 20;
 
 /// Watches one turn for loops, endless work and floods, whatever the agent.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Watchdog {
     repeat_limit: usize,
     call_limit: u32,
@@ -34,13 +34,8 @@ impl Watchdog {
         Self {
             repeat_limit: settings.repeat_limit as usize,
             call_limit: settings.call_limit,
-            model_calls: 0,
-            text_bytes: 0,
-            output_bytes: 0,
             model_has_results: true,
-            running: HashMap::new(),
-            finished: VecDeque::new(),
-            streaks: [0; LONGEST_CYCLE],
+            ..Self::default()
         }
     }
 
