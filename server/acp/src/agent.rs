@@ -194,15 +194,9 @@ impl Process {
     }
 
     async fn open(&self, resume: Option<&str>) -> Result<Opened, Stop> {
-        let opened = match resume {
-            Some(session) if self.continue_session(session).await? => Opened {
-                session: session.to_owned(),
-                resumed: true,
-            },
-            _ => Opened {
-                session: self.new_session().await?,
-                resumed: false,
-            },
+        let (session, resumed) = match resume {
+            Some(session) if self.continue_session(session).await? => (session.to_owned(), true),
+            _ => (self.new_session().await?, false),
         };
         for server in &self.context.mcp_servers {
             if server.offered(self.can("mcpCapabilities/http")).is_none() {
@@ -213,7 +207,7 @@ impl Process {
             }
         }
         self.start_asking().await?;
-        Ok(opened)
+        Ok(Opened { session, resumed })
     }
 
     async fn continue_session(&self, session: &str) -> Result<bool, Stop> {
@@ -226,17 +220,13 @@ impl Process {
             .mcp_servers(new.mcp_servers)
             .system_prompt(new.system_prompt)
             .meta(new.meta);
-        let ways = [
-            (
-                "sessionCapabilities/resume",
-                ClientRequest::ResumeSessionRequest(resume),
-            ),
-            ("loadSession", ClientRequest::LoadSessionRequest(load)),
-        ];
-        for (_, request) in ways
-            .into_iter()
-            .filter(|(capability, _)| self.can(capability))
-        {
+        let resume = self
+            .can("sessionCapabilities/resume")
+            .then_some(ClientRequest::ResumeSessionRequest(resume));
+        let load = self
+            .can("loadSession")
+            .then_some(ClientRequest::LoadSessionRequest(load));
+        for request in resume.into_iter().chain(load) {
             // Some agents go on replaying after their answer, so this lasts until the first prompt.
             self.link.translator().replaying =
                 matches!(request, ClientRequest::LoadSessionRequest(_));
@@ -297,15 +287,12 @@ impl Process {
     fn new_session_request(&self) -> NewSessionRequest {
         let speaks_http = self.can("mcpCapabilities/http");
         let servers = self.context.mcp_servers.iter();
+        let servers = servers.filter_map(|server| server.offered(speaks_http));
         let role = (self.context.role()).filter(|_| self.can("sessionCapabilities/systemPrompt"));
         let appended =
             |role: &str| SystemPrompt::new(vec![role.into()]).mode(SystemPromptMode::Append);
         NewSessionRequest::new(&self.context.directory)
-            .mcp_servers(
-                servers
-                    .filter_map(|server| server.offered(speaks_http))
-                    .collect(),
-            )
+            .mcp_servers(servers.collect())
             .system_prompt(role.map(appended))
             .meta(meta((self.profile.dialect.session_meta)(&self.context)))
     }

@@ -24,6 +24,7 @@ pub enum Key {
     Session(String),
 }
 
+#[derive(Default)]
 pub struct Calls {
     project: String,
     /// Agents use their ids again, so ours are numbered under this random prefix.
@@ -46,9 +47,7 @@ impl Calls {
         Self {
             project: project.trim_end_matches('/').to_owned(),
             process: format!("{:016x}", Uuid::new_v4().as_u64_pair().1),
-            count: 0,
-            rows: HashMap::new(),
-            ended: VecDeque::new(),
+            ..Self::default()
         }
     }
 
@@ -126,10 +125,9 @@ impl Calls {
             self.count += 1;
             call.id = format!("{}-{}", self.process, self.count);
         }
-        call.parent = call
-            .parent
-            .take()
-            .or(parent.filter(|parent| *parent != call.id));
+        if call.parent.is_none() {
+            call.parent = parent.filter(|parent| *parent != call.id);
+        }
         row
     }
 

@@ -253,9 +253,9 @@ async fn dispatch(
             acp::on_receive_request!(),
         )
         .on_receive_notification(
-            async |notification: UntypedMessage, _: ConnectionTo<acp::Agent>| {
+            async |message: UntypedMessage, _: ConnectionTo<acp::Agent>| {
                 shared
-                    .handle(|translator| translator.notification(notification))
+                    .handle(|translator| translator.notification(&message.method, &message.params))
                     .await
             },
             acp::on_receive_notification!(),
@@ -290,16 +290,10 @@ async fn read(
             Ok(RawJsonRpcMessage::Notification(update))
                 if &*update.method == UPDATE && is_caught_up() =>
             {
-                let params = update
-                    .params
-                    .map(RawJsonRpcParams::into_value)
-                    .unwrap_or_default();
-                let update = UntypedMessage {
-                    method: UPDATE.into(),
-                    params,
-                };
+                let params = update.params.map(RawJsonRpcParams::into_value);
+                let params = params.unwrap_or_default();
                 shared
-                    .translate(|translator| translator.notification(update))
+                    .translate(|translator| translator.notification(UPDATE, &params))
                     .await;
                 continue;
             }

@@ -61,32 +61,20 @@ impl Options {
 
     pub fn opened(&mut self, answer: &Value, is_new: bool) {
         *self = Self::new(self.dialect);
-        let older = [
-            (
-                Category::Mode,
-                &answer["modes"],
-                "currentModeId",
-                "availableModes",
-                "id",
-            ),
-            (
-                Category::Model,
-                &answer["models"],
-                "currentModelId",
-                "availableModels",
-                "modelId",
-            ),
-        ];
-        for (category, state, current, list, key) in older {
-            if let Some(current) = state[current].as_str() {
+        let mut add_older = |category, current: &Value, choices| {
+            if let Some(current) = current.as_str() {
                 let selector = Selector {
                     id: None,
                     current: current.into(),
-                    choices: choices(&state[list], key),
+                    choices,
                 };
                 self.selectors.insert(category, selector);
             }
-        }
+        };
+        let modes = choices(&answer["modes"]["availableModes"], "id");
+        add_older(Category::Mode, &answer["modes"]["currentModeId"], modes);
+        let models = choices(&answer["models"]["availableModels"], "modelId");
+        add_older(Category::Model, &answer["models"]["currentModelId"], models);
         self.replace(&answer["configOptions"]);
         self.starting_mode = self
             .current(Category::Mode)
@@ -109,16 +97,8 @@ impl Options {
             Some(Category::Model) => matches!(category, Category::Model | Category::Effort),
             changing => changing == Some(category),
         };
-        [
-            Category::Mode,
-            Category::Collaboration,
-            Category::Model,
-            Category::Effort,
-        ]
-        .into_iter()
-        .any(|category| {
-            !expected(category) && before.get(&category) != self.selectors.get(&category)
-        })
+        let mut categories = before.keys().chain(self.selectors.keys());
+        categories.any(|each| !expected(*each) && before.get(each) != self.selectors.get(each))
     }
 
     /// The method and parameters that set `value`, if it is offered.
@@ -201,16 +181,13 @@ impl Options {
 
     pub fn catalog(&self) -> Catalog {
         let model = |choice: &Choice| {
-            let is_current = self.current(Category::Model) == Some(&choice.id);
+            let reasoning =
+                (self.current(Category::Model) == Some(&choice.id)).then(|| self.reasoning());
             ModelOption {
                 id: choice.id.clone(),
                 name: choice.name.clone(),
                 description: choice.description.clone(),
-                ..if is_current {
-                    self.reasoning()
-                } else {
-                    ModelOption::default()
-                }
+                ..reasoning.unwrap_or_default()
             }
         };
         Catalog {
@@ -223,18 +200,10 @@ impl Options {
 
     /// The efforts of the current model, and nothing else about it.
     pub fn reasoning(&self) -> ModelOption {
-        let is_level = |effort: &&Choice| Some(effort.id.as_str()) != self.dialect.unset_effort;
-        let efforts: Vec<_> = self
-            .choices(Category::Effort)
-            .iter()
-            .filter(is_level)
-            .cloned()
-            .collect();
-        let own = self
-            .own_efforts
-            .get(&self.current_model())
-            .map(String::as_str);
-        let default_effort = [self.dialect.default_effort, own]
+        let mut efforts = self.choices(Category::Effort).to_vec();
+        efforts.retain(|effort| Some(effort.id.as_str()) != self.dialect.unset_effort);
+        let own = self.own_efforts.get(&self.current_model());
+        let default_effort = [self.dialect.default_effort, own.map(String::as_str)]
             .into_iter()
             .flatten()
             .find(|id| efforts.iter().any(|effort| effort.id == *id))
@@ -247,17 +216,12 @@ impl Options {
     }
 
     fn asking_mode(&self, access: Access) -> Result<Option<&str>, String> {
-        if let Some(known) = ASKING
-            .into_iter()
-            .find(|mode| self.offers(Category::Mode, mode))
-        {
+        let offered = |mode: &&str| self.offers(Category::Mode, mode);
+        if let Some(known) = ASKING.into_iter().find(offered) {
             return Ok(Some(known));
         }
-        let other = self
-            .choices(Category::Mode)
-            .iter()
-            .map(|mode| mode.id.as_str())
-            .find(|id| *id != PLAN);
+        let mut modes = self.choices(Category::Mode).iter().map(|mode| &*mode.id);
+        let other = modes.find(|id| *id != PLAN);
         let mode = self.starting_mode.as_deref().or(other);
         let acts_unasked = |mode: &str| {
             UNASKED

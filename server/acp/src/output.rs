@@ -58,10 +58,7 @@ impl Output {
     }
 
     pub fn take_start(&mut self) -> Option<String> {
-        self.start
-            .as_mut()
-            .map(std::mem::take)
-            .filter(|text| !text.is_empty())
+        Some(std::mem::take(self.start.as_mut()?)).filter(|text| !text.is_empty())
     }
 
     fn push(&mut self, raw: &str) {
@@ -84,13 +81,10 @@ pub fn text_of(raw: &Value) -> Option<String> {
     match raw {
         Value::Null => None,
         Value::String(text) => Some(text.clone()),
-        Value::Array(blocks) => Some(
-            blocks
-                .iter()
-                .filter_map(|block| block["text"].as_str())
-                .collect::<Vec<_>>()
-                .join("\n"),
-        ),
+        Value::Array(blocks) => {
+            let texts = blocks.iter().filter_map(|block| block["text"].as_str());
+            Some(Vec::from_iter(texts).join("\n"))
+        }
         Value::Object(fields) if fields.keys().all(|key| key == "exit_code") => None,
         _ => ["output", "error", "message", "result", "content"]
             .iter()

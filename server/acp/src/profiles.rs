@@ -6,7 +6,7 @@ mod codex;
 mod custom;
 
 use berth_model::{Access, AgentId, AgentTraits};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub use built_in::BUILT_IN;
 pub use claude::CLAUDE_CODE;
@@ -163,7 +163,28 @@ impl Profile {
     }
 }
 
+impl Dialect {
+    /// Of an agent that has no quirks.
+    const PLAIN: Self = Self {
+        prepare: |_| Preparation::default(),
+        session_meta: |_| json!({}),
+        modes: None,
+        default_effort: None,
+        unset_effort: None,
+        child_sessions: false,
+        marks_own_messages: false,
+        plan_folder: None,
+    };
+}
+
 impl Modes {
+    const ALWAYS_ASKING: Self = Self {
+        asking: "default",
+        no_approvals: "default",
+        read_only: "default",
+        plan: "plan",
+    };
+
     pub fn for_access(&self, access: Access) -> &'static str {
         match access {
             Access::Ask | Access::AutoEdits => self.asking,

@@ -7,7 +7,7 @@ use agent_client_protocol::v1::schema::{
     self as acp, ContentBlock, ToolCallContent, ToolCallStatus, ToolCallUpdate,
 };
 use berth_model::{ToolCall, ToolKind, ToolStatus};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::diff::file_diffs;
 use crate::output::{Output, shortened, text_of};
@@ -63,13 +63,7 @@ impl Call {
         }
         self.call.kind = self.our_kind();
         let locations = fields.locations.unwrap_or_default();
-        self.merge_paths(
-            locations
-                .into_iter()
-                .map(|location| location.path)
-                .collect(),
-            project,
-        );
+        self.merge_paths(locations.into_iter().map(|at| at.path).collect(), project);
         self.show_input(project);
         self.merge_result(&meta, &fields.raw_output.unwrap_or_default(), was_running);
     }
@@ -99,11 +93,8 @@ impl Call {
 
     fn our_kind(&self) -> ToolKind {
         let deletes = |change: &acp::Diff| {
-            change
-                .meta
-                .as_ref()
-                .and_then(|meta| meta.get("kind"))
-                .is_some_and(|kind| kind == "delete")
+            let kind = change.meta.as_ref().and_then(|meta| meta.get("kind"));
+            kind.is_some_and(|kind| kind == "delete")
         };
         match self.kind {
             _ if self.is_mcp => ToolKind::Other,
@@ -156,12 +147,8 @@ impl Call {
         if self.call.kind.changes_files() {
             let files = self.input["files"].as_array().into_iter().flatten();
             for arguments in files.chain([&self.input]) {
-                found.extend(
-                    PATH_ARGUMENTS
-                        .split(' ')
-                        .filter_map(|key| arguments[key].as_str())
-                        .map(PathBuf::from),
-                );
+                let values = PATH_ARGUMENTS.split(' ').map(|key| &arguments[key]);
+                found.extend(values.filter_map(Value::as_str).map(PathBuf::from));
             }
         }
         let mut known: HashSet<String> = self.call.paths.iter().cloned().collect();
@@ -179,12 +166,7 @@ impl Call {
         let asks_for_more = !self.input["additionalPermissions"].is_null();
         if !asks_for_more && (self.call.command.is_some() || !self.call.diffs.is_empty()) {
             self.call.input = None;
-        } else if !self.input.is_null()
-            && self
-                .input
-                .as_object()
-                .is_none_or(|fields| !fields.is_empty())
-        {
+        } else if !self.input.is_null() && self.input != json!({}) {
             self.call.input = Some(shortened(&self.input.to_string(), INPUT_BYTES));
         }
     }
@@ -252,17 +234,12 @@ pub fn project_path(path: &Path, project: &str) -> String {
 
 /// The folder is part of the command: a rule for `rm -r *` in one must not pass it in another.
 fn command_in(input: &Value, project: &str) -> Option<String> {
-    let line = match [&input["command"], &input["cmd"]]
-        .into_iter()
-        .find(|value| !value.is_null())?
-    {
-        Value::Array(words) => shlex::try_join(
-            words
-                .iter()
-                .map(Value::as_str)
-                .collect::<Option<Vec<_>>>()?,
-        )
-        .ok()?,
+    let given = [&input["command"], &input["cmd"]];
+    let line = match given.into_iter().find(|value| !value.is_null())? {
+        Value::Array(words) => {
+            let words: Option<Vec<_>> = words.iter().map(Value::as_str).collect();
+            shlex::try_join(words?).ok()?
+        }
         line => line.as_str()?.to_owned(),
     };
     let line = script_of(&line).unwrap_or(line);

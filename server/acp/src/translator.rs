@@ -68,8 +68,8 @@ impl Translator {
         }
     }
 
-    pub fn notification(&mut self, UntypedMessage { method, params }: UntypedMessage) {
-        match method.as_str() {
+    pub fn notification(&mut self, method: &str, params: &Value) {
+        match method {
             "session/update" => self.update(
                 params["sessionId"].as_str().unwrap_or_default(),
                 &params["update"],
@@ -100,14 +100,8 @@ impl Translator {
                     return offer.refuse(responder);
                 }
                 let message = params["message"].as_str().unwrap_or_default().to_owned();
-                self.ask(
-                    Subject::Questions {
-                        message,
-                        questions: form::questions(schema),
-                    },
-                    offer,
-                    responder,
-                );
+                let questions = form::questions(schema);
+                self.ask(Subject::Questions { message, questions }, offer, responder);
             }
             _ => {
                 tracing::debug!(method, "refused an unknown request");
@@ -179,12 +173,10 @@ impl Translator {
                 self.reports.push(Report::Commands(commands.collect()));
             }
             (SessionUpdate::SessionInfoUpdate(_), None) => {
-                let title = raw["title"]
-                    .as_str()
-                    .map(str::trim)
-                    .filter(|title| !title.is_empty());
-                self.reports
-                    .extend(title.map(|title| Report::Title(title.into())));
+                let title = raw["title"].as_str().unwrap_or_default().trim();
+                if !title.is_empty() {
+                    self.reports.push(Report::Title(title.into()));
+                }
                 self.codex_status(&raw["_meta"]["codex"]);
                 self.own_status(&raw["_meta"]["berth"]);
             }
@@ -231,14 +223,11 @@ impl Translator {
     fn show_usage(&mut self, update: schema::UsageUpdate) {
         // The cost is a running total, which only some updates carry.
         let earlier_cost = self.usage.as_ref().and_then(|usage| usage.cost.clone());
-        let cost = update
-            .cost
-            .map(|cost| (cost.amount, cost.currency))
-            .or(earlier_cost);
+        let cost = update.cost.map(|cost| (cost.amount, cost.currency));
         let usage = Usage {
             used: update.used,
             size: update.size,
-            cost,
+            cost: cost.or(earlier_cost),
         };
         if self.usage.as_ref() != Some(&usage) {
             self.usage = Some(usage.clone());

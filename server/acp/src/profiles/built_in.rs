@@ -1,7 +1,6 @@
 use berth_model::{AgentId, AgentTraits};
-use serde_json::json;
 
-use super::{Dialect, Modes, Preparation, Profile, Runtime};
+use super::{Dialect, Modes, Profile, Runtime};
 
 /// Berth's own agent. It runs in the server's process, so it has no package and needs no preparation.
 pub static BUILT_IN: Profile = Profile {
@@ -17,18 +16,7 @@ pub static BUILT_IN: Profile = Profile {
     },
     asks_before_every_change: true,
     dialect: Dialect {
-        prepare: |_| Preparation::default(),
-        session_meta: |_| json!({}),
-        modes: Some(Modes {
-            asking: "default",
-            no_approvals: "default",
-            read_only: "default",
-            plan: "plan",
-        }),
-        default_effort: None,
-        unset_effort: None,
-        child_sessions: false,
-        marks_own_messages: false,
-        plan_folder: None,
+        modes: Some(Modes::ALWAYS_ASKING),
+        ..Dialect::PLAIN
     },
 };

@@ -52,12 +52,7 @@ pub static CLAUDE_CODE: Profile = Profile {
         prepare,
         session_meta,
         // It asks even in No approvals, so that a stricter mode takes hold at once.
-        modes: Some(Modes {
-            asking: "default",
-            no_approvals: "default",
-            read_only: "default",
-            plan: "plan",
-        }),
+        modes: Some(Modes::ALWAYS_ASKING),
         default_effort: Some("high"),
         unset_effort: Some("default"),
         child_sessions: false,

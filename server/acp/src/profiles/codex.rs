@@ -36,7 +36,6 @@ pub static CODEX: Profile = Profile {
     asks_before_every_change: false,
     dialect: Dialect {
         prepare,
-        session_meta: |_| json!({}),
         modes: Some(Modes {
             asking: ASKING,
             no_approvals: "agent-full-access",
@@ -45,10 +44,9 @@ pub static CODEX: Profile = Profile {
             plan: ASKING,
         }),
         default_effort: Some("medium"),
-        unset_effort: None,
         child_sessions: true,
         marks_own_messages: true,
-        plan_folder: None,
+        ..Dialect::PLAIN
     },
 };
 

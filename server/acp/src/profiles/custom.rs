@@ -15,13 +15,7 @@ pub static CUSTOM: Profile = Profile {
     asks_before_every_change: false,
     dialect: Dialect {
         prepare,
-        session_meta: |_| json!({}),
-        modes: None,
-        default_effort: None,
-        unset_effort: None,
-        child_sessions: false,
-        marks_own_messages: false,
-        plan_folder: None,
+        ..Dialect::PLAIN
     },
 };
 

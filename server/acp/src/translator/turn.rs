@@ -68,12 +68,9 @@ impl Translator {
         };
         self.release_aside();
         self.turn = Turn::default();
-        self.reports.extend(
-            self.requests
-                .take_cancelled()
-                .into_iter()
-                .map(Report::Withdrawn),
-        );
+        for id in self.requests.take_cancelled() {
+            self.reports.push(Report::Withdrawn(id));
+        }
         self.reports.push(Report::TurnEnded(stop));
     }
 
