@@ -80,13 +80,6 @@ fn loader_reads_packed_relocations() -> Result<bool> {
     Ok(minor.and_then(|minor| minor.parse().ok()) >= Some(36))
 }
 
-fn sorted_entries(folder: &Path) -> Result<Vec<PathBuf>> {
-    let entries = fs::read_dir(folder)?.map(|entry| Ok(entry?.path()));
-    let mut paths = entries.collect::<Result<Vec<_>>>()?;
-    paths.sort();
-    Ok(paths)
-}
-
 fn collect(folder: &Path, prefix: &str, assets: &mut Vec<Asset>) -> Result<()> {
     for path in sorted_entries(folder)? {
         let name = format!("{prefix}{}", path.strip_prefix(folder)?.display());

@@ -11,7 +11,7 @@ use clap_complete::Shell;
 use crate::{
     arguments::Arguments,
     client::remark,
-    options::{DataFolder, Folders, Workspaces},
+    options::{DataFolder, Workspaces},
 };
 
 pub async fn doctor(workspaces: Workspaces) -> Result<()> {
@@ -37,14 +37,8 @@ pub async fn add_user(data: &DataFolder, name: &str, admin: bool) -> Result<()> 
         .read_line(&mut line)
         .context("could not read the password")?;
     let password = line.trim_end_matches(['\r', '\n']);
-    offline::add_user(
-        &data.path()?,
-        data.database_url.as_deref(),
-        name,
-        password,
-        admin,
-    )
-    .await?;
+    let database = data.database_url.as_deref();
+    offline::add_user(&data.path()?, database, name, password, admin).await?;
     remark(&format!("Added {name}."));
     Ok(())
 }
@@ -52,10 +46,6 @@ pub async fn add_user(data: &DataFolder, name: &str, admin: bool) -> Result<()> 
 pub async fn create_token(data: &DataFolder, user: &str) -> Result<()> {
     let token = offline::create_token(&data.path()?, data.database_url.as_deref(), user).await?;
     Ok(writeln!(stdout(), "{token}")?)
-}
-
-pub async fn install_adapters(folders: &Folders, specs: &[String]) -> Result<()> {
-    offline::install_adapters(&folders.packages()?, specs, remark).await
 }
 
 pub fn completions(shell: Shell) -> Result<()> {

@@ -14,6 +14,7 @@ mod serve;
 use std::{io, process::ExitCode};
 
 use arguments::{AdaptersCommand, Arguments, Command, TokenCommand, UserCommand};
+use berth_engine::offline;
 use clap::Parser;
 use client::exit;
 
@@ -66,7 +67,7 @@ async fn run(command: Command) -> anyhow::Result<ExitCode> {
             commands::create_token(&data, &user).await
         }
         Command::Adapters(AdaptersCommand::Install { folders, specs }) => {
-            commands::install_adapters(&folders, &specs).await
+            offline::install_adapters(&folders.packages()?, &specs, client::remark).await
         }
     }?;
     Ok(ExitCode::SUCCESS)

@@ -41,11 +41,9 @@ pub async fn run(options: Serve) -> Result<()> {
     let metrics_token = exposure.metrics_token()?;
 
     // The port is bound first: if it is taken, the engine must not resume turns only to cut them again.
-    let listener = TcpListener::bind(options.listen).await.with_context(|| {
-        format!(
-            "cannot listen on {}; choose another address with --listen",
-            options.listen
-        )
+    let listen = options.listen;
+    let listener = TcpListener::bind(listen).await.with_context(|| {
+        format!("cannot listen on {listen}; choose another address with --listen")
     })?;
     let address = listener.local_addr()?;
     let settings = options.settings()?;

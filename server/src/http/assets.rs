@@ -2,7 +2,7 @@
 
 use axum::{
     extract::Path,
-    http::{HeaderMap, HeaderValue, StatusCode, header},
+    http::{HeaderMap, StatusCode, header},
     response::{IntoResponse, Response},
 };
 
@@ -38,11 +38,8 @@ pub async fn serve(Path((hash, name)): Path<(String, String)>, request: HeaderMa
         (header::CACHE_CONTROL, caching),
         (header::VARY, "accept-encoding"),
     ];
-    match asset
-        .encoded
-        .iter()
-        .find(|(encoding, _)| accepts(&request, encoding))
-    {
+    let mut encodings = asset.encoded.iter();
+    match encodings.find(|(encoding, _)| accepts(&request, encoding)) {
         Some(&(encoding, bytes)) => {
             (headers, [(header::CONTENT_ENCODING, encoding)], bytes).into_response()
         }
@@ -65,16 +62,11 @@ pub fn files_of(module: &str) -> impl Iterator<Item = String> {
 }
 
 fn accepts(request: &HeaderMap, encoding: &str) -> bool {
-    let offers = request
-        .get(header::ACCEPT_ENCODING)
-        .map(HeaderValue::to_str);
-    offers
-        .and_then(Result::ok)
-        .unwrap_or_default()
-        .split(',')
-        .any(|offer| {
-            let (name, weight) = offer.split_once(';').unwrap_or((offer, ""));
-            let refused = weight.trim().trim_start_matches("q=").parse() == Ok(0.0);
-            name.trim().eq_ignore_ascii_case(encoding) && !refused
-        })
+    let offers = request.get(header::ACCEPT_ENCODING);
+    let offers = offers.and_then(|offers| offers.to_str().ok());
+    offers.unwrap_or_default().split(',').any(|offer| {
+        let (name, weight) = offer.split_once(';').unwrap_or((offer, ""));
+        let refused = weight.trim().trim_start_matches("q=").parse() == Ok(0.0);
+        name.trim().eq_ignore_ascii_case(encoding) && !refused
+    })
 }

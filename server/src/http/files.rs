@@ -42,24 +42,36 @@ pub async fn download(
     Path((bot, attachment)): Path<(BotId, AttachmentId)>,
 ) -> Result<impl IntoResponse, Failure> {
     let (attachment, file) = caller.attachment(bot, attachment).await?;
-    let (disposition, media_type) = match attachment.image {
-        Some(media_type) => ("inline", media_type),
-        None => ("attachment", "application/octet-stream".to_owned()),
+    let disposition = match attachment.image {
+        Some(_) => "inline",
+        None => "attachment",
     };
-    let name = utf8_percent_encode(&attachment.name, ESCAPED_IN_NAME);
-    let headers = [
+    let headers = download_headers(
+        disposition,
+        &attachment.name,
+        attachment.image,
+        attachment.size,
+    );
+    let caching = [(header::CACHE_CONTROL, "private, max-age=3600")];
+    let body = Body::from_stream(ReaderStream::with_capacity(file, 64 * 1024));
+    Ok((headers, caching, body))
+}
+
+/// Without a media type, the file is served as plain bytes.
+pub fn download_headers(
+    disposition: &str,
+    name: &str,
+    media_type: Option<String>,
+    bytes: u64,
+) -> [(header::HeaderName, String); 3] {
+    let name = utf8_percent_encode(name, ESCAPED_IN_NAME);
+    let disposition = format!("{disposition}; filename*=UTF-8''{name}");
+    let media_type = media_type.unwrap_or_else(|| "application/octet-stream".to_owned());
+    [
         (header::CONTENT_TYPE, media_type),
-        (header::CONTENT_LENGTH, attachment.size.to_string()),
-        (
-            header::CONTENT_DISPOSITION,
-            format!("{disposition}; filename*=UTF-8''{name}"),
-        ),
-        (header::CACHE_CONTROL, "private, max-age=3600".to_owned()),
-    ];
-    Ok((
-        headers,
-        Body::from_stream(ReaderStream::with_capacity(file, 64 * 1024)),
-    ))
+        (header::CONTENT_LENGTH, bytes.to_string()),
+        (header::CONTENT_DISPOSITION, disposition),
+    ]
 }
 
 pub async fn tool_output(
@@ -67,8 +79,6 @@ pub async fn tool_output(
     Path((chat, entry)): Path<(ChatId, Seq)>,
 ) -> Result<impl IntoResponse, Failure> {
     let output = Body::from_stream(caller.tool_output(chat, entry).await?);
-    Ok((
-        [(header::CONTENT_TYPE, "text/plain; charset=utf-8")],
-        output,
-    ))
+    let headers = [(header::CONTENT_TYPE, "text/plain; charset=utf-8")];
+    Ok((headers, output))
 }

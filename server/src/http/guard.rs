@@ -43,11 +43,8 @@ pub async fn check_origin(
         host = visitor.host,
         "refused a request whose Origin is not its Host; have the proxy pass Host on unchanged, or set --public-url",
     );
-    (
-        StatusCode::FORBIDDEN,
-        Failure(Problem::Malformed(Field::Request)),
-    )
-        .into_response()
+    let failure = Failure(Problem::Malformed(Field::Request));
+    (StatusCode::FORBIDDEN, failure).into_response()
 }
 
 fn is_own(exposure: &Exposure, visitor: &Visitor, headers: &HeaderMap) -> bool {

@@ -135,17 +135,13 @@ fn document() -> impl IntoView {
         "import load, {{ hydrate }} from '{script}'; await load({{ module_or_path: '{wasm}' }}); hydrate();"
     );
     let page = use_context::<Parts>().and_then(|request| Deferred::at(request.uri.path()));
-    let deferred = page
-        .into_iter()
-        .flat_map(|page| assets::files_of(page.module()));
-    let preloads = Vec::from_iter(
-        [wasm]
-            .into_iter()
-            .chain(deferred.map(|file| url(&file)))
-            .map(|href| {
-                view! { <link rel="preload" href=href r#as="fetch" crossorigin="" /> }
-            }),
-    );
+    let mut files = vec![wasm];
+    if let Some(page) = page {
+        files.extend(assets::files_of(page.module()).map(|file| url(&file)));
+    }
+    let preload =
+        |href: String| view! { <link rel="preload" href=href r#as="fetch" crossorigin="" /> };
+    let preloads = Vec::from_iter(files.into_iter().map(preload));
     view! {
         <!DOCTYPE html>
         <html data-base=base() data-assets=at(assets::ROOT)>

@@ -6,7 +6,7 @@ use axum::{
     Router,
     body::{Body, HttpBody},
     extract::{Path, Query},
-    http::{StatusCode, header},
+    http::StatusCode,
     response::IntoResponse,
     routing::get,
 };
@@ -15,12 +15,10 @@ use berth_model::{
     review::{FilePath, Overwrite, Place, ReviewProblem, UPLOAD_BYTES},
 };
 use futures::TryStreamExt;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 
-use super::{Failure, Server, SignedIn};
+use super::{Failure, Server, SignedIn, files::download_headers};
 
-const ESCAPED_IN_NAME: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
 /// The only types that a file is ever served as. None of them can hold a script.
 const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
@@ -37,10 +35,7 @@ struct FileQuery {
 impl FileQuery {
     fn locate(&self, project: ProjectId) -> Result<(Place, FilePath), Problem> {
         let worktree = self.worktree.clone();
-        Ok((
-            Place { project, worktree },
-            self.path.parse().map_err(Problem::Review)?,
-        ))
+        Ok((Place { project, worktree }, self.path.parse()?))
     }
 }
 
@@ -58,22 +53,12 @@ async fn download(
     Query(query): Query<FileQuery>,
 ) -> Result<impl IntoResponse, Failure> {
     let (place, path) = query.locate(project)?;
-    let name = utf8_percent_encode(&path.name(), ESCAPED_IN_NAME).to_string();
+    let name = path.name().into_owned();
     let (bytes, body) = caller.download_file(bot, place, path).await?;
     let media_type = query
         .r#type
         .filter(|asked| IMAGE_TYPES.contains(&asked.as_str()));
-    let headers = [
-        (
-            header::CONTENT_TYPE,
-            media_type.unwrap_or_else(|| "application/octet-stream".to_owned()),
-        ),
-        (header::CONTENT_LENGTH, bytes.to_string()),
-        (
-            header::CONTENT_DISPOSITION,
-            format!("attachment; filename*=UTF-8''{name}"),
-        ),
-    ];
+    let headers = download_headers("attachment", &name, media_type, bytes);
     Ok((headers, Body::from_stream(body)))
 }
 
