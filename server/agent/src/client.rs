@@ -10,13 +10,13 @@ pub struct Client {
     pub session: String,
 }
 
-/// A tool call in the client's feed. One that is dropped unfinished is shown as failed.
+/// A tool call in the client's feed. It ends when dropped, as failed unless it was finished well.
 pub struct ShownCall {
     client: Client,
     pub id: String,
     /// Every field sent so far, since a permission request must stand on its own.
     fields: Value,
-    finished: bool,
+    succeeded: bool,
 }
 
 impl Client {
@@ -77,7 +77,7 @@ impl Client {
             client: self.clone(),
             id,
             fields,
-            finished: false,
+            succeeded: false,
         }
     }
 }
@@ -124,16 +124,13 @@ impl ShownCall {
     }
 
     pub fn finish(mut self, succeeded: bool) {
-        self.finished = true;
-        self.update(json!({"status": if succeeded { "completed" } else { "failed" }}));
+        self.succeeded = succeeded;
     }
 }
 
 impl Drop for ShownCall {
     fn drop(&mut self) {
-        if !self.finished {
-            self.update(json!({"status": "failed"}));
-        }
+        self.update(json!({"status": if self.succeeded { "completed" } else { "failed" }}));
     }
 }
 

@@ -115,9 +115,7 @@ pub async fn send(
     if let Some(key) = key.filter(|key| !key.is_empty()) {
         request = request.bearer_auth(key);
     }
-    let response = timeout(IDLE_TIMEOUT, request.send())
-        .await
-        .map_err(|_| silent())??;
+    let response = unless_silent(request.send()).await?;
     if response.status().is_success() {
         return Ok(response);
     }
@@ -137,16 +135,10 @@ pub async fn read_json(response: Response) -> Result<Value, Failure> {
 
 async fn read_body(mut response: Response) -> Result<String, Failure> {
     let mut body = Vec::new();
-    while let Some(chunk) = timeout(IDLE_TIMEOUT, response.chunk())
-        .await
-        .map_err(|_| silent())??
-    {
+    while let Some(chunk) = unless_silent(response.chunk()).await? {
         body.extend_from_slice(&chunk);
         if body.len() > BODY_BYTES {
-            return Err(Failure::lasting(
-                StopReason::Provider,
-                "The answer is too large.",
-            ));
+            return Err(too_large());
         }
     }
     Ok(String::from_utf8_lossy(&body).into_owned())
@@ -163,26 +155,17 @@ async fn read_events(
         FramedRead::with_capacity(StreamReader::new(bytes), Events::default(), READ_BYTES);
     loop {
         let finished = assembly.is_finished();
-        let event = match timeout(
-            if finished {
-                TRAILER_TIMEOUT
-            } else {
-                IDLE_TIMEOUT
-            },
-            events.next(),
-        )
-        .await
-        {
+        let patience = match finished {
+            true => TRAILER_TIMEOUT,
+            false => IDLE_TIMEOUT,
+        };
+        let event = match timeout(patience, events.next()).await {
             Ok(Some(Ok(event))) => event,
             _ if finished => return Ok(()),
-            Ok(Some(Err(error))) => {
-                return Err(match error.kind() {
-                    io::ErrorKind::FileTooLarge => {
-                        Failure::lasting(StopReason::Provider, "The answer is too large.")
-                    }
-                    _ => Failure::network(text::with_causes(&error)),
-                });
+            Ok(Some(Err(error))) if error.kind() == io::ErrorKind::FileTooLarge => {
+                return Err(too_large());
             }
+            Ok(Some(Err(error))) => return Err(Failure::network(text::with_causes(&error))),
             Ok(None) => return Err(broken_off()),
             Err(_) => return Err(silent()),
         };
@@ -203,6 +186,14 @@ async fn read_events(
             },
         }
     }
+}
+
+async fn unless_silent<T>(step: impl Future<Output = reqwest::Result<T>>) -> Result<T, Failure> {
+    Ok(timeout(IDLE_TIMEOUT, step).await.map_err(|_| silent())??)
+}
+
+fn too_large() -> Failure {
+    Failure::lasting(StopReason::Provider, "The answer is too large.")
 }
 
 fn broken_off() -> Failure {

@@ -60,14 +60,10 @@ pub async fn serve(
     let life = Tasks::default();
     let _ends_on_drop = life.token.clone().drop_guard();
     let output = FramedWrite::with_capacity(output, LinesCodec::new(), BUFFER_BYTES);
+    let lines = LinesCodec::new_with_max_length(FRAME_BYTES);
     let transport = Lines::new(
         SinkExt::<String>::sink_map_err(output, io::Error::other),
-        FramedRead::with_capacity(
-            input,
-            LinesCodec::new_with_max_length(FRAME_BYTES),
-            BUFFER_BYTES,
-        )
-        .map_err(io::Error::other),
+        FramedRead::with_capacity(input, lines, BUFFER_BYTES).map_err(io::Error::other),
     );
     let (requests, incoming) = mpsc::unbounded_channel();
     let cancels = requests.clone();

@@ -4,7 +4,6 @@
 use std::time::SystemTime;
 
 use berth_model::{Stop, StopReason};
-use berth_workspace::Position;
 
 use crate::{session::Session, workspace::Fault};
 
@@ -59,11 +58,7 @@ pub async fn compose(session: &Session, subagent: bool, limit: usize) -> Result<
 async fn project_file(session: &Session, limit: usize) -> Result<Option<String>, Stop> {
     for name in FILES {
         let path = session.workspace.absolute(name);
-        match session
-            .workspace
-            .read(&path, Position::Byte(0), limit + 1)
-            .await
-        {
+        match session.workspace.read_start(&path, limit).await {
             Ok(bytes) => {
                 let text = String::from_utf8_lossy(&bytes);
                 let rest = if bytes.len() > limit {

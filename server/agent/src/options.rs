@@ -69,11 +69,8 @@ impl Options {
             list.push(select(["model", "Model", "model"], &model.id, names));
             if let Some(effort) = self.effort(model) {
                 let names = model.efforts.iter().map(|id| (&**id, capitalised(id)));
-                list.push(select(
-                    ["effort", "Reasoning", "thought_level"],
-                    &effort,
-                    names,
-                ));
+                let option = ["effort", "Reasoning", "thought_level"];
+                list.push(select(option, &effort, names));
             }
         }
         list.into()

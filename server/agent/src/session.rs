@@ -1,6 +1,6 @@
 //! What the turns, subagents and background commands of one chat share.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError, atomic::AtomicBool};
 
 use berth_model::{Stop, StopReason};
 use tokio::{sync::Semaphore, task::JoinHandle};
@@ -31,6 +31,7 @@ pub struct Session {
     pub jobs: BackgroundJobs,
     pub subagents: Semaphore,
     pub counters: Mutex<Counters>,
+    pub warned_of_truncation: AtomicBool,
     life: Tasks,
     /// What a cancel ends.
     work: Mutex<Tasks>,
@@ -42,7 +43,6 @@ pub struct Counters {
     pub cost: Option<f64>,
     /// Model requests since the last prompt was answered. `None` while one is open.
     pub unprompted: Option<u32>,
-    pub warned_of_truncation: bool,
 }
 
 /// Tasks that end together.
@@ -65,6 +65,7 @@ impl Session {
             jobs: BackgroundJobs::default(),
             subagents: Semaphore::new(SUBAGENTS_AT_ONCE),
             counters: Mutex::default(),
+            warned_of_truncation: false.into(),
             work: life.child().into(),
             life,
         }

@@ -116,10 +116,8 @@ impl Caller<'_> {
             }
             Err(why) => {
                 let input = json!({"arguments": call.arguments});
-                (
-                    Err(why),
-                    json!({"kind": "other", "title": call.name, "rawInput": input}),
-                )
+                let fields = json!({"kind": "other", "title": call.name, "rawInput": input});
+                (Err(why), fields)
             }
         };
         if let Some(parent) = self.parent {

@@ -1,6 +1,6 @@
 //! The loop of the main agent and of a subagent: ask the model, run its calls, ask again.
 
-use std::sync::Arc;
+use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use berth_model::{Stop, StopReason};
 use futures::future::BoxFuture;
@@ -178,11 +178,9 @@ impl<'a> Turn<'a> {
                 Cause::Overflow if recoveries < OVERFLOW_RECOVERIES => {
                     recoveries += 1;
                     // The real context is smaller than this request, whatever the settings say.
-                    let room = self
-                        .conversation
-                        .used(self.overhead)
-                        .min(model.context_size);
-                    self.compact(&model, room, None).await?
+                    let used = self.conversation.used(self.overhead);
+                    self.compact(&model, used.min(model.context_size), None)
+                        .await?
                 }
                 Cause::Image if self.conversation.drop_images().await? => {
                     let warning = format!("The model refused an image: {}", failure.stop.detail);
@@ -227,10 +225,8 @@ impl<'a> Turn<'a> {
 
     async fn compact_on_request(&mut self, focus: &str) -> Result<(), Stop> {
         let (model, _) = self.session.choose_model().await?;
-        if !self
-            .compact(&model, model.context_size, Some(focus))
-            .await?
-        {
+        let room = model.context_size;
+        if !self.compact(&model, room, Some(focus)).await? {
             self.session.client.text("There is nothing to compact yet.");
         }
         Ok(())
@@ -247,12 +243,7 @@ impl<'a> Turn<'a> {
         let sent = self.overhead + messages.map(Message::text_tokens).sum::<u64>();
         if counted >= sent / 2 {
             self.conversation.calibrate(self.overhead, counted);
-        } else if counted >= CREDIBLE
-            && !std::mem::replace(
-                &mut locked(&self.session.counters).warned_of_truncation,
-                true,
-            )
-        {
+        } else if counted >= CREDIBLE && !self.session.warned_of_truncation.swap(true, Relaxed) {
             self.session.client.warn(&format!(
                 "The server of {} read {counted} of about {sent} tokens, so it seems to cut the \
                  conversation. Raise its context length (OLLAMA_CONTEXT_LENGTH for Ollama), or \

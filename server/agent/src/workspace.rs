@@ -95,13 +95,15 @@ impl Workspace {
         Ok(read.await?.1)
     }
 
+    /// Reads one byte more than `limit`, which tells whether the file goes on.
+    pub async fn read_start(&self, path: &str, limit: usize) -> Result<Vec<u8>, Fault> {
+        self.read(path, Position::Byte(0), limit + 1).await
+    }
+
     /// Where `path` leads once links are followed.
     pub async fn resolve(&self, path: &str) -> Result<OsString, Fault> {
-        Ok(self
-            .guest()
-            .await?
-            .resolve(Location::anywhere(path))
-            .await?)
+        let guest = self.guest().await?;
+        Ok(guest.resolve(Location::anywhere(path)).await?)
     }
 
     pub async fn write(&self, path: &OsStr, bytes: &[u8]) -> Result<(), Fault> {

@@ -107,10 +107,8 @@ impl<F: FnMut(Delta)> Assembly<F> {
         // Some servers send the same text in both fields.
         let mut fields = ["reasoning_content", "reasoning"].into_iter();
         if let Some((field, text)) = fields.find_map(|name| Some((name, filled(&delta[name])?))) {
-            append(
-                self.message.reasoning.entry(field).or_insert(Value::Null),
-                text,
-            );
+            let reasoning = self.message.reasoning.entry(field);
+            append(reasoning.or_insert(Value::Null), text);
             (self.show)(Delta::Thought(text));
         }
         for detail in delta["reasoning_details"].as_array().into_iter().flatten() {

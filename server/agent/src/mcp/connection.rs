@@ -49,10 +49,8 @@ impl Connection {
             Err(_) => "It did not answer in a minute.".into(),
         };
         let why = format!("{why}\n{}", String::from_utf8_lossy(&locked(&stderr_tail)));
-        Err(text::without_middle(
-            &conceal(server, why.trim()),
-            ERROR_BYTES,
-        ))
+        let why = conceal(server, why.trim());
+        Err(text::without_middle(&why, ERROR_BYTES))
     }
 
     async fn start(

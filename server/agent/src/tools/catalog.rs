@@ -79,10 +79,8 @@ impl Tool {
     /// Also returns the arguments, to show. An error is worded for the model.
     pub fn parse(session: &Session, main: bool, call: &Call) -> Result<(Self, Value), String> {
         let name = call.name.as_str();
-        if let Some(tool) = session
-            .mcp
-            .find(name)
-            .filter(|_| session.may_change_things())
+        if let Some(tool) = session.mcp.find(name)
+            && session.may_change_things()
         {
             let arguments = arguments(call)?;
             return Ok((Self::Mcp(tool, arguments.clone()), arguments.into()));

@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 
-use berth_workspace::Position;
 use serde::Deserialize;
 
 use super::{Caller, Done, Failed, Outcome, replace};
@@ -69,10 +68,7 @@ impl Edit {
 impl Snapshot {
     async fn take(workspace: &Workspace, path: &str) -> Result<Self, Failed> {
         let path = workspace.absolute(path);
-        let bytes = match workspace
-            .read(&path, Position::Byte(0), FILE_BYTES + 1)
-            .await
-        {
+        let bytes = match workspace.read_start(&path, FILE_BYTES).await {
             Ok(bytes) if bytes.len() > FILE_BYTES => return Err(TOO_LARGE.into()),
             Ok(bytes) => Some(bytes),
             Err(Fault::Missing) => None,

@@ -71,11 +71,8 @@ impl AskUser {
             "message": if let [only] = &self.questions[..] { &only.question } else { "" },
             "requestedSchema": {"type": "object", "properties": fields.collect::<Map<_, _>>()},
         });
-        let reply = caller
-            .session
-            .client
-            .request("elicitation/create", form)
-            .await;
+        let client = &caller.session.client;
+        let reply = client.request("elicitation/create", form).await;
         let reply = reply.map_err(|_| "The user cannot be asked this way. Ask in your answer.")?;
         if reply["action"] != "accept" {
             return Ok(Done::text("The user chose not to answer."));

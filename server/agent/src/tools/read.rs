@@ -41,11 +41,8 @@ impl Read {
             (true, true) => "The file is empty.".into(),
             (true, false) => format!("The file ends before line {line}."),
             (false, _) => {
-                let lines = self
-                    .limit
-                    .filter(|limit| *limit > 0)
-                    .unwrap_or(DEFAULT_LINES);
-                numbered(&bytes, line, column, lines, room)
+                let limit = self.limit.filter(|limit| *limit > 0);
+                numbered(&bytes, line, column, limit.unwrap_or(DEFAULT_LINES), room)
             }
         }))
     }
@@ -82,11 +79,7 @@ async fn read_image(caller: Caller<'_>, path: &str, kind: &str) -> Outcome {
         return Err("It is an image, and this model takes none.".into());
     }
     let limit = NATIVE_IMAGE_BYTES as usize;
-    let bytes = caller
-        .session
-        .workspace
-        .read(path, Position::Byte(0), limit + 1)
-        .await?;
+    let bytes = caller.session.workspace.read_start(path, limit).await?;
     if bytes.len() > limit {
         return Err(format!("The image is larger than {limit} bytes.").into());
     }
