@@ -151,20 +151,15 @@ impl Connection {
             Some(origin) => Some(origin.clone()),
             None => origin_of(&uri)?,
         };
-        let Rules {
-            routes,
-            upstream,
-            body_budget,
-            ..
-        } = &*self.rules;
+        let rules = &*self.rules;
         let (route, rest) = match origin.filter(|origin| !is_gateway(origin)) {
-            None => routes.named(uri.path()).ok_or(Refusal::NoRoute)?,
-            Some(origin) => match routes.intercepting(&origin, uri.path()) {
+            None => rules.routes.named(uri.path()).ok_or(Refusal::NoRoute)?,
+            Some(origin) => match rules.routes.intercepting(&origin, uri.path()) {
                 Some(found) => found,
                 None => return self.relay(request, &origin).await,
             },
         };
-        routed::forward(route, rest, request, upstream, body_budget).await
+        routed::forward(route, rest, request, &rules.upstream, &rules.body_budget).await
     }
 
     async fn connect(&self, request: Request<Incoming>) -> Result<Response<Body>, Refusal> {

@@ -55,10 +55,8 @@ fn remove_leftovers(base: &Path, owner: u32) -> io::Result<()> {
     for entry in fs::read_dir(base)? {
         let entry = entry?;
         let path = entry.path();
-        let is_ours = entry
-            .file_name()
-            .as_encoded_bytes()
-            .starts_with(PREFIX.as_bytes())
+        let name = entry.file_name();
+        let is_ours = name.as_encoded_bytes().starts_with(PREFIX.as_bytes())
             && entry
                 .metadata()
                 .is_ok_and(|found| found.is_dir() && found.uid() == owner)

@@ -59,11 +59,9 @@ impl Gateway {
         if roots.certs.is_empty() {
             tracing::warn!("the host has no root certificates; install ca-certificates for HTTPS");
         }
+        let authority = Authority::new(&roots.certs, provider.clone());
         Ok(Self {
-            authority: Arc::new(
-                Authority::new(&roots.certs, provider.clone())
-                    .context("making the gateway's CA")?,
-            ),
+            authority: Arc::new(authority.context("making the gateway's CA")?),
             folders: Arc::new(Folders::new().context("making the gateway's socket folder")?),
             upstream: Upstream::new(roots.certs, provider)?,
         })

@@ -198,11 +198,8 @@ impl Entry {
             acceptor = Some(authority.acceptor_for(&host)?);
             intercepted.extend([true, false].map(|tls| Origin::new(tls, host.clone(), None)));
             if upstream.host_str().and_then(parse_host).as_ref() == Some(&host) {
-                intercepted.push(Origin::new(
-                    upstream.scheme() == "https",
-                    host,
-                    upstream.port(),
-                ));
+                let tls = upstream.scheme() == "https";
+                intercepted.push(Origin::new(tls, host, upstream.port()));
             }
         }
         Ok(Self {

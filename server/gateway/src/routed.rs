@@ -59,11 +59,8 @@ pub async fn forward(
         body_start: &body,
         is_whole: rest.is_none(),
     };
-    route
-        .credential
-        .permit(preview)
-        .await
-        .map_err(Refusal::NotPermitted)?;
+    let permitted = route.credential.permit(preview).await;
+    permitted.map_err(Refusal::NotPermitted)?;
     let exchange = Exchange {
         route,
         upstream,
@@ -93,12 +90,8 @@ async fn read_start(mut body: Incoming) -> Result<(Bytes, Option<Incoming>), Ref
         let Some(frame) = body.frame().await else {
             return Ok((start.into(), None));
         };
-        start.extend(
-            frame
-                .map_err(|_| Refusal::IncompleteBody)?
-                .into_data()
-                .unwrap_or_default(),
-        );
+        let frame = frame.map_err(|_| Refusal::IncompleteBody)?;
+        start.extend(frame.into_data().unwrap_or_default());
     }
     Ok((start.into(), Some(body)))
 }

@@ -33,12 +33,8 @@ impl Scrubber {
             .flat_map(|secret| {
                 let in_url = byte_serialize(secret.as_bytes()).collect();
                 let in_json = secret.replace('\\', "\\\\").replace('"', "\\\"");
-                [
-                    secret.to_owned(),
-                    in_url,
-                    in_json.replace('/', "\\/"),
-                    in_json,
-                ]
+                let with_escaped_slashes = in_json.replace('/', "\\/");
+                [secret.to_owned(), in_url, with_escaped_slashes, in_json]
             })
             .collect();
         // Longest first, in case one secret holds another.
@@ -75,19 +71,14 @@ impl Scrubber {
             let Some((mut scrubber, mut response)) = state else {
                 return Ok(None);
             };
-            Ok(Some(
-                match response
-                    .chunk()
-                    .await
-                    .map_err(reqwest::Error::without_url)?
-                {
-                    Some(chunk) => (
-                        scrubber.pass(&chunk, false).into(),
-                        Some((scrubber, response)),
-                    ),
-                    None => (scrubber.pass(&[], true).into(), None),
-                },
-            ))
+            let chunk = response
+                .chunk()
+                .await
+                .map_err(reqwest::Error::without_url)?;
+            let last = chunk.is_none();
+            let clean = scrubber.pass(&chunk.unwrap_or_default(), last);
+            let next = (!last).then_some((scrubber, response));
+            Ok(Some((clean.into(), next)))
         })
     }
 
