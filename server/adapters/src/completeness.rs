@@ -23,9 +23,9 @@ pub fn check(lockfile: &Lockfile, project: &Path) -> Result<(), Failure> {
                 .resolve(location, name)
                 .is_some_and(|(location, planned)| present(location) || !runs_here(planned));
             if !excused && !names_another_platform(name) {
-                return Err(Failure::Npm {
-                    detail: format!("npm could not fetch {name}, which {location} needs"),
-                });
+                return Err(Failure::npm(format!(
+                    "npm could not fetch {name}, which {location} needs"
+                )));
             }
         }
     }

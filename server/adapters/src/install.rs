@@ -38,8 +38,10 @@ pub async fn install(
         tracing::warn!(%error, "cannot clear the leftovers of an install");
     }
     built?;
-    installed.ok_or_else(|| Failure::Npm {
-        detail: format!("{package} {version} was installed but cannot be opened"),
+    installed.ok_or_else(|| {
+        Failure::npm(format!(
+            "{package} {version} was installed but cannot be opened"
+        ))
     })
 }
 
@@ -67,10 +69,8 @@ async fn build(
     let destination = claim.destination.clone();
     blocking(move || {
         completeness::check(&lockfile, &files)?;
-        fs::write(
-            entry.join(PROGRAM),
-            program::find(&lockfile, &files, &package)?,
-        )?;
+        let program = program::find(&lockfile, &files, &package)?;
+        fs::write(entry.join(PROGRAM), program)?;
         make_world_readable(&entry)?;
         if destination.exists() {
             // An existing destination is damaged, since an intact one would have been opened.
@@ -96,10 +96,8 @@ fn make_world_readable(path: &Path) -> io::Result<()> {
         return Ok(());
     }
     let executable = metadata.is_dir() || metadata.permissions().mode() & 0o100 != 0;
-    fs::set_permissions(
-        path,
-        Permissions::from_mode(if executable { 0o755 } else { 0o644 }),
-    )?;
+    let mode = if executable { 0o755 } else { 0o644 };
+    fs::set_permissions(path, Permissions::from_mode(mode))?;
     if metadata.is_dir() {
         for entry in fs::read_dir(path)? {
             make_world_readable(&entry?.path())?;

@@ -35,10 +35,20 @@ pub enum Failure {
     Invalid { detail: String },
 }
 
+impl Failure {
+    fn npm(detail: impl Into<String>) -> Self {
+        let detail = detail.into();
+        Self::Npm { detail }
+    }
+
+    fn invalid(detail: impl Into<String>) -> Self {
+        let detail = detail.into();
+        Self::Invalid { detail }
+    }
+}
+
 impl From<std::io::Error> for Failure {
     fn from(error: std::io::Error) -> Self {
-        Self::Npm {
-            detail: format!("cannot use the package store: {error}"),
-        }
+        Self::npm(format!("cannot use the package store: {error}"))
     }
 }

@@ -52,11 +52,8 @@ impl Platforms {
 
 impl Lockfile {
     pub fn read(project: &Path) -> Result<Self, Failure> {
-        serde_json::from_slice(&std::fs::read(project.join("package-lock.json"))?).map_err(
-            |error| Failure::Npm {
-                detail: format!("cannot read npm's lock file: {error}"),
-            },
-        )
+        serde_json::from_slice(&std::fs::read(project.join("package-lock.json"))?)
+            .map_err(|error| Failure::npm(format!("cannot read npm's lock file: {error}")))
     }
 
     /// npm builds a git or folder dependency by running its scripts, some versions even when told
@@ -69,9 +66,9 @@ impl Lockfile {
         };
         match self.packages.iter().find(|(_, package)| foreign(package)) {
             None => Ok(()),
-            Some((location, _)) => Err(Failure::Invalid {
-                detail: format!("{location} comes from git or a local path, not from a registry"),
-            }),
+            Some((location, _)) => Err(Failure::invalid(format!(
+                "{location} comes from git or a local path, not from a registry"
+            ))),
         }
     }
 

@@ -60,23 +60,16 @@ impl Npm {
     pub async fn latest(&self, package: &str) -> Result<String, Failure> {
         let spec = format!("{package}@latest");
         // npm runs in `/`, so that no project's `.npmrc` applies.
-        let mut npm = self.start(
-            Path::new("/"),
-            ["view", &spec, "version"]
-                .into_iter()
-                .chain(LOOKUP.split(' ')),
-        )?;
+        let view = ["view", &spec, "version"].into_iter();
+        let mut npm = self.start(Path::new("/"), view.chain(LOOKUP.split(' ')))?;
         let answer = timeout(self.limits.lookup, npm.finish(|_| {}))
             .await
             .map_err(|_| Failure::TimedOut)??;
         let answer: serde_json::Value = serde_json::from_slice(&answer).unwrap_or_default();
-        let version = answer
-            .get(0)
-            .unwrap_or(&answer)
-            .as_str()
-            .filter(|version| is_version(version));
-        version.map(str::to_owned).ok_or_else(|| Failure::Invalid {
-            detail: format!("the registry names no latest version of {package}"),
+        let version = answer.get(0).unwrap_or(&answer).as_str();
+        let version = version.filter(|version| is_version(version));
+        version.map(str::to_owned).ok_or_else(|| {
+            Failure::invalid(format!("the registry names no latest version of {package}"))
         })
     }
 
@@ -128,13 +121,9 @@ impl Npm {
             .stderr(Stdio::piped())
             .process_group(0)
             .spawn()
-            .map_err(|error| Failure::Npm {
-                detail: format!("cannot start npm: {error}"),
-            })?;
+            .map_err(|error| Failure::npm(format!("cannot start npm: {error}")))?;
         let group = child.id().and_then(|id| Pid::from_raw(id as i32));
-        let group = group.ok_or_else(|| Failure::Npm {
-            detail: "npm has no process id".into(),
-        })?;
+        let group = group.ok_or_else(|| Failure::npm("npm has no process id"))?;
         Ok(Running { child, group })
     }
 }
@@ -150,9 +139,7 @@ impl Running {
     async fn finish(&mut self, mut observe: impl FnMut(&str)) -> Result<Vec<u8>, Failure> {
         let (Some(mut stdout), Some(stderr)) = (self.child.stdout.take(), self.child.stderr.take())
         else {
-            return Err(Failure::Npm {
-                detail: "npm's output is not connected".into(),
-            });
+            return Err(Failure::npm("npm's output is not connected"));
         };
         let mut output = Vec::new();
         let mut errors = Vec::new();
@@ -176,12 +163,8 @@ impl Running {
         tokio::try_join!(stdout.read_to_end(&mut output), read_log)?;
         match self.child.wait().await? {
             status if status.success() => Ok(output),
-            status if errors.is_empty() => Err(Failure::Npm {
-                detail: format!("npm failed ({status})"),
-            }),
-            _ => Err(Failure::Npm {
-                detail: errors.join("\n"),
-            }),
+            status if errors.is_empty() => Err(Failure::npm(format!("npm failed ({status})"))),
+            _ => Err(Failure::npm(errors.join("\n"))),
         }
     }
 

@@ -11,19 +11,15 @@ use crate::lockfile::Lockfile;
 
 /// Returns the program's path relative to `project`.
 pub fn find(lockfile: &Lockfile, project: &Path, name: &str) -> Result<String, Failure> {
-    let invalid = |problem: &str| Failure::Invalid {
-        detail: format!("{name} {problem}"),
-    };
+    let invalid = |problem: &str| Failure::invalid(format!("{name} {problem}"));
     let (location, package) = lockfile
         .resolve("", name)
         .ok_or_else(|| invalid("was not installed"))?;
 
     // As npx chooses: the one named after the package, or else the only one.
     let unscoped = name.rsplit('/').next().unwrap_or(name);
-    let (command, file) = match (
-        package.bin.get_key_value(unscoped),
-        package.bin.first_key_value(),
-    ) {
+    let named = package.bin.get_key_value(unscoped);
+    let (command, file) = match (named, package.bin.first_key_value()) {
         (Some(named), _) => named,
         (None, Some(first)) if package.bin.values().all(|file| file == first.1) => first,
         (None, Some(_)) => return Err(invalid("has several programs, and none is named after it")),
@@ -39,12 +35,9 @@ pub fn find(lockfile: &Lockfile, project: &Path, name: &str) -> Result<String, F
         .filter_map(|dependency| Some(lockfile.resolve(location, dependency)?.0))
         .collect();
     builds.sort_by_key(|build| build.contains("baseline") != needs_baseline_build());
-    let native = builds.iter().flat_map(|build| {
-        [
-            format!("{build}/bin/{command}"),
-            format!("{build}/{command}"),
-        ]
-    });
+    let native = builds
+        .iter()
+        .flat_map(|build| ["bin/", ""].map(|folder| format!("{build}/{folder}{command}")));
 
     let program = std::iter::once(format!("{location}/{file}"))
         .chain(native)

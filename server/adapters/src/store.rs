@@ -90,9 +90,9 @@ impl Store {
 }
 
 fn check(valid: bool, text: &str, expected: &str) -> Result<(), Failure> {
-    valid.then_some(()).ok_or_else(|| Failure::Invalid {
-        detail: format!("{text:?} is not {expected}"),
-    })
+    valid
+        .then_some(())
+        .ok_or_else(|| Failure::invalid(format!("{text:?} is not {expected}")))
 }
 
 /// Work in flight, by key, for later callers to join.
@@ -144,9 +144,10 @@ impl<T: Clone + Send + Sync + 'static> Jobs<T> {
                 State::Running(so_far) => progress(so_far),
                 State::Done(outcome) => return outcome,
             }
-            updates.changed().await.map_err(|_| Failure::Npm {
-                detail: "npm was interrupted".into(),
-            })?;
+            updates
+                .changed()
+                .await
+                .map_err(|_| Failure::npm("npm was interrupted"))?;
         }
     }
 }
