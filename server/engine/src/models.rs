@@ -226,11 +226,11 @@ fn check_details(model: &mut ConnectedModel) -> Result<()> {
     let typed = model.efforts.join(" ").to_lowercase();
     let mut efforts: Vec<String> = Vec::new();
     for word in typed.split(|each: char| each.is_whitespace() || ",;".contains(each)) {
-        if efforts.len() > MOST_EFFORTS || word.len() > limits::NAME_CHARS {
-            return Err(Problem::Malformed(Field::Effort));
-        }
         if !word.is_empty() && !efforts.iter().any(|effort| effort == word) {
             efforts.push(word.to_owned());
+        }
+        if efforts.len() > MOST_EFFORTS || word.len() > limits::NAME_CHARS {
+            return Err(Problem::Malformed(Field::Effort));
         }
     }
     let default = model.default_effort.as_deref().unwrap_or_default();

@@ -39,11 +39,12 @@ impl InvitationRow {
 }
 
 impl Accounts {
-    /// Those that have not expired: all, or the one with this token.
+    /// Links that have not expired, and whose user is not disabled: all, or the one with this token.
     async fn open_links(&self, token: Option<&str>) -> Result<Vec<InvitationRow>> {
         let query = "SELECT invitations.id, user_id, name, invitations.admin, expires_at
                      FROM invitations LEFT JOIN users ON users.id = user_id
-                     WHERE expires_at > $1 AND hash = COALESCE($2, hash) ORDER BY expires_at";
+                     WHERE expires_at > $1 AND hash = COALESCE($2, hash) AND COALESCE(disabled, 0) = 0
+                     ORDER BY expires_at";
         let hash = token.map(|token| digest(token.trim()));
         self.database.all(sql!(query, now(), hash)).await
     }

@@ -84,6 +84,9 @@ async fn links_work_once_and_a_reset_ends_the_old_password() {
             .collect::<Vec<_>>(),
         [false, true]
     );
+    let reset = world.admin.reset_password(id).await.unwrap();
+    let joined = engine.join(&reset, "", "fourth password").await;
+    assert_eq!(joined, Err(Problem::LinkInvalid));
 }
 
 #[tokio::test]

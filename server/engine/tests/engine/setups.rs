@@ -52,6 +52,19 @@ async fn a_base_url_works_however_much_of_it_is_given() {
 }
 
 #[tokio::test]
+async fn a_model_has_at_most_twenty_reasoning_levels() {
+    let world = World::new().await;
+    for (count, problem) in [(20, None), (21, Some(Problem::Malformed(Field::Effort)))] {
+        let model = ConnectedModel {
+            name: format!("With {count} levels"),
+            efforts: (0..count).map(|level| format!("level{level}")).collect(),
+            ..connected_model(&world.model_url)
+        };
+        assert_eq!(world.admin.save_connected_model(model).await.err(), problem);
+    }
+}
+
+#[tokio::test]
 async fn a_saved_key_never_follows_an_address_and_private_ones_are_for_administrators() {
     let world = World::new().await;
     let saved = world.admin.connected_models().await.unwrap().remove(0);
