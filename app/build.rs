@@ -1,4 +1,4 @@
-//! Generates `crate::i18n` from `locales/`, and the `Icon` enum from the sprite.
+//! Generates `crate::i18n` and the table of sentences from `locales/`, and the `Icon` enum from the sprite.
 
 use std::{env, error::Error, fs, path::Path};
 
@@ -6,13 +6,42 @@ use leptos_i18n_parser::parse_locales::{
     options::{Config, ParseOptions},
     parse_locales,
 };
+use serde_json::Value;
 
 const SPRITE: &str = "../server/assets/icons.svg";
+/// The groups of texts that `wording::sentence` finds by the name of an enum's variant.
+const GROUPS: [&str; 5] = [
+    "problem",
+    "stop",
+    "review/problem",
+    "audit/deed",
+    "chat/notice",
+];
 
 fn main() -> Result<(), Box<dyn Error>> {
     let folder = env::var("OUT_DIR")?;
     fs::write(Path::new(&folder).join("i18n.rs"), translations()?)?;
+    fs::write(Path::new(&folder).join("sentences.rs"), sentences()?)?;
     Ok(fs::write(Path::new(&folder).join("icon.rs"), icons()?)?)
+}
+
+fn sentences() -> Result<String, Box<dyn Error>> {
+    let mut rows = String::new();
+    for locale in ["en", "ru"] {
+        let mut paths = GROUPS.map(String::from).to_vec();
+        while let Some(path) = paths.pop() {
+            let (file, pointer) = path.split_at(path.find('/').unwrap_or(path.len()));
+            let texts = fs::read_to_string(format!("locales/{locale}/{file}.json"))?;
+            match serde_json::from_str::<Value>(&texts)?.pointer(pointer) {
+                Some(Value::String(text)) => rows += &format!("(\"{locale}/{path}\", {text:?}),"),
+                Some(Value::Object(group)) => {
+                    paths.extend(group.keys().map(|key| format!("{path}/{key}")))
+                }
+                _ => return Err(format!("{locale} has no texts at {path}").into()),
+            }
+        }
+    }
+    Ok(format!("&[{rows}]"))
 }
 
 /// `<symbol id="trash-2">` becomes `Icon::Trash2`, whose string is the id.

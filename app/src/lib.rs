@@ -33,7 +33,8 @@ mod generated {
 
 pub use deferred::Deferred;
 use generated::i18n;
+pub use i18n::Locale;
 pub use route::Route;
 pub use router::App;
 pub use tabs::{BotTab, SettingsTab};
-pub use wording::alert_text;
+pub use wording::{alert_text, notice_text, problem_detail, problem_text, stop_text};

@@ -29,7 +29,7 @@ use files::Cursor;
 pub use files_tab::files_tab;
 use leptos::prelude::*;
 pub use pane::{pane, pane_buttons, pane_content};
-pub use problem::{problem_detail, problem_text};
+pub use problem::problem_detail;
 pub use rewind::{rewind_button, rewind_form, rewind_notice};
 pub use turn_footer::turn_footer;
 pub use unsaved::unsaved_work;

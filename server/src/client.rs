@@ -48,7 +48,7 @@ pub async fn run(command: Command) -> Result<ExitCode> {
         Command::Exec { bot, command } => return exec::run(server, &bot, command).await,
         Command::Chat(target) => chat::run(server, target).await,
         Command::Show { chat, json } => show(server, chat, json).await,
-        Command::Stop { chat } => server.call(api::stop::Arguments { chat }).await,
+        Command::Stop { chat } => server.call(api::stop::with(chat)).await,
         Command::Bot(BotCommand::Create { bot }) => setup::create_bot(server, &bot).await,
         Command::Bot(BotCommand::List) => setup::list_bots(server).await,
         Command::Project(ProjectCommand::Add(options)) => setup::add_project(server, options).await,

@@ -169,3 +169,13 @@ impl Question {
             && (self.choices.is_empty() || values.iter().all(offered))
     }
 }
+
+/// What the asker of a request is told. An agent is allowed only once: its own "always" would outlast a stricter mode.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Decision {
+    Allow,
+    Deny,
+    /// The request crossed a cancel of its prompt.
+    Cancel,
+    Reply(Vec<(String, Vec<String>)>),
+}

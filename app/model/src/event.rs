@@ -1,4 +1,5 @@
 use serde::{Deserialize, Serialize};
+use strum::{IntoStaticStr, VariantNames};
 
 use crate::{
     Approval, ApprovalId, Choices, Message, MessageId, Outcome, Seq, Stop, Timestamp, ToolCall,
@@ -78,8 +79,9 @@ pub enum Phase {
     Stopping,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, IntoStaticStr, VariantNames)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Notice {
     /// The agent lost its session, and was given the transcript instead.
     SessionLost,
@@ -113,8 +115,11 @@ pub enum Notice {
     ImageSentAsFile { name: String },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr, VariantNames,
+)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum RestartCause {
     WorkspaceRestarted,
     NetworkOff,

@@ -1,5 +1,4 @@
-use std::{fmt, str::FromStr};
-
+use derive_more::{Display, From, FromStr};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
@@ -11,26 +10,12 @@ pub type Timestamp = i64;
 
 macro_rules! random_ids {
     ($($name:ident),*) => {$(
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Display, FromStr, Serialize, Deserialize)]
         pub struct $name(Uuid);
 
         impl $name {
             pub fn random() -> Self {
                 Self(Uuid::new_v4())
-            }
-        }
-
-        impl fmt::Display for $name {
-            fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-                self.0.fmt(formatter)
-            }
-        }
-
-        impl FromStr for $name {
-            type Err = uuid::Error;
-
-            fn from_str(text: &str) -> Result<Self, Self::Err> {
-                text.parse().map(Self)
             }
         }
     )*};
@@ -53,7 +38,8 @@ random_ids!(
 );
 
 /// Names an agent within a bot. Custom agents get a random one.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Display, From, Serialize, Deserialize)]
+#[from(&str)]
 pub struct AgentId(pub String);
 
 impl AgentId {
@@ -67,17 +53,5 @@ impl AgentId {
 
     pub fn as_str(&self) -> &str {
         &self.0
-    }
-}
-
-impl From<&str> for AgentId {
-    fn from(id: &str) -> Self {
-        Self(id.to_owned())
-    }
-}
-
-impl fmt::Display for AgentId {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(formatter)
     }
 }

@@ -42,7 +42,7 @@ pub use agent::{
 };
 pub use alert::{Alert, AlertKind, PushSubscription, Waiting};
 pub use approval::{
-    Action, Answer, Approval, Outcome, Question, RefUpdate, Rule, SavedRule, Subject,
+    Action, Answer, Approval, Decision, Outcome, Question, RefUpdate, Rule, SavedRule, Subject,
 };
 pub use audit::{AuditAction, AuditArea, AuditRecord};
 pub use bot::{Bot, BotSettings, Network};

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{AttachmentId, MessageId, Seq, UserId, limits};
+use crate::{AttachmentId, Field, MessageId, Problem, Seq, UserId, limits};
 
 /// What the composer sends.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -73,8 +73,11 @@ impl Attachment {
 }
 
 impl Message {
-    pub fn is_empty(&self) -> bool {
-        self.text.is_empty() && self.attachments.is_empty() && self.quote.is_none()
+    pub fn unless_empty(self) -> Result<Self, Problem> {
+        let is_empty = self.text.is_empty() && self.attachments.is_empty() && self.quote.is_none();
+        (!is_empty)
+            .then_some(self)
+            .ok_or(Problem::Empty(Field::Message))
     }
 
     /// Its own attachments, then those of the message that it quotes.

@@ -1,4 +1,5 @@
 use serde::{Deserialize, Serialize};
+use strum::{IntoStaticStr, VariantNames};
 
 /// How a turn ended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -9,8 +10,11 @@ pub struct Stop {
     pub detail: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr, VariantNames,
+)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum StopReason {
     /// The only success.
     Completed,
@@ -53,6 +57,11 @@ pub enum StopReason {
 }
 
 impl StopReason {
+    /// Whether the person has to choose another model or level.
+    pub fn lacks_choice(self) -> bool {
+        matches!(self, Self::EffortUnavailable | Self::ModelUnavailable)
+    }
+
     /// Whether it needs a reaction.
     pub fn is_warning(self) -> bool {
         !matches!(self, Self::Completed | Self::ByUser | Self::Denied)

@@ -4,7 +4,7 @@
 /// Takes `"ENDPOINT" name(arguments) -> Output { what the server does }`, any number of times.
 macro_rules! server_functions {
     ($($endpoint:tt $name:ident($($argument:ident: $type:ty),*) -> $output:ty $body:block)*) => {$(
-        // The command line sends `name::Arguments`, whose `ServerFn` has the path and the output.
+        // The command line sends `name::with(..)`, whose `ServerFn` has the path and the output.
         #[cfg(feature = "ssr")]
         pub mod $name {
             use leptos::{prelude::server, server_fn::codec::Json};
@@ -13,6 +13,11 @@ macro_rules! server_functions {
 
             #[server(name = Arguments, endpoint = $endpoint, input = Json)]
             pub async fn $name($($argument: $type),*) -> Result<$output, ApiError> $body
+
+            #[allow(dead_code, reason = "only some are exported")]
+            pub fn with($($argument: $type),*) -> Arguments {
+                Arguments { $($argument),* }
+            }
         }
         #[cfg(feature = "ssr")]
         pub use $name::$name;

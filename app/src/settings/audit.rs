@@ -6,9 +6,10 @@ use leptos::prelude::*;
 use super::moment::moment;
 use crate::{
     api,
+    i18n::use_i18n,
     live::Loaded,
     ui::{Button, Call, Icon, Section, Segments, Show, empty_card, keyed},
-    wording::{ProblemNote, tr},
+    wording::{ProblemNote, sentence, tr},
 };
 
 /// The server sends at least this many records, unless they are the last.
@@ -83,41 +84,19 @@ fn row(record: AuditRecord) -> AnyView {
         (_, AuditArea::Approvals) => Icon::Hand,
         (_, AuditArea::Network) => Icon::Globe,
     };
+    let i18n = use_i18n();
+    let action = move || sentence(i18n.get_locale(), "audit/deed", record.action);
     let names = record.user.into_iter().chain(record.bot);
     let who: String = names.flat_map(|name| [" · ".to_owned(), name]).collect();
     view! {
         <li class="row record">
             <Icon name=icon />
             <div class="row-text">
-                <p><span class="row-title">{action_text(record.action)}</span><span class="muted">{who}</span></p>
+                <p><span class="row-title">{action}</span><span class="muted">{who}</span></p>
                 {(!record.subject.is_empty()).then(|| view! { <code class="rule help">{record.subject}</code> })}
             </div>
             <span class="help">{moment(record.at.into())}</span>
         </li>
     }
     .into_any()
-}
-
-fn action_text(action: AuditAction) -> Signal<String> {
-    match action {
-        AuditAction::SignedIn => tr!(audit.deed.signed_in),
-        AuditAction::SignInFailed => tr!(audit.deed.sign_in_failed),
-        AuditAction::SignedOut => tr!(audit.deed.signed_out),
-        AuditAction::PasswordChanged => tr!(audit.deed.password_changed),
-        AuditAction::UserJoined => tr!(audit.deed.user_joined),
-        AuditAction::UserDisabled => tr!(audit.deed.user_disabled),
-        AuditAction::UserEnabled => tr!(audit.deed.user_enabled),
-        AuditAction::LinkIssued => tr!(audit.deed.link_issued),
-        AuditAction::MemberAdded => tr!(audit.deed.member_added),
-        AuditAction::MemberRemoved => tr!(audit.deed.member_removed),
-        AuditAction::TokenCreated => tr!(audit.deed.token_created),
-        AuditAction::TokenRevoked => tr!(audit.deed.token_revoked),
-        AuditAction::CredentialSaved => tr!(audit.deed.credential_saved),
-        AuditAction::CredentialRemoved => tr!(audit.deed.credential_removed),
-        AuditAction::Approved => tr!(audit.deed.approved),
-        AuditAction::Denied => tr!(audit.deed.denied),
-        AuditAction::NetworkChanged => tr!(audit.deed.network_changed),
-        AuditAction::HostAllowed => tr!(audit.deed.host_allowed),
-        AuditAction::HostRefused => tr!(audit.deed.host_refused),
-    }
 }

@@ -69,7 +69,8 @@ fn card(Alert { chat, title, kind }: Alert) -> AnyView {
         AlertKind::NeedsYou => (Icon::Hand, "needs-you", None),
         AlertKind::Stopped(reason) => (Icon::TriangleAlert, "stopped", Some(reason)),
     };
-    let reason = reason.map(|reason| view! { <small>{move || stop_text(i18n, reason)}</small> });
+    let reason = reason
+        .map(|reason| view! { <small>{move || stop_text(i18n.get_locale(), reason)}</small> });
     let dismiss = move || alerts.write().retain(|alert| alert.chat != chat);
     view! {
         <div class="alert">

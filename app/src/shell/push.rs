@@ -112,7 +112,7 @@ fn words(i18n: I18n, obstacle: Obstacle) -> String {
         Obstacle::Unsupported => t_string!(i18n, shell.push.unsupported).to_owned(),
         Obstacle::Blocked => t_string!(i18n, shell.push.blocked).to_owned(),
         Obstacle::Browser(detail) => t_string!(i18n, shell.push.failed, detail),
-        Obstacle::Server(problem) => problem_text(i18n, &problem),
+        Obstacle::Server(problem) => problem_text(i18n.get_locale(), &problem),
     }
 }
 

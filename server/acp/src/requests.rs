@@ -9,7 +9,7 @@ use agent_client_protocol::v1::schema::{
     RequestPermissionOutcome, RequestPermissionResponse, SelectedPermissionOutcome,
 };
 use agent_client_protocol::{self as acp, RawJsonRpcId, v1};
-use berth_model::{ApprovalId, Subject};
+use berth_model::{ApprovalId, Decision, Subject};
 use serde_json::{Value, json};
 
 use crate::{Report, form};
@@ -43,33 +43,9 @@ pub enum Offer {
     },
 }
 
-enum Decision {
-    Allow,
-    Deny,
-    Reply(Vec<(String, Vec<String>)>),
-    Cancel,
-}
-
 impl Responder {
-    /// Allows it this once. An agent's own "always" would outlast a stricter mode.
-    pub fn allow(self) {
-        self.decide(Decision::Allow);
-    }
-
-    pub fn deny(self) {
-        self.decide(Decision::Deny);
-    }
-
-    /// For a request that crossed the cancel of its prompt.
-    pub fn cancel(self) {
-        self.decide(Decision::Cancel);
-    }
-
-    pub fn reply(self, replies: Vec<(String, Vec<String>)>) {
-        self.decide(Decision::Reply(replies));
-    }
-
-    fn decide(&self, decision: Decision) {
+    /// Only the first decision counts.
+    pub fn decide(&self, decision: Decision) {
         let request = self
             .waiting
             .upgrade()

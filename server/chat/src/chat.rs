@@ -81,9 +81,7 @@ impl Chat {
         match command {
             Command::Send(message) => self.send(message)?,
             Command::Post(message) => self.post(message),
-            Command::SetEditing(user, id, editing) => self.set_editing(user, id, editing)?,
-            Command::EditQueued(user, id, text) => self.edit_queued(user, id, text)?,
-            Command::RemoveQueued(user, id) => self.remove_queued(user, id)?,
+            Command::ChangeQueued(user, id, change) => self.change_queued(user, id, change)?,
             Command::SendNow(id) => self.send_now(id)?,
             Command::Stop => self.stop(),
             Command::Answer(user, id, answer) => self.answer(user, id, answer)?,

@@ -11,9 +11,7 @@ pub enum Command {
     Send(Message),
     /// Said in a discussion, and not to the agent.
     Post(Message),
-    SetEditing(UserId, MessageId, bool),
-    EditQueued(UserId, MessageId, String),
-    RemoveQueued(UserId, MessageId),
+    ChangeQueued(UserId, MessageId, QueueChange),
     SendNow(MessageId),
     Stop,
     Answer(UserId, ApprovalId, Answer),
@@ -35,6 +33,14 @@ pub enum Command {
     SwitchOff,
     /// Ends the process for good. A running turn stays as it is, for the next [`recover`](crate::Chat::recover).
     Retire,
+}
+
+#[derive(Clone, Debug)]
+pub enum QueueChange {
+    /// A message waits while it is edited. New text ends that too.
+    Editing(bool),
+    Text(String),
+    Remove,
 }
 
 /// What has happened: the results of effects, the agent's doings, and the passing of time.

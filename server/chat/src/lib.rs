@@ -14,6 +14,6 @@ mod resume;
 mod step;
 
 pub use chat::{CONTINUE, Chat, Stored};
-pub use input::{Command, Input, Outage, Report};
+pub use input::{Command, Input, Outage, QueueChange, Report};
 pub use resume::ResumeState;
-pub use step::{Decision, Effect, Part, Step};
+pub use step::{Effect, Part, Step};

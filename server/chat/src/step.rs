@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use berth_model::{Answer, ApprovalId, Choices, Event, Message, Seq, Subject, UserId};
+use berth_model::{Answer, ApprovalId, Choices, Decision, Event, Message, Seq, Subject, UserId};
 
 #[derive(Debug, Default)]
 pub struct Step {
@@ -57,15 +57,6 @@ pub enum Effect {
     },
     /// The turn that began at this event has ended.
     FinishTurn(Seq),
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Decision {
-    Allow,
-    Deny,
-    /// The request crossed a cancel of its prompt.
-    Cancel,
-    Reply(Vec<(String, Vec<String>)>),
 }
 
 /// A piece of a prompt.

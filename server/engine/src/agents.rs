@@ -24,7 +24,6 @@ use berth_gateway::Gateway;
 use berth_model::{AgentId, AgentSetup, BotId, BotSettings, Problem, UserId};
 pub use catalogs::Catalogs;
 pub use chatgpt::ChatGpt;
-pub use credentials::ModelFailure;
 pub use launch::{Conversation, LaunchRequest};
 pub use live::LiveAgent;
 pub use setups::{Setup, Setups};

@@ -12,7 +12,9 @@ use std::{
 };
 
 use async_trait::async_trait;
-use berth_model::{Attachment, AttachmentId, BotId, ChatId, Field, Problem, UserId, limits};
+use berth_model::{
+    Attachment, AttachmentId, BotId, ChatId, ChatSummary, Field, Problem, UserId, limits,
+};
 use berth_workspace::Mount;
 use bytes::Bytes;
 use futures::{Stream, StreamExt};
@@ -174,24 +176,19 @@ impl Attachments {
         self.uploads_folder(bot).join(id.to_string())
     }
 
-    pub async fn mount(&self, bot: BotId, chat: ChatId) -> io::Result<Mount> {
-        let host = self.bot_folder(bot).join(chat.to_string());
+    pub async fn mount(&self, chat: &ChatSummary) -> io::Result<Mount> {
+        let host = self.bot_folder(chat.bot).join(chat.id.to_string());
         create_readable_folder(&host).await?;
         let inside = Attachment::FOLDER.into();
         Ok(Mount { host, inside })
     }
 
     /// Makes the file appear in the chat's container, running or not. Returns its path there.
-    pub async fn deliver(
-        &self,
-        bot: BotId,
-        chat: ChatId,
-        attachment: &Attachment,
-    ) -> io::Result<String> {
+    pub async fn deliver(&self, chat: &ChatSummary, attachment: &Attachment) -> io::Result<String> {
         let Attachment { id, name, .. } = attachment;
-        let folder = self.mount(bot, chat).await?.host.join(id.to_string());
+        let folder = self.mount(chat).await?.host.join(id.to_string());
         create_readable_folder(&folder).await?;
-        match fs::hard_link(self.upload_path(bot, *id), folder.join(name)).await {
+        match fs::hard_link(self.upload_path(chat.bot, *id), folder.join(name)).await {
             Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
             _ => Ok(format!("{}/{id}/{name}", Attachment::FOLDER)),
         }

@@ -5,6 +5,7 @@
 
 use std::{io, sync::Arc};
 
+use berth_chat::QueueChange;
 use berth_model::{review::*, *};
 use bytes::Bytes;
 use futures::{Stream, stream::BoxStream};
@@ -14,6 +15,7 @@ use crate::{
     accounts::{Admin, Login},
     bots::{ManagedBot, MemberBot},
     chat_store::{OpenChat, OwnedChat},
+    chats::clean_text,
     owners::Owners,
     terminals::{ExecOutput, TerminalInput},
 };
@@ -124,17 +126,17 @@ use_cases! {
     projects(bot: BotId) -> Vec<Project> = projects.list(member(bot));
     rules(bot: BotId) -> Vec<SavedRule> = projects.list_rules(member(bot));
     find_files(bot: BotId, project: ProjectId, query: String) -> Vec<String> = projects.find_files(member(bot), project, &query);
-    list_files(bot: BotId, place: Place, folder: FilePath) -> Listing = projects.list_files(member(bot), place, folder);
-    read_file(bot: BotId, place: Place, path: FilePath) -> Content = projects.read_file(member(bot), place, path);
-    download_file(bot: BotId, place: Place, path: FilePath) -> (u64, BoxStream<'static, io::Result<Bytes>>)
-        = projects.download_file(member(bot), place, path);
+    list_files(bot: BotId, place: Place, folder: FilePath) -> Listing = projects.read(member(bot), place, async move |it| it.list(&folder).await);
+    read_file(bot: BotId, place: Place, path: FilePath) -> Content = projects.read(member(bot), place, async move |it| it.read(&path).await);
+    download_file(bot: BotId, place: Place, path: FilePath) -> berth_review::Download
+        = projects.read(member(bot), place, async move |it| it.download(&path).await);
     upload_file(bot: BotId, place: Place, path: FilePath, overwrite: Overwrite, body: impl Stream<Item = io::Result<Bytes>> + Send + 'static) -> ()
-        = projects.upload_file(member(bot), place, path, overwrite, body);
-    git_status(bot: BotId, place: Place) -> GitStatus = projects.git_status(member(bot), place);
+        = projects.write(member(bot), place, async move |it| it.upload(&path, body, overwrite).await);
+    git_status(bot: BotId, place: Place) -> GitStatus = projects.read(member(bot), place, async move |it| it.status().await);
     branches(bot: BotId, place: Place) -> Vec<Branch> = projects.branches(member(bot), place);
     worktrees(bot: BotId, project: ProjectId) -> Vec<Worktree> = projects.worktrees(member(bot), project);
     unsaved_work(bot: BotId, project: Option<ProjectId>) -> Vec<UnsavedWork> = projects.unsaved_work(member(bot), project);
-    push_address(bot: BotId, place: Place) -> String = projects.push_address(member(bot), place);
+    push_address(bot: BotId, place: Place) -> String = projects.read(member(bot), place, async move |it| it.remote_url(true).await);
 
     chats(bot: BotId, kind: Option<ChatKind>, limit: u32) -> Vec<ChatSummary> = store.list(member(bot), kind, false, limit);
     archived_chats(bot: BotId, limit: u32) -> Vec<ChatSummary> = store.list(member(bot), None, true, limit);
@@ -209,11 +211,11 @@ use_cases! {
     remove_project(bot: BotId, project: ProjectId) -> () = projects.remove(manager(bot), project);
     remove_rule(bot: BotId, rule: RuleId) -> () = projects.remove_rule(manager(bot), rule);
     save_file(bot: BotId, place: Place, path: FilePath, text: String, version: Version) -> Version
-        = projects.save_file(member(bot), place, path, &text, version);
+        = projects.write(member(bot), place, async move |it| it.save(&path, &text, &version).await);
     rename_file(bot: BotId, place: Place, from: FilePath, to: FilePath, overwrite: Overwrite) -> ()
-        = projects.rename_file(member(bot), place, from, to, overwrite);
-    create_folder(bot: BotId, place: Place, path: FilePath) -> () = projects.create_folder(member(bot), place, path);
-    delete_file(bot: BotId, place: Place, path: FilePath) -> () = projects.delete_file(member(bot), place, path);
+        = projects.write(member(bot), place, async move |it| it.rename(&from, &to, overwrite).await);
+    create_folder(bot: BotId, place: Place, path: FilePath) -> () = projects.write(member(bot), place, async move |it| it.new_folder(&path).await);
+    delete_file(bot: BotId, place: Place, path: FilePath) -> () = projects.write(member(bot), place, async move |it| it.delete(&path).await);
     commit(bot: BotId, place: Place, paths: Vec<FilePath>, message: String) -> String = projects.commit(member(bot), place, &paths, &message);
     pull(bot: BotId, place: Place) -> Pulled = projects.pull(member(bot), place);
     push(bot: BotId, place: Place, address: Option<String>) -> () = projects.push(member(bot), place, address);
@@ -226,9 +228,9 @@ use_cases! {
     archive_chat(chat: ChatId, archived: bool) -> () = chats.archive(chat_owner(chat), archived);
     delete_chat(chat: ChatId) -> () = chats.delete(chat_owner(chat));
     send(chat: ChatId, draft: Draft) -> () = chats.send(reader(chat), draft);
-    set_editing(chat: ChatId, message: MessageId, editing: bool) -> () = chats.set_editing(reader(chat), message, editing);
-    edit_queued(chat: ChatId, message: MessageId, text: String) -> () = chats.edit_queued(reader(chat), message, &text);
-    remove_queued(chat: ChatId, message: MessageId) -> () = chats.remove_queued(reader(chat), message);
+    set_editing(chat: ChatId, message: MessageId, editing: bool) -> () = chats.change_queued(reader(chat), message, QueueChange::Editing(editing));
+    edit_queued(chat: ChatId, message: MessageId, text: String) -> () = chats.change_queued(reader(chat), message, QueueChange::Text(clean_text(&text)?));
+    remove_queued(chat: ChatId, message: MessageId) -> () = chats.change_queued(reader(chat), message, QueueChange::Remove);
     send_now(chat: ChatId, message: MessageId) -> () = chats.send_now(reader(chat), message);
     stop(chat: ChatId) -> () = chats.stop(reader(chat));
     answer(chat: ChatId, approval: ApprovalId, answer: Answer) -> () = chats.answer(reader(chat), approval, answer);

@@ -119,12 +119,8 @@ impl Listener for Chats {
             Announcement::AccessLost(user, bot) => {
                 let mut chats = self.store.unfinished(*bot).await?;
                 chats.retain(|it| it.owner == *user && it.summary.kind != ChatKind::Discuss);
-                try_join_all(
-                    chats
-                        .iter()
-                        .map(|it| self.command(&it.summary, Command::Stop)),
-                )
-                .await?;
+                let stop = |it| self.command(it, Command::Stop);
+                try_join_all(chats.iter().map(|it| &it.summary).map(stop)).await?;
             }
             Announcement::SetupChanged(bot, affected, renewal) => {
                 let mut chats = self.store.unfinished(Some(*bot)).await?;
@@ -139,12 +135,8 @@ impl Listener for Chats {
                     Renewal::SwitchedOff => Command::SwitchOff,
                 };
                 // A chat that cannot store this has lost its process already.
-                join_all(
-                    chats
-                        .iter()
-                        .map(|it| self.command(&it.summary, command.clone())),
-                )
-                .await;
+                let renew = |it| self.command(it, command.clone());
+                join_all(chats.iter().map(|it| &it.summary).map(renew)).await;
             }
             Announcement::BotDeleted(deleted) => {
                 self.drivers.retire(|_, bot| bot == *deleted).await

@@ -5,7 +5,7 @@ mod repeats;
 use std::{collections::HashMap, future::ready, pin::pin, sync::Arc, time::Duration};
 
 use berth_model::{BotId, ChatId, ClientFrame, Problem, Seq, ServerFrame, Topic};
-use futures::{Stream, StreamExt, stream::BoxStream};
+use futures::{Stream, StreamExt, future::OptionFuture, stream::BoxStream};
 use repeats::Repeats;
 use tokio::{
     sync::{broadcast::error::RecvError, mpsc, watch},
@@ -59,19 +59,17 @@ impl Watchers {
         incoming: impl Stream<Item = ClientFrame> + Send + 'static,
     ) -> BoxStream<'static, ServerFrame> {
         let (outgoing, mut frames) = mpsc::channel(2);
-        self.tasks.spawn(
-            Page {
-                watchers: self.clone(),
-                login: login.clone(),
-                watched: None,
-                visible: true,
-                viewing: None,
-                bots: HashMap::new(),
-                retry_at: None,
-                stalled: false,
-            }
-            .serve(incoming, outgoing),
-        );
+        let page = Page {
+            watchers: self.clone(),
+            login: login.clone(),
+            watched: None,
+            visible: true,
+            viewing: None,
+            bots: HashMap::new(),
+            retry_at: None,
+            stalled: false,
+        };
+        self.tasks.spawn(page.serve(incoming, outgoing));
         futures::stream::poll_fn(move |context| frames.poll_recv(context)).boxed()
     }
 }
@@ -116,8 +114,8 @@ impl Page {
                     Err(RecvError::Closed) => return,
                 },
                 topic = repeats.due() => Some(ServerFrame::Changed(topic)),
-                () = sleep_until(self.retry_at.unwrap_or(heard_at)), if self.retry_at.is_some() => self.retry().await,
-                () = committed(&mut self.watched), if self.retry_at.is_none() => self.read_on().await,
+                Some(()) = OptionFuture::from(self.retry_at.map(sleep_until)) => self.retry().await,
+                Some(Ok(())) = OptionFuture::from(self.watched.as_mut().map(|it| it.commits.changed())), if self.retry_at.is_none() => self.read_on().await,
                 // Last, so that the retry has read the log as well.
                 () = ready(()), if self.stalled && self.retry_at.is_none() => {
                     self.stalled = false;
@@ -242,13 +240,4 @@ impl Page {
             Err(problem) => self.stall(problem),
         }
     }
-}
-
-async fn committed(watched: &mut Option<Watched>) {
-    if let Some(watched) = watched
-        && watched.commits.changed().await.is_ok()
-    {
-        return;
-    }
-    std::future::pending().await
 }

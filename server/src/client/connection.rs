@@ -31,16 +31,9 @@ pub struct Connection {
 }
 
 /// No answer came, or half of one, or a proxy's. Trying again may help.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 pub struct Unreachable(String);
-
-impl fmt::Display for Unreachable {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Unreachable {}
 
 impl Connection {
     pub fn from_environment() -> Result<Self> {

@@ -28,17 +28,15 @@ impl Conversation {
     /// Changes nothing on the server.
     pub async fn open(server: &Connection, target: &Target) -> Result<Self> {
         let bot = names::bot(server, &target.bot).await?;
-        let agents = server.call(api::agents::Arguments { bot: bot.id }).await?;
-        let projects = server
-            .call(api::projects::Arguments { bot: bot.id })
-            .await?;
+        let agents = server.call(api::agents::with(bot.id)).await?;
+        let projects = server.call(api::projects::with(bot.id)).await?;
         let agent = target.agent.as_ref().map(|it| names::find(&agents, it));
         let project = target.project.as_ref().map(|it| names::find(&projects, it));
         let agent = agent.transpose()?;
         let project = project.transpose()?;
 
         if let Some(chat) = target.chat {
-            let page = server.call(api::chat_page::Arguments { chat }).await?;
+            let page = server.call(api::chat_page::with(chat)).await?;
             let summary = page.summary;
             ensure!(summary.bot == bot.id, "That chat belongs to another bot.");
             ensure!(
@@ -94,17 +92,14 @@ impl Conversation {
         if !self.exists {
             return Ok(self.state.clone());
         }
-        let arguments = api::chat_page::Arguments { chat: self.id };
+        let arguments = api::chat_page::with(self.id);
         Ok(self.server.call(arguments).await?.state)
     }
 
     pub async fn send(&mut self, draft: &Draft) -> Result<()> {
         let draft = draft.clone();
         if self.exists {
-            let arguments = api::send::Arguments {
-                chat: self.id,
-                draft,
-            };
+            let arguments = api::send::with(self.id, draft);
             return self.server.call_with_retries(arguments).await;
         }
         let project = match self.project {
@@ -121,17 +116,15 @@ impl Conversation {
             discuss: false,
             worktree_branch: None,
         };
-        let arguments = api::start_chat::Arguments { chat, draft };
+        let arguments = api::start_chat::with(chat, draft);
         self.server.call_with_retries(arguments).await?;
         self.exists = true;
         Ok(())
     }
 
     pub async fn stop(&self) -> Result<()> {
-        let stopped = self
-            .server
-            .call_with_retries(api::stop::Arguments { chat: self.id })
-            .await;
+        let stop = api::stop::with(self.id);
+        let stopped = self.server.call_with_retries(stop).await;
         stopped.with_context(|| format!("The turn may still be running at {}", self.link()))
     }
 
@@ -142,17 +135,14 @@ impl Conversation {
             name: FIRST_PROJECT.to_owned(),
             source: ProjectSource::Empty,
         };
-        match server
-            .call(api::add_project::Arguments { bot, project })
-            .await
-        {
+        match server.call(api::add_project::with(bot, project)).await {
             Ok(project) => {
                 remark(&format!("Added the project {}.", project.directory()));
                 Ok(project.id)
             }
             // Another run was first.
             Err(error) if error.downcast_ref() == Some(&Problem::NameTaken) => {
-                let projects = server.call(api::projects::Arguments { bot }).await?;
+                let projects = server.call(api::projects::with(bot)).await?;
                 Ok(names::find(&projects, FIRST_PROJECT)?.id)
             }
             Err(error) => Err(error.context("This bot has no project, and none could be added")),

@@ -162,18 +162,12 @@ fn values(question: &Question, line: &str) -> Option<Vec<String>> {
     }
     let chosen = |word: &str| {
         let word = word.trim().to_lowercase();
-        let numbered = || {
-            question
-                .choices
-                .get(word.parse::<usize>().ok()?.checked_sub(1)?)
-        };
-        let named = || {
-            question
-                .choices
-                .iter()
-                .find(|it| it.name.to_lowercase() == word)
-        };
-        Some(numbered().or_else(named)?.id.clone())
+        let mut choices = (1_usize..).zip(&question.choices);
+        let numbered = choices
+            .clone()
+            .find(|(number, _)| word.parse() == Ok(*number));
+        let named = || choices.find(|(_, it)| it.name.to_lowercase() == word);
+        Some(numbered.or_else(named)?.1.id.clone())
     };
     if question.multiple {
         line.split(',').map(chosen).collect()

@@ -97,21 +97,14 @@ impl Conversation {
         }
         // The chat will start at the stored level, which a page may change again until then.
         self.state.choices.effort = None;
-        let arguments = api::remember_effort::Arguments {
-            agent: self.agent.clone(),
-            model: model.id.clone(),
-            effort,
-        };
+        let arguments = api::remember_effort::with(self.agent.clone(), model.id.clone(), effort);
         self.server.call(arguments).await
     }
 
     async fn set_access(&mut self, access: Access) -> Result<()> {
         if self.exists {
-            let chat = self.id;
-            return self
-                .server
-                .call(api::set_access::Arguments { chat, access })
-                .await;
+            let call = api::set_access::with(self.id, access);
+            return self.server.call(call).await;
         }
         self.state.choices.access = access;
         Ok(())
@@ -119,38 +112,26 @@ impl Conversation {
 
     async fn set_model(&mut self, model: String) -> Result<()> {
         if self.exists {
-            let chat = self.id;
-            return self
-                .server
-                .call(api::set_model::Arguments { chat, model })
-                .await;
+            return self.server.call(api::set_model::with(self.id, model)).await;
         }
         self.state.choices.model = Some(model);
         Ok(())
     }
 
     async fn set_effort(&self, effort: String) -> Result<()> {
-        let chat = self.id;
-        self.server
-            .call(api::set_effort::Arguments { chat, effort })
-            .await
+        let call = api::set_effort::with(self.id, effort);
+        self.server.call(call).await
     }
 
     /// An agent that has never run is started to ask it.
     async fn catalog(&self) -> Result<Catalog> {
-        let bot = self.bot.id;
-        let agent = self.agent.clone();
-        let known = self
-            .server
-            .call(api::catalog::Arguments { bot, agent })
-            .await?;
+        let known = api::catalog::with(self.bot.id, self.agent.clone());
+        let known = self.server.call(known).await?;
         if !known.models.is_empty() {
             return Ok(known);
         }
-        let agent = self.agent.clone();
-        self.server
-            .call(api::refresh_catalog::Arguments { bot, agent })
-            .await
+        let refresh = api::refresh_catalog::with(self.bot.id, self.agent.clone());
+        self.server.call(refresh).await
     }
 }
 

@@ -58,7 +58,7 @@ pub fn find_access(wanted: &str) -> Result<Access> {
 }
 
 pub async fn bot(server: &Connection, wanted: &str) -> Result<Bot> {
-    find(&server.call(api::bots::Arguments {}).await?, wanted)
+    find(&server.call(api::bots::with()).await?, wanted)
 }
 
 /// By id, or else by name, in any letter case.

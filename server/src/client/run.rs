@@ -201,10 +201,7 @@ impl Turn {
         self.interrupted = true;
         let chat = &self.viewer.chat;
         if !self.begun {
-            let arguments = api::remove_queued::Arguments {
-                chat: chat.id,
-                message: self.message,
-            };
+            let arguments = api::remove_queued::with(chat.id, self.message);
             match chat.server.call_with_retries(arguments).await {
                 Err(error) if error.downcast_ref() == Some(&Problem::NoLongerQueued) => {}
                 removed => return removed,

@@ -23,13 +23,12 @@ use super::{
 const ASSUMED_CONTEXT_SIZE: u64 = 32_768;
 
 pub async fn create_bot(server: &Connection, name: &str) -> Result<()> {
-    let name = name.to_owned();
-    let bot = server.call(api::create_bot::Arguments { name }).await?;
+    let bot = server.call(api::create_bot::with(name.into())).await?;
     Ok(writeln!(stdout(), "{}", bot.id)?)
 }
 
 pub async fn list_bots(server: &Connection) -> Result<()> {
-    for bot in server.call(api::bots::Arguments {}).await? {
+    for bot in server.call(api::bots::with()).await? {
         writeln!(stdout(), "{}\t{}", bot.id, bot.name)?;
     }
     Ok(())
@@ -43,9 +42,7 @@ pub async fn add_project(server: &Connection, options: AddProject) -> Result<()>
             .git
             .map_or(ProjectSource::Empty, |url| ProjectSource::Git { url }),
     };
-    let mut project = server
-        .call(api::add_project::Arguments { bot, project })
-        .await?;
+    let mut project = server.call(api::add_project::with(bot, project)).await?;
     loop {
         match project.state {
             ProjectState::Ready => return Ok(writeln!(stdout(), "{}", project.id)?),
@@ -55,7 +52,7 @@ pub async fn add_project(server: &Connection, options: AddProject) -> Result<()>
             }
             ProjectState::Cloning { .. } => sleep(RETRY_PAUSE).await,
         }
-        let projects = server.call(api::projects::Arguments { bot }).await?;
+        let projects = server.call(api::projects::with(bot)).await?;
         project = names::find(&projects, &project.id.to_string())?;
     }
 }
@@ -68,11 +65,7 @@ pub async fn set_agent(server: &Connection, options: SetAgent) -> Result<()> {
         secret: read_api_key()?,
         base_url: options.base_url.unwrap_or_default(),
     };
-    let arguments = api::save_agent_setup::Arguments {
-        bot: bot.id,
-        agent: AgentId(agent.clone()),
-        form,
-    };
+    let arguments = api::save_agent_setup::with(bot.id, AgentId(agent.clone()), form);
     server.call(arguments).await?;
     remark(&format!("Set up {agent} for {}.", bot.name));
     Ok(())
@@ -99,9 +92,7 @@ pub async fn add_model(server: &Connection, options: AddModel) -> Result<()> {
     };
     model.context_size = size.unwrap_or(ASSUMED_CONTEXT_SIZE);
     let id = model.id;
-    server
-        .call(api::save_connected_model::Arguments { model })
-        .await?;
+    server.call(api::save_connected_model::with(model)).await?;
     if size.is_none() {
         remark(&format!(
             "The service gave no context size, so {ASSUMED_CONTEXT_SIZE} tokens are assumed. Change that in Settings → Models."
@@ -111,9 +102,7 @@ pub async fn add_model(server: &Connection, options: AddModel) -> Result<()> {
 }
 
 async fn listed_context_size(server: &Connection, model: &ConnectedModel) -> Result<Option<u64>> {
-    let listing = server.call(api::list_service_models::Arguments {
-        model: model.clone(),
-    });
+    let listing = server.call(api::list_service_models::with(model.clone()));
     match listing.await {
         Ok(listed) => {
             let same = listed.into_iter().find(|it| it.id == model.model.trim());

@@ -1,10 +1,11 @@
 //! What `run` and `chat` share: a chat's updates, the keyboard, and the request that is being asked.
 
-use std::{collections::HashSet, future::pending};
+use std::collections::HashSet;
 
 use anyhow::Result;
 use berth_app::api;
 use berth_model::{ApprovalId, Logged, Problem};
+use futures::future::OptionFuture;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::{
@@ -67,7 +68,7 @@ impl Viewer {
             tokio::select! {
                 biased;
                 _ = self.interrupts.recv() => return Ok(Input::Interrupt),
-                update = or_never(self.events.as_mut().map(Events::next)) => match update? {
+                Some(update) = OptionFuture::from(self.events.as_mut().map(Events::next)) => match update? {
                     Update::Events(events) => {
                         events.iter().for_each(|logged| self.chat.apply(logged));
                         return Ok(Input::Events(events));
@@ -77,7 +78,7 @@ impl Viewer {
                     Update::Stalled(problem) => self.screen.note(&format!("{} Trying again…", wording::explain(&problem.into())))?,
                     Update::Resumed => self.screen.note("The server works again.")?,
                 },
-                line = or_never(self.keyboard.as_mut().map(Keyboard::line)), if reads => {
+                Some(line) = OptionFuture::from(self.keyboard.as_mut().map(Keyboard::line)), if reads => {
                     if let Some(input) = self.take_line(line?).await? {
                         return Ok(input);
                     }
@@ -102,11 +103,7 @@ impl Viewer {
             return Ok(Some(Input::Line(line)));
         };
         if let Some(answer) = inquiry.take(&line) {
-            let arguments = api::answer::Arguments {
-                chat: self.chat.id,
-                approval: inquiry.id(),
-                answer,
-            };
+            let arguments = api::answer::with(self.chat.id, inquiry.id(), answer);
             match self.chat.server.call_with_retries(arguments).await {
                 Err(error) if error.downcast_ref() != Some(&Problem::AlreadyAnswered) => {
                     return Err(error);
@@ -143,12 +140,5 @@ impl Viewer {
             }
         }
         Ok(())
-    }
-}
-
-async fn or_never<T>(future: Option<impl Future<Output = T>>) -> T {
-    match future {
-        Some(future) => future.await,
-        None => pending().await,
     }
 }

@@ -54,12 +54,12 @@ async fn download(
 ) -> Result<impl IntoResponse, Failure> {
     let (place, path) = query.locate(project)?;
     let name = path.name().into_owned();
-    let (bytes, body) = caller.download_file(bot, place, path).await?;
+    let file = caller.download_file(bot, place, path).await?;
     let media_type = query
         .r#type
         .filter(|asked| IMAGE_TYPES.contains(&asked.as_str()));
-    let headers = download_headers("attachment", &name, media_type, bytes);
-    Ok((headers, Body::from_stream(body)))
+    let headers = download_headers("attachment", &name, media_type, file.bytes);
+    Ok((headers, Body::from_stream(file.body)))
 }
 
 async fn upload(

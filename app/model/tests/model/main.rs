@@ -4,6 +4,7 @@ mod markdown;
 mod noise;
 mod prose;
 mod replay;
+mod sentences;
 mod validate;
 mod watchdog;
 

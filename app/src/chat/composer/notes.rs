@@ -239,7 +239,7 @@ fn upload_notes(context: ChatContext) -> AnyView {
             .is_some_and(|it| *it != Problem::AttachmentTooLarge);
         let words = Signal::derive(move || {
             let cause = match &problem {
-                Some(problem) => problem_text(i18n, problem),
+                Some(problem) => problem_text(i18n.get_locale(), problem),
                 None => t_string!(i18n, chat.files.interrupted).to_owned(),
             };
             format!("{name}: {cause}")

@@ -2,17 +2,17 @@
 
 use std::fmt::Display;
 
-use berth_model::{EntryKind, Notice, RestartCause, Stop, StopReason};
+use berth_model::{EntryKind, Notice, Stop, StopReason};
 use leptos::prelude::*;
 
 use crate::{
     BotTab, Route,
     chat::{context::use_chat_context, store::FeedStore, text_node::TextNode},
-    i18n::{t_string, use_i18n},
+    i18n::use_i18n,
     paths::at,
     review,
     ui::{Button, Icon, Note, Tone, maybe},
-    wording::{stop_text, tr},
+    wording::{notice_text, stop_text, tr},
 };
 
 pub fn outcome(store: FeedStore, index: usize) -> AnyView {
@@ -40,22 +40,8 @@ pub fn outcome(store: FeedStore, index: usize) -> AnyView {
         EntryKind::Notice(Notice::Compacted) => {
             return remark(Icon::Minimize2, tr!(chat.notice.compacted));
         }
-        EntryKind::Notice(Notice::SessionLost) => tr!(chat.notice.session_lost),
-        EntryKind::Notice(Notice::Interrupted) => tr!(chat.notice.interrupted),
-        EntryKind::Notice(Notice::Restarted) => tr!(chat.notice.restarted),
-        EntryKind::Notice(Notice::RestartedFor(cause)) => match cause {
-            RestartCause::WorkspaceRestarted => tr!(chat.notice.restarted_for.workspace_restarted),
-            RestartCause::NetworkOff => tr!(chat.notice.restarted_for.network_off),
-            RestartCause::TrustWithdrawn => tr!(chat.notice.restarted_for.trust_withdrawn),
-            RestartCause::CredentialRemoved => tr!(chat.notice.restarted_for.credential_removed),
-            RestartCause::IgnoredCancel => tr!(chat.notice.restarted_for.ignored_cancel),
-        },
-        EntryKind::Notice(Notice::Resumed) => tr!(chat.notice.resumed),
-        EntryKind::Notice(Notice::CutShort) => tr!(chat.notice.cut_short),
-        EntryKind::Notice(Notice::Unconfirmed) => tr!(chat.notice.unconfirmed),
-        EntryKind::Notice(Notice::BackgroundStopped) => tr!(chat.notice.background_stopped),
-        EntryKind::Notice(Notice::ImageSentAsFile { name }) => {
-            Signal::derive(move || t_string!(i18n, chat.notice.image_sent_as_file, name = &name))
+        EntryKind::Notice(notice) => {
+            Signal::derive(move || notice_text(i18n.get_locale(), &notice))
         }
         _ => return ().into_any(),
     };
@@ -73,7 +59,7 @@ fn warning(words: AnyView) -> AnyView {
 
 fn stopped(Stop { reason, detail }: Stop, store: FeedStore, index: usize) -> AnyView {
     let i18n = use_i18n();
-    let words = Signal::derive(move || stop_text(i18n, reason));
+    let words = Signal::derive(move || stop_text(i18n.get_locale(), reason));
     if reason == StopReason::Completed {
         return view! { <div class="turn-end" /> }.into_any();
     }

@@ -37,7 +37,7 @@ fn row(run: Signal<Run>) -> AnyView {
             .filter(|stop| stop.reason != StopReason::Completed)?;
         let detail = (!stop.detail.is_empty())
             .then(|| view! { <pre class="note-detail">{stop.detail}</pre> });
-        Some(view! { <p class="help">{stop_text(i18n, stop.reason)}</p>{detail} })
+        Some(view! { <p class="help">{stop_text(i18n.get_locale(), stop.reason)}</p>{detail} })
     };
     let link = move || {
         let chat = run.read().chat?;

@@ -1,5 +1,5 @@
 use berth_acp::{CODEX, CUSTOM, Report, Responder};
-use berth_model::Subject;
+use berth_model::{Decision, Subject};
 use serde_json::{Value, json};
 
 use crate::scripted::{Chat, call, say};
@@ -34,10 +34,16 @@ async fn outcome(chat: &mut Chat) -> Value {
 async fn answers_hold_only_once_and_silence_refuses() {
     let mut chat = Chat::open(&CUSTOM, json!({})).await;
     let answers = [
-        (Responder::allow as fn(Responder), "allow_once"),
-        (Responder::deny, "reject_once"),
+        (
+            (|it| it.decide(Decision::Allow)) as fn(Responder),
+            "allow_once",
+        ),
+        (|it| it.decide(Decision::Deny), "reject_once"),
         (drop, "reject_once"),
-        (|responder| responder.reply(Vec::new()), "reject_once"),
+        (
+            |responder| responder.decide(Decision::Reply(Vec::new())),
+            "reject_once",
+        ),
     ];
     for (answer, chosen) in answers {
         ask(&mut chat, command(), &KINDS).await;
@@ -129,7 +135,7 @@ async fn the_agent_can_withdraw_a_request() {
         .send(json!({ "method": "$/cancel_request", "params": { "requestId": "r" } }))
         .await;
     assert!(matches!(chat.reports.next().await, Report::Withdrawn(withdrawn) if withdrawn == id));
-    responder.allow();
+    responder.decide(Decision::Allow);
     assert_eq!(
         chat.script.receive().await.unwrap()["error"]["code"],
         -32800
@@ -196,11 +202,11 @@ async fn a_form_is_asked_in_order_and_answered_in_its_types() {
         ("sure", "false"),
         ("note", ""),
     ];
-    responder.reply(
+    responder.decide(Decision::Reply(
         replies
             .map(|(id, value)| (id.into(), vec![value.into()]))
             .into(),
-    );
+    ));
     let content = json!({ "size": "s", "extras": ["b"], "count": 3, "sure": false });
     assert_eq!(
         chat.script.receive().await.unwrap()["result"],

@@ -77,7 +77,7 @@ async fn a_planned_task_runs_through_the_client_in_place_of_an_unreadable_sessio
                         }),
                         other => panic!("{other:?}"),
                     });
-                    responder.allow();
+                    responder.decide(berth_model::Decision::Allow);
                 }
                 Report::Event(Event::Text(text) | Event::ToolOutput { text, .. }) => {
                     seen.push(text)

@@ -1,15 +1,15 @@
 //! Settles what a person was asked, and gets the answer to the process that asked or to the next one.
 
 use berth_model::{
-    Access, Answer, Approval, ApprovalId, Event, Field, Notice, Outcome, Problem, Subject, UserId,
-    Verdict,
+    Access, Answer, Approval, ApprovalId, Decision, Event, Field, Notice, Outcome, Problem,
+    Subject, UserId, Verdict,
 };
 
 use super::{
     CONTINUE, Chat,
     process::{Cancel, Process, Prompt},
 };
-use crate::{Decision, Effect, resume::Content};
+use crate::{Effect, resume::Content};
 
 impl Chat {
     pub(super) fn answer(

@@ -204,12 +204,10 @@ impl Chat {
     }
 
     pub(super) fn effect_failed(&mut self, stop: Stop) {
-        use StopReason::{AttachmentUndeliverable, EffortUnavailable, ModelUnavailable};
-
-        let lacks_choice = matches!(stop.reason, EffortUnavailable | ModelUnavailable);
+        let lacks_choice = stop.reason.lacks_choice();
         match self.process {
             Process::Live(Prompt::Preparing(preparation))
-                if lacks_choice || stop.reason == AttachmentUndeliverable =>
+                if lacks_choice || stop.reason == StopReason::AttachmentUndeliverable =>
             {
                 self.process = Process::Live(Prompt::Idle);
                 match preparation {

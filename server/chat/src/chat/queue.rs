@@ -1,13 +1,13 @@
 //! Messages on their way in: at once, after the running turn, or into it.
 
-use berth_model::{Event, Field, Message, MessageId, Notice, Problem, UserId, limits};
+use berth_model::{Event, Message, MessageId, Notice, Problem, UserId, limits};
 
 use super::{
     Chat,
     process::{Cancel, Process, Prompt},
 };
 use crate::{
-    Effect,
+    Effect, QueueChange,
     resume::{Content, Stage},
 };
 
@@ -35,48 +35,22 @@ impl Chat {
     }
 
     /// In a discussion, only its author changes a message.
-    fn queued_by(&self, user: UserId, id: MessageId) -> Result<Message, Problem> {
+    pub(super) fn change_queued(
+        &mut self,
+        user: UserId,
+        id: MessageId,
+        change: QueueChange,
+    ) -> Result<(), Problem> {
         let message = self.queued(id)?;
-        match &message.author {
-            Some(author) if author.id != user => Err(Problem::NotFound),
-            _ => Ok(message),
+        if message.author.as_ref().is_some_and(|it| it.id != user) {
+            return Err(Problem::NotFound);
         }
-    }
-
-    pub(super) fn set_editing(
-        &mut self,
-        user: UserId,
-        id: MessageId,
-        editing: bool,
-    ) -> Result<(), Problem> {
-        self.queued_by(user, id)?;
-        self.change_queue(Event::Editing { id, editing })
-    }
-
-    pub(super) fn edit_queued(
-        &mut self,
-        user: UserId,
-        id: MessageId,
-        text: String,
-    ) -> Result<(), Problem> {
-        let message = Message {
-            text,
-            ..self.queued_by(user, id)?
-        };
-        if message.is_empty() {
-            return Err(Problem::Empty(Field::Message));
-        }
-        self.change_queue(Event::Queued(message))
-    }
-
-    pub(super) fn remove_queued(&mut self, user: UserId, id: MessageId) -> Result<(), Problem> {
-        self.queued_by(user, id)?;
-        self.change_queue(Event::Unqueued(id))
-    }
-
-    /// The queue may have been waiting for this message's edit.
-    fn change_queue(&mut self, event: Event) -> Result<(), Problem> {
-        self.push(event);
+        self.push(match change {
+            QueueChange::Editing(editing) => Event::Editing { id, editing },
+            QueueChange::Remove => Event::Unqueued(id),
+            QueueChange::Text(text) => Event::Queued(Message { text, ..message }.unless_empty()?),
+        });
+        // The queue may have been waiting for this message's edit.
         self.send_next();
         Ok(())
     }

@@ -2,12 +2,12 @@
 //! and pushes. The mode and the rules decide each in its turn, or put it to a person.
 
 use berth_model::{
-    Action, Approval, ApprovalId, Attachment, Event, Outcome, Subject, ToolKind, ToolStatus,
-    Verdict,
+    Action, Approval, ApprovalId, Attachment, Decision, Event, Outcome, Subject, ToolKind,
+    ToolStatus, Verdict,
 };
 
 use super::Chat;
-use crate::{Decision, Effect};
+use crate::Effect;
 
 /// An agent that asks more than this at once is refused the rest.
 const MOST_PENDING: usize = 100;

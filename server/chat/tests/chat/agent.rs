@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use berth_chat::{Decision, Report};
+use berth_chat::Report;
 use berth_model::*;
 use fastrand::Rng;
 

@@ -1,6 +1,6 @@
 //! Drives the machine by the rules of the real driver, with a log that fails and a server that dies.
 
-use berth_chat::{Chat, Command, Decision, Effect, Input, Outage, Part, Step, Stored};
+use berth_chat::{Chat, Command, Effect, Input, Outage, Part, Step, Stored};
 use berth_model::*;
 
 use crate::{

@@ -1,5 +1,6 @@
 //! What people, and the server on their behalf, do to a chat.
 
+use berth_chat::QueueChange;
 use berth_chat::{Command, Input, Outage};
 use berth_model::*;
 
@@ -17,17 +18,23 @@ impl World {
         let command = match (self.rng.u8(..40), queued, approval) {
             (0..=11, _, Some(approval)) => return self.answer_somehow(approval),
             (8..=15, Some(message), _) => Command::SendNow(message.id),
-            (16, Some(message), _) => Command::SetEditing(user, message.id, self.rng.bool()),
+            (16, Some(message), _) => {
+                Command::ChangeQueued(user, message.id, QueueChange::Editing(self.rng.bool()))
+            }
             (17, Some(message), _) => {
                 let text = self.new_text();
-                if self.command(Command::EditQueued(user, message.id, text.clone())) {
+                if self.command(Command::ChangeQueued(
+                    user,
+                    message.id,
+                    QueueChange::Text(text.clone()),
+                )) {
                     self.retracted
                         .extend(self.messages.insert(message.id, text));
                 }
                 return;
             }
             (18, Some(message), _) => {
-                if self.command(Command::RemoveQueued(user, message.id)) {
+                if self.command(Command::ChangeQueued(user, message.id, QueueChange::Remove)) {
                     self.retracted.extend(self.messages.remove(&message.id));
                 }
                 return;

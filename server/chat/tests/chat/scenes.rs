@@ -1,5 +1,6 @@
 //! Single situations, with the exact feed that each leaves.
 
+use berth_chat::QueueChange;
 use berth_chat::{Command, Input, Outage, Report};
 use berth_model::*;
 
@@ -183,10 +184,18 @@ fn a_message_waits_while_it_is_edited() {
     let user = id(&mut world.rng);
     let edited = world.queue_message();
     world.queue_message();
-    world.command(Command::SetEditing(user, edited, true));
+    world.command(Command::ChangeQueued(
+        user,
+        edited,
+        QueueChange::Editing(true),
+    ));
     world.hear([ended(StopReason::Completed)]);
     assert_eq!(world.outline(), ["user", "Completed"]);
-    world.command(Command::EditQueued(user, edited, "New words".into()));
+    world.command(Command::ChangeQueued(
+        user,
+        edited,
+        QueueChange::Text("New words".into()),
+    ));
     world.run_jobs();
     assert_eq!(world.prompt(), ["New words"]);
 }

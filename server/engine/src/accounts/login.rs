@@ -1,8 +1,7 @@
 //! Proof of who is asking. Only the checks in this file can make one.
 
-use std::ops::Deref;
-
 use berth_model::{Problem, User, UserId};
+use derive_more::Deref;
 
 use super::{Accounts, digest, people::UserRow};
 use crate::{Result, audit::Actor, now};
@@ -15,6 +14,7 @@ pub struct Login {
     token_hash: String,
 }
 
+#[derive(Deref)]
 pub struct Admin(Login);
 
 impl Accounts {
@@ -62,13 +62,5 @@ impl Login {
 
     pub fn require_admin(&self) -> Result<Admin> {
         (self.user.admin.then(|| Admin(self.clone()))).ok_or(Problem::AdminOnly)
-    }
-}
-
-impl Deref for Admin {
-    type Target = Login;
-
-    fn deref(&self) -> &Login {
-        &self.0
     }
 }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use berth_model::{
-    AgentId, BotId, Catalog, Choice, Command, ConnectedModel, Field, ModelNote, ModelOption,
-    Problem, ProjectId, Topic, UserId, limits, validate,
+    AgentId, BotId, Catalog, ChatSummary, Choice, Command, ConnectedModel, Field, ModelNote,
+    ModelOption, Problem, ProjectId, Topic, UserId, limits, validate,
 };
 use sqlx::FromRow;
 
@@ -52,8 +52,12 @@ impl Catalogs {
         Ok(catalog)
     }
 
+    pub async fn of_chat(&self, chat: &ChatSummary, owner: UserId) -> Result<Catalog> {
+        self.get(chat.bot, &chat.agent, owner).await
+    }
+
     /// With the notes of Settings → Models. `user` is the one whose connected models count.
-    pub async fn get(&self, bot: BotId, agent: &AgentId, user: UserId) -> Result<Catalog> {
+    async fn get(&self, bot: BotId, agent: &AgentId, user: UserId) -> Result<Catalog> {
         if berth_acp::profile(agent).traits.uses_connected_models {
             return Ok(catalog_of(self.models.available_to(user).await?));
         }

@@ -5,8 +5,9 @@ use std::sync::{Arc, Mutex};
 use anyhow::Context;
 use async_trait::async_trait;
 use berth_acp::{Login, Service};
+use berth_chat::Report;
 use berth_gateway::{Answer, Credential, Route};
-use berth_model::{CustomAgent, Problem, SetupMode, Stop, StopReason};
+use berth_model::{CustomAgent, Problem, SetupMode, StopReason};
 use berth_workspace::GATEWAY;
 use secrecy::SecretString;
 use url::Url;
@@ -25,16 +26,8 @@ const MODEL_PATHS: [&str; 4] = [
     "enerateContent",
 ];
 
-/// A model request that failed. The gateway sees it while an agent may retry in silence.
-pub enum ModelFailure {
-    /// Trying again cannot help, so the turn ends like this.
-    Final(Stop),
-    Passing {
-        detail: String,
-    },
-}
-
-pub type OnFailure = Arc<dyn Fn(ModelFailure) + Send + Sync>;
+/// Hears of a model request that failed. The gateway sees it while an agent may retry in silence.
+pub type OnFailure = Arc<dyn Fn(Report) + Send + Sync>;
 
 pub struct Wiring {
     pub login: Login,
@@ -235,11 +228,11 @@ impl Credential for Held {
         };
         (self.on_failure)(match (answer.result, outage) {
             (Ok(401), None) => {
-                ModelFailure::Final(StopReason::CredentialRejected.because("HTTP 401"))
+                Report::ModelFailed(StopReason::CredentialRejected.because("HTTP 401"))
             }
-            (Ok(401), Some(detail)) => ModelFailure::Final(StopReason::Network.because(detail)),
-            (Err(detail), _) => ModelFailure::Passing { detail },
-            (Ok(status @ (408 | 429 | 500..)), _) => ModelFailure::Passing {
+            (Ok(401), Some(detail)) => Report::ModelFailed(StopReason::Network.because(detail)),
+            (Err(detail), _) => Report::ModelRetrying { detail },
+            (Ok(status @ (408 | 429 | 500..)), _) => Report::ModelRetrying {
                 detail: format!("HTTP {status}"),
             },
             (Ok(_), _) => return,

@@ -86,20 +86,12 @@ fn apply(setup: &mut Setup, mut custom: CustomAgent, by_admin: bool) -> Result<(
             name => variable(name, &mut names)?,
         };
         let url = addresses::clean_url(&credential.address, Field::Host)?;
+        let url = url.ok_or(Problem::Empty(Field::Host))?;
         let saved = setup.secrets.custom.get(&credential.variable);
         let typed = validate::secret(&std::mem::take(&mut credential.secret), Field::ApiKey)?;
-        let secret = match (typed, saved) {
-            (Some(secret), _) => Some(secret),
-            (None, Some((address, secret)))
-                if addresses::same_origin(Some(&address.url), url.as_ref()) =>
-            {
-                Some(secret.clone())
-            }
-            (None, Some(_)) => return Err(Problem::SecretNeededForNewAddress),
-            (None, None) => None,
-        };
-        let address = Address::replacing(saved.map(|(address, _)| address), url, by_admin)
-            .ok_or(Problem::Empty(Field::Host))?;
+        let kept = saved.map(|(address, secret)| (address.url.as_str(), secret));
+        let secret = addresses::kept_secret(typed, kept, &url)?;
+        let address = Address::replacing(saved.map(|(address, _)| address), url, by_admin);
         credential.address = address.url.trim_end_matches('/').to_owned();
         credential.saved = secret.is_some();
         secrets.extend(secret.map(|secret| (credential.variable.clone(), (address, secret))));

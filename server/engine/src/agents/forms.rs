@@ -139,7 +139,8 @@ fn apply_api_key(setup: &mut Setup, form: &SetupForm, by_admin: bool) -> Result<
         None if moved => {}
         None => return Ok(()),
     }
-    setup.stored.base_url = Address::replacing(setup.stored.base_url.as_ref(), url, by_admin);
+    let saved = setup.stored.base_url.as_ref();
+    setup.stored.base_url = url.map(|url| Address::replacing(saved, url, by_admin));
     setup.credential_changed(SetupMode::ApiKey);
     Ok(())
 }

@@ -9,27 +9,16 @@ use url::Url;
 use super::credentials::fixed_route;
 use crate::{command_lines, mcp::SavedServer};
 
-/// How an agent gets to an HTTP server.
-struct HttpAccess<Client> {
-    url: String,
-    /// Sent if the server has a secret.
-    credential: String,
-    client: Client,
-}
-
 impl SavedServer {
     /// An HTTP server is reached through the gateway, on a route that is added to `routes`.
     pub fn for_external_agent(&self, routes: &mut Vec<Route>) -> Result<berth_acp::McpServer> {
         let offer = self.offer(|url, secret| {
             let slash = if url.path().ends_with('/') { "/" } else { "" };
             let route = fixed_route(&format!("mcp-{}", routes.len()), url, self.private, secret);
-            let access = HttpAccess {
-                url: format!("{GATEWAY}/{}{slash}", route.name),
-                credential: route.placeholder.clone(),
-                client: (),
-            };
+            let url = format!("{GATEWAY}/{}{slash}", route.name);
+            let placeholder = route.placeholder.clone();
             routes.push(route);
-            Ok(access)
+            Ok((url, placeholder, ()))
         });
         offer.map(berth_acp::McpServer)
     }
@@ -37,17 +26,15 @@ impl SavedServer {
     pub fn for_built_in_agent(&self, gateway: &Gateway) -> Result<berth_agent::McpServer> {
         self.offer(|url, secret| {
             let client = gateway.client(&url, self.private);
-            Ok(HttpAccess {
-                url: url.into(),
-                credential: secret.into(),
-                client: client.context("the MCP server has a private address")?,
-            })
+            let client = client.context("the MCP server has a private address")?;
+            Ok((url.into(), secret.into(), client))
         })
     }
 
+    /// `reach` gives an HTTP server's address, credential and client as the agent is to have them.
     fn offer<Client>(
         &self,
-        reach: impl FnOnce(Url, &str) -> Result<HttpAccess<Client>>,
+        reach: impl FnOnce(Url, &str) -> Result<(String, String, Client)>,
     ) -> Result<McpOffer<Client>> {
         let name = self.server.name.clone();
         Ok(match &self.server.transport {
@@ -62,15 +49,14 @@ impl SavedServer {
                 secret,
                 ..
             } => {
-                let access = reach(Url::parse(url)?, secret.as_deref().unwrap_or_default())?;
+                let sent = secret.as_deref().unwrap_or_default();
+                let (url, credential, client) = reach(Url::parse(url)?, sent)?;
+                let headers = Vec::from_iter(secret.iter().map(|_| header.carrying(&credential)));
                 McpOffer::Http {
                     name,
-                    url: access.url,
-                    headers: secret
-                        .iter()
-                        .map(|_| header.carrying(&access.credential))
-                        .collect(),
-                    client: access.client,
+                    url,
+                    headers,
+                    client,
                 }
             }
         })

@@ -10,7 +10,7 @@ use tokio::{
     time::timeout,
 };
 
-use super::{Agents, LaunchRequest, LiveAgent, ModelFailure, Setup, catalogs::has_own_models};
+use super::{Agents, LaunchRequest, LiveAgent, Setup, catalogs::has_own_models};
 use crate::{
     Result,
     bots::{ManagedBot, MemberBot},
@@ -34,7 +34,7 @@ struct Probe<'a> {
     live: LiveAgent,
     reports: mpsc::Receiver<Report>,
     catalog: Catalog,
-    failures: mpsc::Receiver<ModelFailure>,
+    failures: mpsc::Receiver<berth_chat::Report>,
     _permit: SemaphorePermit<'a>,
 }
 
@@ -129,7 +129,7 @@ impl Agents {
         loop {
             tokio::select! {
                 biased;
-                Some(failure) = probe.failures.recv() => if let ModelFailure::Final(stop) = failure {
+                Some(failure) = probe.failures.recv() => if let berth_chat::Report::ModelFailed(stop) = failure {
                     return stop;
                 },
                 report = probe.reports.recv() => match report {

@@ -77,12 +77,10 @@ pub(super) struct Secrets {
 
 impl Address {
     /// An address stays private for as long as it stays as an administrator saved it.
-    pub fn replacing(saved: Option<&Self>, url: Option<Url>, by_admin: bool) -> Option<Self> {
-        let url = String::from(url?);
-        Some(Self {
-            private: by_admin || saved.is_some_and(|saved| saved.private && saved.url == url),
-            url,
-        })
+    pub fn replacing(saved: Option<&Self>, url: Url, by_admin: bool) -> Self {
+        let url = String::from(url);
+        let private = by_admin || saved.is_some_and(|saved| saved.private && saved.url == url);
+        Self { url, private }
     }
 }
 

@@ -13,6 +13,7 @@ use tar::{Builder, EntryType, Header};
 use tempfile::NamedTempFile;
 use tokio::io::AsyncWriteExt;
 use tokio_util::sync::CancellationToken;
+use walkdir::WalkDir;
 
 use super::{FORMAT, MANIFEST, Manifest, backup_socket, workspaces};
 use crate::{
@@ -159,39 +160,26 @@ impl Source<'_> {
 /// Attachments are the server's own files, so they are read on the host. One that is deleted
 /// meanwhile is left out.
 async fn append_attachments(archive: &mut Builder<impl Write>, data_dir: &Path) -> Result<()> {
-    fn unless_gone<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
-        match outcome {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            outcome => outcome.map(Some),
-        }
-    }
-    let mut folders = vec![PathBuf::from("attachments")];
     let mut seen = HashMap::new();
-    while let Some(folder) = folders.pop() {
-        let entries = unless_gone(fs::read_dir(data_dir.join(&folder)))?;
-        for entry in entries.into_iter().flatten() {
-            // Yields so that Ctrl+C is noticed.
-            tokio::task::yield_now().await;
-            let entry = entry?;
-            let name = folder.join(entry.file_name());
-            let kind = entry.file_type()?;
-            if kind.is_dir() {
-                folders.push(name);
-            } else if kind.is_file()
-                && let Some(file) = unless_gone(File::open(entry.path()))?
-            {
-                // An attachment that was sent has a hard link in its chat's folder, and is stored once.
-                let metadata = file.metadata()?;
-                match seen.get(&(metadata.ino(), metadata.modified()?)) {
-                    Some(first) => {
-                        archive.append_link(&mut header(EntryType::Link, 0), name, first)?
-                    }
-                    None => {
-                        append_file(archive, &name, file)?;
-                        seen.insert((metadata.ino(), metadata.modified()?), name);
-                    }
-                }
-            }
+    for entry in WalkDir::new(data_dir.join("attachments")) {
+        // Yields so that Ctrl+C is noticed.
+        tokio::task::yield_now().await;
+        let opened = match entry {
+            Ok(entry) if !entry.file_type().is_file() => continue,
+            Ok(entry) => File::open(entry.path()).map(|file| (file, entry.into_path())),
+            Err(error) => Err(error.into()),
+        };
+        let (file, path) = match opened {
+            Err(error) if error.kind() == ErrorKind::NotFound => continue,
+            opened => opened?,
+        };
+        let name = path.strip_prefix(data_dir)?.to_owned();
+        // An attachment that was sent has a hard link in its chat's folder, and is stored once.
+        let metadata = file.metadata()?;
+        let identity = (metadata.ino(), metadata.modified()?);
+        match seen.entry(identity).or_insert_with(|| name.clone()) {
+            first if *first == name => append_file(archive, name, file)?,
+            first => archive.append_link(&mut header(EntryType::Link, 0), name, first)?,
         }
     }
     Ok(())

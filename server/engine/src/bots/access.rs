@@ -1,8 +1,7 @@
 //! Proof that someone may use a bot. Only the checks in this file can make one.
 
-use std::ops::Deref;
-
 use berth_model::{Bot, BotId, Problem, User};
+use derive_more::Deref;
 
 use super::{BotRow, Bots};
 use crate::{Result, accounts::Login, audit::Actor};
@@ -19,14 +18,15 @@ macro_rules! select_usable_bots {
 }
 
 /// A bot that this user may chat with.
-#[derive(Clone)]
+#[derive(Clone, Deref)]
 pub struct MemberBot {
+    #[deref]
     bot: Bot,
     login: Login,
 }
 
 /// A bot whose setup this user may change: its owner, or an administrator.
-#[derive(Clone)]
+#[derive(Clone, Deref)]
 pub struct ManagedBot(MemberBot);
 
 impl Bots {
@@ -67,21 +67,5 @@ impl MemberBot {
             bot: Some(&self.name),
             ..self.login.actor()
         }
-    }
-}
-
-impl Deref for MemberBot {
-    type Target = Bot;
-
-    fn deref(&self) -> &Bot {
-        &self.bot
-    }
-}
-
-impl Deref for ManagedBot {
-    type Target = MemberBot;
-
-    fn deref(&self) -> &MemberBot {
-        &self.0
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use berth_chat::Command;
+use berth_chat::{Command, QueueChange};
 use berth_model::{
     Access, Answer, ApprovalId, ChatKind, Draft, Event, Field, Message, MessageId, discuss, limits,
     review::{RewindFile, RewindScope},
@@ -43,32 +43,14 @@ impl Chats {
             || matches!(quoted, Some(Event::Text(_) | Event::Requested(_))))
     }
 
-    /// A message waits while it is edited. Saving the edit ends that too.
-    pub async fn set_editing(
+    pub async fn change_queued(
         self: &Arc<Self>,
         chat: &OpenChat,
         id: MessageId,
-        editing: bool,
+        change: QueueChange,
     ) -> Result<()> {
-        let user = chat.member().user().id;
-        self.command(chat, Command::SetEditing(user, id, editing))
-            .await
-    }
-
-    pub async fn edit_queued(
-        self: &Arc<Self>,
-        chat: &OpenChat,
-        id: MessageId,
-        text: &str,
-    ) -> Result<()> {
-        let user = chat.member().user().id;
-        self.command(chat, Command::EditQueued(user, id, clean_text(text)?))
-            .await
-    }
-
-    pub async fn remove_queued(self: &Arc<Self>, chat: &OpenChat, id: MessageId) -> Result<()> {
-        let user = chat.member().user().id;
-        self.command(chat, Command::RemoveQueued(user, id)).await
+        let command = Command::ChangeQueued(chat.member().user().id, id, change);
+        self.command(chat, command).await
     }
 
     pub async fn send_now(self: &Arc<Self>, chat: &OpenChat, id: MessageId) -> Result<()> {
@@ -110,10 +92,7 @@ impl Chats {
     }
 
     pub async fn set_access(self: &Arc<Self>, chat: &OpenChat, access: Access) -> Result<()> {
-        let catalog = self
-            .catalogs
-            .get(chat.bot, &chat.agent, chat.owner())
-            .await?;
+        let catalog = self.catalogs.of_chat(chat, chat.owner()).await?;
         super::starting::require_offered(&catalog, access)?;
         self.command(chat, Command::SetAccess(access)).await
     }
@@ -129,10 +108,7 @@ impl Chats {
         self.command(chat, Command::SetEffort(effort.into()))
             .await?;
         let (state, _) = self.store.state(chat.id).await?;
-        let catalog = self
-            .catalogs
-            .get(chat.bot, &chat.agent, chat.owner())
-            .await?;
+        let catalog = self.catalogs.of_chat(chat, chat.owner()).await?;
         let Some(model) = state.choices.model.or(catalog.default_model) else {
             return Ok(());
         };

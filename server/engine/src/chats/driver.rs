@@ -4,16 +4,17 @@ use std::{sync::Arc, time::Duration};
 
 use berth_chat::{Chat, Command, Input, Outage, Step};
 use berth_model::{
-    ChatId, ChatSummary, Event, Message, Problem, Seq,
+    ChatId, ChatSummary, Event, Problem, Seq,
     review::{RewindFile, RewindScope},
 };
+use futures::future::OptionFuture;
 use tokio::time::{Instant, sleep, sleep_until};
 use tracing::{Instrument, Span};
 
 use super::{
     Chats,
     drivers::{Envelope, Inbox, Request},
-    running::{News, Running, or_never},
+    running::{News, Running},
 };
 use crate::{
     Result,
@@ -128,16 +129,13 @@ impl Driver {
                 None => self.wait(Some(inbox)).await,
             };
             match wakeup {
-                Wakeup::Request(Envelope {
-                    request,
-                    reply,
-                    span: sender,
-                }) => {
-                    let span = span(Some(&sender), &self.chat.summary, self.machine.turn());
-                    let _ = reply.send(self.answer(request).instrument(span).await);
+                Wakeup::Request(sent) => {
+                    let span = span(Some(&sent.span), &self.chat.summary, self.machine.turn());
+                    let outcome = self.answer(sent.request).instrument(span).await;
+                    let _ = sent.reply.send(outcome);
                 }
                 // A running turn stays in the log as it is, and goes on at the next start.
-                Wakeup::ShuttingDown => drop(self.obey(Command::Retire, Vec::new()).await),
+                Wakeup::ShuttingDown => drop(self.obey(Command::Retire).await),
                 wakeup => self.take(wakeup).await,
             }
             if let Some(problem) = self.failure.take() {
@@ -160,14 +158,14 @@ impl Driver {
         tokio::select! {
             biased;
             () = self.chats.tasks.closing().cancelled(), if takes_requests => Wakeup::ShuttingDown,
-            Some(envelope) = or_never(inbox.map(Inbox::recv)) => Wakeup::Request(envelope),
+            Some(Some(envelope)) = OptionFuture::from(inbox.map(Inbox::recv)) => Wakeup::Request(envelope),
             // Ahead of the news, so that an agent that floods its output cannot put it off.
             () = async {}, if is_due => Wakeup::Input(Input::Tick),
             news = self.running.news() => Wakeup::News(news),
             () = self.chats.slots.wanted(), if holds_slot && self.machine.can_make_way() => {
                 Wakeup::Input(Input::SlotWanted)
             }
-            () = or_never(timer.map(sleep_until)) => match timer == deadline {
+            Some(()) = OptionFuture::from(timer.map(sleep_until)) => match timer == deadline {
                 true => Wakeup::Input(Input::Tick),
                 false => Wakeup::Stalled,
             },
@@ -196,11 +194,14 @@ impl Driver {
     }
 
     async fn answer(&mut self, request: Request) -> Result<()> {
-        let command = match request {
-            Request::Wake => return Ok(()),
-            Request::Rewind(scope, chosen) => return self.rewind(scope, &chosen).await,
-            Request::Obey(command) => command,
-        };
+        match request {
+            Request::Wake => Ok(()),
+            Request::Rewind(scope, chosen) => self.rewind(scope, &chosen).await,
+            Request::Obey(command) => self.obey(command).await,
+        }
+    }
+
+    async fn obey(&mut self, command: Command) -> Result<()> {
         let chat = self.chat.summary.id;
         let mut extra = Vec::new();
         match &command {
@@ -209,7 +210,9 @@ impl Driver {
                 if self.chats.store.has_accepted(chat, message.id).await? {
                     return Ok(());
                 }
-                extra = acceptance(chat, message);
+                let attachments = message.all_attachments();
+                extra.extend(attachments.map(|it| Attachments::claim(it, chat)));
+                extra.push(ChatStore::accept(chat, message.id));
             }
             Command::Answer(..) | Command::SetAccess(_) => {
                 let rules = self.rules().await;
@@ -217,10 +220,6 @@ impl Driver {
             }
             _ => {}
         }
-        self.obey(command, extra).await
-    }
-
-    async fn obey(&mut self, command: Command, extra: Vec<Statement>) -> Result<()> {
         let step = self.machine.obey(command, self.epoch.elapsed())?;
         let outcome = self.apply(step, extra).await;
         while self.machine.is_ending_process() && self.failure.is_none() {
@@ -232,21 +231,14 @@ impl Driver {
 
     /// The chat takes no other request meanwhile, so no turn can write beside it.
     async fn rewind(&mut self, scope: RewindScope, chosen: &[RewindFile]) -> Result<()> {
-        self.obey(Command::Quiesce, Vec::new()).await?;
+        self.obey(Command::Quiesce).await?;
         let seq = self.machine.head() + 1;
-        let (changes, problem) = (self
-            .chats
-            .review
-            .rewind(&self.chat.summary, seq, scope, chosen))
-        .await?;
+        let rewinding = (self.chats.review).rewind(&self.chat.summary, seq, scope, chosen);
+        let (changes, problem) = rewinding.await?;
         if !changes.is_empty() {
-            let paths = changes
-                .iter()
-                .map(|it| it.path.label().to_string())
-                .collect();
+            let paths = Vec::from_iter(changes.iter().map(|it| it.path.label().to_string()));
             let is_undo = matches!(scope, RewindScope::Only(_));
-            self.obey(Command::Rewound { paths, is_undo }, Vec::new())
-                .await?;
+            self.obey(Command::Rewound { paths, is_undo }).await?;
         }
         problem.map_or(Ok(()), Err)
     }
@@ -254,9 +246,8 @@ impl Driver {
     /// An effect that fails does not keep the others from running.
     async fn apply(&mut self, step: Step, extra: Vec<Statement>) -> Result<()> {
         let Chats { store, alerts, .. } = &*self.chats;
-        let appended = store
-            .append(&mut self.log, &self.machine, &step, extra)
-            .await;
+        let appending = store.append(&mut self.log, &self.machine, &step, extra);
+        let appended = appending.await;
         let alert = appended.inspect_err(|problem| self.failure = Some(problem.clone()))?;
         if let Some(kind) = alert {
             alerts.raise(self.chat.summary.id, kind);
@@ -286,13 +277,4 @@ impl Driver {
         }
         tracing::debug!(parent: &self.span.1, "{}", self.machine.activity());
     }
-}
-
-fn acceptance(chat: ChatId, message: &Message) -> Vec<Statement> {
-    let claims = message
-        .all_attachments()
-        .map(|it| Attachments::claim(it, chat));
-    claims
-        .chain([ChatStore::accept(chat, message.id)])
-        .collect()
 }

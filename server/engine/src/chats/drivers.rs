@@ -39,15 +39,12 @@ pub struct Drivers(Mutex<HashMap<ChatId, (BotId, mpsc::UnboundedSender<Envelope>
 impl Envelope {
     fn new(request: Request) -> (Self, oneshot::Receiver<Result<()>>) {
         let (reply, outcome) = oneshot::channel();
-        let span = Span::current();
-        (
-            Self {
-                request,
-                reply,
-                span,
-            },
-            outcome,
-        )
+        let envelope = Self {
+            request,
+            reply,
+            span: Span::current(),
+        };
+        (envelope, outcome)
     }
 }
 

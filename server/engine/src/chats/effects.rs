@@ -1,27 +1,25 @@
 //! Runs the machine's effects.
 
-use std::sync::Arc;
+use std::{mem::take, sync::Arc};
 
 use berth_chat::{Effect, Input};
-use berth_model::{Answer, Choices, Seq, Stop, StopReason, Subject, UserId, Watchdog};
+use berth_model::{Answer, Choices, Seq, Stop, Subject, UserId, Watchdog};
+use futures::{FutureExt, TryFutureExt, future::OptionFuture};
 use tokio::sync::mpsc;
 
-use super::{driver::Driver, prompt::PromptBuilder, running::News};
+use super::{driver::Driver, prompt, running::News};
 use crate::{Result, agents::LiveAgent, announcements::Announcement, audit::Actor};
 
 impl Driver {
     pub(super) async fn start(&mut self, effect: Effect) -> Result<()> {
         let chats = self.chats.clone();
         let chat = self.chat.clone();
-        match (effect, self.running.agent.clone()) {
-            (
-                Effect::Launch {
-                    read_only,
-                    resume,
-                    snapshot,
-                },
-                _,
-            ) => {
+        match effect {
+            Effect::Launch {
+                read_only,
+                resume,
+                snapshot,
+            } => {
                 let (sender, signals) = mpsc::unbounded_channel();
                 self.running.signals = Some(signals);
                 // While the agent starts. The prompt waits for it.
@@ -29,114 +27,92 @@ impl Driver {
                 (self.running)
                     .spawn(async move { chats.launch(&chat, read_only, resume, sender).await });
             }
-            (
-                Effect::Prepare {
-                    parts,
-                    choices,
-                    snapshot,
-                },
-                Some(live),
-            ) => {
-                let ready = futures::future::join(
-                    self.configure(&live, &choices),
-                    self.snapshot_unless_asked(snapshot),
-                );
-                let prepared = async move {
-                    ready.await.0?;
-                    let prompt = PromptBuilder::new(&chats, &chat, &live, choices.model)
-                        .build(parts)
-                        .await?;
-                    let settings = chats.bots.settings(chat.summary.bot).await;
-                    let watchdog = Box::new(Watchdog::new(&settings.unwrap_or_default()));
-                    live.note_own_commands().await;
-                    Ok(News::Prepared(
-                        prompt.parts,
-                        Input::Prepared(prompt.notices, watchdog),
-                    ))
-                };
-                self.running
-                    .spawn(async { prepared.await.unwrap_or_else(|stop: Stop| stop.into()) });
-            }
-            (Effect::Prompt, Some(live)) => live
-                .agent
-                .prompt(std::mem::take(&mut self.running.prepared)),
-            (Effect::Configure(choices), Some(live)) => {
-                let configured = self.configure(&live, &choices);
-                // The refreshed catalog makes the composer ask for another model or level.
-                let is_choice = |it: &Stop| {
-                    matches!(
-                        it.reason,
-                        StopReason::EffortUnavailable | StopReason::ModelUnavailable
-                    )
-                };
-                self.running.spawn(async move {
-                    let failure = configured.await.err().filter(|stop| !is_choice(stop));
-                    News::Input(failure.map(Input::Failed))
-                });
-            }
-            (Effect::Steer(message), Some(live)) => self.running.spawn_for_input(async move {
-                let id = message.id;
-                let builder = PromptBuilder::new(&chats, &chat, &live, live.agent.current_model());
-                let Ok(prompt) = builder
-                    .build(vec![berth_chat::Part::Message(message)])
-                    .await
-                else {
-                    return Input::Steered(id, None);
-                };
-                Input::Steered(
-                    id,
-                    live.agent
-                        .steer(prompt.parts)
-                        .await
-                        .then_some(prompt.notices),
-                )
-            }),
-            (Effect::Cancel, Some(live)) => live.agent.cancel(),
-            (
-                Effect::Examine {
-                    id,
-                    edited_paths,
-                    snapshot,
-                },
-                _,
-            ) => {
+            Effect::Examine {
+                id,
+                edited_paths,
+                snapshot,
+            } => {
                 let snapshot = self.snapshot(snapshot);
                 self.running.spawn_for_input(async move {
-                    let place = chat.summary.place();
                     let examining =
-                        chats
-                            .projects
-                            .are_ordinary_paths(chat.summary.bot, &place, &edited_paths);
+                        (chats.projects).are_ordinary_paths(&chat.summary, &edited_paths);
                     let ordinary_edit = tokio::join!(examining, snapshot).0 == Ok(true);
                     Input::Examined { id, ordinary_edit }
                 });
             }
-            (Effect::Respond(id, decision), _) => self.running.respond(id, decision),
-            (Effect::RecordAnswer(user, subject, answer), _) => {
+            Effect::Respond(id, decision) => self.running.respond(id, decision),
+            Effect::RecordAnswer(user, subject, answer) => {
                 self.record_answer(user, subject, answer).await?
             }
-            (Effect::MarkCredentialRejected, Some(live)) => {
+            Effect::EndProcess { kill } => self.running.end(kill).await,
+            Effect::FinishTurn(turn) => {
+                (chats.review.clone()).snapshot_after(chat.summary.clone(), turn);
+                chats.store.pack_later(chat.summary.id);
+                let ended = Announcement::TurnEnded(chat.summary.id);
+                (self.chats.tasks).spawn(async move { chats.announcer.announce(ended).await });
+            }
+            effect => self.start_for_live_agent(effect).await?,
+        }
+        Ok(())
+    }
+
+    async fn start_for_live_agent(&mut self, effect: Effect) -> Result<()> {
+        // Only `MarkCredentialRejected` comes without one, and a launch that fails marks it itself.
+        let Some(live) = self.running.agent.clone() else {
+            return Ok(());
+        };
+        let chats = self.chats.clone();
+        let chat = self.chat.clone();
+        match effect {
+            Effect::Prepare {
+                parts,
+                choices,
+                snapshot,
+            } => {
+                let configured = self.configure(&live, &choices);
+                let snapshot = self.snapshot_unless_asked(snapshot);
+                let prepared = async move {
+                    tokio::join!(configured, snapshot).0?;
+                    let prompt = prompt::build(&chats, &chat, &live, choices.model, parts).await?;
+                    let settings = chats.bots.settings(chat.summary.bot).await;
+                    let watchdog = Box::new(Watchdog::new(&settings.unwrap_or_default()));
+                    live.note_own_commands().await;
+                    let input = Input::Prepared(prompt.notices, watchdog);
+                    Ok(News::Prepared(prompt.parts, input))
+                };
+                (self.running).spawn(prepared.unwrap_or_else(|stop: Stop| stop.into()));
+            }
+            Effect::Prompt => live.agent.prompt(take(&mut self.running.prepared)),
+            Effect::Configure(choices) => {
+                let configured = self.configure(&live, &choices);
+                self.running.spawn(async move {
+                    // The refreshed catalog makes the composer ask for another model or level.
+                    let failure = configured
+                        .await
+                        .err()
+                        .filter(|it| !it.reason.lacks_choice());
+                    News::Input(failure.map(Input::Failed))
+                });
+            }
+            Effect::Steer(message) => self.running.spawn_for_input(async move {
+                let id = message.id;
+                let parts = vec![berth_chat::Part::Message(message)];
+                let model = live.agent.current_model();
+                let Ok(prompt) = prompt::build(&chats, &chat, &live, model, parts).await else {
+                    return Input::Steered(id, None);
+                };
+                let is_taken = live.agent.steer(prompt.parts).await;
+                Input::Steered(id, is_taken.then_some(prompt.notices))
+            }),
+            Effect::Cancel => live.agent.cancel(),
+            Effect::MarkCredentialRejected => {
                 chats.setups.mark_credential(&live.setup, false).await?
             }
-            (Effect::CheckWork, Some(live)) => self.running.spawn_for_input(async move {
-                Input::WorkChecked {
-                    has_work: live.has_work().await,
-                }
+            Effect::CheckWork => self.running.spawn_for_input(async move {
+                let has_work = live.has_work().await;
+                Input::WorkChecked { has_work }
             }),
-            (Effect::EndProcess { kill }, _) => self.running.end(kill).await,
-            (Effect::FinishTurn(turn), _) => {
-                let id = chat.summary.id;
-                chats
-                    .review
-                    .clone()
-                    .snapshot_after(chat.summary.clone(), turn);
-                chats.store.pack_later(id);
-                let announcer = chats.announcer.clone();
-                (chats.tasks)
-                    .spawn(async move { announcer.announce(Announcement::TurnEnded(id)).await });
-            }
-            // A launch that fails marks the credential itself, and the rest come only for a live agent.
-            (_, None) => {}
+            _ => unreachable!("`start` runs the effects that need no agent"),
         }
         Ok(())
     }
@@ -157,17 +133,9 @@ impl Driver {
     }
 
     fn snapshot(&self, turn: Option<Seq>) -> impl Future<Output = ()> + use<> {
-        let review = &self.chats.review;
-        let recording = turn.map(|it| {
-            review
-                .clone()
-                .snapshot_before(self.chat.summary.clone(), it)
-        });
-        async {
-            if let Some(recording) = recording {
-                recording.await;
-            }
-        }
+        let record =
+            |turn| (self.chats.review.clone()).snapshot_before(self.chat.summary.clone(), turn);
+        OptionFuture::from(turn.map(record)).map(drop)
     }
 
     fn snapshot_unless_asked(&self, turn: Option<Seq>) -> impl Future<Output = ()> + use<> {

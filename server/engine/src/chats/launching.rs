@@ -3,25 +3,22 @@
 use std::sync::Arc;
 
 use berth_acp::Runtime;
-use berth_chat::Report;
+use berth_chat::{Input, Report};
 use berth_model::{ApprovalId, ChatKind, Phase, Problem, Stop, StopReason, Subject};
 use futures::FutureExt;
 use tokio::sync::{mpsc, oneshot};
 
-use super::{
-    Chats,
-    running::{News, Signal},
-};
+use super::{Chats, running::News};
 use crate::{
     Result,
-    agents::{Conversation, LaunchRequest, ModelFailure},
+    agents::{Conversation, LaunchRequest},
     chat_store::StoredChat,
     failure::internal,
     network::Approver,
 };
 
 /// Sending does nothing once the process has ended.
-type Signals = mpsc::UnboundedSender<Signal>;
+type Signals = mpsc::UnboundedSender<News>;
 
 impl Chats {
     pub(super) async fn launch(
@@ -35,7 +32,7 @@ impl Chats {
             Ok(request) => request,
             Err(problem) => return not_started(problem).into(),
         };
-        let show = |phase| drop(signals.send(Signal::Launching(phase)));
+        let show = |phase| drop(signals.send(News::Input(Some(Input::Launching(phase)))));
         let setup = request.setup.clone();
         let slot = match setup.profile().runtime {
             Runtime::InServer => None,
@@ -65,17 +62,15 @@ impl Chats {
         signals: &Signals,
     ) -> Result<LaunchRequest> {
         let chat = &stored.summary;
-        let attachments = self.attachments.mount(chat.bot, chat.id).await;
+        let attachments = self.attachments.mount(chat).await;
         let mut launch = self.projects.launch_at(chat.bot, &chat.place()).await?;
         launch.read_only = read_only;
         launch.mounts.push(attachments.map_err(internal)?);
         let questions = signals.clone();
         let failures = signals.clone();
+        let ready = (self.agents).require_ready(chat.bot, &chat.agent, stored.owner);
         Ok(LaunchRequest {
-            setup: self
-                .agents
-                .require_ready(chat.bot, &chat.agent, stored.owner)
-                .await?,
+            setup: ready.await?,
             launch,
             read_only,
             trusted: self.projects.get(chat.bot, chat.project).await?.trusted,
@@ -89,12 +84,7 @@ impl Chats {
             approver: Approver::Chat(Arc::new(move |subject| {
                 ask(questions.clone(), subject).boxed()
             })),
-            on_failure: Arc::new(move |failure| {
-                let _ = failures.send(Signal::Report(match failure {
-                    ModelFailure::Final(stop) => Report::ModelFailed(stop),
-                    ModelFailure::Passing { detail } => Report::ModelRetrying { detail },
-                }));
-            }),
+            on_failure: Arc::new(move |report| drop(failures.send(News::FromGateway(report)))),
         })
     }
 }
@@ -104,14 +94,14 @@ struct Waiting(Signals, ApprovalId);
 
 impl Drop for Waiting {
     fn drop(&mut self) {
-        let _ = self.0.send(Signal::Report(Report::Withdrawn(self.1)));
+        let _ = self.0.send(News::FromGateway(Report::Withdrawn(self.1)));
     }
 }
 
 async fn ask(signals: Signals, subject: Subject) -> bool {
     let (answer, answered) = oneshot::channel();
     let waiting = Waiting(signals, ApprovalId::random());
-    let _ = waiting.0.send(Signal::Asked(waiting.1, subject, answer));
+    let _ = waiting.0.send(News::Asked(waiting.1, subject, answer));
     answered.await.unwrap_or(false)
 }
 

@@ -6,7 +6,7 @@ use berth_model::{Event, Notice, StopReason, ToolStatus};
 use super::{
     driver::Driver,
     prompt::title_from,
-    running::{Asker, News, Running, Signal},
+    running::{Asker, News, Running},
 };
 
 /// How many reports may share one commit.
@@ -42,18 +42,17 @@ impl Driver {
                 vec![last_reports, ended]
             }
             News::Input(input) => Vec::from_iter(input),
-            News::Signal(Signal::Launching(phase)) => vec![Input::Launching(phase)],
-            News::Signal(Signal::Asked(id, subject, answer)) => {
+            News::Asked(id, subject, answer) => {
                 running.askers.insert(id, Asker::Gateway(answer));
                 vec![Input::Reports(vec![Report::Request(id, subject)])]
             }
-            News::Signal(Signal::Report(report)) => {
+            News::FromGateway(report) => {
                 if let Report::Withdrawn(id) = &report {
                     running.askers.remove(id);
                 }
                 vec![Input::Reports(vec![report])]
             }
-            News::Report(first) => vec![self.read_reports(Some(first), BATCH).await],
+            News::FromAgent(first) => vec![self.read_reports(Some(first), BATCH).await],
         }
     }
 
@@ -88,12 +87,9 @@ impl Driver {
                     None
                 }
                 Acp::Commands(commands) => {
-                    let _ = (self.chats.catalogs.save_commands(
-                        &live.setup,
-                        Some(chat.project),
-                        &commands,
-                    ))
-                    .await;
+                    let catalogs = &self.chats.catalogs;
+                    let saving = catalogs.save_commands(&live.setup, Some(chat.project), &commands);
+                    let _ = saving.await;
                     None
                 }
                 Acp::OptionsChanged => Some(Report::OptionsChanged),

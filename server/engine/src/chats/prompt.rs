@@ -16,7 +16,7 @@ const TRANSCRIPT_BYTES: usize = 120_000;
 const IMAGE_BYTES_PER_PROMPT: u64 = 12_000_000;
 const LINKS_PER_MESSAGE: usize = 20;
 
-pub struct PromptBuilder<'a> {
+struct PromptBuilder<'a> {
     chats: &'a Chats,
     chat: &'a StoredChat,
     live: &'a LiveAgent,
@@ -31,37 +31,35 @@ pub struct Prompt {
     pub notices: Vec<Notice>,
 }
 
-impl<'a> PromptBuilder<'a> {
-    pub fn new(
-        chats: &'a Chats,
-        chat: &'a StoredChat,
-        live: &'a LiveAgent,
-        model: Option<String>,
-    ) -> Self {
-        Self {
-            chats,
-            chat,
-            live,
-            model,
-            image_bytes: 0,
-            prompt: Prompt::default(),
-        }
-    }
-
-    pub async fn build(mut self, parts: Vec<berth_chat::Part>) -> Result<Prompt, Stop> {
-        for part in parts {
-            match part {
-                berth_chat::Part::Text(text) => self.add_text(text),
-                berth_chat::Part::Message(message) => self.add_message(&message, true).await?,
-                berth_chat::Part::Post(seq) => self.add_post(seq).await?,
-                berth_chat::Part::Transcript(stretches) => {
-                    (self.add_transcript(&stretches).await).or(Err(StopReason::Storage))?
-                }
+pub async fn build(
+    chats: &Chats,
+    chat: &StoredChat,
+    live: &LiveAgent,
+    model: Option<String>,
+    parts: Vec<berth_chat::Part>,
+) -> Result<Prompt, Stop> {
+    let mut builder = PromptBuilder {
+        chats,
+        chat,
+        live,
+        model,
+        image_bytes: 0,
+        prompt: Prompt::default(),
+    };
+    for part in parts {
+        match part {
+            berth_chat::Part::Text(text) => builder.add_text(text),
+            berth_chat::Part::Message(message) => builder.add_message(&message, true).await?,
+            berth_chat::Part::Post(seq) => builder.add_post(seq).await?,
+            berth_chat::Part::Transcript(stretches) => {
+                (builder.add_transcript(&stretches).await).or(Err(StopReason::Storage))?
             }
         }
-        Ok(self.prompt)
     }
+    Ok(builder.prompt)
+}
 
+impl PromptBuilder<'_> {
     fn add_text(&mut self, text: String) {
         self.prompt
             .parts
@@ -74,20 +72,13 @@ impl<'a> PromptBuilder<'a> {
         let quoted = message.quote.iter().flat_map(|quote| quote.text.lines());
         let quoted = String::from_iter(quoted.map(|line| format!("> {line}\n")));
         let gap = if quoted.is_empty() { "" } else { "\n" };
-        self.add_text(format!(
-            "{}{quoted}{gap}{}",
-            author.unwrap_or_default(),
-            message.text
-        ));
+        let author = author.unwrap_or_default();
+        self.add_text(format!("{author}{quoted}{gap}{}", message.text));
 
         let chat = &self.chat.summary;
         let mut paths = String::new();
         for (number, attachment) in message.all_attachments().enumerate() {
-            let path = self
-                .chats
-                .attachments
-                .deliver(chat.bot, chat.id, attachment)
-                .await;
+            let path = self.chats.attachments.deliver(chat, attachment).await;
             paths += &format!("\n- {}", path.map_err(|it| undeliverable(attachment, it))?);
             if with_images && number < message.attachments.len() {
                 self.add_image(attachment).await?;
@@ -138,11 +129,7 @@ impl<'a> PromptBuilder<'a> {
 
     async fn takes_images(&self) -> Result<bool, Stop> {
         let StoredChat { summary, owner, .. } = self.chat;
-        let catalog = self
-            .chats
-            .catalogs
-            .get(summary.bot, &summary.agent, *owner)
-            .await;
+        let catalog = self.chats.catalogs.of_chat(summary, *owner).await;
         let catalog = catalog.or(Err(StopReason::Storage))?;
         let model = catalog.model(self.model.as_deref());
         Ok(self.live.agent.takes_images() && model.is_none_or(|it| it.takes_images != Some(false)))
@@ -188,13 +175,9 @@ impl<'a> PromptBuilder<'a> {
 
 /// Without a title of their own, agents echo the prompt, and that may be Berth's own words.
 pub fn title_from(suggested: &str) -> Option<String> {
-    let title = validate::name(&String::from_iter(
-        suggested.chars().take(limits::NAME_CHARS),
-    ))
-    .ok()?;
-    let is_ours = [HISTORY_OPENING, berth_chat::CONTINUE]
-        .iter()
-        .any(|it| title.starts_with(it));
+    let start = String::from_iter(suggested.chars().take(limits::NAME_CHARS));
+    let title = validate::name(&start).ok()?;
+    let is_ours = title.starts_with(HISTORY_OPENING) || title.starts_with(berth_chat::CONTINUE);
     (!is_ours).then_some(title)
 }
 

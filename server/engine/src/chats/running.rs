@@ -3,8 +3,9 @@
 use std::{collections::HashMap, future::pending, sync::Arc, time::Duration};
 
 use berth_acp::{Part, Responder};
-use berth_chat::{Decision, Input, Report};
-use berth_model::{ApprovalId, Phase, Stop, StopReason, Subject};
+use berth_chat::{Input, Report};
+use berth_model::{ApprovalId, Decision, Stop, StopReason, Subject};
+use futures::future::OptionFuture;
 use tokio::{
     sync::{OwnedSemaphorePermit, mpsc, oneshot},
     task::JoinSet,
@@ -23,7 +24,8 @@ pub struct Running {
     jobs: JoinSet<News>,
     pub agent: Option<Arc<LiveAgent>>,
     pub reports: Option<mpsc::Receiver<berth_acp::Report>>,
-    pub signals: Option<mpsc::UnboundedReceiver<Signal>>,
+    /// News from outside the agent's connection: its launch, and the gateway.
+    pub signals: Option<mpsc::UnboundedReceiver<News>>,
     /// Its place among the agents that the server may run.
     pub slot: Option<OwnedSemaphorePermit>,
     pub prepared: Vec<Part>,
@@ -44,15 +46,10 @@ pub enum News {
         Option<OwnedSemaphorePermit>,
     ),
     Prepared(Vec<Part>, Input),
-    /// From outside the agent's connection: its launch, and the gateway.
-    Signal(Signal),
-    Report(berth_acp::Report),
-}
-
-pub enum Signal {
-    Launching(Phase),
+    /// The gateway asks about a host or a push.
     Asked(ApprovalId, Subject, oneshot::Sender<bool>),
-    Report(Report),
+    FromGateway(Report),
+    FromAgent(berth_acp::Report),
 }
 
 impl From<Stop> for News {
@@ -68,8 +65,8 @@ impl Running {
             Some(joined) = self.jobs.join_next() => {
                 joined.unwrap_or_else(|panic| StopReason::Crashed.because(panic.to_string()).into())
             }
-            Some(signal) = or_never(self.signals.as_mut().map(|it| it.recv())) => News::Signal(signal),
-            Some(report) = or_never(self.reports.as_mut().map(|it| it.recv())) => News::Report(report),
+            Some(Some(news)) = OptionFuture::from(self.signals.as_mut().map(|it| it.recv())) => news,
+            Some(Some(report)) = OptionFuture::from(self.reports.as_mut().map(|it| it.recv())) => News::FromAgent(report),
             else => pending().await,
         }
     }
@@ -92,15 +89,10 @@ impl Running {
     }
 
     pub fn respond(&mut self, id: ApprovalId, decision: Decision) {
-        match (self.askers.remove(&id), decision) {
-            (None, _) => {}
-            (Some(Asker::Gateway(answer)), decision) => {
-                let _ = answer.send(decision == Decision::Allow);
-            }
-            (Some(Asker::Agent(responder)), Decision::Allow) => responder.allow(),
-            (Some(Asker::Agent(responder)), Decision::Deny) => responder.deny(),
-            (Some(Asker::Agent(responder)), Decision::Cancel) => responder.cancel(),
-            (Some(Asker::Agent(responder)), Decision::Reply(replies)) => responder.reply(replies),
+        match self.askers.remove(&id) {
+            Some(Asker::Gateway(answer)) => _ = answer.send(decision == Decision::Allow),
+            Some(Asker::Agent(responder)) => responder.decide(decision),
+            None => {}
         }
     }
 
@@ -122,12 +114,5 @@ impl Running {
                 out_of_memory,
             }
         });
-    }
-}
-
-pub async fn or_never<T>(future: Option<impl Future<Output = T>>) -> T {
-    match future {
-        Some(future) => future.await,
-        None => pending().await,
     }
 }

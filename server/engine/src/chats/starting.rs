@@ -114,10 +114,7 @@ impl Chats {
                 name: bot.user().name.clone(),
             }),
         };
-        match message.is_empty() {
-            true => Err(Problem::Empty(Field::Message)),
-            false => Ok(message),
-        }
+        message.unless_empty()
     }
 }
 

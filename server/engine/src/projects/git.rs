@@ -3,9 +3,7 @@
 use berth_gateway::ProxyEndpoint;
 use berth_model::{
     BotId, ChatId, Field, Network, Problem, ProjectId, ProjectSource, ProjectState,
-    review::{
-        Branch, FilePath, GitStatus, Identity, Place, Pulled, ReviewProblem, UnsavedWork, Worktree,
-    },
+    review::{Branch, FilePath, Identity, Place, Pulled, ReviewProblem, UnsavedWork, Worktree},
     validate,
 };
 use berth_review::Folder;
@@ -18,10 +16,6 @@ use crate::{
 };
 
 impl Projects {
-    pub async fn git_status(&self, bot: &MemberBot, place: Place) -> Result<GitStatus> {
-        Ok(self.folder(bot.id, &place).await?.status().await?)
-    }
-
     /// Empty where there is no repository to ask, as during a clone.
     pub async fn branches(&self, bot: &MemberBot, place: Place) -> Result<Vec<Branch>> {
         let project = self.get(bot.id, place.project).await?;
@@ -107,12 +101,7 @@ impl Projects {
         self.changed(bot.id, folder.pull(&identity).await)
     }
 
-    /// Where a push would go. An agent can change it, so show it first.
-    pub async fn push_address(&self, bot: &MemberBot, place: Place) -> Result<String> {
-        Ok(self.folder(bot.id, &place).await?.remote_url(true).await?)
-    }
-
-    /// With the address that the user was `shown`, it refuses if the push would now go elsewhere.
+    /// An agent can change the address. With the one that the user was `shown`, it refuses if the push would now go elsewhere.
     pub async fn push(&self, bot: &MemberBot, place: Place, shown: Option<String>) -> Result<()> {
         let (folder, _endpoint) = self.online(bot, &place, Approver::PushRequested).await?;
         let pushed = match shown {

@@ -1,6 +1,6 @@
 //! Looks at a project's paths from inside the workspace, where its symbolic links mean something.
 
-use berth_model::{Access, BotId, Field, ProjectId, limits, review::Place, validate};
+use berth_model::{Access, ChatSummary, Field, ProjectId, limits, validate};
 
 use super::Projects;
 use crate::{Result, bots::MemberBot, workspaces::with_command};
@@ -35,17 +35,12 @@ impl Projects {
     }
 
     /// Whether all of `paths` are the project's own files, once symbolic links are followed.
-    pub async fn are_ordinary_paths(
-        &self,
-        bot: BotId,
-        place: &Place,
-        paths: &[String],
-    ) -> Result<bool> {
+    pub async fn are_ordinary_paths(&self, chat: &ChatSummary, paths: &[String]) -> Result<bool> {
         if paths.is_empty() || !paths.iter().all(|path| Access::is_ordinary_path(path)) {
             return Ok(false);
         }
         let resolve = ["realpath", "-m", "--zero", "--relative-base=.", "--"];
-        let mut launch = with_command(self.launch_at(bot, place).await?, &resolve);
+        let mut launch = with_command(self.launch_at(chat.bot, &chat.place()).await?, &resolve);
         launch.command.extend_from_slice(paths);
         let resolved = self.workspaces.read(launch).await?;
         let resolved = resolved.split_terminator('\0');
