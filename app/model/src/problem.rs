@@ -1,14 +1,14 @@
-use std::fmt;
-
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 use strum::{IntoStaticStr, VariantNames};
 
 use crate::{Stop, review::ReviewProblem};
 
 /// Why a request failed, as data: the page words it in the reader's language.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, IntoStaticStr, VariantNames)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, IntoStaticStr, VariantNames, Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
+#[display("{self:?}")]
 pub enum Problem {
     SignedOut,
     /// Also the answer for what belongs to someone else.
@@ -132,9 +132,3 @@ impl From<ReviewProblem> for Problem {
 }
 
 impl std::error::Error for Problem {}
-
-impl fmt::Display for Problem {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Debug::fmt(self, formatter)
-    }
-}

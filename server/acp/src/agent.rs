@@ -22,7 +22,7 @@ use tokio::sync::{Mutex, mpsc, watch};
 use crate::link::{Link, Stdio, Unanswered};
 use crate::profiles::{Context, Profile};
 use crate::translator::Translator;
-use crate::{Part, Report, failure, prompt};
+use crate::{Part, Report, failure, mcp, prompt};
 
 /// How far an agent's list of sessions is read in search of one.
 const LISTED_PAGES: usize = 50;
@@ -199,7 +199,7 @@ impl Process {
             _ => (self.new_session().await?, false),
         };
         for server in &self.context.mcp_servers {
-            if server.offered(self.can("mcpCapabilities/http")).is_none() {
+            if mcp::offered(server, self.can("mcpCapabilities/http")).is_none() {
                 self.link.translator().warn(format!(
                     "This agent cannot use MCP servers over HTTP, such as {}.",
                     server.name()
@@ -287,7 +287,7 @@ impl Process {
     fn new_session_request(&self) -> NewSessionRequest {
         let speaks_http = self.can("mcpCapabilities/http");
         let servers = self.context.mcp_servers.iter();
-        let servers = servers.filter_map(|server| server.offered(speaks_http));
+        let servers = servers.filter_map(|server| mcp::offered(server, speaks_http));
         let role = (self.context.role()).filter(|_| self.can("sessionCapabilities/systemPrompt"));
         let appended =
             |role: &str| SystemPrompt::new(vec![role.into()]).mode(SystemPromptMode::Append);

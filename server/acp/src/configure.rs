@@ -33,17 +33,14 @@ impl Process {
         };
         let settings = self.link.translator().options.settings_for(access);
         for (category, value) in settings.map_err(|why| unavailable.because(why))? {
-            self.set(category, &value, unavailable).await?;
+            self.set(category, &value).await?;
         }
         Ok(())
     }
 
     pub async fn set_model(&self, model: Option<&str>) -> Result<(), Stop> {
         match model {
-            Some(model) => {
-                self.set(Category::Model, model, StopReason::ModelUnavailable)
-                    .await
-            }
+            Some(model) => self.set(Category::Model, model).await,
             None => Ok(()),
         }
     }
@@ -53,11 +50,11 @@ impl Process {
         let model = self.link.translator().options.reasoning();
         match model.effort_for(choices) {
             Some(effort) if choices.effort.is_none() => {
-                self.set(Category::Effort, &effort.id, unavailable).await
+                self.set(Category::Effort, &effort.id).await
             }
             // Sent even if it seems to be in force, since an agent may drop a level without a word.
             Some(effort) => {
-                let sent = self.send(Category::Effort, &effort.id, unavailable).await;
+                let sent = self.send(Category::Effort, &effort.id).await;
                 if sent.as_ref().is_err_and(|stop| stop.reason == unavailable) {
                     self.refresh_options().await;
                 }
@@ -93,31 +90,24 @@ impl Process {
     async fn refresh_options(&self) {
         let model = self.link.translator().options.current_model();
         if let Some(model) = model {
-            let _ = self
-                .send(Category::Model, &model, StopReason::ModelUnavailable)
-                .await;
+            let _ = self.send(Category::Model, &model).await;
         }
     }
 
-    async fn set(
-        &self,
-        category: Category,
-        value: &str,
-        unavailable: StopReason,
-    ) -> Result<(), Stop> {
+    async fn set(&self, category: Category, value: &str) -> Result<(), Stop> {
         if self.link.translator().options.current(category) == Some(value) {
             return Ok(());
         }
-        self.send(category, value, unavailable).await
+        self.send(category, value).await
     }
 
     /// Agents accept values that they do not list and swap others, so both ends are checked.
-    async fn send(
-        &self,
-        category: Category,
-        value: &str,
-        unavailable: StopReason,
-    ) -> Result<(), Stop> {
+    async fn send(&self, category: Category, value: &str) -> Result<(), Stop> {
+        let unavailable = match category {
+            Category::Mode | Category::Collaboration => StopReason::AccessUnavailable,
+            Category::Model => StopReason::ModelUnavailable,
+            Category::Effort => StopReason::EffortUnavailable,
+        };
         let session = self.session().unwrap_or_default();
         let request = (self.link.translator().options).begin_change(session, category, value);
         let request = request.ok_or_else(|| unavailable.because(value))?;

@@ -26,10 +26,9 @@ use berth_model::{ApprovalId, Command, Event, Stop, Subject};
 pub use agent::{Agent, Opened};
 pub use failure::tells_of_lost_session;
 pub use link::Stdio;
-pub use mcp::McpServer;
 pub use profiles::{
-    BUILT_IN, CLAUDE_CODE, CODEX, CUSTOM, Context, Login, Preparation, Profile, Runtime, STANDARD,
-    Service, Subscription, Vendor, presets, profile, vendors,
+    BUILT_IN, CLAUDE_CODE, CODEX, CUSTOM, Context, Login, Preparation, Profile, Routed, Runtime,
+    STANDARD, Service, Subscription, Vendor, presets, profile, vendors,
 };
 pub use prompt::Part;
 pub use requests::Responder;

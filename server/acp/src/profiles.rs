@@ -5,7 +5,7 @@ mod claude;
 mod codex;
 mod custom;
 
-use berth_model::{Access, AgentId, AgentTraits};
+use berth_model::{Access, AgentId, AgentTraits, McpOffer};
 use serde_json::{Value, json};
 
 pub use built_in::BUILT_IN;
@@ -108,27 +108,29 @@ pub(crate) struct Modes {
 /// How the agent gets at its model. Only `Own` involves a real secret.
 #[derive(Clone)]
 pub enum Login {
-    /// `base_url` is the gateway's route. Codex appends `/responses`, Claude Code `/v1/messages`.
-    ApiKey {
-        placeholder: String,
-        base_url: String,
-    },
+    ApiKey(Routed),
     /// From `claude setup-token`.
-    Token {
-        placeholder: String,
-        base_url: String,
-    },
+    Token(Routed),
     /// A placeholder `auth.json`. The gateway intercepts chatgpt.com.
-    ChatGpt { auth_json: String },
+    ChatGpt {
+        auth_json: String,
+    },
     /// Self-managed, and custom agents.
     Own,
+}
+
+#[derive(Clone)]
+pub struct Routed {
+    pub placeholder: String,
+    /// The gateway's route. Codex appends `/responses`, Claude Code `/v1/messages`.
+    pub base_url: String,
 }
 
 /// What is fixed for the life of an agent process.
 #[derive(Clone)]
 pub struct Context {
     pub login: Login,
-    pub mcp_servers: Vec<crate::McpServer>,
+    pub mcp_servers: Vec<McpOffer>,
     /// Whether the container lets the agent make a sandbox of its own.
     pub nested_sandbox: bool,
     /// The project, inside the container.

@@ -17,12 +17,6 @@ pub use npm::Limits;
 pub use spec::parse_spec;
 pub use store::Store;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Progress {
-    /// Packages so far.
-    pub fetched: u32,
-}
-
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Failure {
     #[error("the npm registry did not answer in time")]

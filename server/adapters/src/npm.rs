@@ -10,9 +10,10 @@ use rustix::process::{Pid, Signal};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::{Child, Command};
 use tokio::time::{Instant, timeout};
+use walkdir::WalkDir;
 
+use crate::Failure;
 use crate::spec::is_version;
-use crate::{Failure, Progress};
 
 const COMMON: &str =
     "--global=false --workspaces=false --color=false --progress=false --update-notifier=false";
@@ -29,7 +30,8 @@ const CHECKS: u32 = 8;
 const IDLE_BYTES: u64 = 512;
 const DETAIL_LINES: usize = 8;
 
-pub type Report<'a> = &'a (dyn Fn(Progress) + Send + Sync);
+/// Takes the number of packages fetched so far.
+pub type Report<'a> = &'a (dyn Fn(u32) + Send + Sync);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
@@ -90,9 +92,7 @@ impl Npm {
         let mut archives = HashSet::new();
         let count = |line: &str| {
             if archive_in(line).is_some_and(|archive| archives.insert(archive.to_owned())) {
-                report(Progress {
-                    fetched: archives.len() as u32,
-                });
+                report(archives.len() as u32);
             }
         };
         let failure = tokio::select! {
@@ -220,11 +220,7 @@ fn bytes_read(process: Pid) -> Option<u64> {
 }
 
 fn bytes_in(folder: &Path) -> u64 {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries
-        .map(|entry| match entry.metadata() {
-            Ok(metadata) if metadata.is_dir() => bytes_in(&entry.path()),
-            metadata => metadata.map_or(0, |metadata| metadata.len()),
-        })
-        .sum()
+    let entries = WalkDir::new(folder).into_iter().flatten();
+    let sizes = entries.filter_map(|entry| Some(entry.metadata().ok()?.len()));
+    sizes.sum()
 }

@@ -8,7 +8,7 @@ use tokio::sync::watch;
 use crate::folder::Folder;
 use crate::npm::Npm;
 use crate::spec::{is_name, is_version};
-use crate::{Failure, Installed, Limits, Progress, install};
+use crate::{Failure, Installed, Limits, install};
 
 #[derive(Clone)]
 pub struct Store {
@@ -57,7 +57,7 @@ impl Store {
         &self,
         package: &str,
         version: &str,
-        progress: impl Fn(Progress) + Send + Sync + 'static,
+        progress: impl Fn(u32) + Send + Sync + 'static,
     ) -> Result<Installed, Failure> {
         check(is_name(package), package, "a package name")?;
         check(is_version(version), version, "an exact version")?;
@@ -101,7 +101,8 @@ struct Jobs<T>(Arc<Mutex<HashMap<String, watch::Receiver<State<T>>>>>);
 
 #[derive(Clone)]
 enum State<T> {
-    Running(Progress),
+    /// With the number of packages so far.
+    Running(u32),
     Done(Result<T, Failure>),
 }
 
@@ -114,7 +115,7 @@ impl<T: Clone + Send + Sync + 'static> Jobs<T> {
         &self,
         key: String,
         start: impl FnOnce(watch::Sender<State<T>>) -> Job,
-        progress: impl Fn(Progress),
+        progress: impl Fn(u32),
     ) -> Result<T, Failure>
     where
         Job: Future<Output = Result<T, Failure>> + Send + 'static,
@@ -124,7 +125,7 @@ impl<T: Clone + Send + Sync + 'static> Jobs<T> {
             // A job whose task was cut short must not answer later callers.
             jobs.retain(|_, updates| updates.has_changed().is_ok());
             let running = jobs.entry(key.clone()).or_insert_with(|| {
-                let (state, updates) = watch::channel(State::Running(Progress::default()));
+                let (state, updates) = watch::channel(State::Running(0));
                 let job = start(state.clone());
                 let jobs = self.0.clone();
                 tokio::spawn(async move {

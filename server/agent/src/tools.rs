@@ -51,7 +51,9 @@ struct Done {
     is_shown: bool,
 }
 
+#[derive(derive_more::From)]
 enum Failed {
+    #[from(String, &str)]
     Because(String),
     Denied(&'static str),
 }
@@ -227,18 +229,6 @@ impl Done {
             is_shown: true,
             ..Self::text(text)
         }
-    }
-}
-
-impl From<String> for Failed {
-    fn from(why: String) -> Self {
-        Self::Because(why)
-    }
-}
-
-impl From<&str> for Failed {
-    fn from(why: &str) -> Self {
-        Self::Because(why.into())
     }
 }
 

@@ -6,7 +6,6 @@ mod job;
 use std::{
     collections::VecDeque,
     ffi::{OsStr, OsString},
-    fmt,
     sync::{Arc, Mutex},
     time::Duration,
 };
@@ -43,7 +42,9 @@ pub struct Workspace {
     pub writing: tokio::sync::Mutex<()>,
 }
 
+#[derive(derive_more::Display)]
 pub enum Fault {
+    #[display("There is no such file.")]
     Missing,
     Refused(String),
     /// The container did not start, or has ended.
@@ -205,14 +206,5 @@ impl From<Failure> for Fault {
             ),
             refusal => Self::Refused(refusal.to_string()),
         }
-    }
-}
-
-impl fmt::Display for Fault {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::Missing => "There is no such file.",
-            Self::Refused(why) | Self::Down(why) => why,
-        })
     }
 }

@@ -3,12 +3,11 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use jiff::Timestamp;
-use reqwest::{Client, StatusCode};
+use reqwest::{Client, StatusCode, header::CONTENT_TYPE};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use url::Url;
+use url::{Url, form_urlencoded};
 
-use crate::exchange::{self, Approval};
 use crate::reply::Reply;
 use crate::{CLIENT_ID, Failure, Tokens};
 
@@ -46,6 +45,12 @@ struct IssuedCode {
     /// Seconds, as a string.
     #[serde(default)]
     interval: Value,
+}
+
+#[derive(Deserialize)]
+struct Approval {
+    authorization_code: String,
+    code_verifier: String,
 }
 
 impl Issuer {
@@ -96,12 +101,24 @@ impl Issuer {
     /// Polls until the code is approved, denied or expired. Drop the future to cancel.
     pub async fn wait(&self, code: &DeviceCode) -> Result<Tokens, Failure> {
         let approval = code.persist(|| self.poll(code)).await?;
-        code.persist(|| async {
-            exchange::redeem(&self.client, &self.base, &approval)
-                .await
-                .map(Some)
-        })
-        .await
+        code.persist(|| self.redeem(&approval)).await
+    }
+
+    /// The one standard step: an authorization code and its PKCE verifier for tokens.
+    async fn redeem(&self, approval: &Approval) -> Result<Option<Tokens>, Failure> {
+        let form = form_urlencoded::Serializer::new(String::new())
+            .append_pair("grant_type", "authorization_code")
+            .append_pair("code", &approval.authorization_code)
+            .append_pair("code_verifier", &approval.code_verifier)
+            .append_pair("client_id", CLIENT_ID)
+            .append_pair(
+                "redirect_uri",
+                &format!("{}/deviceauth/callback", self.base),
+            )
+            .finish();
+        let request = self.client.post(format!("{}/oauth/token", self.base));
+        let request = request.header(CONTENT_TYPE, "application/x-www-form-urlencoded");
+        Tokens::new(Reply::to(request.body(form)).await?.json()?).map(Some)
     }
 
     /// Spends the refresh token in `tokens`. Only [`Failure::Revoked`] is final.

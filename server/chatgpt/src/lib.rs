@@ -4,7 +4,6 @@
 //! only its exchange is standard OAuth. The crate stores nothing. Refresh tokens are single-use,
 //! so the caller must refresh one at a time and store the result before using it.
 
-mod exchange;
 mod failure;
 mod issuer;
 mod placeholder;

@@ -11,7 +11,7 @@ const LONGEST_CODE: usize = 64;
 
 pub struct Reply {
     pub status: StatusCode,
-    pub body: Vec<u8>,
+    body: Vec<u8>,
 }
 
 impl Reply {
@@ -46,19 +46,15 @@ impl Reply {
         is_code.then(|| code.to_ascii_lowercase())
     }
 
-    pub fn successful(self) -> Result<Self, Failure> {
-        if self.status.is_success() {
-            return Ok(self);
-        }
-        Err(Failure::unexpected(match self.error_code() {
-            Some(code) => format!("status {} ({code})", self.status),
-            None => format!("status {}", self.status),
-        }))
-    }
-
     pub fn json<T: DeserializeOwned>(self) -> Result<T, Failure> {
+        if !self.status.is_success() {
+            return Err(Failure::unexpected(match self.error_code() {
+                Some(code) => format!("status {} ({code})", self.status),
+                None => format!("status {}", self.status),
+            }));
+        }
         // The parser's own message may quote a token.
-        serde_json::from_slice(&self.successful()?.body)
+        serde_json::from_slice(&self.body)
             .map_err(|_| Failure::unexpected("the answer is not the expected JSON"))
     }
 }

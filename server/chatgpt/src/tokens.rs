@@ -30,7 +30,7 @@ struct Account {
 }
 
 /// The token endpoint's answer. A refresh may leave out what has not changed.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Deserialize)]
 pub struct Grant {
     pub access_token: AccessToken,
     pub refresh_token: Option<RefreshToken>,

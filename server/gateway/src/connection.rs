@@ -36,21 +36,10 @@ const TUNNEL_BUFFER: usize = 64 << 10;
 
 /// What the connections of one endpoint share.
 pub struct Rules {
-    routes: Routes,
-    policy: Arc<dyn Policy>,
-    upstream: Upstream,
-    body_budget: Semaphore,
-}
-
-impl Rules {
-    pub fn new(routes: Routes, policy: Arc<dyn Policy>, upstream: Upstream) -> Self {
-        Self {
-            routes,
-            policy,
-            upstream,
-            body_budget: Semaphore::new(routed::BODY_BUDGET),
-        }
-    }
+    pub routes: Routes,
+    pub policy: Arc<dyn Policy>,
+    pub upstream: Upstream,
+    pub body_budget: Semaphore,
 }
 
 struct Connection {

@@ -1,8 +1,6 @@
 //! What happens to headers on the way through.
 
-use std::time::{Duration, SystemTime};
-
-use http::header::{ACCEPT_ENCODING, CONNECTION, CONTENT_ENCODING, RETRY_AFTER};
+use http::header::{ACCEPT_ENCODING, CONNECTION, CONTENT_ENCODING};
 use http::{HeaderMap, HeaderValue};
 use secrecy::{ExposeSecret, SecretString};
 
@@ -95,15 +93,4 @@ pub fn is_compressed(headers: &HeaderMap) -> bool {
         .get_all(CONTENT_ENCODING)
         .iter()
         .any(|value| !value.is_empty() && !value.as_bytes().eq_ignore_ascii_case(b"identity"))
-}
-
-pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let value = headers.get(RETRY_AFTER)?.to_str().ok()?;
-    match value.parse::<f64>() {
-        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-        Err(_) => {
-            let moment = httpdate::parse_http_date(value).ok()?;
-            Some(moment.duration_since(SystemTime::now()).unwrap_or_default())
-        }
-    }
 }

@@ -78,8 +78,12 @@ impl Gateway {
         routes: Vec<Route>,
         policy: Arc<dyn Policy>,
     ) -> anyhow::Result<ProxyEndpoint> {
-        let routes = Routes::new(routes, &self.authority)?;
-        let rules = Rules::new(routes, policy, self.upstream.clone());
+        let rules = Rules {
+            routes: Routes::new(routes, &self.authority)?,
+            policy,
+            upstream: self.upstream.clone(),
+            body_budget: tokio::sync::Semaphore::new(routed::BODY_BUDGET),
+        };
         ProxyEndpoint::open(self.folders.clone(), rules)
     }
 

@@ -1,7 +1,6 @@
 //! Which requests carry a credential, and where they go.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use async_trait::async_trait;
@@ -76,7 +75,6 @@ pub struct Answer {
     pub path: String,
     /// The status, or a sentence on why there was none.
     pub result: Result<u16, String>,
-    pub retry_after: Option<Duration>,
 }
 
 impl Route {

@@ -177,21 +177,15 @@ impl Exchange<'_> {
         if !self.holds_placeholder() {
             return;
         }
-        let (result, retry_after) = match outcome {
-            Ok(response) => (
-                Ok(response.status().as_u16()),
-                headers::retry_after(response.headers()),
-            ),
-            Err(Refusal::NoCredential | Refusal::UnsendableCredential) => {
-                (Ok(StatusCode::UNAUTHORIZED.as_u16()), None)
-            }
-            Err(refusal) => (Err(refusal.to_string()), None),
+        let result = match outcome {
+            Ok(response) => Ok(response.status().as_u16()),
+            Err(Refusal::NoCredential | Refusal::UnsendableCredential) => Ok(401),
+            Err(refusal) => Err(refusal.to_string()),
         };
         self.route.credential.answered(Answer {
             method: self.method.clone(),
             path: self.url.path().to_owned(),
             result,
-            retry_after,
         });
     }
 }

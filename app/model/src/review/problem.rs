@@ -1,12 +1,14 @@
-use std::fmt;
-
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 use strum::{IntoStaticStr, VariantNames};
 
 use super::{FilePath, TurnSnapshots, UnsavedWork};
 
 /// Why an operation on a project's files or repository was refused. `detail` is a tool's own text.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr, VariantNames)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr, VariantNames, Display,
+)]
+#[display("{self:?}")]
 #[strum(serialize_all = "snake_case")]
 pub enum ReviewProblem {
     BadPath,
@@ -88,13 +90,6 @@ pub enum ReviewProblem {
     Failed {
         detail: String,
     },
-}
-
-/// For logs. Pages word each variant themselves.
-impl fmt::Display for ReviewProblem {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{self:?}")
-    }
 }
 
 impl std::error::Error for ReviewProblem {}

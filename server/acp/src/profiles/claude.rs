@@ -88,19 +88,13 @@ fn prepare(context: &Context) -> Preparation {
     preparation.set("CLAUDE_CODE_MAX_RETRIES", 3);
     preparation.set("DISABLE_AUTOUPDATER", 1);
 
-    let (variable, placeholder, base_url) = match &context.login {
-        Login::ApiKey {
-            placeholder,
-            base_url,
-        } => ("ANTHROPIC_API_KEY", placeholder, base_url),
-        Login::Token {
-            placeholder,
-            base_url,
-        } => ("CLAUDE_CODE_OAUTH_TOKEN", placeholder, base_url),
+    let (variable, routed) = match &context.login {
+        Login::ApiKey(routed) => ("ANTHROPIC_API_KEY", routed),
+        Login::Token(routed) => ("CLAUDE_CODE_OAUTH_TOKEN", routed),
         Login::ChatGpt { .. } | Login::Own => return preparation,
     };
-    preparation.set(variable, placeholder);
-    preparation.set("ANTHROPIC_BASE_URL", base_url);
+    preparation.set(variable, &routed.placeholder);
+    preparation.set("ANTHROPIC_BASE_URL", &routed.base_url);
     preparation.set("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", 1);
     preparation.set("ENABLE_CLAUDEAI_MCP_SERVERS", false);
     preparation

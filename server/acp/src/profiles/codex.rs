@@ -106,20 +106,11 @@ fn prepare(context: &Context) -> Preparation {
         preparation.set("BERTH_CODEX_APPROVALS", approvals);
     }
     let auth = match &context.login {
-        Login::ApiKey {
-            placeholder,
-            base_url,
-        }
-        | Login::Token {
-            placeholder,
-            base_url,
-        } => {
+        Login::ApiKey(routed) | Login::Token(routed) => {
             // A JSON string is a TOML string.
-            defaults.push_str(&format!(
-                "{GATEWAY_PROVIDER}base_url = {}\n",
-                json!(base_url)
-            ));
-            json!({ "auth_mode": "apikey", "OPENAI_API_KEY": placeholder }).to_string()
+            let base_url = json!(routed.base_url);
+            defaults += &format!("{GATEWAY_PROVIDER}base_url = {base_url}\n");
+            json!({ "auth_mode": "apikey", "OPENAI_API_KEY": routed.placeholder }).to_string()
         }
         Login::ChatGpt { auth_json } => auth_json.clone(),
         Login::Own => String::new(),

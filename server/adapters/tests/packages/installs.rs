@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
-use berth_adapters::{Failure, Installed, Limits, Progress, Store};
+use berth_adapters::{Failure, Installed, Limits, Store};
 use serde_json::json;
 
 use crate::registry::*;
@@ -38,13 +38,9 @@ async fn callers_and_servers_share_one_install_that_runs_no_script() {
     let fetched = Arc::new([AtomicU32::new(0), AtomicU32::new(0)]);
     let watched = |caller: usize| {
         let fetched = fetched.clone();
-        store.install(
-            "@scope/agent",
-            "1.0.0",
-            move |Progress { fetched: count }| {
-                fetched[caller].store(count, Ordering::SeqCst);
-            },
-        )
+        store.install("@scope/agent", "1.0.0", move |count| {
+            fetched[caller].store(count, Ordering::SeqCst);
+        })
     };
     let latecomer = async {
         registry.until("/@scope/agent").await;

@@ -188,9 +188,7 @@ impl Adapters {
             adapters.show(&lookup, state, None);
         };
         show(0);
-        let installing = self
-            .store
-            .install(package, version, move |it| show(it.fetched));
+        let installing = self.store.install(package, version, show);
         installing.await.map_err(|failure| failure.to_string())
     }
 

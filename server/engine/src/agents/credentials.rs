@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::Context;
 use async_trait::async_trait;
-use berth_acp::{Login, Service};
+use berth_acp::{Login, Routed, Service};
 use berth_chat::Report;
 use berth_gateway::{Answer, Credential, Route};
 use berth_model::{CustomAgent, Problem, SetupMode, StopReason};
@@ -67,14 +67,15 @@ impl Agents {
             Service::Anthropic => &self.settings.anthropic_url,
             Service::OpenAi => &self.settings.openai_url,
         };
-        let base_url = format!("{GATEWAY}{}", vendor.base_path);
         let secrets = &setup.secrets;
         let mut add_route = |url, private, placeholder: &str, secret: &str| {
-            let held = Held::fixed(secret, on_failure);
-            wiring
-                .routes
-                .push(held.route("v1", api_root(url), private, placeholder));
-            placeholder.to_owned()
+            let route =
+                Held::fixed(secret, on_failure).route("v1", api_root(url), private, placeholder);
+            wiring.routes.push(route);
+            Routed {
+                placeholder: placeholder.to_owned(),
+                base_url: format!("{GATEWAY}{}", vendor.base_path),
+            }
         };
         wiring.login = match setup.stored.mode {
             SetupMode::SelfManaged => Login::Own,
@@ -84,16 +85,12 @@ impl Agents {
                     Some(address) => (Url::parse(&address.url)?, address.private),
                     None => (service.clone(), true),
                 };
-                Login::ApiKey {
-                    placeholder: add_route(url, private, KEY_PLACEHOLDER, key),
-                    base_url,
-                }
+                Login::ApiKey(add_route(url, private, KEY_PLACEHOLDER, key))
             }
             SetupMode::Oauth => match &secrets.token {
-                Some(token) => Login::Token {
-                    placeholder: add_route(service.clone(), true, TOKEN_PLACEHOLDER, token),
-                    base_url,
-                },
+                Some(token) => {
+                    Login::Token(add_route(service.clone(), true, TOKEN_PLACEHOLDER, token))
+                }
                 None => self.add_chatgpt(&mut wiring.routes, setup, on_failure)?,
             },
         };

@@ -11,16 +11,15 @@ use crate::{command_lines, mcp::SavedServer};
 
 impl SavedServer {
     /// An HTTP server is reached through the gateway, on a route that is added to `routes`.
-    pub fn for_external_agent(&self, routes: &mut Vec<Route>) -> Result<berth_acp::McpServer> {
-        let offer = self.offer(|url, secret| {
+    pub fn for_external_agent(&self, routes: &mut Vec<Route>) -> Result<McpOffer> {
+        self.offer(|url, secret| {
             let slash = if url.path().ends_with('/') { "/" } else { "" };
             let route = fixed_route(&format!("mcp-{}", routes.len()), url, self.private, secret);
             let url = format!("{GATEWAY}/{}{slash}", route.name);
             let placeholder = route.placeholder.clone();
             routes.push(route);
             Ok((url, placeholder, ()))
-        });
-        offer.map(berth_acp::McpServer)
+        })
     }
 
     pub fn for_built_in_agent(&self, gateway: &Gateway) -> Result<berth_agent::McpServer> {

@@ -1,5 +1,4 @@
 use std::sync::Arc;
-use std::time::Duration;
 
 use berth_gateway::{Answer, BODY_LIMIT, Gateway, Route};
 use http::{Method, StatusCode};
@@ -165,7 +164,7 @@ async fn only_a_rejection_of_the_credential_itself_is_reported() {
 }
 
 #[tokio::test]
-async fn a_rate_limit_is_reported_with_its_delay() {
+async fn a_rate_limit_is_reported() {
     let upstream =
         Upstream::answering(|_| (StatusCode::TOO_MANY_REQUESTS, [("retry-after", "7")])).await;
     let key = Key::new();
@@ -178,7 +177,6 @@ async fn a_rate_limit_is_reported_with_its_delay() {
         method: Method::POST,
         path: "/v1/messages".into(),
         result: Ok(429),
-        retry_after: Some(Duration::from_secs(7)),
     };
     assert_eq!(*key.answers.lock().unwrap(), [expected]);
 }
