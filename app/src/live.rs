@@ -4,11 +4,11 @@ mod link;
 mod loaded;
 mod page_data;
 
-use std::{collections::HashMap, rc::Rc};
+use std::collections::HashMap;
 
-use berth_model::{Alert, ChatId, Logged, Problem, Seq, Topic};
+use berth_model::{Alert, Problem, Topic};
 use leptos::prelude::*;
-pub use link::{Backoff, socket_url};
+pub use link::{Backoff, socket_url, watch};
 pub use loaded::Loaded;
 
 use crate::{
@@ -64,21 +64,6 @@ impl Live {
     /// False while the tab is in the background.
     pub fn visible(self) -> bool {
         self.visible.get()
-    }
-
-    /// Delivers each event after `after` once and in order, until the current owner is cleaned up
-    /// or another chat is watched. It does nothing on the server.
-    pub fn watch(
-        self,
-        chat: ChatId,
-        after: Seq,
-        on_events: impl Fn(Vec<Logged>) + 'static,
-        on_failure: impl Fn(Problem) + 'static,
-    ) {
-        if cfg!(feature = "hydrate") {
-            let ticket = link::watch(chat, after, Rc::new(on_events), Rc::new(on_failure));
-            on_cleanup(move || link::unwatch(ticket));
-        }
     }
 
     fn trigger(self, topic: Topic) -> ArcTrigger {

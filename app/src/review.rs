@@ -24,6 +24,7 @@ use berth_model::{
     review::{FilePath, Place, RewindScope, TurnChanges},
 };
 pub use branch_menu::branch_menu;
+pub use change_tree::line_counts;
 use comments::Comments;
 use files::Cursor;
 pub use files_tab::files_tab;
@@ -140,11 +141,7 @@ impl Review {
     /// Extends `turns` back to an entry of the feed.
     fn load_back_to(self, turn: Seq) {
         effect(move || {
-            if self
-                .oldest
-                .get_untracked()
-                .is_none_or(|oldest| turn < oldest)
-            {
+            if turn < self.oldest.get_untracked().unwrap_or(Seq::MAX) {
                 self.oldest.set(Some(turn));
             }
         });

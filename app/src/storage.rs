@@ -1,6 +1,7 @@
 //! The browser's local storage, which may be switched off or full.
 
 use leptos::prelude::window;
+use serde::{Serialize, de::DeserializeOwned};
 use web_sys::Storage;
 
 /// Begins the key of a user's choice to be notified, which outlasts their login.
@@ -20,6 +21,17 @@ pub fn write(key: &str, value: Option<&str>) -> bool {
         Some(value) => storage.set_item(key, value).is_ok(),
         None => storage.remove_item(key).is_ok(),
     })
+}
+
+/// Empty for what is missing or cannot be read.
+pub fn read_list<T: DeserializeOwned>(key: &str) -> Vec<T> {
+    serde_json::from_str(&read(key).unwrap_or_default()).unwrap_or_default()
+}
+
+/// An empty list removes the key. Returns whether it worked.
+pub fn write_list<T: Serialize>(key: &str, list: &[T]) -> bool {
+    let json = serde_json::to_string(list).ok();
+    write(key, json.filter(|_| !list.is_empty()).as_deref())
 }
 
 /// Removes drafts and all else that the browser's next user should not find, and returns it.

@@ -33,56 +33,40 @@ pub fn Approvals(
     // In a chat it shows above the composer, since the request may be gone by then.
     let own_problem = RwSignal::new(None);
     let problem = use_context::<ChatContext>().map_or(own_problem, |context| context.draft.problem);
-    let ids = Memo::new(move |_| approvals.read().iter().map(|it| it.id).collect::<Vec<_>>());
+    let total = move || approvals.read().len();
     let picked = RwSignal::new(None::<ApprovalId>);
     let index = Memo::new(move |_| {
-        let picked = picked.get();
-        ids.read()
-            .iter()
-            .position(|id| Some(*id) == picked)
-            .unwrap_or(0)
+        let is_picked = |it: &Approval| Some(it.id) == picked.get();
+        approvals.read().iter().position(is_picked).unwrap_or(0)
     });
+    let shown = Memo::new(move |_| approvals.read().get(index.get()).cloned());
     let turn = move |by: isize| {
-        let ids = ids.read_untracked();
-        let next = (index.get_untracked() as isize + by).rem_euclid(ids.len().max(1) as isize);
-        picked.set(ids.get(next as usize).copied());
+        let next = (index.get() as isize + by).rem_euclid(total().max(1) as isize);
+        picked.set(approvals.read().get(next as usize).map(|it| it.id));
     };
     let count = move || {
-        t_string!(
-            i18n,
-            chat.approval.place,
-            place = index.get() + 1,
-            total = ids.read().len()
-        )
+        let place = index.get() + 1;
+        t_string!(i18n, chat.approval.place, place, total = total())
     };
-    let is_question = Memo::new(move |_| {
-        let approvals = approvals.read();
-        let shown = approvals.get(index.get());
-        shown.is_some_and(|it| matches!(it.subject, Subject::Questions { .. }))
-    });
+    let asks = |it: Approval| matches!(it.subject, Subject::Questions { .. });
+    let is_question = Memo::new(move |_| shown.get().is_some_and(asks));
     let heading = tr!(if is_question.get() => chat.approval.question, chat.approval.needed);
-    let card = move |id: ApprovalId| {
-        let approval = approvals
-            .read_untracked()
-            .iter()
-            .find(|it| it.id == id)
-            .cloned();
-        let responder = Responder::new(chat, id, problem);
-        approval.map(|approval| untrack(|| card(approval.subject, responder, managed.get())))
+    let card = move |Approval { id, subject, .. }| {
+        untrack(|| card(subject, Responder::new(chat, id, problem), managed.get()))
     };
     view! {
-        <Show when=move || !ids.read().is_empty()>
+        <Show when=move || { total() > 0 }>
             <section class="approval" aria-label=tr!(chat.approval.needed)>
                 <div class="approval-head">
                     <Icon name=Icon::Hand />
                     <h2 class="spacer"><span role="alert">{heading}</span></h2>
-                    <Show when=move || { ids.read().len() > 1 }>
+                    <Show when=move || { total() > 1 }>
                         <IconButton icon=Icon::ChevronLeft label=tr!(chat.approval.previous) on_press=move || turn(-1) />
                         <span>{count}</span>
                         <IconButton icon=Icon::ChevronRight label=tr!(chat.approval.next) on_press=move || turn(1) />
                     </Show>
                 </div>
-                <For each=move || ids.read().get(index.get()).copied() key=|id| *id children=card />
+                <For each=move || shown.get() key=|approval| approval.id children=card />
                 <ProblemNote problem=own_problem />
             </section>
         </Show>
@@ -129,6 +113,12 @@ impl Responder {
         view! { <Button look label disabled=self.blocked on_press /> }.into_any()
     }
 
+    /// A button that denies with no comment.
+    fn plain_denial(self, label: Signal<String>) -> AnyView {
+        let comment = String::new();
+        self.button(Look::Plain, label, Answer::Deny { comment }.into())
+    }
+
     /// The field for a comment, and the button that denies with it.
     fn denial(self, hint: Signal<String>, words: Signal<String>) -> AnyView {
         let comment = RwSignal::new(String::new());
@@ -157,63 +147,43 @@ impl Responder {
 }
 
 fn card(subject: Subject, responder: Responder, managed: bool) -> AnyView {
-    let once = |words| responder.button(Look::Primary, words, Answer::AllowOnce.into());
+    let denial = || responder.denial(tr!(chat.approval.deny_hint), tr!(chat.approval.deny));
     let always = |words| responder.button(Look::Plain, words, Answer::AllowAlways.into());
-    match subject {
+    let destination = |wants: Signal<String>, address: String| {
+        view! { <p>{wants}</p><div class="details"><pre class="path"><code>{address}</code></pre></div> }
+    };
+    let mut allow = tr!(chat.approval.once);
+    let mut footnote = None;
+    let (body, deny, always) = match subject {
         Subject::Action(action) => {
-            let rule = action.rule().filter(|_| managed);
-            let buttons = (
-                responder.denial(tr!(chat.approval.deny_hint), tr!(chat.approval.deny)),
-                rule.is_some().then(|| always(tr!(chat.approval.always))),
-                once(tr!(chat.approval.once)),
-            );
-            layout(
-                action_body(&action),
-                buttons.into_any(),
-                rule.map(rule_words),
-            )
+            footnote = action.rule().filter(|_| managed).map(rule_words);
+            let always = footnote.map(|_| always(tr!(chat.approval.always)));
+            (action_body(&action), denial(), always)
         }
         Subject::Plan { markdown: plan } => {
-            let buttons = (
-                responder.denial(tr!(chat.approval.plan_hint), tr!(chat.approval.send_back)),
-                once(tr!(chat.approval.approve)),
-            );
-            let body =
-                view! { <p class="muted">{tr!(chat.approval.wants_plan)}</p>{markdown(&plan)} };
-            layout(body.into_any(), buttons.into_any(), None)
+            allow = tr!(chat.approval.approve);
+            let deny = responder.denial(tr!(chat.approval.plan_hint), tr!(chat.approval.send_back));
+            let wants = view! { <p class="muted">{tr!(chat.approval.wants_plan)}</p> };
+            ((wants, markdown(&plan)).into_any(), deny, None)
         }
-        Subject::Host { host, port } => {
-            let deny = Answer::Deny {
-                comment: String::new(),
-            };
-            let buttons = (
-                responder.button(Look::Plain, tr!(chat.approval.deny), deny.into()),
-                managed.then(|| always(tr!(chat.approval.for_bot))),
-                once(tr!(chat.approval.once)),
-            );
-            let body = view! {
-                <p>{tr!(chat.approval.wants_host)}</p>
-                <div class="details"><pre class="path"><code>{format!("{host}:{port}")}</code></pre></div>
-            };
-            layout(body.into_any(), buttons.into_any(), None)
-        }
+        Subject::Host { host, port } => (
+            destination(tr!(chat.approval.wants_host), format!("{host}:{port}")).into_any(),
+            responder.plain_denial(tr!(chat.approval.deny)),
+            managed.then(|| always(tr!(chat.approval.for_bot))),
+        ),
         Subject::Push {
             repository,
             updates,
         } => {
-            let buttons = (
-                responder.denial(tr!(chat.approval.deny_hint), tr!(chat.approval.deny)),
-                once(tr!(chat.approval.once)),
-            );
-            let body = view! {
-                <p>{tr!(chat.approval.wants_push)}</p>
-                <div class="details"><pre class="path"><code>{repository}</code></pre></div>
-                {ref_updates(updates)}
-            };
-            layout(body.into_any(), buttons.into_any(), None)
+            let wants = destination(tr!(chat.approval.wants_push), repository);
+            ((wants, ref_updates(updates)).into_any(), denial(), None)
         }
-        Subject::Questions { message, questions } => questions::form(message, questions, responder),
-    }
+        Subject::Questions { message, questions } => {
+            return questions::form(message, questions, responder);
+        }
+    };
+    let allow = responder.button(Look::Primary, allow, Answer::AllowOnce.into());
+    layout(body, (deny, always, allow).into_any(), footnote)
 }
 
 /// Deletions come first, so that a long list cannot hide one.

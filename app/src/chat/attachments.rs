@@ -1,13 +1,14 @@
 //! Attachments and quotes, as a message and a draft both show them.
 
 use berth_model::{Attachment, BotId, Quote};
+use itertools::Itertools;
 use leptos::prelude::*;
 
 use super::{context::use_chat_context, text_node::TextNode};
 use crate::{
     i18n::{t_string, use_i18n},
     paths::at,
-    ui::Icon,
+    ui::{Icon, dynamic},
     wording::I18n,
 };
 
@@ -21,23 +22,13 @@ pub fn attachment_list(attachments: &[Attachment]) -> AnyView {
         let href = address(bot, attachment);
         let name = attachment.name.clone();
         let size = attachment.size;
-        let content = match attachment.image {
-            Some(_) => {
-                view! { <img src=href.clone() alt=name.clone() loading="lazy" /> }.into_any()
-            }
-            None => view! {
-                <span class="file-icon"><Icon name=Icon::FileText /></span>
-                <span class="file-text">
-                    <span class="truncate">{name.clone()}</span>
-                    <small>{move || size_text(i18n, size)}</small>
-                </span>
-            }
-            .into_any(),
-        };
-        let class = if attachment.image.is_some() {
-            "picture"
+        let (class, content) = if attachment.image.is_some() {
+            let picture = view! { <img src=href.clone() alt=name.clone() loading="lazy" /> };
+            ("picture", picture.into_any())
         } else {
-            "file"
+            let icon = view! { <Icon name=Icon::FileText /> }.into_any();
+            let size = dynamic(move || size_text(i18n, size));
+            ("file", file_label(icon, name.clone(), size))
         };
         view! { <li><a class=class href=href target="_blank" rel="external" title=name>{content}</a></li> }
     };
@@ -47,15 +38,22 @@ pub fn attachment_list(attachments: &[Attachment]) -> AnyView {
         .into_any()
 }
 
+pub fn file_label(icon: AnyView, name: String, detail: AnyView) -> AnyView {
+    view! {
+        <span class="file-icon">{icon}</span>
+        <span class="file-text"><span class="truncate">{name}</span><small>{detail}</small></span>
+    }
+    .into_any()
+}
+
+pub fn names(attachments: &[Attachment]) -> Option<String> {
+    (!attachments.is_empty()).then(|| attachments.iter().map(|it| &it.name).join(", "))
+}
+
 pub fn quoted(quote: &Quote) -> AnyView {
     let text: String = quote.text.chars().take(SHOWN_QUOTE_CHARS).collect();
-    let names: Vec<_> = quote
-        .attachments
-        .iter()
-        .map(|it| it.name.as_str())
-        .collect();
-    let files = (!names.is_empty()).then(|| {
-        view! { <p class="quoted-files"><Icon name=Icon::Paperclip /><span class="truncate">{names.join(", ")}</span></p> }
+    let files = names(&quote.attachments).map(|names| {
+        view! { <p class="quoted-files"><Icon name=Icon::Paperclip /><span class="truncate">{names}</span></p> }
     });
     let text = (!text.is_empty()).then(|| view! { <p class="quoted-text">{TextNode(text)}</p> });
     view! { <blockquote class="quoted">{text}{files}</blockquote> }.into_any()

@@ -15,10 +15,11 @@ use leptos::prelude::*;
 
 use super::{attachments::quoted, context::use_chat_context};
 use crate::{
-    ui::{Icon, IconButton, maybe},
-    wording::tr,
+    ui::{Icon, IconButton, Menu, maybe},
+    wording::{labelled, tr},
 };
 pub use field::{has_touch_keyboard, is_composing, is_send_key};
+pub use notes::{button, link};
 use sending::Sending;
 
 pub enum Purpose {
@@ -106,12 +107,31 @@ pub fn Composer(purpose: Purpose) -> impl IntoView {
     .into_any()
 }
 
-/// What a borderless menu button shows.
-fn chip(icon: Option<Icon>, words: Signal<String>) -> AnyView {
-    view! {
-        {icon.map(|name| view! { <Icon name /> })}
-        <span class="truncate">{words}</span>
-        <Icon name=Icon::ChevronDown class="chip-arrow" />
-    }
-    .into_any()
+/// A borderless menu button that shows the present choice.
+#[component]
+pub fn ChipMenu(
+    label: Signal<String>,
+    words: Signal<String>,
+    #[prop(optional, into)] icon: Option<Signal<Icon>>,
+    #[prop(default = "up")] class: &'static str,
+    #[prop(optional)] open: RwSignal<bool>,
+    children: ChildrenFn,
+) -> impl IntoView {
+    let trigger = move || {
+        view! {
+            {maybe(move || icon.get().map(|name| view! { <Icon name /> }))}
+            <span class="truncate">{words}</span>
+            <Icon name=Icon::ChevronDown class="chip-arrow" />
+        }
+    };
+    view! { <Menu label=labelled(label, words) class button_class="button ghost chip" open trigger>{children()}</Menu> }
+}
+
+/// The name of a choice, or `unchosen`.
+fn name_or<T: Clone + Send + Sync + 'static>(
+    choice: Memo<Option<T>>,
+    name: fn(T) -> String,
+    unchosen: Signal<String>,
+) -> Signal<String> {
+    Signal::derive(move || choice.get().map_or_else(|| unchosen.get(), name))
 }

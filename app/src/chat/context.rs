@@ -9,11 +9,12 @@ use futures::future::try_join3;
 use leptos::{html::Textarea, prelude::*, task::spawn_local};
 use serde::{Deserialize, Serialize};
 
-use super::draft::{Change, DraftStore, DraftTarget};
+use super::draft::{DraftStore, Request};
 use crate::{
     BotTab, Route, SettingsTab,
     api::{self, ApiError},
     live::{Loaded, use_live},
+    ui::{effect, use_current_bot},
 };
 
 #[derive(Clone, Copy)]
@@ -145,10 +146,7 @@ impl ChatContext {
             load_problem,
             worktree: StoredValue::new(summary.and_then(|summary| summary.worktree.clone())),
             new_worktree: RwSignal::default(),
-            draft: DraftStore::open(
-                bot,
-                chat.map_or(DraftTarget::NewChat(bot), DraftTarget::Chat),
-            ),
+            draft: DraftStore::open(bot, chat),
             state,
             working: Memo::new(move |_| state.read().is_working()),
             agents,
@@ -171,6 +169,8 @@ impl ChatContext {
             menus: Menus::default(),
             known_catalog,
         };
+        let current_bot = use_current_bot();
+        effect(move || current_bot.set(Some(bot)));
         provide_context(context);
         context
     }
@@ -178,27 +178,27 @@ impl ChatContext {
     /// In a chat, a choice shows only once the log says that it is in force.
     pub fn choose_access(self, access: Access) {
         match self.chat {
-            Some(chat) => self.draft.change(chat, Change::Access(access)),
+            Some(chat) => self.draft.enqueue(Request::SetAccess(chat, access)),
             None => self.state.write().choices.access = access,
         }
     }
 
     pub fn choose_model(self, model: String) {
         match self.chat {
-            Some(chat) => self.draft.change(chat, Change::Model(model)),
+            Some(chat) => self.draft.enqueue(Request::SetModel(chat, model)),
             None => self.state.write().choices.model = Some(model),
         }
     }
 
     pub fn choose_effort(self, effort: String) {
         if let Some(chat) = self.chat {
-            return self.draft.change(chat, Change::Effort(effort));
+            return self.draft.enqueue(Request::SetEffort(chat, effort));
         }
         self.state.write().choices.effort = Some(effort.clone());
-        if let (Some(agent), Some(model)) =
-            (self.agent_id.get_untracked(), self.model.get_untracked())
-        {
-            self.draft.remember_effort(agent, model.id, effort);
+        let agent = self.agent_id.get_untracked();
+        if let Some((agent, model)) = agent.zip(self.model.get_untracked()) {
+            self.draft
+                .enqueue(Request::RememberEffort(agent, model.id, effort));
         }
     }
 
@@ -211,17 +211,17 @@ impl ChatContext {
         }
     }
 
-    /// Starts the agent to ask it what it offers, which takes seconds.
-    pub fn refresh_catalog(self) -> impl Future<Output = Result<(), ApiError>> {
-        let agent = self.agent_id.get_untracked();
-        async move {
-            let Some(agent) = agent else { return Ok(()) };
+    /// For a ready agent whose catalog is empty: starts it to ask what it offers, which takes seconds.
+    pub fn fill_catalog(self) -> Option<impl Future<Output = Result<(), ApiError>>> {
+        let agent = self.agent.get_untracked().filter(AgentSetup::is_ready)?.id;
+        let is_empty = self.catalog.read_untracked().models.is_empty();
+        is_empty.then_some(async move {
             let catalog = api::refresh_catalog(self.bot, agent.clone()).await?;
             if self.agent_id.try_get_untracked().flatten().as_ref() == Some(&agent) {
                 self.known_catalog.set(Some((agent, catalog)));
             }
             Ok(())
-        }
+        })
     }
 
     /// Shows a failure above the composer, since the control that asked may be gone by then.

@@ -3,8 +3,11 @@
 use berth_model::{DiffLine, FileDiff, LineKind, ToolCall};
 use leptos::prelude::*;
 
-use super::{TextNode, file_link::file_link};
-use crate::i18n::{t_string, use_i18n};
+use super::{file_link::file_link, text_node::TextNode};
+use crate::{
+    i18n::{t_string, use_i18n},
+    review::line_counts,
+};
 
 pub fn call_details(call: &ToolCall) -> AnyView {
     let code = |class, text: &String| {
@@ -25,14 +28,6 @@ fn path_link(path: &str) -> AnyView {
     file_link(path, TextNode(path.to_owned()).into_any())
 }
 
-pub fn line_counts(added: u32, removed: u32) -> AnyView {
-    let count = |class, sign, lines| {
-        (lines > 0).then(|| view! { <span class=class>{format!("{sign}{lines}")}</span> })
-    };
-    view! { <span class="line-counts">{count("added", '+', added)}" "{count("removed", '−', removed)}</span> }
-        .into_any()
-}
-
 fn file_diff(diff: &FileDiff) -> AnyView {
     let i18n = use_i18n();
     let hunks = diff.hunks.iter().map(|hunk| {
@@ -44,7 +39,7 @@ fn file_diff(diff: &FileDiff) -> AnyView {
         <div class="diff">
             <div class="diff-head">
                 <span>{path_link(&diff.path)}</span>
-                {line_counts(diff.added, diff.removed)}
+                {line_counts(diff.added.into(), diff.removed.into())}
             </div>
             {hunks.collect::<Vec<_>>()}
             {(lines > 0).then(|| view! { <p class="clipped">{omitted}</p> })}

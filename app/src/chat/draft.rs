@@ -5,7 +5,6 @@
 
 mod files;
 mod outbox;
-mod transfer;
 
 use std::{
     cell::RefCell,
@@ -18,8 +17,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{storage, ui::effect};
 pub use files::{DraftFile, FileState};
-pub use outbox::Change;
-use outbox::{Outgoing, Request};
+use outbox::Outgoing;
+pub use outbox::Request;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum DraftTarget {
@@ -65,18 +64,10 @@ thread_local! {
     static LIFETIME: Owner = Owner::default();
 }
 
-impl DraftTarget {
-    fn key(self, part: &str) -> String {
-        match self {
-            Self::NewChat(bot) => format!("berth.{part}.new.{bot}"),
-            Self::Chat(chat) => format!("berth.{part}.{chat}"),
-        }
-    }
-}
-
 impl DraftStore {
     /// The store is empty until [`Self::restore`], which is how the server renders it.
-    pub fn open(bot: BotId, target: DraftTarget) -> Self {
+    pub fn open(bot: BotId, chat: Option<ChatId>) -> Self {
+        let target = chat.map_or(DraftTarget::NewChat(bot), DraftTarget::Chat);
         if cfg!(feature = "ssr") {
             return Self::empty(bot, target);
         }
@@ -156,7 +147,10 @@ impl DraftStore {
     }
 
     fn key(self, part: &str) -> String {
-        self.target.get_untracked().key(part)
+        match self.target.get_untracked() {
+            DraftTarget::NewChat(bot) => format!("berth.{part}.new.{bot}"),
+            DraftTarget::Chat(chat) => format!("berth.{part}.{chat}"),
+        }
     }
 
     fn load(self) {
@@ -170,7 +164,8 @@ impl DraftStore {
             files.retain(DraftFile::is_in_transfer);
             let lost = saved.unfinished.into_iter();
             let lost = lost.filter(|name| files.iter().all(|file| file.name != *name));
-            let lost: Vec<_> = lost.map(DraftFile::interrupted).collect();
+            let interrupted = |name| DraftFile::new(name, FileState::Interrupted);
+            let lost: Vec<_> = lost.map(interrupted).collect();
             files.splice(..0, saved.attachments.into_iter().map(DraftFile::ready));
             files.extend(lost);
         });
@@ -184,16 +179,16 @@ impl DraftStore {
         let unfinished = files.iter().filter(|file| file.attachment().is_none());
         let saved = Saved {
             text: self.text.get(),
-            attachments: files.iter().filter_map(DraftFile::attachment).collect(),
+            attachments: self.attachments(),
             unfinished: unfinished.map(|file| file.name.clone()).collect(),
             quote: self.quote.get(),
         };
-        let key = self.target.get().key("draft");
+        self.target.track();
         let json = serde_json::to_string(&saved).ok();
         let json = json.filter(|_| saved != Saved::default());
         // Writing back what another tab wrote could undo what it has typed since.
         if self.stored.with_value(|stored| *stored != json) {
-            let written = storage::write(&key, json.as_deref());
+            let written = storage::write(&self.key("draft"), json.as_deref());
             self.unsaved.set(!written && json.is_some());
             self.stored.set_value(json);
         }

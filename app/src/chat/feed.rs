@@ -51,7 +51,7 @@ pub fn FeedView(
                 // Reading out every chunk would drown a screen reader; the status line speaks.
                 <div class="feed" role="log" aria-live="off" aria-label=tr!(chat.feed.label) node_ref=scroll.content>
                     {history::history(chat, older_before, scroll)}
-                    {rows(store)}
+                    {rows(store, store.rows())}
                     <Outbox messages=unconfirmed />
                     <activity::Activity heard_at />
                 </div>
@@ -71,12 +71,7 @@ pub fn FeedView(
     .into_any()
 }
 
-fn rows(store: FeedStore) -> AnyView {
-    let rows = store.rows();
-    keyed_rows(store, Signal::derive(move || rows.get()))
-}
-
-fn keyed_rows(store: FeedStore, rows: Signal<Vec<Row>>) -> AnyView {
+fn rows(store: FeedStore, rows: Signal<Vec<Row>>) -> AnyView {
     let children = move |each| untrack(|| row(store, each));
     view! { <For each=move || rows.get() key=|row| *row children /> }.into_any()
 }

@@ -36,10 +36,8 @@ pub fn linked_file(target: &str) -> String {
 
 fn in_project(path: &str) -> Option<String> {
     let context = use_context::<ChatContext>()?;
-    let folder = context
-        .worktree
-        .get_value()
-        .or_else(|| Some(context.project.get_untracked()?.directory()))?;
+    let project = || Some(context.project.get_untracked()?.directory());
+    let folder = context.worktree.get_value().or_else(project)?;
     let path = path.strip_prefix(&format!("{folder}/")).unwrap_or(path);
     let path = path.trim_start_matches("./");
     let is_outside = path.starts_with('/') || path.split('/').any(|part| part == "..");

@@ -37,13 +37,8 @@ pub fn Header(
     // A live agent may have left a silent command running, so Stop is offered between turns too.
     let idles = Memo::new(move |_| context.state.read().agent_live && !context.working.get());
     let needs_you = Memo::new(move |_| !context.state.read().approvals.is_empty());
-    let tab_title = move || {
-        format!(
-            "{}{}",
-            if needs_you.get() { "● " } else { "" },
-            title.read()
-        )
-    };
+    let mark = move || if needs_you.get() { "● " } else { "" };
+    let tab_title = move || format!("{}{}", mark(), title.read());
 
     let delete = move |()| {
         deletion.run(async move {
@@ -79,30 +74,20 @@ pub fn Header(
         }
     };
 
-    let offer = |icon, words: Signal<String>, applies: Signal<bool>, run| {
-        let label = Signal::derive(move || applies.get().then(|| words.get()));
-        shell.offer(Offer { icon, label, run });
-    };
-    let always = Signal::from(true);
-    let open = |dialog: RwSignal<bool>| Callback::new(move |()| dialog.set(true));
-    offer(
-        Icon::CircleStop,
-        tr!(chat.composer.stop),
-        context.working.into(),
-        Callback::new(move |()| context.draft.stop()),
-    );
-    offer(
-        Icon::Pencil,
-        tr!(chat.header.rename),
-        always,
-        open(renaming),
-    );
-    offer(Icon::Archive, archive_words, always, toggle_archive);
+    let stop = Callback::new(move |()| context.draft.stop());
+    let rename = Callback::new(move |()| renaming.set(true));
+    let ask_to_delete = Callback::new(move |()| deleting.set(true));
+    let offer = |icon, label, run| shell.offer(Offer { icon, label, run });
+    let stop_words = tr!(chat.composer.stop);
+    let stop_label = Signal::derive(move || context.working.get().then(|| stop_words.get()));
+    offer(Icon::CircleStop, stop_label, stop);
+    offer(Icon::Pencil, tr!(chat.header.rename).into(), rename);
+    offer(Icon::Archive, archive_words.into(), toggle_archive);
     for (format, words) in exports {
         let download = move |()| drop(window().location().assign(&export_address(format)));
-        offer(Icon::Download, words, always, Callback::new(download));
+        offer(Icon::Download, words.into(), Callback::new(download));
     }
-    offer(Icon::Trash2, tr!(common.delete), always, open(deleting));
+    offer(Icon::Trash2, tr!(common.delete).into(), ask_to_delete);
 
     view! {
         <Title text=tab_title />
@@ -124,17 +109,13 @@ pub fn Header(
                 button_class="icon-button"
                 trigger=|| view! { <Icon name=Icon::Ellipsis /> }
             >
-                <MenuItem icon=Icon::Pencil on_select=move |()| renaming.set(true)>{tr!(chat.header.rename)}</MenuItem>
+                <MenuItem icon=Icon::Pencil on_select=rename>{tr!(chat.header.rename)}</MenuItem>
                 <MenuItem icon=Icon::Archive on_select=toggle_archive>{archive_words}</MenuItem>
                 {exports.map(export_link)}
                 <Show when=idles>
-                    <MenuItem icon=Icon::CircleStop on_select=move |()| context.draft.stop()>
-                        {tr!(chat.header.stop_background)}
-                    </MenuItem>
+                    <MenuItem icon=Icon::CircleStop on_select=stop>{tr!(chat.header.stop_background)}</MenuItem>
                 </Show>
-                <MenuItem icon=Icon::Trash2 class="danger" on_select=move |()| deleting.set(true)>
-                    {tr!(common.delete)}
-                </MenuItem>
+                <MenuItem icon=Icon::Trash2 class="danger" on_select=ask_to_delete>{tr!(common.delete)}</MenuItem>
             </Menu>
         </header>
         <Dialog open=renaming title=tr!(chat.header.rename_title)>{rename_form(loaded_summary, summary.get_untracked(), renaming)}</Dialog>

@@ -12,7 +12,7 @@ use super::{
     text_node::TextNode,
 };
 use crate::ui::effect;
-pub use highlight::{ColouredLine, highlight_lines};
+pub use highlight::{MAX_CODE_BYTES, Piece, coloured};
 
 pub fn markdown(source: &str) -> AnyView {
     let blocks = prose::parse(source);

@@ -1,7 +1,5 @@
 //! The page on which a chat begins. The first message creates it.
 
-use std::fmt::Display;
-
 use berth_model::{
     AgentId, AgentSetup, Bot, BotId, ChatKind, ChatState, Problem, Project, ProjectId,
     ProjectState, Role, Topic,
@@ -26,7 +24,7 @@ use crate::{
     paths::at,
     shell::use_shell,
     storage,
-    ui::{DrawerButton, Icon, dynamic, effect, keyed, use_current_bot},
+    ui::{DrawerButton, Icon, dynamic, effect, keyed},
     wording::tr,
 };
 
@@ -87,7 +85,6 @@ fn starting_project(projects: &[Project]) -> Option<ProjectId> {
 }
 
 fn new_chat(Start { roles, bot_data }: Start) -> AnyView {
-    let id = bot_data.bot.id;
     let kind = asked_kind();
     let runs_with = (
         starting_agent(kind.get(), &bot_data.bot, &bot_data.agents),
@@ -99,8 +96,6 @@ fn new_chat(Start { roles, bot_data }: Start) -> AnyView {
     let roles = Loaded::starting_with(roles, api::roles)
         .follow(Topic::Preferences)
         .signal();
-    let current_bot = use_current_bot();
-    effect(move || current_bot.set(Some(id)));
     effect(move || {
         let kind = kind.get();
         let has_agent = context.agent.with(Option::is_some);
@@ -193,75 +188,54 @@ fn welcome() -> AnyView {
         None => context.agents.read().iter().any(AgentSetup::is_ready),
     });
     let has_project = Memo::new(move |_| !context.projects.read().is_empty());
-    let content = move || {
-        match (
-            has_agent.get() && has_project.get(),
-            context.is_discussion(),
-        ) {
-            (true, true) => {
-                return view! { <h2>{tr!(chat.new.greeting_discuss)}</h2><p class="help">{tr!(chat.new.discuss_help)}</p> }
-                    .into_any();
-            }
-            (true, false) => return view! { <h2>{tr!(chat.new.greeting)}</h2> }.into_any(),
-            (false, _) => {}
+    let is_ready = move || has_agent.get() && has_project.get();
+    dynamic(move || match (is_ready(), context.is_discussion()) {
+        (true, true) => view! {
+            <h2>{tr!(chat.new.greeting_discuss)}</h2>
+            <p class="help">{tr!(chat.new.discuss_help)}</p>
         }
-        let agent_step = match context.kind.get() {
-            Some(ChatKind::Discuss) => None,
-            Some(_) => {
-                let words = (tr!(chat.new.model), tr!(chat.new.model_help));
-                Some(first_step(
-                    Icon::Cpu,
-                    words,
-                    Route::Settings(SettingsTab::Models),
-                    has_agent.get(),
-                ))
-            }
-            None => {
-                let mut agents = context.agents.get().into_iter();
-                let begun = agents.find(|agent| agent.enabled && !agent.id.is_built_in());
-                let words = (tr!(chat.new.agent), tr!(chat.new.agent_help));
-                Some(first_step(
-                    Icon::Bot,
-                    words,
-                    context.settings_of(begun.map(|it| it.id)),
-                    has_agent.get(),
-                ))
-            }
-        };
-        let project = (tr!(chat.new.project), tr!(chat.new.project_help));
-        view! {
-            <h2>{tr!(chat.new.almost)}</h2>
-            <ol class="missing-steps">
-                {agent_step}
-                {first_step(Icon::Folder, project, Route::Bot(context.bot, BotTab::Projects), has_project.get())}
-            </ol>
-        }
-        .into_any()
-    };
-    dynamic(content)
+        .into_any(),
+        (true, false) => view! { <h2>{tr!(chat.new.greeting)}</h2> }.into_any(),
+        (false, _) => missing_steps(context, has_agent.get(), has_project.get()),
+    })
 }
 
-fn first_step(
-    icon: Icon,
-    (title, help): (Signal<String>, Signal<String>),
-    href: impl Display,
-    done: bool,
-) -> AnyView {
-    let end = match done {
-        true => {
-            view! { <span class="saved"><Icon name=Icon::Check />{tr!(chat.status.done)}</span> }
-                .into_any()
+fn missing_steps(context: ChatContext, has_agent: bool, has_project: bool) -> AnyView {
+    let step = |icon, (title, help): (Signal<String>, Signal<String>), href: String, done: bool| {
+        let end = match done {
+            true => view! { <span class="saved"><Icon name=Icon::Check />{tr!(chat.status.done)}</span> }.into_any(),
+            false => view! { <Icon name=Icon::ArrowRight /> }.into_any(),
+        };
+        view! {
+            <li>
+                <a href=at(href) class:done=done>
+                    <Icon name=icon />
+                    <span class="menu-text">{title}<small>{help}</small></span>
+                    {end}
+                </a>
+            </li>
         }
-        false => view! { <Icon name=Icon::ArrowRight /> }.into_any(),
     };
+    let agent_step = match context.kind.get() {
+        Some(ChatKind::Discuss) => None,
+        Some(_) => {
+            let words = (tr!(chat.new.model), tr!(chat.new.model_help));
+            let models = Route::Settings(SettingsTab::Models).to_string();
+            Some(step(Icon::Cpu, words, models, has_agent))
+        }
+        None => {
+            let mut agents = context.agents.get().into_iter();
+            let begun = agents.find(|agent| agent.enabled && !agent.id.is_built_in());
+            let words = (tr!(chat.new.agent), tr!(chat.new.agent_help));
+            let settings = context.settings_of(begun.map(|it| it.id));
+            Some(step(Icon::Bot, words, settings, has_agent))
+        }
+    };
+    let words = (tr!(chat.new.project), tr!(chat.new.project_help));
+    let projects = Route::Bot(context.bot, BotTab::Projects).to_string();
     view! {
-        <li>
-            <a href=at(href) class:done=done>
-                <Icon name=icon />
-                <span class="menu-text">{title}<small>{help}</small></span>
-                {end}
-            </a>
-        </li>
+        <h2>{tr!(chat.new.almost)}</h2>
+        <ol class="missing-steps">{agent_step}{step(Icon::Folder, words, projects, has_project)}</ol>
     }
     .into_any()
 }

@@ -20,9 +20,9 @@ use super::{
 };
 use crate::{
     api::{self, ApiError},
-    live::{Loaded, use_live},
+    live::{self, Loaded},
     review,
-    ui::{NotFound, Show, effect, keyed, use_current_bot},
+    ui::{NotFound, Show, keyed},
     wording::ProblemNote,
 };
 
@@ -48,10 +48,8 @@ async fn load(chat: ChatId) -> Result<Opened, ApiError> {
     let bot = page.summary.bot;
     let agent = page.summary.agent.clone();
     let (bot_data, catalog) = join(BotData::load(bot), load_catalog(bot, Some(agent))).await;
-    let bot_data = BotData {
-        catalog: catalog.unwrap_or_default(),
-        ..bot_data?
-    };
+    let mut bot_data = bot_data?;
+    bot_data.catalog = catalog.unwrap_or_default();
     Ok(Opened { page, bot_data })
 }
 
@@ -78,7 +76,6 @@ pub fn ChatPageView() -> impl IntoView {
 fn open_chat(Opened { page, bot_data }: Opened) -> AnyView {
     let chat = page.summary.id;
     let bot = page.summary.bot;
-    let live = use_live();
     let runs_with = (Some(page.summary.agent.clone()), Some(page.summary.project));
     let context = ChatContext::provide(bot_data, Some(&page.summary), page.state, runs_with);
     let role = page.summary.role.clone();
@@ -94,8 +91,6 @@ fn open_chat(Opened { page, bot_data }: Opened) -> AnyView {
     review::provide_review(loaded_summary.signal(), context.working.into(), send);
     let approvals = Memo::new(move |_| context.state.read().approvals.clone());
     let managed = Signal::derive(move || context.about.read().managed);
-    let current_bot = use_current_bot();
-    effect(move || current_bot.set(Some(bot)));
 
     let older_before = page.feed.older_before;
     let store = FeedStore::new(page.feed, true);
@@ -117,7 +112,7 @@ fn open_chat(Opened { page, bot_data }: Opened) -> AnyView {
             }
         }
     };
-    live.watch(chat, page.seq, on_events, move |problem| {
+    live::watch(chat, page.seq, on_events, move |problem| {
         if !deleted.get_value() {
             failure.set(Some(problem));
         }

@@ -4,13 +4,14 @@ use berth_model::{ChatId, MessageId, Queued};
 use leptos::{ev, html::Textarea, prelude::*, task::spawn_local};
 
 use super::{
+    attachments::names,
     composer::is_send_key,
     context::{ChatContext, use_chat_context},
     text_node::TextNode,
 };
 use crate::{
     api,
-    ui::{Button, Icon, IconButton, Look, Show, effect, maybe},
+    ui::{Button, Icon, IconButton, Look, Show, dynamic, effect, rows},
     wording::tr,
 };
 
@@ -20,29 +21,19 @@ const SHOWN_CHARS: usize = 400;
 #[component]
 pub fn Queue(chat: ChatId) -> impl IntoView {
     let context = use_chat_context();
-    let ids = Memo::new(move |_| {
-        let state = context.state.read();
-        state
-            .queue
-            .iter()
-            .map(|it| it.message.id)
-            .collect::<Vec<_>>()
-    });
+    let queue = Memo::new(move |_| context.state.read().queue.clone());
     view! {
-        <Show when=move || !ids.read().is_empty()>
+        <Show when=move || !queue.read().is_empty()>
             <ul class="queue" aria-label=tr!(chat.queue.label)>
-                <For each=move || ids.get() key=|id| *id children=move |id| row(context, chat, id) />
+                {rows(queue.into(), |queued: &Queued| queued.message.id, move |queued| row(context, chat, queued))}
             </ul>
         </Show>
     }
     .into_any()
 }
 
-fn row(context: ChatContext, chat: ChatId, id: MessageId) -> AnyView {
-    let queued = Memo::new(move |_| {
-        let state = context.state.read();
-        state.queue.iter().find(|it| it.message.id == id).cloned()
-    });
+fn row(context: ChatContext, chat: ChatId, queued: Signal<Queued>) -> AnyView {
+    let id = queued.read_untracked().message.id;
     let edited = RwSignal::new(None::<String>);
     let editing = Memo::new(move |_| edited.with(Option::is_some));
     let original = StoredValue::new(String::new());
@@ -55,31 +46,24 @@ fn row(context: ChatContext, chat: ChatId, id: MessageId) -> AnyView {
         None => {}
     });
     // The editor opens only once the message is sure to wait for it.
-    let edit = move || {
+    let edit = Callback::new(move |()| {
         context.request(async move {
             api::set_editing(chat, id, true).await?;
-            if let Some(Queued { message, .. }) = queued.try_get_untracked().flatten() {
+            if let Some(Queued { message, .. }) = queued.try_get_untracked() {
                 original.set_value(message.text.clone());
                 edited.set(Some(message.text));
             }
             Ok(())
         });
-    };
+    });
     let content = move || match editing.get() {
-        true => Some(untrack(|| editor(context, chat, id, edited))),
-        false => queued
-            .get()
-            .map(|queued| summary(context, chat, queued, edit)),
+        true => untrack(|| editor(context, chat, id, edited)),
+        false => summary(context, chat, queued.get(), edit),
     };
-    view! { <li>{maybe(content)}</li> }.into_any()
+    view! { <li>{dynamic(content)}</li> }.into_any()
 }
 
-fn summary(
-    context: ChatContext,
-    chat: ChatId,
-    queued: Queued,
-    edit: impl Fn() + Send + Sync + 'static,
-) -> AnyView {
+fn summary(context: ChatContext, chat: ChatId, queued: Queued, edit: Callback<()>) -> AnyView {
     let (icon, state) = match (queued.held, queued.editing) {
         (true, _) => (Icon::CircleAlert, tr!(chat.queue.held)),
         (false, true) => (Icon::Pencil, tr!(chat.queue.editing)),
@@ -87,22 +71,16 @@ fn summary(
     };
     let message = queued.message;
     let id = message.id;
-    let names: Vec<_> = message
-        .attachments
-        .iter()
-        .map(|it| it.name.as_str())
-        .collect();
-    let files = (!names.is_empty()).then(|| format!(" · {}", names.join(", ")));
+    let files = names(&message.attachments).map(|names| format!(" · {names}"));
     let text: String = message.text.chars().take(SHOWN_CHARS).collect();
+    let draft = context.draft;
     // Only the composer can change its files or its quote.
     let take_back = (files.is_some() || message.quote.is_some()).then(|| {
         let on_press = move || {
             let message = message.clone();
             context.request(async move {
                 api::remove_queued(chat, id).await?;
-                context
-                    .draft
-                    .put_back(&message.text, message.attachments, message.quote);
+                draft.put_back(&message.text, message.attachments, message.quote);
                 Ok(())
             });
         };

@@ -21,18 +21,13 @@ pub fn Steps() -> impl IntoView {
     };
     let current = move || {
         let steps = steps.read();
-        let current = steps.iter().find(|it| it.status == StepStatus::InProgress);
-        current
-            .filter(|_| !open.get())
-            .map(|step| step.text.clone())
+        let current = steps
+            .iter()
+            .find(|it| it.status == StepStatus::InProgress)?;
+        (!open.get()).then(|| current.text.clone())
     };
-    let list = move || {
-        let working = context.working.get();
-        let steps = steps.get().into_iter();
-        steps
-            .map(|step| step_row(step, working))
-            .collect::<Vec<_>>()
-    };
+    let row = move |step| step_row(step, context.working.get());
+    let list = move || steps.get().into_iter().map(row).collect_view();
     view! {
         <Show when=move || !steps.read().is_empty()>
             <section class="steps" aria-label=tr!(chat.plan)>
@@ -56,23 +51,14 @@ pub fn Steps() -> impl IntoView {
 }
 
 fn step_row(step: Step, working: bool) -> AnyView {
+    let spins = working && step.status == StepStatus::InProgress;
     let (class, icon, status) = match step.status {
+        _ if spins => ("current", Icon::LoaderCircle, tr!(chat.status.in_progress)),
+        StepStatus::InProgress => ("current", Icon::CircleDot, tr!(chat.status.in_progress)),
         StepStatus::Pending => ("pending", Icon::Circle, tr!(chat.status.pending)),
-        StepStatus::InProgress => {
-            let icon = if working {
-                Icon::LoaderCircle
-            } else {
-                Icon::CircleDot
-            };
-            ("current", icon, tr!(chat.status.in_progress))
-        }
         StepStatus::Done => ("done", Icon::CircleCheck, tr!(chat.status.done)),
     };
-    let spin = if icon == Icon::LoaderCircle {
-        "spin"
-    } else {
-        ""
-    };
+    let spin = if spins { "spin" } else { "" };
     view! {
         <li class=class>
             <span role="img" aria-label=status title=status><Icon name=icon class=spin /></span>

@@ -8,7 +8,7 @@ use leptos::prelude::*;
 /// Views recurse, and the agent decides how deep its subagents go.
 const MAX_NESTING: usize = 6;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct FeedStore {
     arranged: StoredValue<Arranged>,
     /// False for older turns that were loaded later.
@@ -73,8 +73,8 @@ impl FeedStore {
         });
     }
 
-    pub fn rows(self) -> ArcRwSignal<Vec<Row>> {
-        self.arranged.with_value(|all| all.top.rows.clone())
+    pub fn rows(self) -> Signal<Vec<Row>> {
+        self.arranged.read_value().top.rows.clone().into()
     }
 
     pub fn rows_under(self, call: usize) -> Vec<Row> {
@@ -83,8 +83,8 @@ impl FeedStore {
         self.arranged.with_value(rows).unwrap_or_default()
     }
 
-    pub fn reads_from(self, first: usize) -> ArcRwSignal<Vec<usize>> {
-        self.arranged.with_value(|all| all.reads[&first].clone())
+    pub fn reads_from(self, first: usize) -> Signal<Vec<usize>> {
+        self.arranged.read_value().reads[&first].clone().into()
     }
 
     /// Reads an entry in place, and subscribes to it.
@@ -94,14 +94,12 @@ impl FeedStore {
     }
 
     pub fn peek<T>(self, index: usize, read: impl FnOnce(&Entry) -> T) -> T {
-        self.arranged
-            .with_value(|all| read(&all.feed.entries[index]))
+        read(&self.arranged.read_value().feed.entries[index])
     }
 
     /// The turn that this entry begins or ends.
     pub fn turn_at(self, index: usize) -> Option<Seq> {
-        self.arranged
-            .with_value(|all| all.turns.get(&index).copied())
+        self.arranged.read_value().turns.get(&index).copied()
     }
 
     pub fn has_call(self, id: &str) -> bool {
@@ -117,18 +115,10 @@ impl FeedStore {
 
     /// Whether the entries before this one end with a message that the agent did not answer.
     pub fn ends_unanswered(self, index: usize) -> bool {
-        self.arranged.with_value(|all| {
-            let before = all.feed.entries[..index].iter().rev();
-            let mut kinds = before.map(|entry| &entry.kind);
-            let last = kinds.find(|kind| !matches!(kind, EntryKind::Notice(_)));
-            matches!(
-                last,
-                Some(EntryKind::User {
-                    returned: false,
-                    ..
-                })
-            )
-        })
+        let all = self.arranged.read_value();
+        let mut kinds = all.feed.entries[..index].iter().map(|entry| &entry.kind);
+        let last = kinds.rfind(|kind| !matches!(kind, EntryKind::Notice(_)));
+        matches!(last, Some(EntryKind::User { returned, .. }) if !returned)
     }
 
     fn track(self, index: usize) {
@@ -140,11 +130,8 @@ impl Arranged {
     fn note_turn(&mut self, index: usize) {
         let Entry { key, kind } = &self.feed.entries[index];
         let turn = match kind {
-            EntryKind::User {
-                begins_turn: true, ..
-            } => {
-                self.open_turn = Some(*key);
-                self.open_turn
+            EntryKind::User { begins_turn, .. } if *begins_turn => {
+                Some(*self.open_turn.insert(*key))
             }
             EntryKind::Stop(_) => self.open_turn.take(),
             _ => None,

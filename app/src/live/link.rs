@@ -12,6 +12,7 @@ use futures::{
 use gloo_net::websocket::{Message, futures::WebSocket};
 use gloo_timers::future::{IntervalStream, TimeoutFuture};
 use leptos::{prelude::*, task::spawn_local_scoped_with_cancellation};
+use uuid::Uuid;
 
 use super::{LinkState, Live};
 use crate::{api, paths::at, ui::go_to_login};
@@ -22,7 +23,7 @@ const PONG_MS: u32 = 1000;
 const TICK_MS: u32 = 1000;
 
 struct Watcher {
-    ticket: u64,
+    ticket: Uuid,
     chat: ChatId,
     after: Seq,
     on_events: Rc<dyn Fn(Vec<Logged>)>,
@@ -33,75 +34,58 @@ enum LinkEvent {
     WatcherChanged,
     /// The network changed, so an open socket may lead nowhere.
     Network,
-    Visible,
-    Hidden,
-}
-
-#[derive(Default)]
-struct Shared {
-    tickets: u64,
-    watcher: Option<Watcher>,
-    link_events: Option<UnboundedSender<LinkEvent>>,
+    Visible(bool),
 }
 
 thread_local! {
-    static SHARED: RefCell<Shared> = RefCell::default();
+    static WATCHER: RefCell<Option<Watcher>> = RefCell::default();
+    static LINK_EVENTS: RefCell<Option<UnboundedSender<LinkEvent>>> = RefCell::default();
 }
 
-pub(super) fn watch(
+/// Delivers each event after `after` once and in order, until the current owner is cleaned up or
+/// another chat is watched. It does nothing on the server.
+pub fn watch(
     chat: ChatId,
     after: Seq,
-    on_events: Rc<dyn Fn(Vec<Logged>)>,
-    on_failure: Rc<dyn Fn(Problem)>,
-) -> u64 {
-    let ticket = SHARED.with_borrow_mut(|shared| {
-        shared.tickets += 1;
-        let ticket = shared.tickets;
-        shared.watcher = Some(Watcher {
-            ticket,
-            chat,
-            after,
-            on_events,
-            on_failure,
-        });
-        ticket
-    });
-    notify(LinkEvent::WatcherChanged);
-    ticket
-}
-
-pub(super) fn unwatch(ticket: u64) {
-    let ended =
-        SHARED.with_borrow_mut(|shared| shared.watcher.take_if(|each| each.ticket == ticket));
-    if ended.is_some() {
-        notify(LinkEvent::WatcherChanged);
+    on_events: impl Fn(Vec<Logged>) + 'static,
+    on_failure: impl Fn(Problem) + 'static,
+) {
+    if !cfg!(feature = "hydrate") {
+        return;
     }
-}
-
-fn notify(event: LinkEvent) {
-    SHARED.with_borrow(|shared| {
-        if let Some(link_events) = &shared.link_events {
-            // With no link running, the next one starts from the current watcher anyway.
-            link_events.unbounded_send(event).ok();
+    let ticket = Uuid::new_v4();
+    WATCHER.set(Some(Watcher {
+        ticket,
+        chat,
+        after,
+        on_events: Rc::new(on_events),
+        on_failure: Rc::new(on_failure),
+    }));
+    notify(LinkEvent::WatcherChanged);
+    on_cleanup(move || {
+        let ended = WATCHER.with_borrow_mut(|watcher| watcher.take_if(|it| it.ticket == ticket));
+        if ended.is_some() {
+            notify(LinkEvent::WatcherChanged);
         }
     });
 }
 
+fn notify(event: LinkEvent) {
+    // With no link running, the next one starts from the current watcher anyway.
+    LINK_EVENTS.with_borrow(|link| link.as_ref()?.unbounded_send(event).ok());
+}
+
 pub(super) fn open(live: Live) {
     let (sender, link_events) = unbounded();
-    SHARED.with_borrow_mut(|shared| shared.link_events = Some(sender));
+    LINK_EVENTS.set(Some(sender));
     live.visible.set(!document().hidden());
     let listeners = [
         window_event_listener_untyped("online", |_| notify(LinkEvent::Network)),
         window_event_listener_untyped("offline", |_| notify(LinkEvent::Network)),
         window_event_listener_untyped("visibilitychange", move |_| {
-            let hidden = document().hidden();
-            live.visible.set(!hidden);
-            notify(if hidden {
-                LinkEvent::Hidden
-            } else {
-                LinkEvent::Visible
-            });
+            let visible = !document().hidden();
+            live.visible.set(visible);
+            notify(LinkEvent::Visible(visible));
         }),
     ];
     on_cleanup(move || listeners.into_iter().for_each(WindowListenerHandle::remove));
@@ -144,8 +128,7 @@ async fn run_connection(live: Live, link_events: &mut UnboundedReceiver<LinkEven
         let reply = select_biased! {
             event = link_events.next() => match event? {
                 LinkEvent::WatcherChanged => greeted.then(watch_frame),
-                LinkEvent::Hidden => None,
-                LinkEvent::Visible => greeted.then_some(ClientFrame::Ping),
+                LinkEvent::Visible(visible) => (greeted && visible).then_some(ClientFrame::Ping),
                 LinkEvent::Network => return None,
             },
             _ = thaws.next() => greeted.then_some(ClientFrame::Ping),
@@ -198,7 +181,7 @@ fn thaws() -> impl Stream<Item = ()> {
 }
 
 fn watch_frame() -> ClientFrame {
-    SHARED.with_borrow(|shared| match shared.watcher {
+    WATCHER.with_borrow(|watcher| match *watcher {
         Some(Watcher { chat, after, .. }) => ClientFrame::Watch { chat, after },
         None => ClientFrame::Unwatch,
     })
@@ -242,10 +225,7 @@ fn handle(live: Live, frame: ServerFrame) -> Option<ClientFrame> {
 }
 
 fn with_watcher<T>(chat: ChatId, action: impl FnOnce(&mut Watcher) -> T) -> Option<T> {
-    SHARED.with_borrow_mut(|shared| {
-        let watcher = shared.watcher.as_mut();
-        watcher.filter(|watcher| watcher.chat == chat).map(action)
-    })
+    WATCHER.with_borrow_mut(|watcher| watcher.as_mut().filter(|it| it.chat == chat).map(action))
 }
 
 /// `path` is below the base.

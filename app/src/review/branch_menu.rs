@@ -9,15 +9,16 @@ use leptos::prelude::*;
 use super::name_form::NameForm;
 use crate::{
     api,
+    chat::ChipMenu,
     live::Loaded,
-    ui::{Call, Dialog, Icon, Menu, MenuItem, Show, dynamic, effect, keyed},
-    wording::{ProblemNote, labelled, tr},
+    ui::{Call, Dialog, Icon, MenuItem, Show, effect, keyed},
+    wording::{ProblemNote, tr},
 };
 
 #[derive(Clone, Copy)]
 struct Branches {
     bot: BotId,
-    place: Memo<Option<Place>>,
+    place: StoredValue<Place>,
     all: Loaded<Vec<Branch>>,
     new_worktree: Option<RwSignal<Option<String>>>,
 }
@@ -26,10 +27,9 @@ struct Branches {
 /// `new_worktree` receives the branch for a worktree of the chat's own, if the user asks for one.
 pub fn branch_menu(
     bot: BotId,
-    place: Signal<Option<Place>>,
+    place: Memo<Option<Place>>,
     new_worktree: Option<RwSignal<Option<String>>>,
 ) -> AnyView {
-    let place = Memo::new(move |_| place.get());
     // The planned worktree's branch was chosen for one project, and is dropped with it.
     effect(move |earlier: Option<()>| {
         place.with(|_| ());
@@ -37,8 +37,9 @@ pub fn branch_menu(
             worktree.set(None);
         }
     });
-    let menu = move |folder: Place| {
-        let all = Loaded::in_browser(move || api::branches(bot, folder.clone()))
+    let menu = move |place: Place| {
+        let place = StoredValue::new(place);
+        let all = Loaded::in_browser(move || api::branches(bot, place.get_value()))
             .follow(Topic::Files(bot))
             // A clone has branches once it ends.
             .follow(Topic::Projects(bot));
@@ -60,32 +61,17 @@ impl Branches {
     }
 
     fn view(self) -> AnyView {
-        let detached = tr!(review.branch.detached);
-        let unknown = tr!(review.branch.unknown);
-        let name = Signal::derive(move || {
-            let current = || match self.all.get() {
-                Some(all) => all
-                    .iter()
-                    .find(|branch| branch.current)
-                    .map_or_else(|| detached.get(), |it| it.name.clone()),
-                None => unknown.get(),
-            };
-            self.planned_worktree().unwrap_or_else(current)
-        });
-        let in_worktree = move || {
-            self.planned_worktree().is_some()
-                || self.place.get().is_some_and(|it| it.worktree.is_some())
-        };
-        let label = labelled(
-            tr!(if in_worktree() => review.worktree.label, review.branch.label),
-            name,
-        );
-        let trigger = move || {
-            view! {
-                {dynamic(move || view! { <Icon name=if in_worktree() { Icon::GitFork } else { Icon::GitBranch } /> })}
-                <span class="truncate">{name}</span>
-                <Icon name=Icon::ChevronDown class="chip-arrow" />
-            }
+        let current = move || self.all.get()?.into_iter().find(|branch| branch.current);
+        let name = move || self.planned_worktree().or_else(|| Some(current()?.name));
+        let nameless =
+            tr!(if self.all.get().is_some() => review.branch.detached, review.branch.unknown);
+        let words = Signal::derive(move || name().unwrap_or_else(|| nameless.get()));
+        let has_worktree = self.place.read_value().worktree.is_some();
+        let in_worktree = move || has_worktree || self.planned_worktree().is_some();
+        let label = tr!(if in_worktree() => review.worktree.label, review.branch.label);
+        let icon = move || match in_worktree() {
+            true => Icon::GitFork,
+            false => Icon::GitBranch,
         };
 
         let switch = Call::default();
@@ -101,11 +87,8 @@ impl Branches {
             }
         });
         let items = move || {
-            let list = move |all: Vec<Branch>| {
-                all.into_iter()
-                    .map(|branch| self.item(branch, switch))
-                    .collect_view()
-            };
+            let item = move |branch| self.item(branch, switch);
+            let list = move |all: Vec<Branch>| all.into_iter().map(item).collect_view();
             let own = self.new_worktree.map(|planned| {
                 let checked = Signal::derive(move || planned.read().is_some());
                 let select = move |()| if checked.get() { planned.set(None) } else { planning.set(true) };
@@ -121,7 +104,7 @@ impl Branches {
             .into_any()
         };
         view! {
-            <Menu label open class="up branch-menu" button_class="button ghost chip" trigger>{items()}</Menu>
+            <ChipMenu label words icon class="up branch-menu" open>{items()}</ChipMenu>
             <Dialog open=refused title=tr!(review.branch.not_switched)><ProblemNote problem=switch.problem /></Dialog>
             <Dialog open=creating title=tr!(review.branch.new)>{self.name_form(creating, None)}</Dialog>
             <Dialog open=planning title=tr!(review.worktree.own)>{self.name_form(planning, self.new_worktree)}</Dialog>
@@ -148,8 +131,7 @@ impl Branches {
     }
 
     fn switch(self, name: String, create: bool) -> impl Future<Output = Result<(), api::ApiError>> {
-        let place = self.place.get_untracked();
-        async move { api::switch_branch(self.bot, place.ok_or(Problem::NotFound)?, name, create).await }
+        api::switch_branch(self.bot, self.place.get_value(), name, create)
     }
 
     /// Creates the branch now, or with `planned` leaves it to the chat's start.
@@ -163,10 +145,7 @@ impl Branches {
         };
         let submit = move |()| {
             let name = name.get().trim().to_owned();
-            let is_taken = self
-                .all
-                .with(|all| all.iter().any(|branch| branch.name == name))
-                == Some(true);
+            let is_taken = self.all.get().iter().flatten().any(|it| it.name == name);
             let create = self.switch(name.clone(), true);
             call.run(async move {
                 match planned {
@@ -180,6 +159,6 @@ impl Branches {
             });
         };
         view! { <NameForm open call value=name label=tr!(review.branch.name) help action on_submit=submit /> }
-.into_any()
+            .into_any()
     }
 }

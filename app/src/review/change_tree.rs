@@ -5,7 +5,7 @@ use std::ops::Range;
 use berth_model::review::{Change, ChangeStatus, Extent, FilePath};
 use leptos::prelude::*;
 
-use super::{Review, changes::Changes};
+use super::{Review, Span, changes::Changes};
 use crate::{
     ui::{Badge, Checkbox, Icon, Show, TreeRow, paged},
     wording::{labelled, tr},
@@ -19,24 +19,15 @@ struct Tree {
     review: Review,
     changes: Changes,
     shown: Memo<Option<FilePath>>,
-    /// Whether files can be left out of a commit.
-    choosing: bool,
 }
 
-pub fn view(
-    review: Review,
-    changes: Changes,
-    shown: Memo<Option<FilePath>>,
-    choosing: bool,
-) -> AnyView {
-    let all = 0..changes.len();
-    Tree {
+pub fn view(review: Review, changes: Changes, shown: Memo<Option<FilePath>>) -> AnyView {
+    let tree = Tree {
         review,
         changes,
         shown,
-        choosing,
-    }
-    .level(all, 0)
+    };
+    tree.level(0..tree.changes.len(), 0)
 }
 
 impl Tree {
@@ -60,10 +51,8 @@ impl Tree {
     }
 
     fn folder(&self, folder: FilePath, group: Range<usize>, depth: usize) -> AnyView {
-        let holds_shown = self
-            .shown
-            .get_untracked()
-            .is_some_and(|path| path.is_below(&folder));
+        let shown = self.shown.get_untracked();
+        let holds_shown = shown.is_some_and(|path| path.is_below(&folder));
         let tree = self.clone();
         let open = RwSignal::new(holds_shown || self.changes.len() <= OPEN_FILES);
         let name = folder.name().into_owned();
@@ -80,7 +69,8 @@ impl Tree {
     fn file(&self, change: &Change) -> AnyView {
         let Self { review, shown, .. } = *self;
         let path = StoredValue::new(change.path.clone());
-        let checkbox = self.choosing.then(|| {
+        let can_be_left_out = review.span.get_untracked() == Span::Uncommitted;
+        let checkbox = can_be_left_out.then(|| {
             let label = labelled(tr!(review.ship.include), change.path.label().into_owned());
             let checked = move || !review.left_out.read().contains(&path.read_value());
             let on_change = move |chosen: bool| {
@@ -104,18 +94,14 @@ impl Tree {
 
 /// A file's status, name and line counts.
 pub fn summary(change: &Change, name: String) -> AnyView {
-    let (class, letter, label) = match change.status {
-        ChangeStatus::Added => ("change-mark token-added", "A", tr!(review.changes.added)),
-        ChangeStatus::Modified => ("change-mark", "M", tr!(review.changes.modified)),
-        ChangeStatus::Deleted => (
-            "change-mark token-removed",
-            "D",
-            tr!(review.changes.deleted),
-        ),
-        ChangeStatus::Renamed { .. } => ("change-mark", "R", tr!(review.changes.renamed)),
+    let (colour, letter, label) = match change.status {
+        ChangeStatus::Added => ("token-added", "A", tr!(review.changes.added)),
+        ChangeStatus::Modified => ("", "M", tr!(review.changes.modified)),
+        ChangeStatus::Deleted => ("token-removed", "D", tr!(review.changes.deleted)),
+        ChangeStatus::Renamed { .. } => ("", "R", tr!(review.changes.renamed)),
     };
     view! {
-        <span class=class role="img" aria-label=label title=label>{letter}</span>
+        <span class=format!("change-mark {colour}") role="img" aria-label=label title=label>{letter}</span>
         <span class="truncate">{name}</span>
         {extent(change.extent)}
     }
@@ -131,10 +117,9 @@ pub fn extent(extent: Extent) -> AnyView {
 }
 
 pub fn line_counts(added: u64, removed: u64) -> AnyView {
-    let counts = [("added", " +", added), ("removed", " −", removed)].into_iter();
-    let counts = counts.filter(|(.., lines)| *lines > 0);
-    let counts: Vec<_> = counts
-        .map(|(class, sign, lines)| view! { <span class=class>{format!("{sign}{lines}")}</span> })
-        .collect();
+    let count = |class, sign, lines| {
+        (lines > 0).then(|| view! { <span class=class>{format!(" {sign}{lines}")}</span> })
+    };
+    let counts = (count("added", '+', added), count("removed", '−', removed));
     view! { <span class="line-counts">{counts}</span> }.into_any()
 }

@@ -69,7 +69,7 @@ pub fn view(review: Review) -> AnyView {
                 </div>
             </Show>
             {keyed(move || Some(scope.get()), body)}
-            {comments::tray(review)}
+            <Show when=move || !review.comments.written().is_empty()>{comments::tray(review)}</Show>
         </div>
     }
     .into_any()
@@ -97,16 +97,13 @@ fn in_scope(review: Review, scope: ReviewScope, refresh: Trigger) -> AnyView {
 
 fn files(review: Review, scope: ReviewScope, changes: Loaded<Changes>) -> AnyView {
     let index = Signal::derive(move || {
-        let file = review.file.get();
-        let is_chosen = |change: &Change| Some(&change.path) == file.as_ref();
-        changes
-            .with(|changes| changes.iter().position(is_chosen))
-            .flatten()
-            .unwrap_or(0)
+        let file = review.file.get()?;
+        changes.with(|changes| changes.iter().position(|change| change.path == file))?
     });
     // The change that is this many away from the one that is shown.
     let nearby = move |offset| {
-        changes.with(|all| all.get(index.get().checked_add_signed(offset)?).cloned())?
+        let index = index.get().unwrap_or(0).checked_add_signed(offset)?;
+        changes.with(|all| all.get(index).cloned())?
     };
     let shown = Memo::new(move |_| Some(nearby(0)?.path));
     let step = move |icon, label: Signal<String>, offset| {
@@ -115,11 +112,8 @@ fn files(review: Review, scope: ReviewScope, changes: Loaded<Changes>) -> AnyVie
     };
     let is_deleted = move || nearby(0).is_none_or(|change| change.status == ChangeStatus::Deleted);
     let open = move || review.open_file(shown.get().unwrap_or_default());
-    let choosing = scope == ReviewScope::Uncommitted;
-    let tree = keyed(
-        move || changes.get(),
-        move |changes| change_tree::view(review, changes, shown, choosing),
-    );
+    let tree = move |changes| change_tree::view(review, changes, shown);
+    let tree = keyed(move || changes.get(), tree);
     view! {
         <TreeAndContent label=tr!(review.changes.files) tree>
             <div class="review-bar file-head">
@@ -143,9 +137,6 @@ fn title(change: Change) -> AnyView {
 }
 
 fn no_changes(is_uncommitted: bool) -> AnyView {
-    let help = match is_uncommitted {
-        true => tr!(review.changes.all_committed),
-        false => tr!(review.changes.none_help),
-    };
+    let help = tr!(if is_uncommitted => review.changes.all_committed, review.changes.none_help);
     view! { <Empty icon=Icon::FileDiff title=tr!(review.changes.none) help /> }.into_any()
 }

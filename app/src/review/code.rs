@@ -3,36 +3,30 @@
 use std::ops::Range;
 
 use berth_model::review::FilePath;
-use leptos::{prelude::*, task::spawn_local_scoped_with_cancellation};
+use leptos::prelude::*;
 
 use crate::{
-    chat::{ColouredLine, highlight_lines},
+    chat::{MAX_CODE_BYTES, Piece, coloured},
     wording::{counted, tr},
 };
 
-/// The most that the highlighter takes. The lines after it stay plain.
-const COLOURED_BYTES: usize = 64 * 1024;
 /// Laying out a whole minified file as one line would freeze the page.
 const LINE_BYTES: usize = 4000;
 
+/// The CSS class and the length of each piece of a line.
+type LineColours = Vec<(Option<&'static str>, usize)>;
+
 /// The colours of each line, once the server has answered.
 #[derive(Clone, Copy)]
-pub struct Colours(RwSignal<Vec<ColouredLine>>);
+pub struct Colours(Memo<Vec<LineColours>>);
 
 impl Colours {
+    /// The lines after the most that the highlighter takes stay plain.
     pub fn of(path: &FilePath, code: &str) -> Self {
-        let colours = RwSignal::new(Vec::new());
-        let start = &code[..code.floor_char_boundary(COLOURED_BYTES)];
-        let name = path.name().into_owned();
-        let start = start.to_owned();
-        if !start.is_empty() {
-            spawn_local_scoped_with_cancellation(async move {
-                if let Some(lines) = highlight_lines(name, start).await {
-                    colours.try_set(lines);
-                }
-            });
-        }
-        Self(colours)
+        let start = code[..code.floor_char_boundary(MAX_CODE_BYTES)].to_owned();
+        let language = path.name().rsplit('.').next().map(str::to_owned);
+        let pieces = coloured(language.unwrap_or_default(), start);
+        Self(Memo::new(move |_| by_line(&pieces.read())))
     }
 
     /// `number` starts at 1. `words` are byte ranges of `line`.
@@ -41,12 +35,8 @@ impl Colours {
         let clipped = line.len() - shown.len();
         let words = words.to_vec();
         let painted = move || {
-            let colours = self.0.read();
-            paint(
-                &shown,
-                colours.get(number as usize - 1).map_or(&[], Vec::as_slice),
-                &words,
-            )
+            let colours = self.0.read().get(number as usize - 1).cloned();
+            paint(&shown, colours.unwrap_or_default(), &words)
         };
         let clipped =
             (clipped > 0).then(|| view! { <span class="line-remark">{counted(tr!(review.diff.clipped), clipped)}</span> });
@@ -54,17 +44,23 @@ impl Colours {
     }
 }
 
+fn by_line(pieces: &[Piece]) -> Vec<LineColours> {
+    let mut lines = vec![Vec::new()];
+    for (class, text) in pieces {
+        let mut parts = text.split('\n').map(|part| (*class, part.len()));
+        let last = lines.len() - 1;
+        lines[last].extend(parts.next());
+        lines.extend(parts.map(|part| vec![part]));
+    }
+    lines
+}
+
 /// Cuts the line wherever a colour or a changed word begins or ends.
-fn paint(
-    line: &str,
-    colours: &[(Option<&'static str>, String)],
-    words: &[Range<usize>],
-) -> Vec<AnyView> {
-    let pieces = colours.iter().map(|(class, piece)| (*class, piece.len()));
+fn paint(line: &str, colours: LineColours, words: &[Range<usize>]) -> Vec<AnyView> {
     let mut painted = Vec::new();
     let mut start = 0;
     let mut words = words.iter().peekable();
-    for (colour, bytes) in pieces.chain([(None, line.len())]) {
+    for (colour, bytes) in colours.into_iter().chain([(None, line.len())]) {
         let end = line.len().min(start + bytes);
         while start < end {
             while words.next_if(|word| word.end <= start).is_some() {}

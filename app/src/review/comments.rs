@@ -1,8 +1,9 @@
 //! Comments on lines. The browser keeps them as they are typed, until they are sent.
 
 use berth_model::{
-    ChatId, Field, Problem, limits,
+    ChatId, Field, limits,
     review::{FilePath, Line},
+    validate,
 };
 use leptos::{ev, html, prelude::*};
 use serde::{Deserialize, Serialize};
@@ -82,36 +83,27 @@ impl Comments {
 
     fn load(self) {
         if self.kept.get_untracked() {
-            let json = storage::read(&self.key.read_value()).unwrap_or_default();
-            self.all
-                .set(serde_json::from_str(&json).unwrap_or_default());
+            self.all.set(storage::read_list(&self.key.read_value()));
         }
     }
 
     fn change(self, change: &dyn Fn(&mut Vec<Comment>)) {
         self.all.update(change);
-        let all = self.all.read_untracked();
-        let json = serde_json::to_string(&*all)
-            .ok()
-            .filter(|_| !all.is_empty());
-        self.kept
-            .set(storage::write(&self.key.read_value(), json.as_deref()));
+        let kept = storage::write_list(&self.key.read_value(), &self.all.read_untracked());
+        self.kept.set(kept);
     }
 
     fn text_at(self, anchor: &Anchor) -> Option<String> {
         let all = self.all.read();
-        all.iter()
-            .find(|(each, _)| each == anchor)
-            .map(|(_, text)| text.clone())
+        let (_, text) = all.iter().find(|(each, _)| each == anchor)?;
+        Some(text.clone())
     }
 
     fn write(self, anchor: &Anchor, text: &str) {
-        self.change(
-            &|all| match all.iter_mut().find(|(each, _)| each == anchor) {
-                Some((_, held)) => text.clone_into(held),
-                None => all.push((anchor.clone(), text.to_owned())),
-            },
-        );
+        self.change(&|all| match all.iter_mut().find(|(it, _)| it == anchor) {
+            Some((_, held)) => text.clone_into(held),
+            None => all.push((anchor.clone(), text.to_owned())),
+        });
     }
 
     fn remove(self, anchor: &Anchor) {
@@ -123,7 +115,7 @@ impl Comments {
         self.begun.set(Some(anchor));
     }
 
-    fn written(self) -> Vec<(Anchor, String)> {
+    pub fn written(self) -> Vec<(Anchor, String)> {
         let mut all = self.all.get();
         all.retain(|(_, text)| !text.trim().is_empty());
         all
@@ -177,11 +169,6 @@ fn field(comments: Comments, anchor: StoredValue<Anchor>) -> AnyView {
 
 /// All the comments, also those whose line is not on screen, and the button that sends them.
 pub fn tray(review: Review) -> AnyView {
-    view! { <Show when=move || !review.comments.written().is_empty()>{filled_tray(review)}</Show> }
-        .into_any()
-}
-
-fn filled_tray(review: Review) -> AnyView {
     let comments = review.comments;
     let problem = RwSignal::new(None);
     let opening = tr!(review.comments.opening);
@@ -189,11 +176,8 @@ fn filled_tray(review: Review) -> AnyView {
     let count = tr!(review.comments.count);
     let send = move || {
         let message = message(opening.get(), &removed.get(), &comments.written());
-        if message.chars().count() > limits::MESSAGE_CHARS {
-            return problem.set(Some(Problem::TooLong {
-                field: Field::Message,
-                limit: limits::MESSAGE_CHARS,
-            }));
+        if let Err(too_long) = validate::within(&message, limits::MESSAGE_CHARS, Field::Message) {
+            return problem.set(Some(too_long));
         }
         review.send.run(message);
         comments.change(&Vec::clear);
@@ -232,17 +216,11 @@ fn filled_tray(review: Review) -> AnyView {
 
 fn message(mut message: String, removed: &str, comments: &[(Anchor, String)]) -> String {
     for (anchor, text) in comments {
-        let remark = if anchor.removed {
-            format!(" ({removed})")
-        } else {
-            String::new()
-        };
-        message += &format!(
-            "\n\n{}{remark}\n> {}\n\n{}",
-            anchor.location(),
-            anchor.quote,
-            text.trim()
-        );
+        message += &format!("\n\n{}", anchor.location());
+        if anchor.removed {
+            message += &format!(" ({removed})");
+        }
+        message += &format!("\n> {}\n\n{}", anchor.quote, text.trim());
     }
     message
 }

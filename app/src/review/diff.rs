@@ -6,7 +6,7 @@ use berth_model::review::{Diff, FilePath, Line, ReviewScope, TextDiff};
 use futures::TryFutureExt;
 use leptos::{ev, prelude::*};
 use wasm_bindgen::JsCast;
-use web_sys::{Element, HtmlElement};
+use web_sys::{Element, HtmlElement, Node};
 
 use super::{
     Review,
@@ -143,14 +143,11 @@ impl File {
                 vec![self.line(line, line.new.or(line.old)), self.comment(line)].into_any()
             }
             Row::Split(old, new) => {
+                let absent = || view! { <div class="code-line absent" /> }.into_any();
                 let sides = [
-                    old.as_ref().map(|line| (line, line.old)),
-                    new.as_ref().map(|line| (line, line.new)),
+                    old.as_ref().map_or_else(absent, |it| self.line(it, it.old)),
+                    new.as_ref().map_or_else(absent, |it| self.line(it, it.new)),
                 ];
-                let sides = sides.map(|side| match side {
-                    Some((line, number)) => self.line(line, number),
-                    None => view! { <div class="code-line absent" /> }.into_any(),
-                });
                 let removed = old.iter().filter(|line| line.new.is_none());
                 let comments: Vec<_> = removed.chain(new).map(|line| self.comment(line)).collect();
                 view! { <div class="split-row">{sides}</div>{comments} }.into_any()
@@ -198,30 +195,23 @@ impl File {
 
 /// The diff is one stop for Tab. The arrows go from line to line, where Enter comments.
 fn move_between_lines(event: ev::KeyboardEvent) {
-    let forward = match event.key().as_str() {
-        "ArrowDown" => true,
-        "ArrowUp" => false,
+    let step = match event.key().as_str() {
+        "ArrowDown" => 1,
+        "ArrowUp" => -1,
         _ => return,
     };
     let focused = event_target::<Element>(&event);
-    let next = || {
-        focused
-            .matches(".file-body, .line-number")
-            .ok()
-            .filter(|it| *it)?;
-        let numbers = focused
-            .closest(".file-body")
-            .ok()??
-            .query_selector_all(".line-number")
-            .ok()?;
-        let now =
-            (0..numbers.length()).find(|index| focused.is_same_node(numbers.get(*index).as_ref()));
-        numbers.get(now.map_or(Some(0), |now| {
-            now.checked_add_signed(if forward { 1 } else { -1 })
-        })?)
-    };
-    if let Some(next) = next() {
+    if focused.matches(".file-body, .line-number") == Ok(true)
+        && let Some(next) = nearby_line(&focused, step)
+    {
         event.prevent_default();
         _ = next.unchecked_into::<HtmlElement>().focus();
     }
+}
+
+fn nearby_line(focused: &Element, step: i32) -> Option<Node> {
+    let body = focused.closest(".file-body").ok()??;
+    let lines = body.query_selector_all(".line-number").ok()?;
+    let now = (0..lines.length()).find(|index| focused.is_same_node(lines.get(*index).as_ref()));
+    lines.get(now.map_or(Some(0), |now| now.checked_add_signed(step))?)
 }

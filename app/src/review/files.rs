@@ -10,6 +10,7 @@ use berth_model::{
     BotId, Topic,
     review::{FilePath, Place, ReviewProblem},
 };
+use itertools::Itertools;
 use leptos::{ev, prelude::*};
 use naming::{Naming, Purpose};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -75,29 +76,22 @@ impl Browser {
         let loaded = loaded.follow(Topic::Files(self.bot));
         loaded.reload_when(move || self.refresh.track())
     }
+
     /// The address for downloading and uploading. More of a query may follow it.
     fn address(self, path: &FilePath) -> String {
         let Place { project, worktree } = self.place.get_value();
-        let worktree = worktree.map(|worktree| {
-            format!(
-                "&worktree={}",
-                utf8_percent_encode(&worktree, NON_ALPHANUMERIC)
-            )
-        });
-        let bot = self.bot;
-        let worktree = worktree.unwrap_or_default();
-        at(format!(
-            "/bots/{bot}/projects/{project}/file?path={path}{worktree}"
-        ))
+        let mut address = format!("/bots/{}/projects/{project}/file?path={path}", self.bot);
+        if let Some(worktree) = worktree {
+            address += "&worktree=";
+            address.extend(utf8_percent_encode(&worktree, NON_ALPHANUMERIC));
+        }
+        at(address)
     }
 }
 
 /// A path as people and agents write it.
 pub fn typed_path(text: &str) -> Result<FilePath, ReviewProblem> {
-    let names: Vec<_> = text
-        .split('/')
-        .filter(|name| !matches!(*name, "" | "."))
-        .collect();
+    let mut names = text.split('/').filter(|name| !matches!(*name, "" | "."));
     FilePath::new(names.join("/"))
 }
 
@@ -110,7 +104,7 @@ pub fn browser(bot: BotId, place: Place, cursor: Cursor) -> AnyView {
         refresh: Trigger::new(),
     };
     let uploads = Uploads::new(browser);
-    let naming = Naming::new(browser);
+    let naming = Naming::default();
     let viewer = move |(path, is_folder)| viewer::view(browser, naming, path, is_folder);
     // The composer takes files that are dropped anywhere else on the page.
     let keep = |event: ev::DragEvent| event.stop_propagation();
@@ -133,7 +127,7 @@ pub fn browser(bot: BotId, place: Place, cursor: Cursor) -> AnyView {
             <TreeAndContent label=tr!(review.files.title) tree=tree::view(browser)>
                 {keyed(move || Some(cursor.chosen.get()), viewer)}
             </TreeAndContent>
-            {naming.view()}
+            {naming.view(browser)}
         </div>
     }
     .into_any()

@@ -43,20 +43,12 @@ pub fn files_tab(bot: BotId, projects: Signal<Vec<Project>>) -> AnyView {
 
 fn of_projects(bot: BotId, projects: Signal<Vec<Project>>) -> AnyView {
     let picked = RwSignal::new(String::new());
+    let option = |project: &Project| (project.id.to_string(), project.name.clone());
+    let options = Signal::derive(move || projects.read().iter().map(option).collect());
     let project = Memo::new(move |_| {
         let projects = projects.read();
-        let picked = picked.get();
-        let found = projects
-            .iter()
-            .find(|project| project.id.to_string() == picked);
+        let found = projects.iter().find(|it| it.id.to_string() == picked.get());
         found.or(projects.first()).map(|project| project.id)
-    });
-    let options = Signal::derive(move || {
-        projects
-            .get()
-            .into_iter()
-            .map(|it| (it.id.to_string(), it.name))
-            .collect()
     });
     view! {
         <div class="files-tab">

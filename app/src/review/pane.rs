@@ -1,6 +1,7 @@
 //! The pane beside the chat, and the header's buttons that open it.
 
 use leptos::{html, prelude::*};
+use wasm_bindgen::JsCast;
 
 use super::{Review, Tab, changes, files, rewind};
 use crate::{
@@ -48,12 +49,11 @@ fn open_pane(review: Review) -> AnyView {
     let element = NodeRef::<html::Aside>::new();
     let wide = RwSignal::new(false);
     // The keyboard follows the pane in, and returns to whatever opened it.
-    let opener = StoredValue::new_local(document().active_element());
+    let opener = document().active_element();
+    let opener = StoredValue::new_local(opener.map(JsCast::unchecked_into::<web_sys::HtmlElement>));
     effect(move || _ = element.get().map(|pane| pane.focus()));
     let close = move || {
-        let opener = opener
-            .get_value()
-            .map(wasm_bindgen::JsCast::unchecked_into::<web_sys::HtmlElement>);
+        let opener = opener.get_value();
         review.tab.set(None);
         request_animation_frame(move || _ = opener.map(|opener| opener.focus()));
     };
@@ -69,7 +69,7 @@ fn open_pane(review: Review) -> AnyView {
                 {tabs}
                 <span class="spacer" />
                 <IconButton class="beside-chat" icon=Icon::PanelRight label=tr!(review.widen) pressed=wide on_press=move || wide.set(!wide.get()) />
-                <span class="beside-chat"><IconButton icon=Icon::X label=tr!(review.close) on_press=close /></span>
+                <IconButton class="beside-chat" icon=Icon::X label=tr!(review.close) on_press=close />
             </header>
             {Deferred::ReviewPane.view()}
         </aside>

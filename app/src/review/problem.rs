@@ -3,7 +3,9 @@
 use berth_model::review::{
     FilePath,
     ReviewProblem::{self, *},
+    UnsavedWork,
 };
+use itertools::Itertools;
 
 use crate::{i18n::t_string, wording::I18n};
 
@@ -69,21 +71,15 @@ pub fn problem_detail(problem: &ReviewProblem) -> String {
         | Failed { detail } => detail.trim().to_owned(),
         ChangedMeanwhile { paths } | CannotRewind { paths } | Conflicts { paths } => lines(paths),
         WouldLoseWork(work) => {
-            let folders = work
-                .iter()
-                .map(|work| format!("{}\n{}", work.directory, lines(&work.uncommitted)));
-            folders.collect::<Vec<_>>().join("\n")
+            let folder = |it: &UnsavedWork| format!("{}\n{}", it.directory, lines(&it.uncommitted));
+            work.iter().map(folder).join("\n")
         }
         _ => String::new(),
     }
 }
 
 fn lines(paths: &[FilePath]) -> String {
-    let mut names: Vec<_> = paths
-        .iter()
-        .take(NAMED_FILES)
-        .map(FilePath::label)
-        .collect();
-    names.extend((paths.len() > NAMED_FILES).then_some("…".into()));
-    names.join("\n")
+    let more = (paths.len() > NAMED_FILES).then_some("…".into());
+    let names = paths.iter().take(NAMED_FILES).map(FilePath::label);
+    names.chain(more).join("\n")
 }

@@ -63,14 +63,9 @@ pub fn rewind_form() -> AnyView {
         RewindScope::Only(_) => (tr!(review.rewind.undo_help), tr!(review.rewind.undo)),
     };
     let rewind = move || {
-        let files = preview
-            .get()
-            .unwrap_or_default()
-            .into_iter()
-            .zip(chosen.get());
-        let files = files
-            .filter_map(|(file, chosen)| chosen.then_some(file))
-            .collect();
+        let mut files = preview.get().unwrap_or_default();
+        let mut chosen = chosen.get().into_iter();
+        files.retain(|_| chosen.next() == Some(true));
         call.run(async move {
             // A file that changed meanwhile needs a new preview.
             api::rewind(review.chat, scope, files)
@@ -81,12 +76,8 @@ pub fn rewind_form() -> AnyView {
         });
     };
     let list = move |files: Vec<RewindFile>| {
-        chosen.set(
-            files
-                .iter()
-                .map(|file| file.reversal.is_chosen_by_default())
-                .collect(),
-        );
+        let by_default = files.iter().map(|it| it.reversal.is_chosen_by_default());
+        chosen.set(by_default.collect());
         if files.is_empty() {
             return view! { <Note>{tr!(review.rewind.nothing)}</Note> }.into_any();
         }

@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 
 use berth_model::{
-    BotId, Topic,
-    review::{Change, ChangeStatus, GitStatus, Head, Identity, Place, Pulled},
+    Topic,
+    review::{Change, ChangeStatus, FilePath, GitStatus, Head, Identity, Pulled},
 };
+use futures::{TryFutureExt, future::LocalBoxFuture};
 use leptos::prelude::*;
 
 use super::{Review, changes::Changes};
@@ -28,20 +29,6 @@ struct Author {
 }
 
 impl Author {
-    fn save(self) -> impl Future<Output = Result<(), ApiError>> {
-        let identity = self.needed.get().then(|| Identity {
-            name: self.name.get(),
-            email: self.email.get(),
-        });
-        async move {
-            if let Some(identity) = identity {
-                api::save_git_identity(identity).await?;
-                self.needed.try_set(false);
-            }
-            Ok(())
-        }
-    }
-
     fn view(self) -> AnyView {
         let field = |value, label: Signal<String>, autocomplete: &'static str| {
             view! { <TextInput value label placeholder=label autocomplete /> }
@@ -73,27 +60,35 @@ pub fn view(review: Review, changes: Loaded<Changes>, refresh: Trigger) -> AnyVi
     let chosen = Signal::derive(move || {
         let left_out = review.left_out.read();
         let left_out: HashSet<_> = left_out.iter().collect();
-        let all = changes.get().unwrap_or_default();
-        all.iter()
-            .filter(|change| !left_out.contains(&change.path))
-            .cloned()
-            .collect::<Vec<_>>()
+        let mut chosen = changes.get().unwrap_or_default().to_vec();
+        chosen.retain(|change| !left_out.contains(&change.path));
+        chosen
     });
-    let committed = tr!(review.ship.committed);
-    let commit = move || {
-        let saved = author.save();
-        let place = place.get();
-        let words = committed.get();
-        let paths = names(chosen.get());
-        let message = review.commit_message.get();
+    // `work` returns the words for what it has done.
+    let run = move |work: LocalBoxFuture<'static, Result<String, ApiError>>| {
+        let identity = author.needed.get().then(|| Identity {
+            name: author.name.get(),
+            email: author.email.get(),
+        });
         outcome.set(String::new());
         call.run(async move {
-            saved.await?;
-            let id = api::commit(bot, place, paths, message).await?;
-            review.commit_message.try_set(String::new());
-            outcome.try_set(format!("{words} {id:.7}"));
+            if let Some(identity) = identity {
+                api::save_git_identity(identity).await?;
+                author.needed.try_set(false);
+            }
+            outcome.try_set(work.await?);
             Ok(())
         });
+    };
+    let committed = tr!(review.ship.committed);
+    let commit = move || {
+        let words = committed.get();
+        let message = review.commit_message.get();
+        let commit = api::commit(bot, place.get(), names(chosen.get()), message);
+        run(Box::pin(commit.map_ok(move |id| {
+            review.commit_message.try_set(String::new());
+            format!("{words} {id:.7}")
+        })));
     };
     let pulled = [
         tr!(review.ship.up_to_date),
@@ -101,28 +96,21 @@ pub fn view(review: Review, changes: Loaded<Changes>, refresh: Trigger) -> AnyVi
         tr!(review.ship.merged),
     ];
     let pull = move || {
-        let saved = author.save();
-        let place = place.get();
         let [up_to_date, fast_forwarded, merged] = pulled.map(|words| words.get());
-        outcome.set(String::new());
-        call.run(async move {
-            saved.await?;
-            outcome.try_set(match api::pull(bot, place).await? {
-                Pulled::UpToDate => up_to_date,
-                Pulled::FastForwarded => fast_forwarded,
-                Pulled::Merged => merged,
-            });
-            Ok(())
-        });
+        let pull = api::pull(bot, place.get());
+        run(Box::pin(pull.map_ok(move |pulled| match pulled {
+            Pulled::UpToDate => up_to_date,
+            Pulled::FastForwarded => fast_forwarded,
+            Pulled::Merged => merged,
+        })));
     };
 
     let count = move || changes.with(|changes| changes.len()).unwrap_or(0);
     let commit_form = move || {
         let choose_all = Callback::new(move |all: bool| {
             let changes = changes.get().filter(|_| !all).unwrap_or_default();
-            review
-                .left_out
-                .set(changes.iter().map(|change| change.path.clone()).collect());
+            let paths = changes.iter().map(|change| change.path.clone());
+            review.left_out.set(paths.collect());
         });
         let all = tr!(review.ship.all);
         let action = tr!(review.ship.commit);
@@ -143,12 +131,8 @@ pub fn view(review: Review, changes: Loaded<Changes>, refresh: Trigger) -> AnyVi
         outcome.set(String::new());
         pushing.set(true);
     };
-    let branch = Signal::derive(move || {
-        status
-            .get()
-            .map(|status| head_name(status.head))
-            .unwrap_or_default()
-    });
+    let head = move || Some(head_name(status.get()?.head));
+    let branch = Signal::derive(move || head().unwrap_or_default());
     view! {
         <div class="review-foot">
             <Show when=author.needed>{author.view()}</Show>
@@ -163,7 +147,7 @@ pub fn view(review: Review, changes: Loaded<Changes>, refresh: Trigger) -> AnyVi
             <ProblemNote problem=move || call.problem.get().or_else(|| status.problem()) />
             <p class="help outcome" role="status">{outcome}</p>
             <Dialog open=pushing title=tr!(review.ship.push_title)>
-                {push_form(bot, place.get_untracked(), branch, pushing, outcome)}
+                {push_form(review, branch, pushing, outcome)}
             </Dialog>
         </div>
     }
@@ -171,7 +155,7 @@ pub fn view(review: Review, changes: Loaded<Changes>, refresh: Trigger) -> AnyVi
 }
 
 /// A rename is committed by both its names.
-fn names(changes: Vec<Change>) -> Vec<berth_model::review::FilePath> {
+fn names(changes: Vec<Change>) -> Vec<FilePath> {
     let mut paths = Vec::new();
     for change in changes {
         paths.push(change.path);
@@ -213,13 +197,12 @@ fn branch_state(status: GitStatus) -> AnyView {
 
 /// An agent can change the remote's address, so the user sees it first.
 fn push_form(
-    bot: BotId,
-    place: Place,
+    Review { bot, place, .. }: Review,
     branch: Signal<String>,
     open: RwSignal<bool>,
     outcome: RwSignal<String>,
 ) -> AnyView {
-    let place = StoredValue::new(place);
+    let place = StoredValue::new(place.get_untracked());
     let call = Call::default();
     let pushed = tr!(review.ship.pushed);
     let address = Loaded::in_browser(move || api::push_address(bot, place.get_value()))

@@ -17,11 +17,8 @@ const LISTED_FILES: usize = 6;
 pub fn turn_footer(turn: Seq) -> AnyView {
     let review = expect_context::<Review>();
     review.load_back_to(turn);
-    let changes = move || {
-        review
-            .turns
-            .with(|turns| turns.iter().find(|each| each.turn == turn).cloned())?
-    };
+    let find = move |turns: &Vec<TurnChanges>| turns.iter().find(|it| it.turn == turn).cloned();
+    let changes = move || review.turns.with(find)?;
     keyed(changes, move |changes| footer(review, changes))
 }
 

@@ -1,6 +1,7 @@
 //! The work that a deletion would lose.
 
-use berth_model::review::UnsavedWork;
+use berth_model::review::{FilePath, UnsavedWork};
+use itertools::Itertools;
 use leptos::prelude::*;
 
 use crate::{
@@ -27,11 +28,8 @@ pub fn unsaved_work(found: Loaded<Vec<UnsavedWork>>) -> AnyView {
 }
 
 pub(super) fn list(work: &[UnsavedWork]) -> AnyView {
-    let folders: Vec<_> = work
-        .iter()
-        .filter(|work| !work.is_empty())
-        .map(in_folder)
-        .collect();
+    let at_stake = work.iter().filter(|work| !work.is_empty());
+    let folders: Vec<_> = at_stake.map(in_folder).collect();
     match folders.is_empty() {
         true => view! { <span class="help">{tr!(review.unsaved.none)}</span> }.into_any(),
         false => view! { <Note tone=Tone::Warning><span>{tr!(review.unsaved.found)}</span>{folders}</Note> }.into_any(),
@@ -45,17 +43,12 @@ fn in_folder(work: &UnsavedWork) -> AnyView {
             true => tr!(review.unsaved.no_repository),
             false => tr!(review.unsaved.uncommitted),
         };
-        let names: Vec<_> = work
-            .uncommitted
-            .iter()
-            .take(NAMED_FILES)
-            .map(|path| path.label())
-            .collect();
-        let rest = match work.uncommitted.len() - names.len() {
-            0 => String::new(),
-            more => format!(" … +{more}"),
-        };
-        lines.push(labelled(label, names.join(", ") + &rest));
+        let named = work.uncommitted.iter().take(NAMED_FILES);
+        let mut names = named.map(FilePath::label).join(", ");
+        if let more @ 1.. = work.uncommitted.len().saturating_sub(NAMED_FILES) {
+            names += &format!(" … +{more}");
+        }
+        lines.push(labelled(label, names));
     }
     for unpushed in &work.unpushed {
         let branch = format!("{} ({})", unpushed.branch, unpushed.commits);
@@ -67,9 +60,7 @@ fn in_folder(work: &UnsavedWork) -> AnyView {
     ] {
         lines.extend((count > 0).then(|| counted(label, count as usize)));
     }
-    let lines = lines
-        .into_iter()
-        .map(|line| view! { <span>{line}</span> })
-        .collect_view();
+    let line = |words| view! { <span>{words}</span> };
+    let lines = lines.into_iter().map(line).collect_view();
     view! { <div class="unsaved-folder"><span class="file-path">{work.directory.clone()}</span>{lines}</div> }.into_any()
 }

@@ -4,7 +4,7 @@ use berth_model::{Answer, Choice, Question, Subject};
 use leptos::{ev, prelude::*};
 
 use super::{Responder, layout};
-use crate::{chat::text_node::TextNode, ui::Look, wording::tr};
+use crate::{chat::text_node::TextNode, wording::tr};
 
 pub(super) fn form(message: String, questions: Vec<Question>, responder: Responder) -> AnyView {
     let replies: Vec<_> = (questions.iter())
@@ -34,11 +34,8 @@ pub(super) fn form(message: String, questions: Vec<Question>, responder: Respond
             responder.send.run(answer.get_untracked());
         }
     };
-    let skip = Answer::Deny {
-        comment: String::new(),
-    };
     let buttons = view! {
-        {responder.button(Look::Plain, tr!(chat.approval.skip), skip.into())}
+        {responder.plain_denial(tr!(chat.approval.skip))}
         <button type="submit" class="button primary" disabled=move || responder.blocked.get() || !complete.get()>
             {tr!(chat.approval.answer)}
         </button>
@@ -65,12 +62,7 @@ fn field(
             .into_any()
     } else {
         let option = |choice| option(index, choice, question.multiple, values);
-        question
-            .choices
-            .iter()
-            .map(option)
-            .collect::<Vec<_>>()
-            .into_any()
+        Vec::from_iter(question.choices.iter().map(option)).into_any()
     };
     view! {
         <fieldset class="question">

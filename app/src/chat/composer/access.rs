@@ -3,12 +3,12 @@
 use berth_model::Access;
 use leptos::prelude::*;
 
-use super::chip;
+use super::ChipMenu;
 use crate::{
     chat::context::use_chat_context,
     i18n::{t_string, use_i18n},
-    ui::{Icon, Menu, MenuItem, maybe},
-    wording::{I18n, labelled, tr},
+    ui::{Icon, MenuItem, maybe},
+    wording::{I18n, tr},
 };
 
 pub fn access_menu() -> AnyView {
@@ -20,17 +20,11 @@ pub fn access_menu() -> AnyView {
         let catalog = context.catalog.read();
         // An agent that has not run yet has not said what it can do.
         let plans = catalog.can_plan || catalog.models.is_empty() || access.get() == Access::Plan;
-        let modes = Access::ALL.into_iter();
-        modes
-            .filter(|mode| *mode != Access::Plan || plans)
-            .collect::<Vec<_>>()
+        let is_offered = |mode: &Access| *mode != Access::Plan || plans;
+        Vec::from_iter(Access::ALL.into_iter().filter(is_offered))
     });
     let restarts = move |mode: Access| {
-        let defers = context
-            .agent
-            .read()
-            .as_ref()
-            .is_some_and(|it| it.defers_modes);
+        let defers = context.agent.get().is_some_and(|it| it.defers_modes);
         context.state.read().restarts_for(mode, defers)
     };
     let hint = move || {
@@ -46,28 +40,20 @@ pub fn access_menu() -> AnyView {
         )
     };
     let item = move |mode: Access| {
+        let checked = move || access.get() == mode;
         view! {
-            <MenuItem
-                icon=icon(mode)
-                checked=Signal::derive(move || access.get() == mode)
-                on_select=move |()| context.choose_access(mode)
-            >
+            <MenuItem icon=icon(mode) checked on_select=move || context.choose_access(mode)>
                 {move || name(i18n, mode)}
                 <small>{help(mode)}</small>
             </MenuItem>
         }
     };
+    let icon = move || icon(access.get());
     view! {
-        <Menu
-            label=labelled(tr!(chat.access.label), words)
-            class="up access-menu"
-            button_class="button ghost chip"
-            open=context.menus.access
-            trigger=move || move || chip(Some(icon(access.get())), words)
-        >
+        <ChipMenu label=tr!(chat.access.label) words icon class="up access-menu" open=context.menus.access>
             <For each=move || offered.get() key=|mode| *mode children=item />
             {maybe(hint)}
-        </Menu>
+        </ChipMenu>
     }
     .into_any()
 }

@@ -2,11 +2,10 @@
 
 use berth_model::limits;
 use leptos::{ev, html::Input, prelude::*};
-use uuid::Uuid;
 
 use crate::{
     chat::{
-        attachments::{address, size_text},
+        attachments::{address, file_label, size_text},
         context::use_chat_context,
         draft::{DraftFile, DraftStore, FileState},
     },
@@ -99,34 +98,22 @@ pub fn drop_target() -> AnyView {
 
 pub fn draft_files() -> AnyView {
     let draft = use_chat_context().draft;
-    let keys = Memo::new(move |_| {
-        let files = draft.files.read();
-        files
-            .iter()
-            .map(|file| (file.key, file.name.clone()))
-            .collect::<Vec<_>>()
-    });
     view! {
-        <Show when=move || !keys.read().is_empty()>
+        <Show when=move || !draft.files.read().is_empty()>
             <ul class="files" aria-label=tr!(chat.files.label)>
-                <For each=move || keys.get() key=|(key, _)| *key children=move |(key, name)| file(draft, key, name) />
+                <For each=move || draft.files.get() key=|file| file.key children=move |each| file(draft, each) />
             </ul>
         </Show>
     }
     .into_any()
 }
 
-fn file(draft: DraftStore, key: Uuid, name: String) -> AnyView {
+fn file(draft: DraftStore, DraftFile { key, name, .. }: DraftFile) -> AnyView {
     let i18n = use_i18n();
     let find = move || draft.files.read().iter().find(|it| it.key == key).cloned();
-    let state = Memo::new(move |_| find().map(|file: DraftFile| file.state));
+    let state = Memo::new(move |_| Some(find()?.state));
     let name = StoredValue::new(name);
-    let failed = move || {
-        matches!(
-            state.get(),
-            Some(FileState::Failed(_) | FileState::Interrupted)
-        )
-    };
+    let failed = move || state.get().is_some_and(|state| state.has_failed());
     let preview = move || match state.get() {
         Some(FileState::Ready(attachment)) if attachment.image.is_some() => {
             view! { <img src=address(draft.bot, &attachment) alt=name.get_value() /> }.into_any()
@@ -134,20 +121,17 @@ fn file(draft: DraftStore, key: Uuid, name: String) -> AnyView {
         _ if failed() => view! { <Icon name=Icon::CircleAlert /> }.into_any(),
         _ => view! { <Icon name=Icon::FileText /> }.into_any(),
     };
-    let detail = move || {
-        Some(match state.get()? {
-            FileState::Uploading { percent } => {
-                view! { <progress max="100" value=percent aria-label=tr!(chat.files.uploading) /> }
-                    .into_any()
-            }
-            FileState::Ready(attachment) => size_text(i18n, attachment.size).into_any(),
-            FileState::Failed(_) | FileState::Interrupted => tr!(chat.files.failed).into_any(),
-        })
+    let detail = move |state| match state {
+        FileState::Uploading { percent } => {
+            view! { <progress max="100" value=percent aria-label=tr!(chat.files.uploading) /> }
+                .into_any()
+        }
+        FileState::Ready(attachment) => size_text(i18n, attachment.size).into_any(),
+        FileState::Failed(_) | FileState::Interrupted => tr!(chat.files.failed).into_any(),
     };
     view! {
         <li class="file" class:failed=failed title=name.get_value()>
-            <span class="file-icon">{dynamic(preview)}</span>
-            <span class="file-text"><span class="truncate">{name.get_value()}</span><small>{maybe(detail)}</small></span>
+            {file_label(dynamic(preview), name.get_value(), maybe(move || state.get().map(detail)))}
             <IconButton icon=Icon::X label=move || t_string!(i18n, chat.files.remove, name = name.get_value()) on_press=move || draft.remove_file(key) />
         </li>
     }

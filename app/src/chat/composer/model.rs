@@ -1,49 +1,34 @@
 //! The menus for the model and for how much it reasons.
 
-use berth_model::{AgentSetup, Choice, ModelOption};
+use berth_model::{Choice, ModelOption};
 use leptos::{ev, html, prelude::*};
 use wasm_bindgen::JsCast;
 use web_sys::HtmlElement;
 
-use super::chip;
+use super::{ChipMenu, name_or};
 use crate::{
     chat::context::{ChatContext, use_chat_context},
     shell::is_mac,
-    ui::{Call, Icon, Menu, MenuItem, Show, dynamic, effect, maybe},
-    wording::{ProblemNote, labelled, tr},
+    ui::{Call, Icon, MenuItem, Show, effect, maybe},
+    wording::{ProblemNote, tr},
 };
 
 pub fn model_menu() -> AnyView {
     let context = use_chat_context();
     let auto = tr!(chat.model.auto);
-    let words = Signal::derive(move || match context.model.get() {
-        Some(model) => model.name,
-        None => context.choices.get().model.unwrap_or_else(|| auto.get()),
-    });
+    let unlisted = Signal::derive(move || context.choices.get().model.unwrap_or(auto.get()));
+    let words = name_or(context.model, |it| it.name, unlisted);
+    let open = context.menus.model;
     let refresh = Call::default();
     effect(move || {
-        let is_ready = context
-            .agent
-            .read_untracked()
-            .as_ref()
-            .is_some_and(AgentSetup::is_ready);
-        if context.menus.model.get()
-            && is_ready
-            && context.catalog.read_untracked().models.is_empty()
-        {
-            refresh.run(context.refresh_catalog());
+        if let (true, Some(request)) = (open.get(), context.fill_catalog()) {
+            refresh.run(request);
         }
     });
     view! {
-        <Menu
-            label=labelled(tr!(chat.model.label), words)
-            class="up model-menu"
-            button_class="button ghost chip"
-            open=context.menus.model
-            trigger=move || chip(None, words)
-        >
+        <ChipMenu label=tr!(chat.model.label) words class="up model-menu" open>
             {model_list(context, refresh)}
-        </Menu>
+        </ChipMenu>
     }
     .into_any()
 }
@@ -53,28 +38,18 @@ fn model_list(context: ChatContext, refresh: Call) -> AnyView {
     let item = move |model: ModelOption| {
         let id = StoredValue::new(model.id.clone());
         let cost = model.cost_label();
-        let is_current = move || {
-            context
-                .model
-                .get()
-                .is_some_and(|it| it.id == *id.read_value())
-        };
+        let checked = move || context.model.get().map(|it| it.id) == Some(id.get_value());
         view! {
-            <MenuItem checked=Signal::derive(is_current) on_select=move |()| context.choose_model(id.get_value())>
+            <MenuItem checked on_select=move || context.choose_model(id.get_value())>
                 {model.name}
                 {cost.map(|cost| view! { " "<span class="cost">{cost}</span> })}
                 {(!model.description.is_empty()).then(|| view! { <small>{model.description}</small> })}
             </MenuItem>
         }
     };
-    let loading = tr!(chat.model.loading);
-    let none = tr!(chat.model.none);
-    let empty = move || {
-        let words = if refresh.pending.get() { loading } else { none };
-        let shown =
-            context.catalog.read().models.is_empty() && refresh.problem.with(Option::is_none);
-        shown.then(|| view! { <p class="menu-remark" role="status">{words}</p> })
-    };
+    let words = tr!(if refresh.pending.get() => chat.model.loading, chat.model.none);
+    let is_empty =
+        move || context.catalog.read().models.is_empty() && refresh.problem.read().is_none();
     let reasons = reasons(context);
     view! {
         <div
@@ -89,7 +64,7 @@ fn model_list(context: ChatContext, refresh: Call) -> AnyView {
                 children=item
             />
         </div>
-        {dynamic(empty)}
+        <Show when=is_empty><p class="menu-remark" role="status">{words}</p></Show>
         <ProblemNote problem=refresh.problem />
         {maybe(move || reasons.get().then(|| reasoning_item(context, levels_open)))}
     }
@@ -100,7 +75,6 @@ fn model_list(context: ChatContext, refresh: Call) -> AnyView {
 fn reasoning_item(context: ChatContext, open: RwSignal<bool>) -> AnyView {
     let row = NodeRef::<html::Button>::new();
     let levels = NodeRef::<html::Div>::new();
-    let is_open = Memo::new(move |_| open.get());
     let enter_levels = move || {
         let levels = levels.get_untracked()?;
         let find = |selector| levels.query_selector(selector).ok().flatten();
@@ -136,7 +110,7 @@ fn reasoning_item(context: ChatContext, open: RwSignal<bool>) -> AnyView {
                 <span class="muted">{effort_name(context)}</span>
                 <Icon name=Icon::ChevronRight />
             </button>
-            <Show when=is_open>
+            <Show when=open>
                 <div class="menu-list" role="menu" aria-label=label node_ref=levels>{effort_items(context)}</div>
             </Show>
         </div>
@@ -151,18 +125,11 @@ pub fn effort_menu() -> AnyView {
         on_cleanup(move || keys.remove());
     });
     let words = effort_name(context);
-    let reasons = reasons(context);
     view! {
-        <Show when=reasons>
-            <Menu
-                label=labelled(tr!(chat.effort.label), words)
-                class="up effort-menu"
-                button_class="button ghost chip"
-                open=context.menus.effort
-                trigger=move || chip(Some(Icon::Brain), words)
-            >
+        <Show when=reasons(context)>
+            <ChipMenu label=tr!(chat.effort.label) words icon=Icon::Brain class="up effort-menu" open=context.menus.effort>
                 {effort_items(context)}
-            </Menu>
+            </ChipMenu>
         </Show>
     }
     .into_any()
@@ -173,26 +140,15 @@ pub fn reasons(context: ChatContext) -> Memo<bool> {
 }
 
 fn effort_name(context: ChatContext) -> Signal<String> {
-    let choose = tr!(chat.effort.choose);
-    Signal::derive(move || {
-        context
-            .effort
-            .get()
-            .map_or_else(|| choose.get(), |it| it.name)
-    })
+    name_or(context.effort, |it| it.name, tr!(chat.effort.choose))
 }
 
 fn effort_items(context: ChatContext) -> AnyView {
     let item = move |level: Choice| {
         let id = StoredValue::new(level.id);
-        let is_current = move || {
-            context
-                .effort
-                .get()
-                .is_some_and(|it| it.id == *id.read_value())
-        };
+        let checked = move || context.effort.get().map(|it| it.id) == Some(id.get_value());
         view! {
-            <MenuItem checked=Signal::derive(is_current) on_select=move |()| context.choose_effort(id.get_value())>
+            <MenuItem checked on_select=move || context.choose_effort(id.get_value())>
                 {level.name}
                 {(!level.description.is_empty()).then(|| view! { <small>{level.description}</small> })}
             </MenuItem>
@@ -219,21 +175,16 @@ fn step_by_key(context: ChatContext, event: &ev::KeyboardEvent) {
         "ArrowDown" => false,
         _ => return,
     };
-    let Some(model) = context
-        .model
-        .get_untracked()
-        .filter(|it| !it.efforts.is_empty())
-    else {
+    let model = context.model.get_untracked().unwrap_or_default();
+    if model.efforts.is_empty() {
         return;
-    };
+    }
     event.prevent_default();
     let shown = context.effort.get_untracked().map(|level| level.id);
-    match context.draft.effort_on_its_way().or(shown) {
-        Some(from) => {
-            if let Some(level) = model.step_effort(&from, up) {
-                context.choose_effort(level.id.clone());
-            }
-        }
-        None => context.menus.effort.set(true),
+    let Some(from) = context.draft.effort_on_its_way().or(shown) else {
+        return context.menus.effort.set(true);
+    };
+    if let Some(level) = model.step_effort(&from, up) {
+        context.choose_effort(level.id.clone());
     }
 }

@@ -5,7 +5,7 @@ use berth_model::{
 };
 use leptos::prelude::*;
 
-use super::chip;
+use super::{ChipMenu, name_or};
 use crate::{
     BotTab, Route, SettingsTab,
     chat::context::{ChatContext, use_chat_context},
@@ -13,7 +13,7 @@ use crate::{
     paths::at,
     review::branch_menu,
     shell::use_shell,
-    ui::{Icon, Menu, MenuItem, Show, dynamic, maybe},
+    ui::{Icon, MenuItem, Show, dynamic, maybe},
     wording::{labelled, tr},
 };
 
@@ -25,32 +25,18 @@ pub fn role_menu(roles: Signal<Vec<Role>>) -> (AnyView, Signal<Option<RoleId>>) 
     });
     let chosen = Signal::derive(move || role.get().map(|role| role.id));
     let standard = tr!(chat.role.standard);
-    let words = Signal::derive(move || role.get().map_or_else(|| standard.get(), |it| it.name));
+    let words = name_or(role, |it| it.name, standard);
     let item = move |id: Option<RoleId>, name: Signal<String>| {
-        view! {
-            <MenuItem checked=Signal::derive(move || chosen.get() == id) on_select=move |()| picked.set(id)>
-                {name}
-            </MenuItem>
-        }
+        view! { <MenuItem checked=move || chosen.get() == id on_select=move || picked.set(id)>{name}</MenuItem> }
     };
-    let own = move || {
-        let roles = roles.get().into_iter();
-        roles
-            .map(|role| item(Some(role.id), role.name.into()))
-            .collect::<Vec<_>>()
-    };
+    let own = move |role: Role| item(Some(role.id), role.name.into());
     let menu = view! {
-        <Menu
-            label=labelled(tr!(chat.role.label), words)
-            class="up role-menu"
-            button_class="button ghost chip"
-            trigger=move || chip(Some(Icon::UserRound), words)
-        >
+        <ChipMenu label=tr!(chat.role.label) words icon=Icon::UserRound class="up role-menu">
             {item(None, standard)}
-            {dynamic(own)}
+            {dynamic(move || roles.get().into_iter().map(own).collect_view())}
             <hr />
             {link_item(Icon::Settings, tr!(chat.role.manage), Route::Settings(SettingsTab::Roles))}
-        </Menu>
+        </ChipMenu>
     };
     (menu.into_any(), chosen)
 }
@@ -74,26 +60,11 @@ fn link_item(icon: Icon, words: Signal<String>, route: Route) -> AnyView {
 /// The quiet line under the composer.
 pub fn foot() -> AnyView {
     let context = use_chat_context();
-    let no_agent = tr!(chat.agent.none);
-    let no_project = tr!(chat.project.none);
-    let agent = Signal::derive(move || {
-        context
-            .agent
-            .get()
-            .map_or_else(|| no_agent.get(), |it| it.name)
-    });
-    let project = Signal::derive(move || {
-        context
-            .project
-            .get()
-            .map_or_else(|| no_project.get(), |it| it.name)
-    });
+    let agent = name_or(context.agent, |it| it.name, tr!(chat.agent.none));
+    let project = name_or(context.project, |it| it.name, tr!(chat.project.none));
     let place = Memo::new(move |_| {
-        let project = context
-            .project
-            .get()
-            .filter(|it| it.state == ProjectState::Ready)?;
-        Some(Place {
+        let project = context.project.get()?;
+        (project.state == ProjectState::Ready).then(|| Place {
             project: project.id,
             worktree: context.worktree.get_value(),
         })
@@ -110,7 +81,7 @@ pub fn foot() -> AnyView {
         return view! {
             <Show when=move || context.kind.get().is_none() fallback=fixed_agent>{agent_menu(context, agent)}</Show>
             {project_menu(context, project)}
-            {branch_menu(context.bot, place.into(), Some(context.new_worktree))}
+            {branch_menu(context.bot, place, Some(context.new_worktree))}
         }
         .into_any();
     }
@@ -121,7 +92,7 @@ pub fn foot() -> AnyView {
             <Icon name=Icon::Folder />
             <span class="truncate">{project}</span>
         </a>
-        {branch_menu(context.bot, place.into(), None)}
+        {branch_menu(context.bot, place, None)}
         <span class="spacer" />
         {maybe(move || usage.get().map(usage_ring))}
     }
@@ -146,25 +117,20 @@ fn agent_menu(context: ChatContext, words: Signal<String>) -> AnyView {
             AgentStatus::NeedsSetup(_) => Some(tr!(chat.agent.needs_setup)),
         };
         view! {
-            <MenuItem checked=Signal::derive(move || context.agent_id.get() == Some(id.get_value())) on_select=select>
+            <MenuItem checked=move || context.agent_id.get() == Some(id.get_value()) on_select=select>
                 {agent.name}
                 {state.map(|state| view! { <small>{state}</small> })}
             </MenuItem>
         }
     };
     view! {
-        <Menu
-            label=labelled(tr!(chat.agent.label), words)
-            class="up"
-            button_class="button ghost chip"
-            trigger=move || chip(Some(Icon::Bot), words)
-        >
+        <ChipMenu label=tr!(chat.agent.label) words icon=Icon::Bot>
             <For
                 each=move || context.agents.get()
                 key=|agent| (agent.id.clone(), agent.enabled, agent.is_ready())
                 children=item
             />
-        </Menu>
+        </ChipMenu>
     }
     .into_any()
 }
@@ -178,22 +144,14 @@ fn project_menu(context: ChatContext, words: Signal<String>) -> AnyView {
             ProjectState::Failed { .. } => Some(tr!(chat.project.failed)),
         };
         view! {
-            <MenuItem
-                checked=Signal::derive(move || context.project_id.get() == id)
-                on_select=move |()| context.project_id.set(id)
-            >
+            <MenuItem checked=move || context.project_id.get() == id on_select=move || context.project_id.set(id)>
                 {project.name}
                 {state.map(|state| view! { <small>{state}</small> })}
             </MenuItem>
         }
     };
     view! {
-        <Menu
-            label=labelled(tr!(chat.project.label), words)
-            class="up"
-            button_class="button ghost chip"
-            trigger=move || chip(Some(Icon::Folder), words)
-        >
+        <ChipMenu label=tr!(chat.project.label) words icon=Icon::Folder>
             <For
                 each=move || context.projects.get()
                 key=|project| (project.id, std::mem::discriminant(&project.state))
@@ -201,7 +159,7 @@ fn project_menu(context: ChatContext, words: Signal<String>) -> AnyView {
             />
             <hr />
             {link_item(Icon::Plus, tr!(chat.new.project), Route::Bot(context.bot, BotTab::Projects))}
-        </Menu>
+        </ChipMenu>
     }
     .into_any()
 }
@@ -228,9 +186,6 @@ fn usage_ring(Usage { used, size, cost }: Usage) -> AnyView {
             </span>
         }
     });
-    (
-        cost.map(|cost| view! { <span class="usage" title=tr!(chat.cost)>{cost}</span> }),
-        ring,
-    )
-        .into_any()
+    let cost = cost.map(|cost| view! { <span class="usage" title=tr!(chat.cost)>{cost}</span> });
+    (cost, ring).into_any()
 }

@@ -69,14 +69,11 @@ impl Sending {
     /// With a `kind`, the agent is the built-in one, whichever the composer shows.
     fn new_chat(self, kind: Option<ChatKind>) -> Result<NewChat, Problem> {
         let context = self.context;
+        let shown = context.agent.get().filter(AgentSetup::is_ready);
         let agent = match kind {
             Some(ChatKind::Discuss) => Some(AgentId::BUILT_IN.into()),
             Some(_) => context.has_model().then(|| AgentId::BUILT_IN.into()),
-            None => context
-                .agent
-                .get()
-                .filter(AgentSetup::is_ready)
-                .map(|it| it.id),
+            None => shown.map(|it| it.id),
         };
         let mut choices = context.choices.get();
         if agent != context.agent_id.get() {
@@ -112,7 +109,7 @@ impl Sending {
         let mut draft = Draft {
             id: MessageId::random(),
             text: text.to_owned(),
-            attachments: files.iter().filter_map(|file| file.attachment()).collect(),
+            attachments: store.attachments(),
             quote: None,
         };
         if let Some((last_chat, last)) = self.attempt.get_value()
@@ -125,13 +122,10 @@ impl Sending {
         context.request(async move {
             let id = chat.id;
             api::start_chat(chat, draft).await?;
-            store
-                .text
-                .update(|now| *now = now.strip_prefix(&typed).unwrap_or(now).to_owned());
-            store
-                .files
-                .write()
-                .retain(|file| files.iter().all(|sent| sent.key != file.key));
+            let now = store.text.get_untracked();
+            let typed_since = now.strip_prefix(&typed).unwrap_or(&now);
+            store.text.set(typed_since.to_owned());
+            files.iter().for_each(|sent| store.remove_file(sent.key));
             if !self.waiting.is_disposed() {
                 self.shell.go(Route::Chat(id));
             }

@@ -9,7 +9,7 @@ use crate::{
     chat::context::ChatContext,
     i18n::t_string,
     ui::Icon,
-    wording::I18n,
+    wording::{I18n, tr},
 };
 
 #[derive(Clone, PartialEq)]
@@ -19,24 +19,19 @@ pub struct Suggestion {
     pub help: String,
 }
 
-pub fn list_commands(context: ChatContext) -> impl Future<Output = Result<Vec<Command>, ApiError>> {
-    let agent = context.agent_id.get();
-    let project = context.project_id.get();
-    let is_ready = context.agent.get().is_some_and(|agent| agent.is_ready());
-    let refresh =
-        (is_ready && context.catalog.read().models.is_empty()).then(|| context.refresh_catalog());
-    async move {
-        let (Some(agent), Some(project)) = (agent, project) else {
-            return Ok(Vec::new());
-        };
-        let list = || api::commands(context.bot, agent.clone(), project);
-        match (list().await, refresh) {
-            (Ok(known), Some(refresh)) if known.is_empty() => {
-                refresh.await?;
-                list().await
-            }
-            (known, _) => known,
+pub async fn list_commands(context: ChatContext) -> Result<Vec<Command>, ApiError> {
+    let agent = context.agent_id.get_untracked();
+    let Some((agent, project)) = agent.zip(context.project_id.get_untracked()) else {
+        return Ok(Vec::new());
+    };
+    let fill_catalog = context.fill_catalog();
+    let list = || api::commands(context.bot, agent.clone(), project);
+    match (list().await, fill_catalog) {
+        (Ok(known), Some(fill_catalog)) if known.is_empty() => {
+            fill_catalog.await?;
+            list().await
         }
+        (known, _) => known,
     }
 }
 
@@ -51,54 +46,36 @@ pub fn own_commands(i18n: I18n) -> [Command; 2] {
     ]
 }
 
-pub fn list_mentions(
+pub async fn list_mentions(
     context: ChatContext,
-    i18n: I18n,
     query: String,
-) -> impl Future<Output = Result<Vec<Suggestion>, ApiError>> {
-    let people = people(context, i18n, query.to_lowercase());
-    let project = context.project_id.get();
-    async move {
-        let Some(project) = project else {
-            return Ok(Vec::new());
-        };
-        let (people, paths) =
-            try_join(people, api::find_files(context.bot, project, query)).await?;
-        Ok(people
-            .into_iter()
-            .chain(paths.into_iter().map(file))
-            .collect())
-    }
+) -> Result<Vec<Suggestion>, ApiError> {
+    let Some(project) = context.project_id.get_untracked() else {
+        return Ok(Vec::new());
+    };
+    let people = people(context, query.to_lowercase());
+    let (mut found, paths) = try_join(people, api::find_files(context.bot, project, query)).await?;
+    found.extend(paths.into_iter().map(file));
+    Ok(found)
 }
 
 /// The agent and the members whose names hold `query`, in a discussion.
-fn people(
-    context: ChatContext,
-    i18n: I18n,
-    query: String,
-) -> impl Future<Output = Result<Vec<Suggestion>, ApiError>> {
-    let is_discussion = context.is_discussion();
-    let agent = (
-        Icon::Bot,
-        AgentId::BUILT_IN.to_owned(),
-        t_string!(i18n, chat.suggest.ask_agent),
-    );
-    async move {
-        if !is_discussion {
-            return Ok(Vec::new());
-        }
-        let members = api::members(context.bot).await?.into_iter();
-        let all = [agent]
-            .into_iter()
-            .chain(members.map(|it| (Icon::UserRound, it.name, "")));
-        let fitting = all.filter(|(_, name, _)| name.to_lowercase().contains(&query));
-        let suggest = |(icon, name, help): (_, String, &str)| Suggestion {
-            icon,
-            text: format!("@{name}"),
-            help: help.to_owned(),
-        };
-        Ok(fitting.map(suggest).collect())
+async fn people(context: ChatContext, query: String) -> Result<Vec<Suggestion>, ApiError> {
+    if !untrack(|| context.is_discussion()) {
+        return Ok(Vec::new());
     }
+    let help = tr!(chat.suggest.ask_agent).get_untracked();
+    let mut all = vec![mention(Icon::Bot, AgentId::BUILT_IN, help)];
+    for member in api::members(context.bot).await? {
+        all.push(mention(Icon::UserRound, &member.name, String::new()));
+    }
+    all.retain(|it| it.text["@".len()..].to_lowercase().contains(&query));
+    Ok(all)
+}
+
+fn mention(icon: Icon, name: &str, help: String) -> Suggestion {
+    let text = format!("@{name}");
+    Suggestion { icon, text, help }
 }
 
 /// Those that begin with the query come first.
@@ -106,12 +83,7 @@ pub fn fitting_commands(mut commands: Vec<Command>, query: &str) -> Vec<Suggesti
     let query = query.to_lowercase();
     let position = |command: &Command| command.name.to_lowercase().find(&query);
     commands.retain(|command| position(command).is_some());
-    commands.sort_by_key(|command| {
-        (
-            position(command),
-            !command.name.eq_ignore_ascii_case(&query),
-        )
-    });
+    commands.sort_by_key(|it| (position(it), !it.name.eq_ignore_ascii_case(&query)));
     let suggest = |command: Command| Suggestion {
         icon: Icon::Zap,
         text: format!("/{}", command.name),
@@ -121,12 +93,8 @@ pub fn fitting_commands(mut commands: Vec<Command>, query: &str) -> Vec<Suggesti
 }
 
 fn file(path: String) -> Suggestion {
-    Suggestion {
-        icon: Icon::File,
-        text: match path.contains(char::is_whitespace) {
-            true => format!("@\"{path}\""),
-            false => format!("@{path}"),
-        },
-        help: String::new(),
+    match path.contains(char::is_whitespace) {
+        true => mention(Icon::File, &format!("\"{path}\""), String::new()),
+        false => mention(Icon::File, &path, String::new()),
     }
 }

@@ -20,7 +20,7 @@ pub struct Suggestions {
     context: ChatContext,
     word: RwSignal<Option<Word>>,
     /// `None` until the first reply.
-    found: Signal<Option<Result<Vec<Suggestion>, Problem>>>,
+    found: Memo<Option<Result<Vec<Suggestion>, Problem>>>,
     active: RwSignal<usize>,
 }
 
@@ -64,30 +64,24 @@ impl Suggestions {
         let wants_commands = Memo::new(move |_| word.get().is_some_and(|it| it.is_command));
         // Both hold `None` while they are not asked for.
         let commands = Loaded::in_browser(move || {
-            let request = wants_commands
-                .get()
-                .then(|| untrack(|| list_commands(context)));
+            let request = wants_commands.get().then(|| list_commands(context));
             OptionFuture::from(request).map(Option::transpose)
         });
         let mentions = Loaded::in_browser(move || {
             let word = word.get().filter(|word| !word.is_command);
-            let request = word.map(|word| untrack(|| list_mentions(context, i18n, word.query)));
+            let request = word.map(|word| list_mentions(context, word.query));
             OptionFuture::from(request).map(Option::transpose)
         });
         let found = Memo::new(move |_| {
             let word = word.get()?;
             if !word.is_command {
-                return mentions
-                    .problem()
-                    .map(Err)
-                    .or_else(|| mentions.get()?.map(Ok));
+                let problem = mentions.problem();
+                return problem.map(Err).or_else(|| mentions.get()?.map(Ok));
             }
             // Berth's own need not wait for the agent to list its commands.
             let listed = commands.get().flatten();
-            let all = own_commands(i18n)
-                .into_iter()
-                .chain(listed.clone().unwrap_or_default());
-            let fitting = fitting_commands(all.collect(), &word.query);
+            let all = [&own_commands(i18n), listed.as_deref().unwrap_or_default()].concat();
+            let fitting = fitting_commands(all, &word.query);
             match (fitting.is_empty(), commands.problem()) {
                 (true, Some(problem)) => Some(Err(problem)),
                 (true, None) => listed.map(|_| Ok(fitting)),
@@ -103,7 +97,7 @@ impl Suggestions {
         Self {
             context,
             word,
-            found: found.into(),
+            found,
             active,
         }
     }
@@ -113,7 +107,7 @@ impl Suggestions {
     }
 
     pub fn active_id(self) -> Option<String> {
-        (self.count() > 0).then(|| option_id(self.active.get()))
+        (!self.list().is_empty()).then(|| option_id(self.active.get()))
     }
 
     /// Call when the text or the caret has changed.
@@ -139,7 +133,7 @@ impl Suggestions {
         if modified || !self.is_open() {
             return false;
         }
-        let count = self.count();
+        let count = self.list().len();
         let active = self.active.get();
         match (event.key().as_str(), count) {
             ("Escape", _) => self.close(),
@@ -155,11 +149,8 @@ impl Suggestions {
         true
     }
 
-    fn count(self) -> usize {
-        match &*self.found.read() {
-            Some(Ok(found)) => found.len(),
-            _ => 0,
-        }
+    fn list(self) -> Vec<Suggestion> {
+        self.found.get().and_then(Result::ok).unwrap_or_default()
     }
 
     fn activate(self, index: usize) {
@@ -172,7 +163,7 @@ impl Suggestions {
     }
 
     fn accept(self, index: usize) {
-        let found = self.found.get().and_then(Result::ok).unwrap_or_default();
+        let found = self.list();
         let (Some(word), Some(chosen), Some(field)) =
             (self.word.get(), found.get(index), self.context.field.get())
         else {
@@ -202,15 +193,8 @@ impl Suggestions {
             };
             let remark =
                 |words| view! { <p class="menu-remark" role="status">{words}</p> }.into_any();
-            let options = move || {
-                let found = self.found.get().and_then(Result::ok).unwrap_or_default();
-                let option = |(index, suggestion)| self.option(index, suggestion);
-                found
-                    .into_iter()
-                    .enumerate()
-                    .map(option)
-                    .collect::<Vec<_>>()
-            };
+            let option = move |(index, suggestion)| self.option(index, suggestion);
+            let options = move || Vec::from_iter(self.list().into_iter().enumerate().map(option));
             let state = move || match self.found.get() {
                 None => Some(remark(tr!(common.loading))),
                 Some(Err(problem)) => {

@@ -1,6 +1,6 @@
 //! The files of a draft, from being picked until they are attachments.
 
-use berth_model::{Attachment, Problem, limits};
+use berth_model::{Attachment, BotId, Problem, limits};
 use futures::{
     StreamExt,
     channel::mpsc::{self, UnboundedSender},
@@ -8,10 +8,15 @@ use futures::{
 };
 use js_sys::JsString;
 use leptos::{prelude::*, task::spawn_local};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use uuid::Uuid;
 use web_sys::{File, FileList};
 
-use super::{DraftStore, transfer};
+use super::DraftStore;
+use crate::{
+    paths::at,
+    transfer::{files_in, transfer},
+};
 
 #[derive(Clone)]
 pub struct DraftFile {
@@ -32,6 +37,12 @@ pub enum FileState {
     Interrupted,
 }
 
+impl FileState {
+    pub fn has_failed(&self) -> bool {
+        matches!(self, Self::Failed(_) | Self::Interrupted)
+    }
+}
+
 #[derive(Clone)]
 struct Control {
     cancel: AbortHandle,
@@ -43,11 +54,7 @@ impl DraftFile {
         Self::new(attachment.name.clone(), FileState::Ready(attachment))
     }
 
-    pub(super) fn interrupted(name: String) -> Self {
-        Self::new(name, FileState::Interrupted)
-    }
-
-    fn new(name: String, state: FileState) -> Self {
+    pub(super) fn new(name: String, state: FileState) -> Self {
         Self {
             key: Uuid::new_v4(),
             name,
@@ -64,10 +71,7 @@ impl DraftFile {
     }
 
     pub(super) fn is_in_transfer(&self) -> bool {
-        matches!(
-            self.state,
-            FileState::Uploading { .. } | FileState::Failed(_)
-        )
+        !matches!(self.state, FileState::Ready(_) | FileState::Interrupted)
     }
 
     pub fn retry(&self) {
@@ -78,11 +82,14 @@ impl DraftFile {
 }
 
 impl DraftStore {
+    pub fn attachments(self) -> Vec<Attachment> {
+        let files = self.files.read();
+        files.iter().filter_map(DraftFile::attachment).collect()
+    }
+
     pub fn add_files(self, files: &FileList) {
         self.problem.set(None);
-        for file in (0..files.length()).filter_map(|index| files.get(index)) {
-            self.add_file(file);
-        }
+        files_in(files).for_each(|file| self.add_file(file));
     }
 
     pub fn add_pasted_text(self, text: &JsString) {
@@ -103,26 +110,20 @@ impl DraftStore {
         if self.files.with_untracked(Vec::len) >= limits::ATTACHMENTS_PER_MESSAGE {
             return self.problem.set(Some(Problem::TooManyAttachments));
         }
-        if file.size() > limits::ATTACHMENT_BYTES as f64 {
-            let refused = FileState::Failed(Problem::AttachmentTooLarge);
-            return self
-                .files
-                .write()
-                .push(DraftFile::new(file.name(), refused));
-        }
         let mut listed = DraftFile::new(file.name(), FileState::Uploading { percent: 0 });
+        if file.size() > limits::ATTACHMENT_BYTES as f64 {
+            listed.state = FileState::Failed(Problem::AttachmentTooLarge);
+            return self.files.write().push(listed);
+        }
         let key = listed.key;
         let (retry, mut retries) = mpsc::unbounded();
         let (upload, cancel) = abortable(async move {
             let report = move |percent| self.set_file_state(key, FileState::Uploading { percent });
             loop {
-                match transfer::upload(self.bot, &file, report).await {
-                    Ok(attachment) => {
-                        return self.set_file_state(key, FileState::Ready(attachment));
-                    }
-                    Err(problem) => self.set_file_state(key, FileState::Failed(problem)),
-                }
-                if retries.next().await.is_none() {
+                let result = upload(self.bot, &file, Box::new(report)).await;
+                let is_done = result.is_ok();
+                self.set_file_state(key, result.map_or_else(FileState::Failed, FileState::Ready));
+                if is_done || retries.next().await.is_none() {
                     return;
                 }
                 report(0);
@@ -145,5 +146,17 @@ impl DraftStore {
         if let Some(file) = self.files.write().iter_mut().find(|file| file.key == key) {
             file.state = state;
         }
+    }
+}
+
+async fn upload(bot: BotId, file: &File, report: Box<dyn Fn(u8)>) -> Result<Attachment, Problem> {
+    let name = utf8_percent_encode(&file.name(), NON_ALPHANUMERIC).to_string();
+    let address = at(format!("/bots/{bot}/attachments?name={name}"));
+    let answer = transfer("POST", &address, Some(file), report).await;
+    match answer.unwrap_or_default() {
+        (200..300, body) => serde_json::from_str(&body).map_err(|_| Problem::Offline),
+        // Also from a proxy in front of the server, whose body is no `Problem`.
+        (413, _) => Err(Problem::AttachmentTooLarge),
+        (_, body) => Err(serde_json::from_str(&body).unwrap_or(Problem::Offline)),
     }
 }

@@ -10,7 +10,7 @@ use berth_model::{
 use leptos::{prelude::*, task::spawn_local};
 use serde::{Deserialize, Serialize};
 
-use super::{DraftFile, DraftStore, DraftTarget};
+use super::{DraftStore, DraftTarget};
 use crate::{
     api::{self, ApiError},
     live::Backoff,
@@ -25,22 +25,14 @@ pub struct Outgoing {
 }
 
 #[derive(Clone)]
-pub enum Change {
-    Access(Access),
-    Model(String),
-    Effort(String),
-}
-
-#[derive(Clone)]
 pub enum Request {
     Send(MessageId),
     Stop,
-    Change(ChatId, Change),
-    RememberEffort {
-        agent: AgentId,
-        model: String,
-        effort: String,
-    },
+    SetAccess(ChatId, Access),
+    SetModel(ChatId, String),
+    SetEffort(ChatId, String),
+    /// An agent's model, and the level that was chosen for it before a chat began.
+    RememberEffort(AgentId, String, String),
 }
 
 impl DraftStore {
@@ -50,11 +42,10 @@ impl DraftStore {
         if let Err(problem) = validate::within(&text, limits::MESSAGE_CHARS, Field::Message) {
             return self.problem.set(Some(problem));
         }
-        let files = self.files.get_untracked();
         let draft = Draft {
             id: MessageId::random(),
             text,
-            attachments: files.iter().filter_map(DraftFile::attachment).collect(),
+            attachments: untrack(|| self.attachments()),
             quote: self.quote.get_untracked(),
         };
         self.post(draft, start);
@@ -85,23 +76,11 @@ impl DraftStore {
         self.enqueue(Request::Stop);
     }
 
-    pub fn change(self, chat: ChatId, change: Change) {
-        self.enqueue(Request::Change(chat, change));
-    }
-
-    pub fn remember_effort(self, agent: AgentId, model: String, effort: String) {
-        self.enqueue(Request::RememberEffort {
-            agent,
-            model,
-            effort,
-        });
-    }
-
     /// The level that was chosen last, if that choice is still on its way.
     pub fn effort_on_its_way(self) -> Option<String> {
         let requests = self.requests.read_value();
         requests.iter().rev().find_map(|request| match request {
-            Request::Change(_, Change::Effort(effort)) => Some(effort.clone()),
+            Request::SetEffort(_, effort) => Some(effort.clone()),
             _ => None,
         })
     }
@@ -123,7 +102,7 @@ impl DraftStore {
         outbox.iter().find(|each| each.draft.id == message).cloned()
     }
 
-    fn enqueue(self, request: Request) {
+    pub fn enqueue(self, request: Request) {
         self.problem.set(None);
         self.requests.write_value().push_back(request);
         self.flush();
@@ -142,10 +121,8 @@ impl DraftStore {
 
     async fn run_requests(self) {
         let mut backoff = Backoff::default();
-        while let Some(request) = self
-            .requests
-            .with_value(|requests| requests.front().cloned())
-        {
+        let next = || self.requests.read_value().front().cloned();
+        while let Some(request) = next() {
             let problem = self.run(request.clone()).await.err().map(|error| error.0);
             self.offline.set(problem == Some(Problem::Offline));
             match (problem, request) {
@@ -157,11 +134,9 @@ impl DraftStore {
                 // An earlier attempt may have arrived, so the message keeps its id until after sign-in.
                 (Some(Problem::SignedOut), _) => return self.problem.set(Some(Problem::SignedOut)),
                 (Some(_), Request::Send(message)) if self.outgoing(message).is_none() => {}
-                (problem, Request::Stop | Request::RememberEffort { .. }) => {
-                    self.problem.set(problem)
-                }
+                (problem, Request::Stop | Request::RememberEffort(..)) => self.problem.set(problem),
                 // The messages behind the refused request relied on it, so they return to the field.
-                (problem, Request::Send(_) | Request::Change(..)) => {
+                (problem, _) => {
                     self.take_back();
                     self.problem.set(problem);
                 }
@@ -171,23 +146,18 @@ impl DraftStore {
     }
 
     async fn run(self, request: Request) -> Result<(), ApiError> {
-        match (request, self.target.get_untracked()) {
-            (Request::Send(message), _) => self.deliver(message).await,
-            (Request::Stop, DraftTarget::Chat(chat)) => api::stop(chat).await,
-            (Request::Stop, DraftTarget::NewChat(_)) => Ok(()),
-            (Request::Change(chat, change), _) => match change {
-                Change::Access(access) => api::set_access(chat, access).await,
-                Change::Model(model) => api::set_model(chat, model).await,
-                Change::Effort(effort) => api::set_effort(chat, effort).await,
+        match request {
+            Request::Send(message) => self.deliver(message).await,
+            Request::Stop => match self.target.get_untracked() {
+                DraftTarget::Chat(chat) => api::stop(chat).await,
+                DraftTarget::NewChat(_) => Ok(()),
             },
-            (
-                Request::RememberEffort {
-                    agent,
-                    model,
-                    effort,
-                },
-                _,
-            ) => api::remember_effort(agent, model, effort).await,
+            Request::SetAccess(chat, access) => api::set_access(chat, access).await,
+            Request::SetModel(chat, model) => api::set_model(chat, model).await,
+            Request::SetEffort(chat, effort) => api::set_effort(chat, effort).await,
+            Request::RememberEffort(agent, model, effort) => {
+                api::remember_effort(agent, model, effort).await
+            }
         }
     }
 
@@ -217,15 +187,12 @@ impl DraftStore {
 
     pub(super) fn change_outbox(self, change: impl FnOnce(&mut Vec<Outgoing>)) {
         self.outbox.update(change);
-        let outbox = self.outbox.read_untracked();
-        let json = serde_json::to_string(&*outbox).ok();
-        let json = json.filter(|_| !outbox.is_empty());
-        storage::write(&self.key("outbox"), json.as_deref());
+        storage::write_list(&self.key("outbox"), &self.outbox.read_untracked());
     }
 
     pub(super) fn load_outbox(self) {
-        let stored = storage::read(&self.key("outbox"));
-        if let Some(Ok(outbox)) = stored.as_deref().map(serde_json::from_str::<Vec<Outgoing>>) {
+        let outbox: Vec<Outgoing> = storage::read_list(&self.key("outbox"));
+        if !outbox.is_empty() {
             let sends = outbox.iter().map(|each| Request::Send(each.draft.id));
             self.requests.write_value().extend(sends);
             self.outbox.set(outbox);

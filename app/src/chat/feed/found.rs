@@ -59,20 +59,14 @@ pub fn mark(entry: Seq, text: &str, scroll: Scroll) {
         return;
     };
     _ = message.class_list().add_1(FOUND);
-    let words = message
-        .query_selector(".bubble > p, .markdown")
-        .ok()
-        .flatten();
-    let range = words
-        .filter(|_| !text.is_empty())
-        .and_then(|words| find(&words, text));
+    let range = match message.query_selector(".bubble > p, .markdown") {
+        Ok(Some(words)) if !text.is_empty() => find(&words, text),
+        _ => None,
+    };
     if let Some(Ok(highlight)) = range.as_ref().map(Highlight::new) {
         paint(FOUND, &highlight);
     }
-    let bounds = range.map_or_else(
-        || message.get_bounding_client_rect(),
-        |range| range.bounds(),
-    );
+    let bounds = range.map_or(message.get_bounding_client_rect(), |range| range.bounds());
     scroll.reveal(bounds.top());
 }
 

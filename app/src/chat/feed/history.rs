@@ -22,21 +22,14 @@ struct History {
     newest_from: Seq,
     older_before: RwSignal<Option<Seq>>,
     gap_from: RwSignal<Option<Seq>>,
-    /// Each with a number of its own.
-    pages: RwSignal<Vec<(u32, FeedStore)>>,
-    arrange: Callback<Feed, (u32, FeedStore)>,
+    pages: RwSignal<Vec<FeedStore>>,
+    arrange: Callback<Feed, FeedStore>,
     /// Replies to what was asked before the last jump are dropped.
     jumps: StoredValue<u32>,
 }
 
 pub fn history(chat: ChatId, older_before: Option<Seq>, scroll: Scroll) -> AnyView {
     let owner = Owner::new();
-    let count = StoredValue::new(0);
-    let arrange = Callback::new(move |feed| {
-        *count.write_value() += 1;
-        let store = owner.with(|| FeedStore::new(feed, false));
-        (count.get_value(), store)
-    });
     let history = History {
         chat,
         scroll,
@@ -44,7 +37,7 @@ pub fn history(chat: ChatId, older_before: Option<Seq>, scroll: Scroll) -> AnyVi
         older_before: RwSignal::new(older_before),
         gap_from: RwSignal::default(),
         pages: RwSignal::default(),
-        arrange,
+        arrange: Callback::new(move |feed| owner.with(|| FeedStore::new(feed, false))),
         jumps: StoredValue::default(),
     };
     history.follow_address();
@@ -58,7 +51,7 @@ pub fn history(chat: ChatId, older_before: Option<Seq>, scroll: Scroll) -> AnyVi
                 <ProblemNote problem=older.problem />
             </div>
         </Show>
-        <For each=move || history.pages.get() key=|(number, _)| *number children=|(_, store)| rows(store) />
+        <For each=move || history.pages.get() key=|store| *store children=|store| rows(store, store.rows()) />
         <Show when=move || history.gap_from.with(Option::is_some)>
             <div class="older gap">
                 <div class="actions">
@@ -141,17 +134,12 @@ impl History {
         });
     }
 
-    fn append(
-        self,
-        Excerpt {
-            mut feed,
-            newer_from,
-        }: Excerpt,
-    ) {
+    fn append(self, excerpt: Excerpt) {
+        let mut feed = excerpt.feed;
         feed.entries.retain(|entry| entry.key < self.newest_from);
         self.scroll.hold();
-        self.gap_from
-            .set(newer_from.filter(|start| *start < self.newest_from));
+        let gap_from = excerpt.newer_from.filter(|start| *start < self.newest_from);
+        self.gap_from.set(gap_from);
         let page = self.arrange.run(feed);
         self.pages.write().push(page);
     }

@@ -22,17 +22,14 @@ use crate::{
 const QUOTE_CHARS: usize = 8000;
 
 pub fn user(store: FeedStore, index: usize) -> AnyView {
-    let returned = Memo::new(move |_| {
-        store.with(index, |entry| {
-            matches!(entry.kind, EntryKind::User { returned: true, .. })
-        })
-    });
+    let is_returned = |entry: &Entry| matches!(entry.kind, EntryKind::User { returned: true, .. });
+    let returned = Memo::new(move |_| store.with(index, is_returned));
     let content = move || {
-        let EntryKind::User { message, .. } = store.peek(index, |entry| entry.kind.clone()) else {
+        let Entry { key, kind } = store.peek(index, Entry::clone);
+        let EntryKind::User { message, .. } = kind else {
             return None;
         };
         let root = NodeRef::new();
-        let key = store.peek(index, |entry| entry.key);
         let other = (message.author.as_ref()).filter(|author| author.id != use_shell().user().id);
         let (class, label) = match other {
             Some(author) => ("message other", author.name.clone().into()),

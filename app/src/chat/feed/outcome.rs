@@ -1,17 +1,20 @@
 //! Why a turn stopped, and what else Berth has to say in the feed.
 
-use std::fmt::Display;
-
 use berth_model::{EntryKind, Notice, RestartCause, Stop, StopReason};
 use leptos::prelude::*;
 
 use crate::{
     BotTab, Route,
-    chat::{context::use_chat_context, store::FeedStore, text_node::TextNode},
+    chat::{
+        composer::{button, link},
+        context::use_chat_context,
+        store::FeedStore,
+        text_node::TextNode,
+    },
     i18n::{t_string, use_i18n},
     paths::at,
     review,
-    ui::{Button, Icon, Note, Tone, maybe},
+    ui::{Icon, Note, Tone, maybe},
     wording::{stop_text, tr},
 };
 
@@ -125,27 +128,17 @@ fn next_steps(reason: StopReason, is_unanswered: bool) -> AnyView {
     });
     let go_on = move || {
         let say = move || context.tell_agent(message.get_untracked());
-        (can_go_on && nothing_waits.get()).then(|| view! { <Button label on_press=say /> })
+        (can_go_on && nothing_waits.get()).then(|| button(label, say))
     };
-    let link = |words, href: &dyn Display| {
-        view! { <a class="button" href=at(href)>{words}</a> }.into_any()
-    };
-    let open = |label: Signal<String>, menu: RwSignal<bool>| {
-        view! { <Button label on_press=move || menu.set(true) /> }.into_any()
-    };
+    let limits = |tab| link(tr!(chat.next.limits), Route::Bot(context.bot, tab));
+    let open = |label: Signal<String>, menu: RwSignal<bool>| button(label, move || menu.set(true));
     let remedy = match reason {
         CredentialRejected | NeedsSetup | SwitchedOff | Network | Quota | Garbled
         | Unresponsive | NotStarted => {
-            link(tr!(chat.next.agent_settings), &context.agent_settings())
+            link(tr!(chat.next.agent_settings), context.agent_settings())
         }
-        Looping | TooManyCalls => link(
-            tr!(chat.next.limits),
-            &Route::Bot(context.bot, BotTab::Interaction),
-        ),
-        OutOfMemory => link(
-            tr!(chat.next.limits),
-            &Route::Bot(context.bot, BotTab::Workspace),
-        ),
+        Looping | TooManyCalls => limits(BotTab::Interaction),
+        OutOfMemory => limits(BotTab::Workspace),
         ModelUnavailable | Provider => open(tr!(chat.next.model), context.menus.model),
         AccessUnavailable => open(tr!(chat.next.access), context.menus.access),
         // The composer offers the levels for as long as the choice is missing.

@@ -1,6 +1,7 @@
 //! Requests that have been settled. Until then they show under the feed, in Approval needed.
 
 use berth_model::{Action, Answer, EntryKind, Outcome, Question, Subject};
+use itertools::Itertools;
 use leptos::prelude::*;
 
 use super::tool;
@@ -17,36 +18,31 @@ pub fn request(store: FeedStore, index: usize) -> AnyView {
             _ => None,
         })
     });
-    let content = move || {
+    maybe(move || {
         let outcome = outcome.get()?;
-        let EntryKind::Request { approval, .. } = store.peek(index, |it| it.kind.clone()) else {
-            return None;
-        };
-        match approval.subject {
-            Subject::Action(action) => denied_action(store, &action, &outcome),
-            Subject::Plan { markdown } => Some(plan(&markdown, &outcome)),
-            Subject::Questions { message, questions } => Some(asked(message, &questions, &outcome)),
-            Subject::Push {
-                repository,
-                updates,
-            } => {
-                let line = settled_line(Icon::Upload, repository, &outcome);
-                Some(
-                    (
-                        line,
-                        view! { <div class="nested">{ref_updates(updates)}</div> },
-                    )
-                        .into_any(),
-                )
-            }
-            Subject::Host { host, port } => Some(settled_line(
-                Icon::Globe,
-                format!("{host}:{port}"),
-                &outcome,
-            )),
+        match store.peek(index, |entry| entry.kind.clone()) {
+            EntryKind::Request { approval, .. } => settled(store, approval.subject, &outcome),
+            _ => None,
         }
-    };
-    maybe(content)
+    })
+}
+
+fn settled(store: FeedStore, subject: Subject, outcome: &Outcome) -> Option<AnyView> {
+    Some(match subject {
+        Subject::Action(action) => denied_action(store, &action, outcome)?,
+        Subject::Plan { markdown } => plan(&markdown, outcome),
+        Subject::Questions { message, questions } => asked(message, &questions, outcome),
+        Subject::Push {
+            repository,
+            updates,
+        } => {
+            let line = settled_line(Icon::Upload, repository, outcome);
+            view! { {line}<div class="nested">{ref_updates(updates)}</div> }.into_any()
+        }
+        Subject::Host { host, port } => {
+            settled_line(Icon::Globe, format!("{host}:{port}"), outcome)
+        }
+    })
 }
 
 fn denied_action(store: FeedStore, action: &Action, outcome: &Outcome) -> Option<AnyView> {
@@ -76,12 +72,8 @@ fn plan(source: &str, outcome: &Outcome) -> AnyView {
         Outcome::Refused | Outcome::Withdrawn => verdict(outcome),
     };
     let body = (markdown(source), comment(outcome)).into_any();
-    card(
-        Icon::ListTodo,
-        tr!(chat.approval.proposed_plan),
-        words,
-        body,
-    )
+    let title = tr!(chat.approval.proposed_plan);
+    card(Icon::ListTodo, title, words, body)
 }
 
 fn asked(message: String, questions: &[Question], outcome: &Outcome) -> AnyView {
@@ -96,12 +88,11 @@ fn asked(message: String, questions: &[Question], outcome: &Outcome) -> AnyView 
             let choice = question.choices.iter().find(|choice| choice.id == *value);
             choice.map_or(value, |choice| &choice.name).clone()
         };
-        let names: Vec<_> = values.iter().map(name).collect();
+        let names = values.iter().map(name).join(", ");
         // Agents disagree on which of the two holds the question and which its heading.
-        let asks = [question.title.as_str(), question.description.as_str()].into_iter();
-        let asks = asks.filter(|text| !text.is_empty() && *text != message);
-        let asks = asks.collect::<Vec<_>>().join(" · ");
-        Some(view! { <dt>{asks}</dt><dd>{TextNode(names.join(", "))}</dd> })
+        let asks = [&question.title, &question.description].into_iter();
+        let mut asks = asks.filter(|text| !text.is_empty() && **text != message);
+        Some(view! { <dt>{asks.join(" · ")}</dt><dd>{TextNode(names)}</dd> })
     });
     let answered: Vec<_> = answered.collect();
     let body = view! { <p>{TextNode(message)}</p><dl>{answered}</dl>{comment(outcome)} };
@@ -131,11 +122,9 @@ fn verdict(outcome: &Outcome) -> Signal<String> {
 }
 
 fn comment(outcome: &Outcome) -> Option<AnyView> {
-    match outcome {
-        Outcome::Answered(Answer::Deny { comment }) if !comment.trim().is_empty() => Some(
-            view! { <blockquote class="quoted">{TextNode(comment.clone())}</blockquote> }
-                .into_any(),
-        ),
-        _ => None,
-    }
+    let Outcome::Answered(Answer::Deny { comment }) = outcome else {
+        return None;
+    };
+    let quote = view! { <blockquote class="quoted">{TextNode(comment.clone())}</blockquote> };
+    (!comment.trim().is_empty()).then(|| quote.into_any())
 }

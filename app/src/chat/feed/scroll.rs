@@ -11,7 +11,7 @@ const NEAR_END: i32 = 32;
 /// Zoom makes scroll positions fractional.
 const AT_END: i32 = 2;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Scroll {
     pub viewport: NodeRef<Div>,
     pub content: NodeRef<Div>,
@@ -25,14 +25,8 @@ pub struct Scroll {
 
 impl Scroll {
     pub fn new() -> Self {
-        let scroll = Self {
-            viewport: NodeRef::new(),
-            content: NodeRef::new(),
-            following: RwSignal::new(true),
-            last_top: StoredValue::default(),
-            pressed: StoredValue::default(),
-            kept: StoredValue::default(),
-        };
+        let scroll = Self::default();
+        scroll.following.set(true);
         effect(move || {
             if let (Some(viewport), Some(content)) = (scroll.viewport.get(), scroll.content.get()) {
                 scroll.take_over(&viewport, &content);

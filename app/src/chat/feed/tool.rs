@@ -3,16 +3,12 @@
 use berth_model::{ChatState, Entry, EntryKind, Subject, ToolCall, ToolKind, ToolStatus};
 use leptos::prelude::*;
 
-use super::{fold, keyed_rows};
+use super::{fold, rows};
 use crate::{
-    chat::{
-        context::use_chat_context,
-        diff::{call_details, line_counts},
-        store::FeedStore,
-        text_node::TextNode,
-    },
+    chat::{context::use_chat_context, diff::call_details, store::FeedStore, text_node::TextNode},
     i18n::{t_string, use_i18n},
     paths::at,
+    review::line_counts,
     ui::{Icon, Show, Spinner, dynamic, maybe},
     wording::tr,
 };
@@ -38,15 +34,16 @@ struct Line {
 
 impl Line {
     fn of(call: &ToolCall) -> Self {
-        let names_files = call.kind == ToolKind::Read || call.kind.changes_files();
+        let is_on_files = call.kind == ToolKind::Read || call.kind.changes_files();
+        let names_files = is_on_files && !call.paths.is_empty();
         let (subject, titled) = match &call.command {
-            _ if names_files && !call.paths.is_empty() => (call.paths.join(", "), false),
+            _ if names_files => (call.paths.join(", "), false),
             Some(command) => (command.clone(), false),
             None => (call.title.clone(), call.kind != ToolKind::Subagent),
         };
         Self {
             kind: call.kind,
-            names_files: names_files && !call.paths.is_empty(),
+            names_files,
             titled: titled && !subject.is_empty(),
             subject: subject.chars().take(SUBJECT_CHARS).collect(),
             added: call.diffs.iter().map(|diff| diff.added).sum(),
@@ -80,12 +77,10 @@ pub fn call(store: FeedStore, index: usize) -> AnyView {
     let body = Box::new(move || body(store, index));
     let nested = Memo::new(move |_| store.rows_under(index));
     let has_nested = Memo::new(move |_| !nested.read().is_empty());
-    let nested = move || {
-        let rows =
-            || view! { <div class="nested" role="group">{keyed_rows(store, nested.into())}</div> };
-        has_nested.get().then(rows)
-    };
-    (fold("tool", false.into(), maybe(line), body), maybe(nested)).into_any()
+    let group =
+        move || view! { <div class="nested" role="group">{rows(store, nested.into())}</div> };
+    let group = maybe(move || has_nested.get().then(group));
+    (fold("tool", false.into(), maybe(line), body), group).into_any()
 }
 
 fn is_requested(state: &ChatState, call: &ToolCall) -> bool {
@@ -116,12 +111,8 @@ fn show_line(line: Line) -> AnyView {
     };
     let is_code = !line.titled && line.kind != ToolKind::Subagent;
     // Where there is no room, a path loses the end of its folder rather than its file's name.
-    let name_at = line
-        .subject
-        .rfind('/')
-        .filter(|_| line.names_files)
-        .unwrap_or(line.subject.len());
-    let (start, name) = line.subject.split_at(name_at);
+    let name_at = line.subject.rfind('/').filter(|_| line.names_files);
+    let (start, name) = line.subject.split_at(name_at.unwrap_or(line.subject.len()));
     view! {
         <Icon name=icon />
         {(!line.titled).then(|| view! { <span class="verb">{verb}</span> })}
@@ -129,7 +120,7 @@ fn show_line(line: Line) -> AnyView {
             <span class="truncate">{TextNode(start.to_owned())}</span>
             {(!name.is_empty()).then(|| view! { <span class="truncate file-name">{TextNode(name.to_owned())}</span> }.into_any())}
         </span>
-        {(line.added + line.removed > 0).then(|| line_counts(line.added, line.removed))}
+        {(line.added + line.removed > 0).then(|| line_counts(line.added.into(), line.removed.into()))}
         {status}
     }
     .into_any()
@@ -137,28 +128,24 @@ fn show_line(line: Line) -> AnyView {
 
 fn status(status: ToolStatus, exit_code: Option<i32>) -> AnyView {
     let i18n = use_i18n();
-    let (class, icon, words) = match (status, exit_code) {
-        (ToolStatus::Done, None) => {
-            return view! { <span class="visually-hidden">{tr!(chat.status.done)}</span> }
-                .into_any();
-        }
+    let unseen = |words: Signal<String>| view! { <span class="visually-hidden">{words}</span> };
+    let (icon, words) = match (status, exit_code) {
+        (ToolStatus::Done, None) => return unseen(tr!(chat.status.done)).into_any(),
         (ToolStatus::Running, _) => {
-            return view! {
-                <Spinner />
-                <span class="visually-hidden">{tr!(chat.status.running)}</span>
-            }
-            .into_any();
+            return (Spinner(), unseen(tr!(chat.status.running))).into_any();
         }
         (ToolStatus::Done | ToolStatus::Failed, Some(code)) => {
             let words = Signal::derive(move || t_string!(i18n, chat.status.exit_code, code));
-            ("tool-status failed", Icon::CircleX, words)
+            (Icon::CircleX, words)
         }
-        (ToolStatus::Failed, None) => {
-            ("tool-status failed", Icon::CircleX, tr!(chat.status.failed))
-        }
-        (ToolStatus::Denied, _) => ("tool-status", Icon::Ban, tr!(chat.status.denied)),
-        (ToolStatus::Cancelled, _) => ("tool-status", Icon::CircleStop, tr!(chat.status.cancelled)),
-        (ToolStatus::Postponed, _) => ("tool-status", Icon::Clock, tr!(chat.status.postponed)),
+        (ToolStatus::Failed, None) => (Icon::CircleX, tr!(chat.status.failed)),
+        (ToolStatus::Denied, _) => (Icon::Ban, tr!(chat.status.denied)),
+        (ToolStatus::Cancelled, _) => (Icon::CircleStop, tr!(chat.status.cancelled)),
+        (ToolStatus::Postponed, _) => (Icon::Clock, tr!(chat.status.postponed)),
+    };
+    let class = match status {
+        ToolStatus::Done | ToolStatus::Failed => "tool-status failed",
+        _ => "tool-status",
     };
     view! { <span class=class><Icon name=icon />{words}</span> }.into_any()
 }
@@ -205,13 +192,12 @@ fn body(store: FeedStore, index: usize) -> AnyView {
 
 /// Reads and searches in a row. One alone shows as itself.
 pub fn reads(store: FeedStore, first: usize) -> AnyView {
-    let members: Signal<Vec<usize>> = store.reads_from(first).into();
+    let members = store.reads_from(first);
     let several = Memo::new(move |_| members.read().len() > 1);
-    let content = move || match several.get() {
+    dynamic(move || match several.get() {
         true => untrack(|| folded_reads(store, members)),
         false => untrack(|| call(store, first)),
-    };
-    dynamic(content)
+    })
 }
 
 fn folded_reads(store: FeedStore, members: Signal<Vec<usize>>) -> AnyView {
@@ -231,10 +217,8 @@ fn folded_reads(store: FeedStore, members: Signal<Vec<usize>>) -> AnyView {
         use ToolStatus::{Cancelled, Denied, Done, Failed, Postponed, Running};
 
         let occurs = |status: &ToolStatus| count(&|call| call.status == *status) > 0;
-        [Running, Failed, Denied, Cancelled, Postponed]
-            .into_iter()
-            .find(occurs)
-            .unwrap_or(Done)
+        let worst_first = [Running, Failed, Denied, Cancelled, Postponed];
+        worst_first.into_iter().find(occurs).unwrap_or(Done)
     });
     let line = view! {
         <Icon name=Icon::Files />

@@ -1,7 +1,5 @@
 //! Code blocks. One that is finished gets a copy button, and its colours from the server.
 
-use std::rc::Rc;
-
 use futures::lock::Mutex;
 use leptos::{prelude::*, task::spawn_local_scoped_with_cancellation};
 use serde::{Deserialize, Serialize};
@@ -14,14 +12,15 @@ use crate::{
 };
 
 /// A longer block stays plain.
-const MAX_CODE_BYTES: usize = 64 * 1024;
+pub const MAX_CODE_BYTES: usize = 64 * 1024;
 
 /// What the next so many bytes are.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Span(pub Token, pub usize);
 
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(prefix = "token-", serialize_all = "snake_case")]
 pub enum Token {
     Plain,
     Comment,
@@ -51,53 +50,56 @@ server_functions! {
     }
 }
 
-thread_local! {
-    /// A page full of code must leave connections free for Send and Stop.
-    static ONE_AT_A_TIME: Rc<Mutex<()>> = Rc::default();
-}
+/// A page full of code must leave connections free for Send and Stop.
+static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
 
-async fn spans_in_turn(language: String, code: String) -> Option<Vec<Span>> {
-    let line = ONE_AT_A_TIME.with(Rc::clone);
-    let _turn = line.lock().await;
-    highlight(language, code).await.ok()
-}
+/// A run of code, with its CSS class unless it is plain.
+pub type Piece = (Option<&'static str>, String);
 
-/// The pieces of a line, each with its CSS class unless it is plain.
-pub type ColouredLine = Vec<(Option<&'static str>, String)>;
-
-pub async fn highlight_lines(name: String, code: String) -> Option<Vec<ColouredLine>> {
-    if code.len() > MAX_CODE_BYTES {
-        return None;
+/// All of `code`, as one plain piece until the server has answered.
+pub fn coloured(language: String, code: String) -> RwSignal<Vec<Piece>> {
+    let pieces = RwSignal::new(cut(&code, Vec::new()));
+    if language.is_empty() || !(1..=MAX_CODE_BYTES).contains(&code.len()) {
+        return pieces;
     }
-    let language = name.rsplit(['/', '.']).next()?.to_owned();
-    let mut spans = spans_in_turn(language, code.clone()).await?;
-    let coloured: usize = spans.iter().map(|Span(_, bytes)| bytes).sum();
-    spans.push(Span(Token::Plain, code.len().checked_sub(coloured)?));
+    effect(move || {
+        let language = language.clone();
+        let code = code.clone();
+        spawn_local_scoped_with_cancellation(async move {
+            let _turn = ONE_AT_A_TIME.lock().await;
+            if let Ok(spans) = highlight(language, code.clone()).await {
+                pieces.try_set(cut(&code, spans));
+            }
+        });
+    });
+    pieces
+}
 
-    let mut lines = Vec::new();
-    let mut line = Vec::new();
-    let mut rest = code.as_str();
+fn cut(mut rest: &str, spans: Vec<Span>) -> Vec<Piece> {
+    let mut pieces = Vec::new();
     for Span(token, bytes) in spans {
-        let (text, after) = rest.split_at_checked(bytes)?;
+        let Some((text, after)) = rest.split_at_checked(bytes) else {
+            break;
+        };
+        let class = (token != Token::Plain).then(|| token.into());
+        pieces.push((class, text.to_owned()));
         rest = after;
-        for (index, piece) in text.split('\n').enumerate() {
-            if index > 0 {
-                lines.push(std::mem::take(&mut line));
-            }
-            if !piece.is_empty() {
-                line.push((token.class(), piece.to_owned()));
-            }
-        }
     }
-    lines.push(line);
-    Some(lines)
+    pieces.push((None, rest.to_owned()));
+    pieces
 }
 
 pub fn code_block(language: String, code: String, finished: bool) -> AnyView {
+    let paint = |(class, text): Piece| match class {
+        Some(class) => view! { <span class=class>{TextNode(text)}</span> }.into_any(),
+        None => TextNode(text).into_any(),
+    };
     let (copy, content) = match finished {
         true => {
             let copy = view! { <CopyButton text=code.clone() label=tr!(chat.feed.copy_code) /> };
-            (Some(copy), coloured(language.clone(), code))
+            let pieces = coloured(language.clone(), code);
+            let painted = move || pieces.get().into_iter().map(paint).collect_view();
+            (Some(copy), painted.into_any())
         }
         false => (None, TextNode(code).into_any()),
     };
@@ -108,54 +110,4 @@ pub fn code_block(language: String, code: String, finished: bool) -> AnyView {
         </div>
     }
     .into_any()
-}
-
-fn coloured(language: String, code: String) -> AnyView {
-    let spans = RwSignal::new(Vec::new());
-    let wanted = !language.is_empty() && code.len() <= MAX_CODE_BYTES;
-    let code = StoredValue::new(code);
-    effect(move || {
-        let language = language.clone();
-        let code = code.get_value();
-        if wanted {
-            spawn_local_scoped_with_cancellation(async move {
-                if let Some(found) = spans_in_turn(language, code).await {
-                    spans.try_set(found);
-                }
-            });
-        }
-    });
-    (move || paint(&code.read_value(), &spans.read())).into_any()
-}
-
-fn paint(mut rest: &str, spans: &[Span]) -> Vec<AnyView> {
-    let mut painted = Vec::new();
-    for Span(token, bytes) in spans {
-        let Some((text, after)) = rest.split_at_checked(*bytes) else {
-            break;
-        };
-        let text = TextNode(text.to_owned());
-        painted.push(match token.class() {
-            Some(class) => view! { <span class=class>{text}</span> }.into_any(),
-            None => text.into_any(),
-        });
-        rest = after;
-    }
-    painted.push(TextNode(rest.to_owned()).into_any());
-    painted
-}
-
-impl Token {
-    fn class(self) -> Option<&'static str> {
-        Some(match self {
-            Self::Plain => return None,
-            Self::Comment => "token-comment",
-            Self::String => "token-string",
-            Self::Constant => "token-constant",
-            Self::Keyword => "token-keyword",
-            Self::Name => "token-name",
-            Self::Added => "token-added",
-            Self::Removed => "token-removed",
-        })
-    }
 }

@@ -36,10 +36,7 @@ impl Editor {
     ) -> Self {
         let key = format!("berth.edit.{}", browser.address(&path.read_value()));
         let kept = storage::read(&key);
-        let (base, text) = kept
-            .as_deref()
-            .and_then(|kept| kept.split_once('\n'))
-            .unzip();
+        let (base, text) = kept.as_ref().and_then(|it| it.split_once('\n')).unzip();
         Self {
             browser,
             path,
@@ -75,7 +72,11 @@ impl Editor {
         keyed(move || self.on_disk(), button)
     }
 
-    fn save(self, call: Call, version: Version) {
+    /// Replaces the version on screen, and the server refuses if that has changed again.
+    fn save(self, call: Call) {
+        let Some((_, version)) = self.on_disk() else {
+            return;
+        };
         let place = self.browser.place.get_value();
         let path = self.path.get_value();
         let key = self.key.get_value();
@@ -102,16 +103,12 @@ impl Editor {
     pub fn view(self) -> AnyView {
         let call = Call::default();
         effect(move || {
-            let is_untouched = self
-                .on_disk()
-                .is_some_and(|(text, _)| text == *self.text.read());
-            if is_untouched {
-                storage::write(&self.key.read_value(), None);
+            let text = self.text.read();
+            let key = self.key.read_value();
+            if self.on_disk().is_some_and(|(saved, _)| saved == *text) {
+                storage::write(&key, None);
             } else if let Some(Version(base)) = self.base.get() {
-                storage::write(
-                    &self.key.read_value(),
-                    Some(&format!("{base}\n{}", self.text.read())),
-                );
+                storage::write(&key, Some(&format!("{base}\n{text}")));
             }
         });
         let has_changed = Memo::new(move |_| {
@@ -123,12 +120,6 @@ impl Editor {
         let discard = move || {
             storage::write(&self.key.read_value(), None);
             self.base.set(None);
-        };
-        // Saving replaces the version on screen, and the server refuses if that has changed again.
-        let save = move || {
-            if let Some((_, version)) = self.on_disk() {
-                self.save(call, version);
-            }
         };
         view! {
             <div class="file-editor">
@@ -148,7 +139,7 @@ impl Editor {
                         look=Look::Primary
                         label=tr!(if has_changed.get() => review.files.overwrite, common.save)
                         disabled=move || call.pending.get() || self.on_disk().is_none()
-                        on_press=save
+                        on_press=move || self.save(call)
                     />
                 </div>
             </div>

@@ -14,35 +14,27 @@ use crate::{
     wording::tr,
 };
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub enum Purpose {
+    #[default]
     NewFile,
     NewFolder,
     Rename,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Naming {
-    browser: Browser,
     purpose: RwSignal<Purpose>,
     open: RwSignal<bool>,
 }
 
 impl Naming {
-    pub fn new(browser: Browser) -> Self {
-        Self {
-            browser,
-            purpose: RwSignal::new(Purpose::NewFile),
-            open: RwSignal::new(false),
-        }
-    }
-
     pub fn ask(self, purpose: Purpose) {
         self.purpose.set(purpose);
         self.open.set(true);
     }
 
-    pub fn view(self) -> AnyView {
+    pub fn view(self, browser: Browser) -> AnyView {
         let file = tr!(review.files.new_file);
         let folder = tr!(review.files.new_folder);
         let rename = tr!(review.files.rename);
@@ -51,29 +43,21 @@ impl Naming {
             Purpose::NewFolder => folder.get(),
             Purpose::Rename => rename.get(),
         });
-        view! { <Dialog open=self.open title>{self.form()}</Dialog> }.into_any()
+        view! { <Dialog open=self.open title>{self.form(browser)}</Dialog> }.into_any()
     }
 
-    fn form(self) -> AnyView {
-        let Self { browser, open, .. } = self;
+    fn form(self, browser: Browser) -> AnyView {
+        let open = self.open;
         let purpose = self.purpose.get();
-        let folder = browser.cursor.folder();
+        let renames = purpose == Purpose::Rename;
+        let action = tr!(if renames => review.files.rename, review.branch.create);
         let (chosen, chosen_is_folder) = browser.cursor.chosen.get();
-        let (start, action, folder) = match purpose {
-            Purpose::Rename => (
-                chosen.label().into_owned(),
-                tr!(review.files.rename),
-                chosen.parent(),
-            ),
-            _ if folder.is_root() => (String::new(), tr!(review.branch.create), folder),
-            _ => (
-                format!("{}/", folder.label()),
-                tr!(review.branch.create),
-                folder,
-            ),
+        let (start, folder) = match browser.cursor.folder() {
+            _ if renames => (chosen.label().into_owned(), chosen.parent()),
+            root if root.is_root() => (String::new(), root),
+            folder => (format!("{}/", folder.label()), folder),
         };
-        let is_folder =
-            purpose == Purpose::NewFolder || (purpose == Purpose::Rename && chosen_is_folder);
+        let is_folder = purpose == Purpose::NewFolder || (renames && chosen_is_folder);
         let call = Call::default();
         let typed = RwSignal::new(start);
         let submit = move |()| {
@@ -88,7 +72,7 @@ impl Naming {
             let address = browser.address(&path);
             call.run(async move {
                 match purpose {
-                    Purpose::NewFile => upload::put(&address, None, |_| ()).await?,
+                    Purpose::NewFile => upload::put(&address, None, Box::new(drop)).await?,
                     Purpose::NewFolder => api::create_folder(bot, place, path.clone()).await?,
                     Purpose::Rename if from == path => {}
                     Purpose::Rename => {

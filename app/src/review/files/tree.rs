@@ -44,10 +44,7 @@ fn level(browser: Browser, folder: FilePath) -> AnyView {
             _ => Some(counted(tr!(review.files.omitted), omitted)),
         };
         let rows = paged(entries.len(), move |index| row(browser, &entries[index]));
-        (
-            rows,
-            remark.map(|remark| view! { <span class="help">{remark}</span> }),
-        )
+        view! { {rows}{remark.map(|remark| view! { <span class="help">{remark}</span> })} }
     };
     view! { <div class="tree-level">{listing.status()}{keyed(move || listing.get(), rows)}</div> }
         .into_any()
@@ -62,11 +59,9 @@ fn row(browser: Browser, entry: &FileEntry) -> AnyView {
     let is_chosen = Signal::derive(move || cursor.chosen.read().0 == *path.read_value());
     let press = move |()| {
         if is_open() {
-            cursor
-                .expanded
-                .write()
-                .retain(|folder| *folder != *path.read_value());
-            cursor.chosen.set((path.get_value(), true));
+            let path = path.get_value();
+            cursor.expanded.write().retain(|folder| *folder != path);
+            cursor.chosen.set((path, true));
         } else {
             // The viewer finds out whether a link leads to a folder.
             cursor.reveal(path.get_value(), kind == FileKind::Folder);

@@ -2,16 +2,17 @@
 
 use berth_model::{
     Problem,
-    review::{FilePath, ReviewProblem, UPLOAD_BYTES},
+    review::{ReviewProblem, UPLOAD_BYTES},
 };
 use futures::future::{AbortHandle, abortable};
+use itertools::Itertools;
 use leptos::{ev, html, prelude::*};
 use web_sys::{File, FileList};
 
 use super::Browser;
 use crate::{
     api::{self, ApiError},
-    transfer::transfer,
+    transfer::{files_in, transfer},
     ui::{Button, Call, Confirm, Icon, Look, Show},
     wording::{ProblemNote, labelled, tr},
 };
@@ -65,17 +66,12 @@ impl Uploads {
     }
 
     pub fn drag_over(self, event: &ev::DragEvent) {
-        if let Some(transfer) = event
-            .data_transfer()
-            .filter(|it| it.types().includes(&"Files".into(), 0))
-        {
+        let dragged = event.data_transfer();
+        if let Some(dragged) = dragged.filter(|it| it.types().includes(&"Files".into(), 0)) {
             event.prevent_default();
             event.stop_propagation();
-            transfer.set_drop_effect(if self.call.pending.get() {
-                "none"
-            } else {
-                "copy"
-            });
+            let is_busy = self.call.pending.get();
+            dragged.set_drop_effect(if is_busy { "none" } else { "copy" });
         }
     }
 
@@ -91,15 +87,13 @@ impl Uploads {
     fn begin(self, files: Option<FileList>) {
         let browser = self.browser;
         let folder = self.browser.cursor.folder();
-        let files = files
-            .iter()
-            .flat_map(|files| (0..files.length()).filter_map(|index| files.get(index)));
         let planned = |file: File| {
-            let path = folder.join(file.name())?;
+            let path = folder.join(file.name()).map_err(Problem::Review)?;
             let address = browser.address(&path);
             Ok((path, Upload { file, address }))
         };
-        let uploads: Result<Vec<(FilePath, Upload)>, ReviewProblem> = files.map(planned).collect();
+        let uploads: Result<Vec<_>, Problem> =
+            files.iter().flat_map(files_in).map(planned).collect();
         let listing = api::list_files(browser.bot, browser.place.get_value(), folder);
         self.names.set(Vec::new());
         self.call.run(async move {
@@ -107,7 +101,7 @@ impl Uploads {
             let present = listing.await?.entries;
             let mut clashes = Vec::new();
             let mut new = Vec::new();
-            for (path, mut upload) in uploads.map_err(Problem::Review)? {
+            for (path, mut upload) in uploads? {
                 if present.iter().any(|entry| entry.path == path) {
                     upload.address += "&replace=true";
                     clashes.push(upload);
@@ -129,10 +123,8 @@ impl Uploads {
         let (sending, cancel) = abortable(async move {
             for Upload { file, address } in uploads {
                 self.percent.try_set(0);
-                put(&address, Some(&file), move |percent| {
-                    _ = self.percent.try_set(percent)
-                })
-                .await?;
+                let report = move |percent| _ = self.percent.try_set(percent);
+                put(&address, Some(&file), Box::new(report)).await?;
                 self.names.try_update(|names| names.remove(0));
             }
             Ok(())
@@ -145,13 +137,8 @@ impl Uploads {
         let cancel = move || self.cancel.read_value().iter().for_each(AbortHandle::abort);
         let clashing = Signal::derive(move || {
             self.asking.track();
-            let names: Vec<_> = self
-                .clashes
-                .read_value()
-                .iter()
-                .map(|upload| upload.file.name())
-                .collect();
-            names.join(", ")
+            let clashes = self.clashes.read_value();
+            clashes.iter().map(|upload| upload.file.name()).join(", ")
         });
         view! {
             <Show when=self.call.pending>
@@ -183,19 +170,18 @@ impl Uploads {
 pub async fn put(
     address: &str,
     file: Option<&File>,
-    report_percent: impl Fn(u8) + 'static,
+    report: Box<dyn Fn(u8)>,
 ) -> Result<(), Problem> {
     let too_large = Problem::Review(ReviewProblem::TooLarge);
     if file.is_some_and(|file| file.size() > UPLOAD_BYTES as f64) {
         return Err(too_large);
     }
-    match transfer("PUT", address, file, Box::new(report_percent)).await {
+    let broken_off = Problem::Review(ReviewProblem::UploadBrokenOff);
+    let answer = transfer("PUT", address, file, report).await;
+    match answer.unwrap_or_default() {
         (200..300, _) => Ok(()),
         // Also from a proxy in front of the server, whose body is no `Problem`.
         (413, _) => Err(too_large),
-        (_, body) => {
-            Err(serde_json::from_str(&body)
-                .unwrap_or(Problem::Review(ReviewProblem::UploadBrokenOff)))
-        }
+        (_, body) => Err(serde_json::from_str(&body).unwrap_or(broken_off)),
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use berth_model::{
     Problem,
-    review::{Content, FilePath, ReviewProblem},
+    review::{Content, FilePath, Place, ReviewProblem},
 };
 use leptos::prelude::*;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -87,11 +87,7 @@ fn file(browser: Browser, path: StoredValue<FilePath>) -> (AnyView, AnyView) {
 }
 
 /// A link, or a path from the feed, may turn out to be a folder.
-async fn read(
-    browser: Browser,
-    place: berth_model::review::Place,
-    path: FilePath,
-) -> Result<Arc<Content>, ApiError> {
+async fn read(browser: Browser, place: Place, path: FilePath) -> Result<Arc<Content>, ApiError> {
     let content = api::read_file(browser.bot, place.clone(), path.clone()).await;
     if content == Err(Problem::Review(ReviewProblem::NotAFile).into())
         && api::list_files(browser.bot, place, path.clone())
@@ -115,20 +111,16 @@ fn show(browser: Browser, path: &FilePath, content: &Content) -> AnyView {
     match content {
         Content::Text { text, .. } if path.name().to_ascii_lowercase().ends_with(".svg") => {
             // An image runs no script, and a `data:` address has no origin even in a tab of its own.
-            let source = format!(
-                "data:image/svg+xml,{}",
-                utf8_percent_encode(text, NON_ALPHANUMERIC)
-            );
+            let text_in_address = utf8_percent_encode(text, NON_ALPHANUMERIC);
+            let source = format!("data:image/svg+xml,{text_in_address}");
             vec![image(source), lines(path, text)].into_any()
         }
         Content::Text { text, .. } => lines(path, text),
         Content::Image { media_type, .. } => {
             // The time keeps the browser from reusing the picture that was there before.
-            image(format!(
-                "{}&type={media_type}&at={}",
-                browser.address(path),
-                js_sys::Date::now() as u64
-            ))
+            let address = browser.address(path);
+            let now = js_sys::Date::now() as u64;
+            image(format!("{address}&type={media_type}&at={now}"))
         }
         Content::Binary { bytes } => unshown(tr!(review.files.binary), bytes),
         Content::TooLarge { bytes } => unshown(tr!(review.files.too_large), bytes),
