@@ -52,11 +52,7 @@ impl Folder<'_> {
     pub async fn create_branch(&self, name: &str) -> Result<()> {
         let runner = self.open_trusting().await?;
         runner.require_new_branch(name.trim()).await?;
-        runner
-            .command("git switch -q -c")
-            .arg(name.trim())
-            .run()
-            .await
+        runner.run("git switch -q -c", &[name.trim()]).await
     }
 
     /// Uncommitted work comes along. Refuses to overwrite it, or to abandon a detached head's commits.
@@ -75,10 +71,9 @@ impl Folder<'_> {
         runner.require_no_operation().await?;
         let switch = runner.command("git switch -q --guess --no-overwrite-ignore");
         let answer = switch.arg(name.trim()).attempt().await?;
+        let detail = answer.complaint();
         if answer.mentions(&["would be overwritten", "would lose untracked"]) {
-            Err(ReviewProblem::LocalChangesInTheWay {
-                detail: answer.complaint(),
-            })
+            Err(ReviewProblem::LocalChangesInTheWay { detail })
         } else if answer.mentions(&["already used by worktree", "already checked out"]) {
             Err(ReviewProblem::BranchInUse)
         } else if answer.mentions(&["invalid reference", "a branch is expected"]) {
@@ -97,10 +92,10 @@ impl Folder<'_> {
         if !runner.has_commits().await? {
             return Err(ReviewProblem::NoCommits);
         }
-        if runner.exist([&directory]).await? == [true] {
+        if runner.exists(&directory).await? {
             return Err(ReviewProblem::AlreadyExists);
         }
-        let resolved = runner.guest().resolve(in_workspace(&directory)).await;
+        let resolved = runner.guest.resolve(in_workspace(&directory)).await;
         if resolved.map_err(problem)? != *directory {
             return Err(ReviewProblem::OutsideWorkspace);
         }
@@ -122,12 +117,8 @@ impl Folder<'_> {
     /// are uncommitted files, or commits that only the worktree has.
     pub async fn remove_worktree(&self, directory: &str, force: bool) -> Result<()> {
         let mut runner = self.open_repository(Rights::Write).await?;
-        if !runner
-            .worktrees()
-            .await?
-            .iter()
-            .any(|worktree| worktree.directory == directory)
-        {
+        let worktrees = runner.worktrees().await?;
+        if !worktrees.iter().any(|it| it.directory == directory) {
             return Err(ReviewProblem::NotFound);
         }
         if !force {
@@ -149,23 +140,21 @@ impl Runner {
         self.command("git symbolic-ref -q HEAD").line_if_any().await
     }
 
-    async fn require_branch_name(&self, name: &str) -> Result<()> {
-        let check = self
-            .command("git check-ref-format")
-            .arg(format!("refs/heads/{name}"));
+    /// Returns the branch's full name.
+    async fn require_branch_name(&self, name: &str) -> Result<String> {
+        let reference = format!("refs/heads/{name}");
+        let check = self.command("git check-ref-format").arg(&reference);
         let is_special =
             name.starts_with('-') || name.contains('\0') || matches!(name, "HEAD" | "@");
         if is_special || !check.succeeds().await? {
             return Err(ReviewProblem::BadBranchName);
         }
-        Ok(())
+        Ok(reference)
     }
 
     async fn require_new_branch(&self, name: &str) -> Result<()> {
-        self.require_branch_name(name).await?;
-        let find = self
-            .command("git show-ref -q --verify")
-            .arg(format!("refs/heads/{name}"));
+        let reference = self.require_branch_name(name).await?;
+        let find = self.command("git show-ref -q --verify").arg(reference);
         match find.succeeds().await? {
             true => Err(ReviewProblem::BranchExists),
             false => Ok(()),
@@ -181,10 +170,9 @@ impl Runner {
                     directory: text(directory),
                     branch: None,
                 });
-            } else if let (Some(name), Some(last)) = (
-                record.strip_prefix(b"branch refs/heads/"),
-                worktrees.last_mut(),
-            ) {
+            } else if let Some(name) = record.strip_prefix(b"branch refs/heads/")
+                && let Some(last) = worktrees.last_mut()
+            {
                 last.branch = Some(text(name));
             }
         }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use berth_model::review::{Change, ChangeStatus, FileKind, FilePath, Scope, TurnSnapshots};
+use berth_model::review::{Change, ChangeStatus, FilePath, Scope, TurnSnapshots};
 
 use crate::{
     Folder, Result,
@@ -50,6 +50,7 @@ impl Folder<'_> {
 impl Runner {
     pub async fn history(&self, turns: &[TurnSnapshots]) -> Result<History> {
         let mut history = History::default();
+        let History { edits, uncaptured } = &mut history;
         for (turn, TurnSnapshots { before, after }) in turns.iter().enumerate() {
             if before == after {
                 continue;
@@ -63,11 +64,7 @@ impl Runner {
                 {
                     captured.insert(path);
                 } else {
-                    history
-                        .edits
-                        .entry(path)
-                        .or_default()
-                        .push(Edit { turn, old, new });
+                    edits.entry(path).or_default().push(Edit { turn, old, new });
                 }
             }
             for path in earlier.uncaptured.keys().chain(later.uncaptured.keys()) {
@@ -76,25 +73,20 @@ impl Runner {
                 let only_ignored = (old.is_none() && earlier.ignores(path))
                     || (new.is_none() && later.ignores(path));
                 if old != new && !only_ignored {
-                    let first = history.edits.get(path).and_then(|edits| edits.first());
+                    let first = edits.get(path).and_then(|edits| edits.first());
                     let existed = first.map_or(old.is_some() || captured.contains(path), |edit| {
                         edit.old.is_some()
                     });
                     let exists = new.is_some() || captured.contains(path);
-                    history
-                        .uncaptured
+                    uncaptured
                         .entry(path.clone())
                         .or_insert((existed, exists))
                         .1 = exists;
                 }
             }
         }
-        history
-            .edits
-            .retain(|path, _| !history.uncaptured.contains_key(path));
-        history
-            .uncaptured
-            .retain(|_, (existed, exists)| *existed || *exists);
+        edits.retain(|path, _| !uncaptured.contains_key(path));
+        uncaptured.retain(|_, (existed, exists)| *existed || *exists);
         Ok(history)
     }
 
@@ -105,21 +97,12 @@ impl Runner {
             return Ok(files);
         }
         let History { edits, uncaptured } = self.history(turns).await?;
-        let old = edits
-            .iter()
-            .filter_map(|(path, edits)| Some((path, &edits.first()?.old)));
-        let new = edits
-            .iter()
-            .filter_map(|(path, edits)| Some((path, &edits.last()?.new)));
-        let new = new.collect();
-        let old = self.tree(old.collect()).await?;
-        let new = self.tree(new).await?;
+        let old = self.tree(&edits, |all| all.first()?.old.as_ref()).await?;
+        let new = self.tree(&edits, |all| all.last()?.new.as_ref()).await?;
         let mut files = self.compare(&old, &new, true).await?;
-        files.extend(
-            uncaptured
-                .into_iter()
-                .map(|(path, (existed, exists))| Compared::too_large(path, existed, exists)),
-        );
+        for (path, (existed, exists)) in uncaptured {
+            files.push(Compared::too_large(path, existed, exists));
+        }
         files.sort_by(|a, b| a.change.path.cmp(&b.change.path));
         Ok(files)
     }
@@ -141,24 +124,19 @@ impl Runner {
             ChangeStatus::Deleted => later.hides(&change.path),
             ChangeStatus::Renamed { from } => earlier.hides(&change.path) || later.hides(from),
         };
-        Ok(
-            (earlier.uncaptured == later.uncaptured && !files.iter().any(is_doubtful))
-                .then_some(files),
-        )
+        let is_exact = earlier.uncaptured == later.uncaptured && !files.iter().any(is_doubtful);
+        Ok(is_exact.then_some(files))
     }
 
     async fn compare_uncommitted(&mut self) -> Result<Vec<Compared>> {
         let mut paths: BTreeSet<_> = self.status().await?.uncommitted.into_iter().collect();
-        let found = self.stat(&paths).await?;
+        let found = self.look_at(&paths).await?;
         self.enter_draft().await?;
-        let kind = |path: &FilePath| found.get(path).map(|stat| stat.kind);
-        let folders: Vec<_> = paths
-            .extract_if(.., |path| kind(path) == Some(FileKind::Folder))
-            .collect();
+        let folders: Vec<_> = paths.extract_if(.., |path| found.is_folder(path)).collect();
         for folder in folders {
             // A submodule's new commit, or a file that became a folder. Git declines anything else.
             let update = self.command("git update-index --remove -z --stdin");
-            update.input(&joined([folder.as_bytes()])).attempt().await?;
+            update.input(&joined([&folder])).attempt().await?;
         }
         self.stage(&paths, &found).await?;
         let old = self.last_tree().await?;
@@ -169,10 +147,7 @@ impl Runner {
             .map(|file| (file.change.path.clone(), file))
             .collect();
         for path in paths {
-            if found
-                .get(&path)
-                .is_some_and(|stat| stat.kind == FileKind::File && !stat.can_be_captured())
-            {
+            if found.stamp(&path).is_some() {
                 let existed = files.contains_key(&path);
                 files.insert(path.clone(), Compared::too_large(path, existed, true));
             }

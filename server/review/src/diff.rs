@@ -47,7 +47,7 @@ impl Folder<'_> {
 impl Runner {
     /// `None` if it is too large.
     async fn text_of(&self, blob: &Option<Blob>) -> Result<Option<String>> {
-        let Some(Blob { mode, id }) = blob else {
+        let Some(blob @ Blob { mode, id }) = blob else {
             return Ok(Some(String::new()));
         };
         if *mode == SUBMODULE {
@@ -56,8 +56,6 @@ impl Runner {
         if number::<u64>(&self.command("git cat-file -s").arg(id).output().await?)? > TEXT_BYTES {
             return Ok(None);
         }
-        Ok(Some(text(
-            &self.command("git cat-file blob").arg(id).output().await?,
-        )))
+        Ok(Some(text(&self.content(blob).await?)))
     }
 }

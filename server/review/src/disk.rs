@@ -2,107 +2,80 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use berth_model::review::{FileKind, FilePath, SNAPSHOT_FILE_BYTES};
-use berth_workspace::Kind;
+use berth_model::review::{FilePath, SNAPSHOT_FILE_BYTES};
+use berth_workspace::{Kind, Stat};
 
 use crate::{
     Result,
     output::{dotted, joined},
-    runner::{Runner, in_workspace, problem},
+    runner::Runner,
 };
 
-pub struct Stat {
-    pub kind: FileKind,
-    readable: bool,
-    bytes: u64,
-    modified: (i64, u32),
-}
+#[derive(Default)]
+pub struct Found(BTreeMap<FilePath, Stat>);
 
-impl Stat {
-    pub fn can_be_captured(&self) -> bool {
-        matches!(self.kind, FileKind::File | FileKind::Link)
-            && self.readable
-            && self.bytes <= SNAPSHOT_FILE_BYTES
+impl Found {
+    pub fn is_folder(&self, path: &FilePath) -> bool {
+        self.0.get(path).is_some_and(|it| it.kind == Kind::Folder)
     }
 
-    /// Tells a change in a file whose content is not kept.
-    pub fn stamp(&self) -> String {
-        let (seconds, nanoseconds) = self.modified;
+    /// Whether something other than a folder is there.
+    pub fn is_occupied(&self, path: &FilePath) -> bool {
+        self.0.contains_key(path) && !self.is_folder(path)
+    }
+
+    pub fn can_capture(&self, path: &FilePath) -> bool {
+        self.0.get(path).is_some_and(|stat| {
+            matches!(stat.kind, Kind::File | Kind::Link)
+                && stat.readable
+                && stat.bytes <= SNAPSHOT_FILE_BYTES
+        })
+    }
+
+    /// Only a file that cannot be captured has a stamp, which tells a change in it.
+    pub fn stamp(&self, path: &FilePath) -> Option<String> {
+        let stat = self.0.get(path)?;
+        let (seconds, nanoseconds) = stat.modified;
         // Stored snapshots have ten digits there.
-        format!("{} {seconds}.{nanoseconds:09}0", self.bytes)
-    }
-}
-
-pub fn kind(stat: &berth_workspace::Stat) -> FileKind {
-    match stat.kind {
-        Kind::Folder => FileKind::Folder,
-        Kind::File => FileKind::File,
-        Kind::Link => FileKind::Link,
-        Kind::Special => FileKind::Special,
+        (stat.kind == Kind::File && !self.can_capture(path))
+            .then(|| format!("{} {seconds}.{nanoseconds:09}0", stat.bytes))
     }
 }
 
 impl Runner {
     /// Covers the folders above `paths` too. What lies beyond a symbolic link counts as absent.
-    pub async fn stat(&self, paths: &BTreeSet<FilePath>) -> Result<BTreeMap<FilePath, Stat>> {
-        let mut found = BTreeMap::<FilePath, Stat>::new();
+    pub async fn look_at(&self, paths: &BTreeSet<FilePath>) -> Result<Found> {
+        let mut found = Found::default();
         let all: BTreeSet<_> = paths
             .iter()
             .flat_map(|path| path.folders().chain([path.clone()]))
             .collect();
         let names: Vec<_> = all.iter().map(dotted).collect();
-        let stats = self
-            .guest()
-            .stat(in_workspace(&self.directory), &names)
-            .await;
-        for (name, stat) in all.into_iter().zip(stats.map_err(problem)?) {
+        let stats = self.stat(&names).await?;
+        for (name, stat) in all.into_iter().zip(stats) {
             let Some(stat) = stat else { continue };
             let parent = name.parent();
-            if parent.is_root()
-                || found
-                    .get(&parent)
-                    .is_some_and(|stat| stat.kind == FileKind::Folder)
-            {
-                let stat = Stat {
-                    kind: kind(&stat),
-                    readable: stat.readable,
-                    bytes: stat.bytes,
-                    modified: stat.modified,
-                };
-                found.insert(name, stat);
+            if parent.is_root() || found.is_folder(&parent) {
+                found.0.insert(name, stat);
             }
         }
         Ok(found)
     }
 
     /// Brings the index's entries for `paths` up to date, dropping those that cannot be captured.
-    pub async fn stage(
-        &self,
-        paths: &BTreeSet<FilePath>,
-        found: &BTreeMap<FilePath, Stat>,
-    ) -> Result<()> {
-        let (present, absent): (Vec<_>, Vec<_>) = paths
-            .iter()
-            .partition(|path| found.get(path).is_some_and(Stat::can_be_captured));
+    pub async fn stage(&self, paths: &BTreeSet<FilePath>, found: &Found) -> Result<()> {
+        let (present, absent): (Vec<_>, Vec<_>) =
+            paths.iter().partition(|path| found.can_capture(path));
         // Many files go into one pack instead of a file each.
-        let threshold = if present.len() > 500 {
-            "core.bigFileThreshold=1"
+        let update = if present.len() > 500 {
+            "git -c core.bigFileThreshold=1 update-index --remove --replace"
         } else {
-            "core.bigFileThreshold=512m"
+            "git -c core.bigFileThreshold=512m update-index --remove --replace"
         };
         for (paths, option) in [(absent, "--force-remove"), (present, "--add")] {
             if !paths.is_empty() {
-                let update = self.command("git -c").arg(threshold);
-                let update = update.args([
-                    "update-index",
-                    "--remove",
-                    "--replace",
-                    option,
-                    "-z",
-                    "--stdin",
-                ]);
-                let paths = joined(paths.into_iter().map(FilePath::as_bytes));
-                update.input(&paths).run().await?;
+                let update = self.command(update).args([option, "-z", "--stdin"]);
+                update.input(&joined(paths)).run().await?;
             }
         }
         Ok(())

@@ -6,18 +6,17 @@ use std::os::unix::ffi::OsStrExt;
 use berth_model::{
     image_type,
     review::{
-        Content, FileEntry, FilePath, LISTED_ENTRIES, Listing, Overwrite, ReviewProblem,
+        Content, FileEntry, FileKind, FilePath, LISTED_ENTRIES, Listing, Overwrite, ReviewProblem,
         TEXT_BYTES, UPLOAD_BYTES, Version,
     },
 };
-use berth_workspace::{Existing, Failure, Position, WriteOptions};
+use berth_workspace::{Existing, Failure, FileWriter, Kind, Position, WriteOptions};
 use bytes::Bytes;
 use futures::{Stream, StreamExt, stream::BoxStream};
 use tokio::io::AsyncReadExt;
 
 use crate::{
     Folder, Result,
-    disk::kind,
     editing::{for_editor, in_the_manner_of},
     failed, hex_digest,
     output::dotted,
@@ -33,16 +32,18 @@ pub struct Download {
 impl Folder<'_> {
     pub async fn list(&self, folder: &FilePath) -> Result<Listing> {
         let runner = self.open(Rights::Read).await?;
-        let listing = runner
-            .guest()
-            .list(runner.locate(folder), LISTED_ENTRIES)
-            .await;
-        let listing = listing.map_err(problem)?;
+        let listing = runner.guest.list(runner.locate(folder), LISTED_ENTRIES);
+        let listing = listing.await.map_err(problem)?;
         let mut entries = Vec::new();
         for (name, stat) in listing.entries {
             entries.push(FileEntry {
                 path: folder.join(name.as_bytes())?,
-                kind: kind(&stat),
+                kind: match stat.kind {
+                    Kind::Folder => FileKind::Folder,
+                    Kind::File => FileKind::File,
+                    Kind::Link => FileKind::Link,
+                    Kind::Special => FileKind::Special,
+                },
                 bytes: stat.bytes,
             });
         }
@@ -89,10 +90,7 @@ impl Folder<'_> {
         let merge = tokio::task::spawn_blocking(move || (in_the_manner_of(&old, &text), old));
         let (new, old) = merge.await.map_err(failed)?;
         let write = async {
-            let file = runner
-                .guest()
-                .create_file(runner.locate(path), options(Existing::Edit));
-            let mut file = file.await?;
+            let mut file = runner.create(path, Existing::Edit).await?;
             file.write(new.as_bytes()).await?;
             file.commit(Some(old)).await
         };
@@ -105,7 +103,7 @@ impl Folder<'_> {
 
     pub async fn download(&self, path: &FilePath) -> Result<Download> {
         let runner = self.open(Rights::Read).await?;
-        let opened = runner.guest().open_file(runner.locate(path)).await;
+        let opened = runner.guest.open_file(runner.locate(path)).await;
         let (bytes, content) = opened.map_err(problem)?;
         let body = futures::stream::try_unfold((runner, content), |(runner, mut content)| async {
             if content.limit() == 0 {
@@ -133,10 +131,7 @@ impl Folder<'_> {
             Overwrite::Refuse => Existing::Refuse,
             Overwrite::Allow => Existing::Replace,
         };
-        let file = runner
-            .guest()
-            .create_file(runner.locate(path), options(existing));
-        let mut file = file.await.map_err(problem)?;
+        let mut file = runner.create(path, existing).await.map_err(problem)?;
         let mut body = Box::pin(body);
         let mut total = 0;
         while let Some(chunk) = body.next().await {
@@ -162,7 +157,7 @@ impl Folder<'_> {
         let runner = self.open_to_change(&[from, to]).await?;
         let replace = matches!(overwrite, Overwrite::Allow);
         let renamed = runner
-            .guest()
+            .guest
             .rename(runner.locate(from), runner.locate(to).path, replace);
         match renamed.await {
             // Into or out of an attached folder, which takes a copy. The checks have passed.
@@ -176,14 +171,14 @@ impl Folder<'_> {
 
     pub async fn new_folder(&self, path: &FilePath) -> Result<()> {
         let runner = self.open_to_change(&[path]).await?;
-        let created = runner.guest().create_folder(runner.locate(path)).await;
+        let created = runner.guest.create_folder(runner.locate(path)).await;
         created.map_err(problem)
     }
 
     /// Deletes a folder with all that it holds, and a link without what it leads to.
     pub async fn delete(&self, path: &FilePath) -> Result<()> {
         let runner = self.open_to_change(&[path]).await?;
-        let removed = in_time(runner.guest().remove(runner.locate(path))).await?;
+        let removed = in_time(runner.guest.remove(runner.locate(path))).await?;
         removed.map_err(problem)
     }
 
@@ -199,16 +194,17 @@ impl Runner {
     /// The file's size and its start, which is longer than a text may be if the file is.
     async fn read(&self, path: &FilePath) -> Result<(u64, Vec<u8>)> {
         let read = self
-            .guest()
+            .guest
             .read_file(self.locate(path), Position::Byte(0), TEXT_BYTES + 1);
         read.await.map_err(problem)
     }
-}
 
-fn options(existing: Existing) -> WriteOptions {
-    WriteOptions {
-        existing,
-        ..WriteOptions::default()
+    async fn create(&self, path: &FilePath, existing: Existing) -> Result<FileWriter, Failure> {
+        let options = WriteOptions {
+            existing,
+            ..WriteOptions::default()
+        };
+        self.guest.create_file(self.locate(path), options).await
     }
 }
 

@@ -28,7 +28,7 @@ pub use branches::worktree_directory;
 pub use files::Download;
 pub use remote::without_ssh;
 
-pub type Result<T> = std::result::Result<T, ReviewProblem>;
+pub type Result<T, E = ReviewProblem> = std::result::Result<T, E>;
 
 /// A project or one of its worktrees.
 pub struct Folder<'a> {
@@ -52,8 +52,5 @@ fn failed(error: impl std::fmt::Display) -> ReviewProblem {
 
 fn hex_digest(bytes: &[u8]) -> String {
     use sha2::Digest;
-    sha2::Sha256::digest(bytes)
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect()
+    format!("{:x}", sha2::Sha256::digest(bytes))
 }

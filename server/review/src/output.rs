@@ -26,25 +26,15 @@ pub fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
         .filter(|record| !record.is_empty())
 }
 
-pub fn joined<'a>(records: impl IntoIterator<Item = &'a [u8]>) -> Vec<u8> {
-    records
-        .into_iter()
-        .flat_map(|record| [record, b"\0"])
-        .collect::<Vec<_>>()
-        .concat()
-}
-
-pub fn split<const N: usize>(record: &[u8], separator: u8) -> Option<[&[u8]; N]> {
-    record
-        .splitn(N, |&byte| byte == separator)
-        .collect::<Vec<_>>()
-        .try_into()
-        .ok()
+pub fn joined<'a>(paths: impl IntoIterator<Item = &'a FilePath>) -> Vec<u8> {
+    let record = |path: &FilePath| [path.as_bytes(), b"\0"].concat();
+    paths.into_iter().flat_map(record).collect()
 }
 
 /// The last field takes the rest.
 pub fn fields<const N: usize>(record: &[u8], separator: u8) -> Result<[&[u8]; N]> {
-    split(record, separator).ok_or_else(|| unexpected(record))
+    let fields: Vec<_> = record.splitn(N, |&byte| byte == separator).collect();
+    fields.try_into().map_err(|_| unexpected(record))
 }
 
 /// Git ends a folder's name with a slash, and find starts every name with `./`.

@@ -45,20 +45,12 @@ impl Folder<'_> {
         let theirs = format!("refs/heads/{}", to.remote_branch);
         let scratch = ScratchRepository::new(&runner).await?;
         let push = scratch.command("git push --porcelain --").arg(&to.url);
-        explained(
-            push.arg(format!("{commit}:{theirs}"))
-                .attempt()
-                .await?
-                .merged(),
-        )?;
+        let answer = push.arg(format!("{commit}:{theirs}")).attempt().await?;
+        explained(answer.merged())?;
         runner.track("push", &to, &commit).await?;
         for (key, value) in [("remote", &to.remote), ("merge", &theirs)] {
             let key = format!("branch.{}.{key}", to.branch);
-            runner
-                .command("git config")
-                .args([&key, value])
-                .run()
-                .await?;
+            runner.run("git config", &[&key, value]).await?;
         }
         Ok(())
     }
@@ -183,9 +175,9 @@ impl Runner {
                 .unwrap_or(url);
         }
         // A branch that was started from origin/main must not be pushed to main.
-        let theirs = theirs.filter(|_| !pushing);
+        let theirs = theirs.filter(|_| !pushing).unwrap_or(head);
         Ok(Destination {
-            remote_branch: short_name(theirs.as_ref().unwrap_or(&head)),
+            remote_branch: short_name(&theirs),
             branch,
             remote,
             url: over_http(url)?,
@@ -195,9 +187,7 @@ impl Runner {
     /// Notes where the remote's branch now is.
     async fn track(&self, reason: &str, at: &Destination, commit: &str) -> Result<()> {
         let reference = format!("refs/remotes/{}/{}", at.remote, at.remote_branch);
-        self.command("git update-ref -m")
-            .args([reason, &reference, commit])
-            .run()
+        self.run("git update-ref -m", &[reason, &reference, commit])
             .await
     }
 
@@ -286,36 +276,30 @@ pub fn without_ssh(address: &str) -> Option<String> {
     (!host.is_empty()).then(|| format!("{host}/{}", repository.trim_start_matches('/')))
 }
 
-fn explained(answer: Answer) -> Result<Vec<u8>> {
-    Err(
-        if answer.mentions(&["(non-fast-forward)", "(fetch first)"]) {
-            ReviewProblem::NotFastForward
-        } else if answer.mentions(&["[remote rejected]"]) {
-            ReviewProblem::PushRefused {
-                detail: answer.complaint(),
-            }
-        } else if answer.mentions(&[
-            "Authentication failed",
-            "could not read Username",
-            "could not read Password",
-            "error: 401",
-        ]) {
-            ReviewProblem::Authentication
-        } else if answer.mentions(&["error: 403"]) {
-            // From the forge or from the gateway, and only the text tells which.
-            ReviewProblem::Forbidden {
-                detail: answer.complaint(),
-            }
-        } else if answer.mentions(&["couldn't find remote ref"]) {
-            ReviewProblem::NoUpstream
-        } else if answer.mentions(&["' not found"]) {
-            ReviewProblem::RemoteNotFound
-        } else if answer.mentions(&["unable to access"]) {
-            ReviewProblem::Unreachable {
-                detail: answer.complaint(),
-            }
-        } else {
-            return answer.success();
-        },
-    )
+fn explained(answer: Answer) -> Result<()> {
+    let detail = answer.complaint();
+    let problem = if answer.mentions(&["(non-fast-forward)", "(fetch first)"]) {
+        ReviewProblem::NotFastForward
+    } else if answer.mentions(&["[remote rejected]"]) {
+        ReviewProblem::PushRefused { detail }
+    } else if answer.mentions(&[
+        "Authentication failed",
+        "could not read Username",
+        "could not read Password",
+        "error: 401",
+    ]) {
+        ReviewProblem::Authentication
+    } else if answer.mentions(&["error: 403"]) {
+        // From the forge or from the gateway, and only the text tells which.
+        ReviewProblem::Forbidden { detail }
+    } else if answer.mentions(&["couldn't find remote ref"]) {
+        ReviewProblem::NoUpstream
+    } else if answer.mentions(&["' not found"]) {
+        ReviewProblem::RemoteNotFound
+    } else if answer.mentions(&["unable to access"]) {
+        ReviewProblem::Unreachable { detail }
+    } else {
+        return answer.success().map(drop);
+    };
+    Err(problem)
 }

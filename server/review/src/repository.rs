@@ -5,10 +5,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use berth_model::review::{FilePath, GitStatus, Head, Identity, ReviewProblem, Upstream};
-use berth_workspace::{Location, WriteOptions};
+use berth_workspace::Location;
 
 use crate::{
-    Folder, Result, failed,
+    Folder, Result,
     output::{fields, joined, number, path, records, text},
     runner::{Rights, Runner, os, scratch_path},
 };
@@ -39,7 +39,7 @@ impl Folder<'_> {
         } else if paths.iter().any(FilePath::is_root) {
             return Err(ReviewProblem::BadPath);
         }
-        let paths = joined(paths.iter().map(FilePath::as_bytes));
+        let paths = joined(paths);
         let mut runner = self.open_trusting().await?;
         runner.identify(name, email);
         runner.require_no_operation().await?;
@@ -99,7 +99,7 @@ pub fn checked(identity: &Identity) -> Result<(&str, &str)> {
 impl Runner {
     /// Hooks and filters will run, as they would in a terminal.
     async fn enter_repository(&mut self) -> Result<()> {
-        if self.exist([".git"]).await? != [true]
+        if !self.exists(".git").await?
             || !self.command("git rev-parse --git-dir").succeeds().await?
         {
             return Err(ReviewProblem::NoRepository);
@@ -123,15 +123,12 @@ impl Runner {
         let drivers = drivers.attempt().await?.output;
         let mut filters = Vec::new();
         for key in records(&drivers) {
-            match key
-                .strip_prefix(b"filter.")
-                .filter(|_| !key.ends_with(b".required"))
-            {
-                Some(rest) => {
+            match key.strip_prefix(b"filter.") {
+                Some(rest) if !key.ends_with(b".required") => {
                     self.configure(os(key), "");
                     filters.extend(rest.rsplitn(2, |byte| *byte == b'.').nth(1).map(Vec::from));
                 }
-                None => self.configure(os(key), "false"),
+                _ => self.configure(os(key), "false"),
             }
         }
         Ok(filters)
@@ -141,16 +138,8 @@ impl Runner {
     pub async fn enter_draft(&mut self) -> Result<()> {
         let objects = scratch_path();
         let alternates = Location::anywhere(format!("{objects}/info/alternates"));
-        let options = WriteOptions {
-            create_folders: true,
-            ..WriteOptions::default()
-        };
         let (theirs, index) = tokio::try_join!(self.git_path("objects"), self.copy_index())?;
-        let written = self
-            .guest()
-            .write_file(alternates, options, theirs.as_bytes())
-            .await;
-        written.map_err(failed)?;
+        self.write(alternates, None, theirs.as_bytes()).await?;
         self.set("GIT_INDEX_FILE", index);
         self.set("GIT_OBJECT_DIRECTORY", objects);
         Ok(())
@@ -166,8 +155,8 @@ impl Runner {
     /// Does nothing if the repository lacks the file.
     pub async fn copy_git_file(&self, name: &str, to: &str) -> Result<()> {
         let file = self.git_path(name).await?;
-        if self.exist([&file]).await? == [true] {
-            self.command("cp -p").arg(file).arg(to).run().await?;
+        if self.exists(&file).await? {
+            self.run("cp -p", &[file, to.into()]).await?;
         }
         Ok(())
     }
@@ -193,11 +182,8 @@ impl Runner {
 
     /// The empty tree, before the first commit.
     pub async fn last_tree(&self) -> Result<String> {
-        match self
-            .command("git rev-parse -q --verify HEAD^{tree}")
-            .line_if_any()
-            .await?
-        {
+        let tree = self.command("git rev-parse -q --verify HEAD^{tree}");
+        match tree.line_if_any().await? {
             Some(tree) => Ok(tree),
             None => self.command("git mktree").line().await,
         }
@@ -212,10 +198,8 @@ impl Runner {
             "rebase-merge",
             "rebase-apply",
         ];
-        let found = self
-            .exist(states.map(|state| own.with_file_name(state)))
-            .await?;
-        match found.contains(&true) {
+        let states = states.map(|state| own.with_file_name(state).into());
+        match self.stat(&states).await?.iter().any(Option::is_some) {
             true => Err(ReviewProblem::OperationInProgress),
             false => Ok(()),
         }

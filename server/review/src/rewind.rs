@@ -5,17 +5,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use berth_model::{
     ChatId,
     review::{
-        FileKind, FilePath, Reversal, ReviewProblem, RewindAction, RewindFile, RewindTurn,
-        TurnSnapshots, Version,
+        FilePath, Reversal, ReviewProblem, RewindAction, RewindFile, RewindTurn, TurnSnapshots,
+        Version,
     },
 };
-use berth_workspace::{Location, WriteOptions};
+use berth_workspace::Location;
 
 use crate::{
     Folder, Result,
     changes::Edit,
-    disk::Stat,
-    failed, hex_digest,
+    disk::Found,
+    hex_digest,
     output::{dotted, fields, joined, path, records},
     runner::{Rights, Runner, os, scratch_path},
     store::LeftOut,
@@ -35,12 +35,8 @@ impl Folder<'_> {
     ///
     /// Include earlier rewinds and their undoing in their order, as turns.
     pub async fn preview_rewind(&self, turns: &[RewindTurn]) -> Result<Vec<RewindFile>> {
-        let steps = self
-            .open_store(Rights::Read)
-            .await?
-            .runner
-            .plan(turns)
-            .await?;
+        let store = self.open_store(Rights::Read).await?;
+        let steps = store.runner.plan(turns).await?;
         Ok(steps.into_values().map(|step| step.file).collect())
     }
 
@@ -77,22 +73,8 @@ impl Folder<'_> {
             return Err(ReviewProblem::CannotRewind { paths });
         }
 
-        let before = runner
-            .tree(
-                steps
-                    .iter()
-                    .map(|(path, step)| (path, &step.current))
-                    .collect(),
-            )
-            .await?;
-        let after = runner
-            .tree(
-                steps
-                    .iter()
-                    .map(|(path, step)| (path, &step.target))
-                    .collect(),
-            )
-            .await?;
+        let before = runner.tree(&steps, |step| step.current.as_ref()).await?;
+        let after = runner.tree(&steps, |step| step.target.as_ref()).await?;
         let undo = TurnSnapshots {
             before: store.keep(chat, &before, &LeftOut::default()).await?,
             after: store.keep(chat, &after, &LeftOut::default()).await?,
@@ -134,7 +116,7 @@ impl Runner {
         let snapshots: Vec<_> = turns.iter().map(|turn| turn.snapshots.clone()).collect();
         let history = self.history(&snapshots).await?;
         let paths = history.edits.keys().cloned().collect();
-        let found = self.stat(&paths).await?;
+        let found = self.look_at(&paths).await?;
         let mut blobs = self.blobs(&paths, &found).await?;
         let mut steps = BTreeMap::new();
         for (path, (existed, exists)) in history.uncaptured {
@@ -142,11 +124,7 @@ impl Runner {
         }
         for (path, edits) in history.edits {
             let current = blobs.remove(&path);
-            if current.is_none()
-                && found
-                    .get(&path)
-                    .is_some_and(|stat| stat.kind != FileKind::Folder)
-            {
+            if current.is_none() && found.is_occupied(&path) {
                 steps.insert(path.clone(), uncaptured(path, edits[0].old.is_some(), true));
                 continue;
             }
@@ -190,12 +168,9 @@ impl Runner {
     async fn blobs(
         &self,
         paths: &BTreeSet<FilePath>,
-        found: &BTreeMap<FilePath, Stat>,
+        found: &Found,
     ) -> Result<BTreeMap<FilePath, Blob>> {
-        let present = paths
-            .iter()
-            .filter(|path| found.get(path).is_some_and(Stat::can_be_captured));
-        let present = joined(present.map(FilePath::as_bytes));
+        let present = joined(paths.iter().filter(|path| found.can_capture(path)));
         let mut blobs = BTreeMap::new();
         let index = scratch_path();
         let in_index = |words| self.command(words).env("GIT_INDEX_FILE", &index);
@@ -213,17 +188,10 @@ impl Runner {
         Ok(blobs)
     }
 
-    async fn obstacles(
-        &self,
-        target: &FilePath,
-        found: &BTreeMap<FilePath, Stat>,
-    ) -> Result<Vec<FilePath>> {
-        let is_folder = |path: &FilePath| found.get(path).map(|stat| stat.kind == FileKind::Folder);
-        if is_folder(target) != Some(true) {
-            return Ok(target
-                .folders()
-                .filter(|folder| is_folder(folder) == Some(false))
-                .collect());
+    async fn obstacles(&self, target: &FilePath, found: &Found) -> Result<Vec<FilePath>> {
+        if !found.is_folder(target) {
+            let above = target.folders();
+            return Ok(above.filter(|folder| found.is_occupied(folder)).collect());
         }
         let inside = self.command("find").arg(dotted(target));
         let inside = inside.args(["!", "-type", "d", "-print0"]).output().await?;
@@ -260,16 +228,13 @@ impl Runner {
             current.mode
         };
         let id = if current.id == base.id {
-            other.id.clone()
+            Some(other.id.clone())
         } else if other.id == base.id {
-            current.id.clone()
+            Some(current.id.clone())
         } else {
-            return Ok(self
-                .merge_texts([current, base, other])
-                .await?
-                .map(|id| Blob { mode, id }));
+            self.merge_texts([current, base, other]).await?
         };
-        Ok(Some(Blob { mode, id }))
+        Ok(id.map(|id| Blob { mode, id }))
     }
 
     /// Returns the merged blob, or `None` on a conflict or for a binary file.
@@ -277,19 +242,10 @@ impl Runner {
         let files = sides.map(|_| scratch_path());
         for (file, blob) in files.iter().zip(sides) {
             let content = self.content(blob).await?;
-            let file = Location::anywhere(file);
-            let written = self
-                .guest()
-                .write_file(file, WriteOptions::default(), &content)
-                .await;
-            written.map_err(failed)?;
+            self.write(Location::anywhere(file), None, &content).await?;
         }
-        if !self
-            .command("git merge-file -q")
-            .args(&files)
-            .succeeds()
-            .await?
-        {
+        let merge = self.command("git merge-file -q").args(&files);
+        if !merge.succeeds().await? {
             return Ok(None);
         }
         let store = self
@@ -300,22 +256,15 @@ impl Runner {
 
     /// Writes the file, or with no blob deletes it and the folders that this leaves empty.
     async fn put(&self, path: &FilePath, blob: Option<Blob>) -> Result<()> {
+        let file = dotted(path);
         let folder = dotted(&path.parent());
         let Some(blob) = blob else {
-            self.command("rm -f").arg(dotted(path)).run().await?;
-            return self
-                .command("rmdir -p")
-                .arg(folder)
-                .attempt()
-                .await
-                .map(drop);
+            self.run("rm -f", &[file]).await?;
+            self.command("rmdir -p").arg(folder).attempt().await?;
+            return Ok(());
         };
-        let found = self.stat(&[path.clone()].into()).await?;
-        if found
-            .get(path)
-            .is_some_and(|stat| stat.kind == FileKind::Folder)
-        {
-            let empty_folders = self.command("find").arg(dotted(path));
+        if self.look_at(&[path.clone()].into()).await?.is_folder(path) {
+            let empty_folders = self.command("find").arg(&file);
             empty_folders
                 .args(["-depth", "-type", "d", "-delete"])
                 .run()
@@ -323,31 +272,11 @@ impl Runner {
         }
         let content = self.content(&blob).await?;
         if blob.mode == LINK {
-            self.command("mkdir -p").arg(folder).run().await?;
-            return self
-                .command("ln -sfT --")
-                .arg(os(&content))
-                .arg(dotted(path))
-                .run()
-                .await;
+            self.run("mkdir -p", &[folder]).await?;
+            return self.run("ln -sfT --", &[os(&content), &file]).await;
         }
-        let options = WriteOptions {
-            create_folders: true,
-            executable: Some(blob.mode == EXECUTABLE),
-            ..WriteOptions::default()
-        };
-        let written = self
-            .guest()
-            .write_file(self.locate(path), options, &content)
-            .await;
-        written.map_err(failed)
-    }
-
-    pub async fn content(&self, blob: &Blob) -> Result<Vec<u8>> {
-        self.command("git cat-file blob")
-            .arg(&blob.id)
-            .output()
-            .await
+        let executable = Some(blob.mode == EXECUTABLE);
+        self.write(self.locate(path), executable, &content).await
     }
 }
 

@@ -3,11 +3,13 @@
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use berth_model::review::{FilePath, ReviewProblem};
-use berth_workspace::{Command, Failure, FileLock, Guest, Launch, Location, PROJECTS, Process};
+use berth_workspace::{
+    Command, Failure, FileLock, Guest, Launch, Location, PROJECTS, Process, Stat, WriteOptions,
+};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 
 use crate::{Folder, Result, failed, output::text};
@@ -32,7 +34,8 @@ pub enum Rights {
 
 /// Dropping it ends the container.
 pub struct Runner {
-    process: Process,
+    pub guest: Guest,
+    _process: Process,
     /// With its links followed.
     pub directory: PathBuf,
     env: Vec<(String, OsString)>,
@@ -75,15 +78,13 @@ impl Folder<'_> {
             launch.gateway = None;
             launch.env.clear();
         }
-        let settings = launch
-            .env
-            .iter()
-            .rfind(|(name, _)| name == "GIT_CONFIG_COUNT");
+        let count = launch.env.iter().rfind(|it| it.0 == "GIT_CONFIG_COUNT");
+        let settings = count.and_then(|(_, count)| count.parse().ok()).unwrap_or(0);
+        let process = self.backend.start(launch).await.map_err(failed)?.process;
         Ok(Runner {
-            settings: settings
-                .and_then(|(_, count)| count.parse().ok())
-                .unwrap_or(0),
-            process: self.backend.start(launch).await.map_err(failed)?.process,
+            guest: process.guest().clone(),
+            _process: process,
+            settings,
             directory: PROJECTS.into(),
             env: ENV.map(|(name, value)| (name.into(), value.into())).into(),
             locks: Vec::new(),
@@ -98,27 +99,18 @@ impl Folder<'_> {
 }
 
 impl Runner {
-    pub fn guest(&self) -> &Guest {
-        self.process.guest()
-    }
-
     pub async fn enter(&mut self, directory: impl AsRef<OsStr>) -> Result<()> {
         let folder = in_workspace(directory.as_ref());
         let itself = [".".into()];
         let found = tokio::try_join!(
-            self.guest().resolve(folder.clone()),
-            self.guest().stat(folder, &itself)
+            self.guest.resolve(folder.clone()),
+            self.guest.stat(folder, &itself)
         );
         self.directory = match found {
             Err(Failure::NotAFolder) => return Err(ReviewProblem::NotFound),
             found => found.map_err(problem)?.0.into(),
         };
-        let parent = self
-            .directory
-            .parent()
-            .unwrap_or(&self.directory)
-            .to_owned();
-        self.set("GIT_CEILING_DIRECTORIES", parent);
+        self.set("GIT_CEILING_DIRECTORIES", ceiling(&self.directory));
         Ok(())
     }
 
@@ -138,7 +130,7 @@ impl Runner {
 
     /// Holds the file's lock for as long as the container lives.
     pub async fn lock(&mut self, file: Location) -> Result<()> {
-        let lock = in_time(self.guest().lock(file)).await?;
+        let lock = in_time(self.guest.lock(file)).await?;
         self.locks.push(lock.map_err(failed)?);
         Ok(())
     }
@@ -148,23 +140,40 @@ impl Runner {
     }
 
     /// Each path is absolute, or lies in the current folder.
-    pub async fn exist<const N: usize>(
+    pub async fn stat(&self, paths: &[OsString]) -> Result<Vec<Option<Stat>>> {
+        let folder = in_workspace(&self.directory);
+        self.guest.stat(folder, paths).await.map_err(problem)
+    }
+
+    pub async fn exists(&self, path: impl Into<OsString>) -> Result<bool> {
+        Ok(self.stat(&[path.into()]).await?[0].is_some())
+    }
+
+    /// Creates the file's folders too. With no `executable`, a file that is there keeps its mode.
+    pub async fn write(
         &self,
-        paths: [impl Into<OsString>; N],
-    ) -> Result<[bool; N]> {
-        let paths = paths.map(Into::into);
-        let found = self
-            .guest()
-            .stat(in_workspace(&self.directory), &paths)
-            .await;
-        let found = found.map_err(problem)?;
-        Ok(std::array::from_fn(|index| found[index].is_some()))
+        file: Location,
+        executable: Option<bool>,
+        content: &[u8],
+    ) -> Result<()> {
+        let options = WriteOptions {
+            create_folders: true,
+            executable,
+            ..WriteOptions::default()
+        };
+        let written = self.guest.write_file(file, options, content).await;
+        written.map_err(failed)
+    }
+
+    /// Runs a command that has no input and must succeed.
+    pub async fn run(&self, words: &'static str, arguments: &[impl AsRef<OsStr>]) -> Result<()> {
+        self.command(words).args(arguments).run().await
     }
 
     /// `words` are split at spaces, so only a literal can be given here. Others go to `arg`.
     pub fn command(&self, words: &'static str) -> Invocation<'_> {
         Invocation {
-            guest: self.guest(),
+            guest: &self.guest,
             command: Command {
                 words: words.split(' ').map(Into::into).collect(),
                 env: self.env.clone(),
@@ -201,9 +210,9 @@ impl<'a> Invocation<'a> {
         self
     }
 
-    pub fn directory(mut self, directory: impl Into<OsString>) -> Self {
+    pub fn directory(mut self, directory: &Path) -> Self {
         self.command.directory = Some(directory.into());
-        self
+        self.env("GIT_CEILING_DIRECTORIES", ceiling(directory))
     }
 
     pub fn input(self, input: &'a [u8]) -> Self {
@@ -290,6 +299,11 @@ async fn read_all(stream: impl AsyncRead + Unpin) -> Result<Vec<u8>> {
 pub async fn in_time<T>(step: impl Future<Output = T>) -> Result<T> {
     let outcome = tokio::time::timeout(TIME_LIMIT, step).await;
     outcome.map_err(|_| ReviewProblem::TimedOut)
+}
+
+/// Keeps git from taking a repository above the folder for the folder's own.
+fn ceiling(directory: &Path) -> PathBuf {
+    directory.parent().unwrap_or(directory).to_owned()
 }
 
 pub fn os(bytes: &[u8]) -> &OsStr {

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use berth_model::{
     ChatId,
-    review::{Change, FileKind, FilePath, ReviewProblem, SnapshotId, TurnSnapshots},
+    review::{Change, FilePath, ReviewProblem, SnapshotId, TurnSnapshots},
 };
-use berth_workspace::{Failure, HOME, Location, Position, WriteOptions};
+use berth_workspace::{Failure, HOME, Location, Position};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -95,10 +95,8 @@ impl Folder<'_> {
     /// Drops the chat's snapshots and frees their space. The folder need not exist any more.
     pub async fn forget(&self, chat: ChatId) -> Result<()> {
         let Store { runner, path } = self.enter_store(self.start(Rights::Read).await?).await?;
-        let stale_locks = runner
-            .command("find")
-            .args([&path, "-name", "*.lock", "-delete"]);
-        stale_locks.attempt().await?;
+        let stale_locks = [&path, "-name", "*.lock", "-delete"];
+        runner.command("find").args(stale_locks).attempt().await?;
         let list = runner
             .command("git for-each-ref")
             .arg("--format=delete %(refname)");
@@ -108,13 +106,12 @@ impl Folder<'_> {
             .input(&deletions)
             .run()
             .await?;
-        if runner
+        let remaining = runner
             .command("git for-each-ref --count=1")
             .output()
-            .await?
-            .is_empty()
-        {
-            return runner.command("rm -rf").arg(path).run().await;
+            .await?;
+        if remaining.is_empty() {
+            return runner.run("rm -rf", &[path]).await;
         }
         let collect =
             "git -c gc.packRefs=false -c gc.writeCommitGraph=false gc -q --force --prune=now";
@@ -141,7 +138,7 @@ impl Folder<'_> {
         runner.set("GIT_AUTHOR_DATE", "@0 +0000");
         runner.set("GIT_COMMITTER_DATE", "@0 +0000");
         let store = Store { runner, path };
-        store.repair().await.map_err(failed)?;
+        store.repair().await?;
         Ok(store)
     }
 }
@@ -152,41 +149,30 @@ impl Store {
     }
 
     /// Creates what is missing, and undoes what the agent or a killed git has left.
-    async fn repair(&self) -> std::result::Result<(), Failure> {
-        let guest = self.runner.guest();
-        for (name, content) in STORE_FILES {
-            let found = guest
-                .read_file(self.file(name), Position::Byte(0), 4096)
-                .await;
-            if !found.is_ok_and(|(_, found)| found == content.as_bytes()) {
-                let options = WriteOptions {
-                    create_folders: true,
-                    ..WriteOptions::default()
-                };
-                guest
-                    .write_file(self.file(name), options, content.as_bytes())
-                    .await?;
+    async fn repair(&self) -> Result<()> {
+        let guest = &self.runner.guest;
+        for (name, text) in STORE_FILES {
+            let found = guest.read_file(self.file(name), Position::Byte(0), 4096);
+            let content = text.as_bytes();
+            if !found.await.is_ok_and(|(_, found)| found == content) {
+                self.runner.write(self.file(name), None, content).await?;
             }
         }
         for name in ["objects", "refs"] {
             match guest.create_folder(self.file(name)).await {
                 Err(Failure::AlreadyExists) => {}
-                created => created?,
+                created => created.map_err(failed)?,
             }
         }
         self.remove_stale_lock("index").await
     }
 
     /// The kernel frees the store's lock when its holder dies, so one of git's found under it is stale.
-    async fn remove_stale_lock(&self, name: &str) -> std::result::Result<(), Failure> {
-        match self
-            .runner
-            .guest()
-            .remove(self.file(&format!("{name}.lock")))
-            .await
-        {
+    async fn remove_stale_lock(&self, name: &str) -> Result<()> {
+        let lock = self.file(&format!("{name}.lock"));
+        match self.runner.guest.remove(lock).await {
             Err(Failure::NotFound) => Ok(()),
-            removed => removed,
+            removed => removed.map_err(failed),
         }
     }
 
@@ -216,13 +202,10 @@ impl Store {
             let unlisted = paths(held.difference(&wanted).copied())?;
             let new = wanted.difference(&held).copied();
             let mut changed = &paths(records(&stale).chain(new))? - &unlisted;
-            let found = runner.stat(&changed).await?;
-            let kind = |path: &FilePath| found.get(path).map(|stat| stat.kind);
+            let found = runner.look_at(&changed).await?;
 
             // Git lists a submodule or nested repository as a folder, without its files.
-            let folders = changed
-                .iter()
-                .filter(|path| kind(path) == Some(FileKind::Folder));
+            let folders = changed.iter().filter(|path| found.is_folder(path));
             let nested: Vec<_> = folders
                 .filter(|&path| entered.insert(path.clone()))
                 .collect();
@@ -239,12 +222,8 @@ impl Store {
             // Git also names a folder that is not ignored itself, if all that it holds is.
             let holders: BTreeSet<_> = ignored.iter().flat_map(FilePath::folders).collect();
             ignored.retain(|path| !holders.contains(path));
-            let uncaptured = found.iter().filter(|(path, stat)| {
-                stat.kind == FileKind::File && !stat.can_be_captured() && changed.contains(path)
-            });
-            let uncaptured = uncaptured
-                .map(|(path, stat)| (path.clone(), stat.stamp()))
-                .collect();
+            let stamped = |path: &FilePath| found.stamp(path).map(|stamp| (path.clone(), stamp));
+            let uncaptured = changed.iter().filter_map(stamped).collect();
             changed.extend(unlisted);
             runner.stage(&changed, &found).await?;
             let tree = runner.command("git write-tree").line().await?;
@@ -258,20 +237,13 @@ impl Store {
 
     /// Lists a folder by its own repository's rules, or else by its `.gitignore` files alone.
     async fn survey(&self, folder: &FilePath) -> Result<Survey> {
-        let directory: PathBuf = self
-            .runner
-            .directory
-            .join(os(folder.as_bytes()))
-            .components()
-            .collect();
+        let runner = &self.runner;
+        let directory = PathBuf::from_iter(runner.directory.join(os(folder.as_bytes())).iter());
         let in_folder = |words| {
-            let command = self.runner.command(words).without(&STORE_VARIABLES);
-            let ceiling = directory.parent().unwrap_or(&directory);
-            command
-                .directory(&directory)
-                .env("GIT_CEILING_DIRECTORIES", ceiling)
+            let command = runner.command(words).without(&STORE_VARIABLES);
+            command.directory(&directory)
         };
-        let is_repository = self.runner.exist([directory.join(".git")]).await? == [true]
+        let is_repository = runner.exists(directory.join(".git")).await?
             && in_folder("git rev-parse --git-dir").succeeds().await?;
         let list = || {
             let list = in_folder("git ls-files -z --others --exclude-standard");
@@ -318,12 +290,10 @@ impl Store {
         let commit = self.runner.command("git commit-tree").arg(tree);
         let commit = commit.input(&note).line().await?;
         let reference = format!("refs/chats/{chat}/{commit}");
-        if self.runner.exist([self.file(&reference).path]).await? == [false] {
-            self.remove_stale_lock(&reference).await.map_err(failed)?;
+        if !self.runner.exists(self.file(&reference).path).await? {
+            self.remove_stale_lock(&reference).await?;
             self.runner
-                .command("git update-ref")
-                .args([&reference, &commit])
-                .run()
+                .run("git update-ref", &[&reference, &commit])
                 .await?;
         }
         Ok(SnapshotId(commit))
@@ -336,12 +306,8 @@ impl Runner {
         if id.len() != 40 || !id.bytes().all(|digit| digit.is_ascii_hexdigit()) {
             return Err(ReviewProblem::SnapshotGone);
         }
-        let commit = self
-            .command("git cat-file commit")
-            .arg(id)
-            .attempt()
-            .await?
-            .output;
+        let print = self.command("git cat-file commit").arg(id);
+        let commit = print.attempt().await?.output;
         let note = commit.trim_ascii_end().rsplit(|&byte| byte == b'\n').next();
         serde_json::from_slice(note.unwrap_or_default()).map_err(|_| ReviewProblem::SnapshotGone)
     }

@@ -1,10 +1,12 @@
 //! Git's trees: building them and comparing them.
 
+use std::collections::BTreeMap;
+
 use berth_model::review::{Change, ChangeStatus, Extent, FilePath};
 
 use crate::{
     Result,
-    output::{fields, number, path, records, text, unexpected},
+    output::{fields, joined, number, path, records, text, unexpected},
     runner::{Runner, scratch_path},
 };
 
@@ -52,18 +54,22 @@ impl Compared {
 }
 
 impl Runner {
-    pub async fn tree(&self, files: Vec<(&FilePath, &Option<Blob>)>) -> Result<String> {
+    pub async fn content(&self, blob: &Blob) -> Result<Vec<u8>> {
+        let print = self.command("git cat-file blob").arg(&blob.id);
+        print.output().await
+    }
+
+    /// The tree of those `files` that have a `blob`.
+    pub async fn tree<T>(
+        &self,
+        files: &BTreeMap<FilePath, T>,
+        blob: fn(&T) -> Option<&Blob>,
+    ) -> Result<String> {
         let mut entries = Vec::new();
-        for (path, blob) in files {
-            if let Some(Blob { mode, id }) = blob {
-                entries.extend(
-                    [
-                        format!("{mode:o} {id}\t").as_bytes(),
-                        path.as_bytes(),
-                        b"\0",
-                    ]
-                    .concat(),
-                );
+        for (path, file) in files {
+            if let Some(Blob { mode, id }) = blob(file) {
+                entries.extend(format!("{mode:o} {id}\t").bytes());
+                entries.extend(joined([path]));
             }
         }
         let index = scratch_path();
