@@ -20,8 +20,9 @@ pub async fn doctor(workspaces: Workspaces) -> Result<()> {
         let name = &finding.name;
         match &finding.result {
             Ok(found) => writeln!(stdout(), "ok      {name}: {found}")?,
-            Err((reason, remedy)) => {
-                writeln!(stdout(), "FAILED  {name}: {reason}\n        {remedy}")?
+            Err(fault) => {
+                let remedy = fault.remedy();
+                writeln!(stdout(), "FAILED  {name}: {fault}\n        {remedy}")?
             }
         }
     }

@@ -10,7 +10,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use berth_engine::{BackendChoice, Settings};
+use berth_engine::{BackendChoice, KubernetesSettings, Settings};
 use clap::{Args, ValueEnum, value_parser};
 pub use exposure::Exposure;
 use url::Url;
@@ -174,12 +174,12 @@ impl Workspaces {
                 host: self.docker_host,
                 image: self.workspace_image,
             },
-            Backend::Kubernetes => BackendChoice::Kubernetes {
+            Backend::Kubernetes => BackendChoice::Kubernetes(KubernetesSettings {
                 image: self.workspace_image,
                 namespace: self.kubernetes_namespace,
                 storage_class: self.storage_class,
                 volume_size: self.volume_size,
-            },
+            }),
         }
     }
 }

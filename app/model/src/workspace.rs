@@ -1,14 +1,49 @@
+use std::fmt::Debug;
+
 use serde::{Deserialize, Serialize};
 
+/// Shared by a bot's containers on bubblewrap; for each container on Docker and Kubernetes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Limits {
-    /// From 128.
     pub memory_mib: Option<u64>,
-    /// From 0.1.
     pub cpus: Option<f64>,
-    /// From 32. Threads count too.
+    /// Threads count too.
     pub processes: Option<u64>,
+}
+
+impl Limits {
+    /// The kernel's usual scheduling period, in microseconds.
+    pub const CPU_PERIOD: u64 = 100_000;
+
+    pub fn validate(&self) -> Result<(), String> {
+        check("memory (MiB)", self.memory_mib, 128, 1 << 24)?;
+        check("CPUs", self.cpus, 0.1, 1024.0)?;
+        check("processes", self.processes, 32, 1 << 20)
+    }
+
+    pub fn memory_bytes(&self) -> Option<u64> {
+        self.memory_mib.map(|mib| mib << 20)
+    }
+
+    /// Microseconds in each [`Self::CPU_PERIOD`].
+    pub fn cpu_quota(&self) -> Option<u64> {
+        Some((self.cpus? * Self::CPU_PERIOD as f64).round() as u64)
+    }
+}
+
+fn check<T: PartialOrd + Debug>(
+    name: &str,
+    limit: Option<T>,
+    min: T,
+    max: T,
+) -> Result<(), String> {
+    match limit.is_none_or(|limit| min <= limit && limit <= max) {
+        true => Ok(()),
+        false => Err(format!(
+            "the limit on {name} must be from {min:?} to {max:?}"
+        )),
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

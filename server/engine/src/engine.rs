@@ -62,9 +62,7 @@ impl Engine {
         }
 
         let owners = Arc::new(Owners::new(settings.clone(), database.clone(), vault)?);
-        owners
-            .workspaces
-            .connect(settings.backend.settings(data_dir, installation));
+        owners.workspaces.connect(settings.clone(), installation);
         if let Err(error) = listen_for_backups(data_dir, &owners.tasks, &owners.workspaces) {
             tracing::warn!(%error, "workspaces cannot be backed up while this server runs");
         }

@@ -61,9 +61,10 @@ mod engine;
 
 pub use accounts::{LOGIN_LIFETIME, SIGN_ON_SECONDS, SignOnRefusal, SignOnReturn, SignOnSettings};
 pub use berth_acp::presets as agent_presets;
+pub use berth_workspace::{BackendChoice, KubernetesSettings};
 pub use caller::Caller;
 pub use engine::Engine;
-pub use settings::{BackendChoice, Settings};
+pub use settings::Settings;
 pub use terminals::{ExecOutput, TerminalInput};
 
 pub(crate) type Result<T, E = berth_model::Problem> = std::result::Result<T, E>;

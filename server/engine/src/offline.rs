@@ -5,19 +5,11 @@ use std::path::Path;
 use anyhow::{Context, anyhow};
 use berth_adapters::Store;
 use berth_model::{Problem, limits, validate};
+use berth_workspace::{BackendChoice, Check};
 
 use crate::{
-    accounts,
-    data_folder::create_data_dir,
-    database::Database,
-    settings::{BackendChoice, new_installation_id},
+    accounts, data_folder::create_data_dir, database::Database, settings::new_installation_id,
 };
-
-pub struct Finding {
-    pub name: String,
-    /// What was found, or the reason and the remedy.
-    pub result: Result<String, (String, String)>,
-}
 
 pub async fn add_user(
     data_dir: &Path,
@@ -90,16 +82,6 @@ pub async fn install_adapters(
 }
 
 /// Safe beside a running server: its trial containers belong to no installation.
-pub async fn diagnose(backend: &BackendChoice) -> Vec<Finding> {
-    let settings = backend.settings(Path::new(""), new_installation_id());
-    let checks = berth_workspace::diagnose_backend(&settings).await;
-    checks
-        .into_iter()
-        .map(|check| Finding {
-            name: check.name.to_string(),
-            result: check
-                .result
-                .map_err(|fault| (fault.to_string(), fault.remedy().to_owned())),
-        })
-        .collect()
+pub async fn diagnose(backend: &BackendChoice) -> Vec<Check> {
+    berth_workspace::diagnose_backend(backend, &new_installation_id()).await
 }

@@ -1,12 +1,9 @@
 //! What the operator has chosen for this server.
 
-use std::{
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::{path::PathBuf, time::Duration};
 
 use berth_model::AlertKind;
-use berth_workspace::{BackendSettings, DockerSettings, KubernetesSettings};
+use berth_workspace::BackendChoice;
 use url::Url;
 
 #[derive(Clone)]
@@ -30,56 +27,6 @@ pub struct Settings {
     pub wording: fn(AlertKind, &str) -> String,
 }
 
-#[derive(Clone, Debug)]
-pub enum BackendChoice {
-    Bubblewrap,
-    Docker {
-        host: Option<String>,
-        image: String,
-    },
-    Kubernetes {
-        image: String,
-        namespace: Option<String>,
-        storage_class: Option<String>,
-        volume_size: String,
-    },
-}
-
 pub fn new_installation_id() -> String {
     uuid::Uuid::new_v4().simple().to_string()[..12].to_owned()
-}
-
-impl BackendChoice {
-    pub(crate) fn name(&self) -> &'static str {
-        match self {
-            Self::Bubblewrap => "bubblewrap",
-            Self::Docker { .. } => "docker",
-            Self::Kubernetes { .. } => "kubernetes",
-        }
-    }
-
-    pub(crate) fn settings(&self, data_dir: &Path, installation: String) -> BackendSettings {
-        match self.clone() {
-            Self::Bubblewrap => BackendSettings::Bubblewrap {
-                bots_dir: data_dir.join("bots"),
-            },
-            Self::Docker { host, image } => BackendSettings::Docker(DockerSettings {
-                installation,
-                host,
-                image,
-            }),
-            Self::Kubernetes {
-                image,
-                namespace,
-                storage_class,
-                volume_size,
-            } => BackendSettings::Kubernetes(KubernetesSettings {
-                installation,
-                image,
-                namespace,
-                storage_class,
-                volume_size,
-            }),
-        }
-    }
 }

@@ -3,8 +3,8 @@
 use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-use berth_model::{BackendKind, BotId, Problem, RestartCause, Topic, WorkspaceState};
-use berth_workspace::{Backend, BackendSettings, Container, Launch, Limits, Output};
+use berth_model::{BotId, Problem, RestartCause, Topic, WorkspaceState};
+use berth_workspace::{Backend, Container, Launch, Output};
 use tokio::sync::SetOnce;
 
 use crate::{
@@ -14,6 +14,7 @@ use crate::{
     changes::Changes,
     failure::internal,
     keyed_locks::KeyedLocks,
+    settings::Settings,
     tasks::Tasks,
 };
 
@@ -31,10 +32,11 @@ owner! {
 
 impl Workspaces {
     /// Trying the host's sandbox takes longer than all else at the start, so only what needs it waits.
-    pub fn connect(self: &Arc<Self>, settings: BackendSettings) {
+    pub fn connect(self: &Arc<Self>, settings: Arc<Settings>, installation: String) {
         let workspaces = self.clone();
         self.tasks.spawn_to_end(async move {
-            let connecting = berth_workspace::connect(settings);
+            let connecting =
+                berth_workspace::connect(&settings.backend, &settings.data_dir, &installation);
             let backend = match (workspaces.tasks.closing().run_until_cancelled(connecting)).await {
                 Some(connected) => connected.map_err(|fault| Problem::SandboxUnavailable {
                     reason: fault.to_string(),
@@ -54,11 +56,7 @@ impl Workspaces {
         let backend = self.backend().await?;
         let description = backend.describe();
         Ok(WorkspaceState {
-            backend: match description.kind {
-                berth_workspace::BackendKind::Bubblewrap => BackendKind::Bubblewrap,
-                berth_workspace::BackendKind::Docker => BackendKind::Docker,
-                berth_workspace::BackendKind::Kubernetes => BackendKind::Kubernetes,
-            },
+            backend: description.kind,
             containers: backend.running(bot.id),
             enforces_memory: description.enforces.memory,
             enforces_cpus: description.enforces.cpus,
@@ -77,8 +75,7 @@ impl Workspaces {
         self.announcer
             .setup_changed(bot.id, Affected::Everything, renewal)
             .await?;
-        let backend = self.backend().await?;
-        backend.end_all(bot.id).await.map_err(internal)?;
+        self.backend().await?.end_all(bot.id).await;
         self.changes.announce(Topic::Chats(bot.id));
         Ok(())
     }
@@ -90,13 +87,8 @@ impl Workspaces {
 
     pub async fn with_limits(&self, launch: Launch) -> Result<Launch> {
         let settings = self.bots.settings(launch.bot).await?;
-        let limits = Limits {
-            memory_mib: settings.limits.memory_mib,
-            cpus: settings.limits.cpus,
-            processes: settings.limits.processes,
-        };
         Ok(Launch {
-            limits,
+            limits: settings.limits,
             image: settings.image,
             ..launch
         })

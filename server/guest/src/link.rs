@@ -147,12 +147,10 @@ impl Link {
         state.calls_made += 1;
         self.push(&mut state, OPEN, id, &request);
         // Only what the server asks for may be overdrawn, since the guest's calls can be many.
-        let overdraft = if self.side == Side::Server {
-            OVERDRAFT
-        } else {
-            0
-        };
-        self.open(&mut state, id, WINDOW + overdraft)
+        match self.side {
+            Side::Server => self.open(&mut state, id, WINDOW + OVERDRAFT),
+            Side::Guest => self.open(&mut state, id, WINDOW),
+        }
     }
 
     /// Lets the guest send, once, what a command has left in its pipes. Its exit then need not wait

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::{fmt, io};
+use std::io;
 
 use serde::{Deserialize, Serialize};
 
@@ -128,7 +128,8 @@ pub enum FileAction {
         limit: u64,
     },
     /// Answered when the data channel may carry the content. The file changes, whole, only once the
-    /// server has sent a [`Commit`], which is answered too.
+    /// server has committed, which is answered too. It commits by sending an `Option<String>`: the
+    /// write fails with [`Failure::Changed`] unless the file still holds that.
     Write(WriteOptions),
     /// A folder's first entries: [`Listing`].
     List {
@@ -178,12 +179,6 @@ pub enum Existing {
     Edit,
 }
 
-#[derive(Default, Serialize, Deserialize)]
-pub struct Commit {
-    /// The write fails with [`Failure::Changed`] unless the file still holds this.
-    pub expected: Option<String>,
-}
-
 #[derive(Serialize, Deserialize)]
 pub struct Listing {
     /// Folders first, then by name in any case.
@@ -208,23 +203,35 @@ pub enum Kind {
     Special,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 pub enum Failure {
+    #[error("There is no such file.")]
     NotFound,
     /// The path leaves [`Location::within`].
+    #[error("It leads outside the workspace.")]
     Outside,
+    #[error("It is not a folder.")]
     NotAFolder,
+    #[error("It is a folder.")]
     IsAFolder,
+    #[error("It is not a regular file.")]
     NotAFile,
+    #[error("It exists already.")]
     AlreadyExists,
+    #[error("Permission denied.")]
     PermissionDenied,
+    #[error("Read-only file system.")]
     ReadOnly,
     /// A rename cannot cross from one mount to another.
+    #[error("It is on another file system.")]
     OtherMount,
+    #[error("The file has changed.")]
     Changed,
+    #[error("{0}")]
     Other(String),
     /// The container has ended, or its guest has broken the protocol. No guest can send this.
     #[serde(skip)]
+    #[error("{0}")]
     Lost(String),
 }
 
@@ -248,23 +255,3 @@ impl From<rustix::io::Errno> for Failure {
         io::Error::from(error).into()
     }
 }
-
-impl fmt::Display for Failure {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::NotFound => "There is no such file.",
-            Self::Outside => "It leads outside the workspace.",
-            Self::NotAFolder => "It is not a folder.",
-            Self::IsAFolder => "It is a folder.",
-            Self::NotAFile => "It is not a regular file.",
-            Self::AlreadyExists => "It exists already.",
-            Self::PermissionDenied => "Permission denied.",
-            Self::ReadOnly => "Read-only file system.",
-            Self::OtherMount => "It is on another file system.",
-            Self::Changed => "The file has changed.",
-            Self::Other(why) | Self::Lost(why) => why,
-        })
-    }
-}
-
-impl std::error::Error for Failure {}

@@ -21,7 +21,6 @@ use tokio::task::spawn_blocking;
 
 use crate::running_containers::RunningContainers;
 use crate::{AttachFault, Backend, BackendKind, Container, Description, HostFault, Launch};
-use bot_folders::BotFolders;
 use cgroup::Cgroups;
 pub use diagnosis::diagnose;
 use layout::Layout;
@@ -52,9 +51,8 @@ impl Bubblewrap {
         diagnosis::probe(&host, &["true"]).await?;
         let bots_dir = bot_folders::create_private(&bots_dir)
             .and_then(|()| bots_dir.canonicalize())
-            .map_err(|error| HostFault::Other {
-                detail: format!("cannot create {}: {error}", bots_dir.display()),
-            })?;
+            .with_context(|| format!("cannot create {}", bots_dir.display()))
+            .map_err(HostFault::other)?;
         Ok(Self {
             nested_namespaces: diagnosis::probe_nesting(&host).await.is_ok(),
             cgroups: Arc::new(Cgroups::new()),
@@ -73,11 +71,8 @@ impl Backend for Bubblewrap {
         let bots_dir = self.bots_dir.clone();
         let cgroups = self.cgroups.clone();
         let (layout, launch) = spawn_blocking(move || {
-            let folders = BotFolders::prepare(&bots_dir.join(launch.bot.to_string()))
-                .context("cannot prepare the bot's folders")?;
             let mut layout = Layout::system(&host, &launch)?;
-            layout.hide_server_data(&bots_dir);
-            layout.add_bot(&folders, &launch, &bots_dir)?;
+            layout.add_bot(&launch, &bots_dir)?;
             layout.cgroup = cgroups.create(launch.bot, launch.limits)?;
             anyhow::Ok((layout, launch))
         })
@@ -120,8 +115,7 @@ impl Backend for Bubblewrap {
         self.running.of(bot).len()
     }
 
-    async fn end_all(&self, bot: BotId) -> anyhow::Result<()> {
+    async fn end_all(&self, bot: BotId) {
         self.running.end_all(bot).await;
-        Ok(())
     }
 }

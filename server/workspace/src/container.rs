@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use anyhow::Context;
 use async_trait::async_trait;
@@ -27,14 +28,6 @@ pub struct Container {
 /// Owns everything that runs in a container: dropping it kills all of it.
 pub struct Process(Observer);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Exit {
-    /// `None` if the container was ended from outside. Death by a signal inside is 128 plus its number.
-    pub code: Option<i32>,
-    /// Whether the kernel ever killed a process of the container for lack of memory.
-    pub out_of_memory: bool,
-}
-
 /// A back end's hold on one container, from outside. Dropping it ends the container.
 #[async_trait]
 pub(crate) trait Control: Send + Sync {
@@ -45,7 +38,10 @@ pub(crate) trait Control: Send + Sync {
     /// `None` while the container is ending.
     async fn memory_kills(&self) -> Option<u64>;
 
-    async fn refresh_mounts(&self) -> anyhow::Result<()>;
+    /// Only copies can fall behind the host's own folders.
+    async fn refresh_mounts(&self) -> anyhow::Result<()> {
+        Ok(())
+    }
 }
 
 /// What a launch's owner, its observers and the task that awaits its end share.
@@ -54,6 +50,7 @@ pub(crate) struct Running {
     pub command: Option<ChildHandle>,
     pub control: Box<dyn Control>,
     pub killed: CancellationToken,
+    pub reported_kills: AtomicU64,
     /// The exit code, and the final count of memory kills.
     pub end: watch::Sender<Option<(Option<i32>, u64)>>,
 }
@@ -88,10 +85,11 @@ pub(crate) async fn start(
             command,
             control,
             killed: CancellationToken::new(),
+            reported_kills: AtomicU64::new(0),
             end: watch::Sender::new(None),
         });
         tokio::spawn(running.clone().await_end());
-        Process(Observer::new(running))
+        Process(Observer { running })
     };
     Ok(match child.context("the command did not start")? {
         Some(child) => Container {
@@ -158,20 +156,13 @@ impl Running {
         let end = end.wait_for(Option::is_some).await;
         end.ok().and_then(|end| *end).unwrap_or_default()
     }
-
-    pub fn is_running(&self) -> bool {
-        self.end.borrow().is_none()
-    }
 }
 
 impl Process {
-    /// Returns once the command has exited and every other process is gone.
-    pub async fn exited(&self) -> Exit {
-        let (code, memory_kills) = self.running.ended().await;
-        Exit {
-            code,
-            out_of_memory: memory_kills > 0,
-        }
+    /// Returns the exit code once the command has exited and every other process is gone. It is
+    /// `None` if the container was ended from outside. Death by a signal inside is 128 plus its number.
+    pub async fn exited(&self) -> Option<i32> {
+        self.running.ended().await.0
     }
 
     /// Has no effect on a container without a terminal.

@@ -1,3 +1,5 @@
+use berth_model::BackendKind;
+
 /// What a back end can do here. Found by trial when it connects, not taken from an engine's word.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Description {
@@ -16,13 +18,6 @@ pub struct Description {
     pub image: Option<String>,
     /// The folders of the packages in the default image. A mount at one of them is not copied.
     pub baseline_packages: Vec<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum BackendKind {
-    Bubblewrap,
-    Docker,
-    Kubernetes,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

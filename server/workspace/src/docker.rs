@@ -20,11 +20,10 @@ use futures::{TryStreamExt, future};
 use tokio_util::io::StreamReader;
 
 use crate::guest::Pipes;
-use crate::launch::CPU_PERIOD;
 use crate::remote::runtime::{
     INIT, Naming, OUT_OF_MEMORY, Runtime, Spec, Stopped, USER, VolumeMount, architecture, wrong_cpu,
 };
-use crate::{BackendKind, DockerSettings, HostFault, environment};
+use crate::{BackendKind, HostFault, Limits, environment};
 
 const SCRATCH: &str = "rw,exec,nosuid,nodev,size=2g,mode=1777";
 const SHM_BYTES: i64 = 256 << 20;
@@ -35,9 +34,9 @@ pub struct Docker {
 }
 
 impl Docker {
-    pub async fn reach(settings: &DockerSettings) -> Result<Self, HostFault> {
+    pub async fn reach(host: Option<&str>, naming: Naming) -> Result<Self, HostFault> {
         let connect = async {
-            let client = match settings.host.as_deref().map(str::trim) {
+            let client = match host.map(str::trim) {
                 Some(path) if path.starts_with('/') => {
                     bollard::Docker::connect_with_host(&format!("unix://{path}"))
                 }
@@ -49,21 +48,15 @@ impl Docker {
         let client = connect.await.map_err(|error| HostFault::NoEngine {
             detail: format!("{error:#}"),
         })?;
-        Ok(Self {
-            client,
-            naming: Naming::new(&settings.installation),
-        })
+        Ok(Self { client, naming })
     }
 
     async fn pull(&self, image: &str) -> anyhow::Result<()> {
         // Without a tag the engine would pull every one.
-        let has_tag = image
-            .rsplit('/')
-            .next()
-            .is_some_and(|name| name.contains(':'));
+        let (_, name) = image.rsplit_once('/').unwrap_or(("", image));
         let options = CreateImageOptions {
             from_image: Some(image.to_owned()),
-            tag: (!has_tag).then(|| "latest".into()),
+            tag: (!name.contains(':')).then(|| "latest".into()),
             ..Default::default()
         };
         let progress = self.client.create_image(Some(options), None, None);
@@ -80,20 +73,16 @@ impl Docker {
             return Ok(Vec::new());
         };
         let volume = self.client.inspect_volume(&self.naming.volume(bot)).await?;
-        let mount = |VolumeMount {
-                         path,
-                         inside,
-                         read_only,
-                     }: &VolumeMount| {
-            let (kind, source) = match path.as_str() {
+        let mount = |mount: &VolumeMount| {
+            let (kind, source) = match mount.path.as_str() {
                 "" => (MountType::VOLUME, volume.name.clone()),
                 path => (MountType::BIND, format!("{}/{path}", volume.mountpoint)),
             };
             Mount {
                 typ: Some(kind),
                 source: Some(source),
-                target: Some(inside.clone()),
-                read_only: Some(*read_only),
+                target: Some(mount.inside.clone()),
+                read_only: Some(mount.read_only),
                 ..Default::default()
             }
         };
@@ -159,7 +148,7 @@ impl Runtime for Docker {
             // The same value means no swap.
             memory_swap: memory,
             cpu_quota: quota,
-            cpu_period: quota.map(|_| CPU_PERIOD.cast_signed()),
+            cpu_period: quota.map(|_| Limits::CPU_PERIOD.cast_signed()),
             pids_limit: spec.limits.processes.map(u64::cast_signed),
             // The engine's own would take the place of ours.
             init: Some(false),
@@ -227,20 +216,13 @@ impl Runtime for Docker {
     }
 
     async fn why_stopped(&self, name: &str) -> anyhow::Result<Option<Stopped>> {
-        let state = self
-            .client
-            .inspect_container(name, None)
-            .await?
-            .state
-            .unwrap_or_default();
-        let out_of_memory =
-            state.oom_killed == Some(true) || state.exit_code == Some(OUT_OF_MEMORY);
-        Ok(
-            (state.running != Some(true)).then_some(match out_of_memory {
-                true => Stopped::OutOfMemory,
-                false => Stopped::Otherwise,
-            }),
-        )
+        let container = self.client.inspect_container(name, None).await?;
+        let state = container.state.unwrap_or_default();
+        Ok(match (state.running, state.oom_killed, state.exit_code) {
+            (Some(true), ..) => None,
+            (_, Some(true), _) | (.., Some(OUT_OF_MEMORY)) => Some(Stopped::OutOfMemory),
+            _ => Some(Stopped::Otherwise),
+        })
     }
 
     async fn remove(&self, name: &str) -> anyhow::Result<()> {

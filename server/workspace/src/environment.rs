@@ -27,13 +27,12 @@ pub fn in_image(launch: &Launch, container: &BTreeMap<String, String>) -> BTreeM
     let system_path = container
         .get("PATH")
         .map_or("/usr/bin:/bin", String::as_str);
-    let is_the_images = |name: &str| {
-        !name.starts_with("KUBERNETES_")
-            && !PROXY_VARIABLES.contains(&name)
-            && !matches!(name, "OLDPWD" | "PWD" | "SHLVL" | "_")
-    };
     let mut all = container.clone();
-    all.retain(|name, _| is_the_images(name));
+    all.retain(|name, _| {
+        !name.starts_with("KUBERNETES_")
+            && !PROXY_VARIABLES.contains(&name.as_str())
+            && !matches!(name.as_str(), "OLDPWD" | "PWD" | "SHLVL" | "_")
+    });
     all.extend(variables(launch, system_path, "/bin/bash"));
     all
 }
@@ -41,13 +40,9 @@ pub fn in_image(launch: &Launch, container: &BTreeMap<String, String>) -> BTreeM
 pub fn variables(launch: &Launch, system_path: &str, shell: &str) -> BTreeMap<String, String> {
     let user_prefix = format!("{HOME}/.local");
     let user_bin = format!("{user_prefix}/bin");
-    let path: Vec<&str> = launch
-        .path
-        .iter()
-        .map(String::as_str)
-        .chain([system_path, &user_bin])
-        .collect();
-    let path = path.join(":");
+    let path = [&launch.path[..], &[system_path.into(), user_bin]]
+        .concat()
+        .join(":");
     let term = if launch.terminal.is_some() {
         TERMINAL_TYPE
     } else {

@@ -28,7 +28,7 @@ pub enum HostFault {
 }
 
 impl HostFault {
-    pub(crate) fn other(error: anyhow::Error) -> Self {
+    pub(crate) fn other(error: impl std::fmt::Display) -> Self {
         Self::Other {
             detail: format!("{error:#}"),
         }

@@ -39,7 +39,7 @@ pub struct Kubernetes {
 }
 
 impl Kubernetes {
-    pub async fn reach(settings: &KubernetesSettings) -> Result<Self, HostFault> {
+    pub async fn reach(settings: &KubernetesSettings, naming: Naming) -> Result<Self, HostFault> {
         // Fails only if the process has chosen already.
         #[allow(
             deprecated,
@@ -55,19 +55,11 @@ impl Kubernetes {
             let cluster = Self {
                 pods: Api::default_namespaced(client.clone()),
                 claims: Api::default_namespaced(client),
-                naming: Naming::new(&settings.installation),
+                naming,
                 settings: settings.clone(),
             };
             // Shows missing rights or a bad size now, not at a bot's first start.
-            let rehearsal = PostParams {
-                dry_run: true,
-                ..Default::default()
-            };
-            cluster
-                .claims
-                .create(&rehearsal, &cluster.claim(BotId::random())?)
-                .await
-                .map_err(brief)?;
+            cluster.create_claim(BotId::random(), true).await?;
             anyhow::Ok(cluster)
         };
         connect.await.map_err(|error| HostFault::NoCluster {
@@ -75,8 +67,16 @@ impl Kubernetes {
         })
     }
 
-    fn claim(&self, bot: BotId) -> serde_json::Result<PersistentVolumeClaim> {
-        manifests::claim(&self.naming, bot, &self.settings)
+    async fn create_claim(&self, bot: BotId, dry_run: bool) -> anyhow::Result<()> {
+        let claim = manifests::claim(&self.naming, bot, &self.settings)?;
+        let options = PostParams {
+            dry_run,
+            ..Default::default()
+        };
+        match self.claims.create(&options, &claim).await {
+            Err(kube::Error::Api(status)) if status.is_already_exists() => Ok(()),
+            created => created.map(drop).map_err(brief),
+        }
     }
 
     async fn until_running(&self, name: &str) -> anyhow::Result<()> {
@@ -130,14 +130,7 @@ impl Runtime for Kubernetes {
             }
             pause(began).await;
         }
-        match self
-            .claims
-            .create(&PostParams::default(), &self.claim(bot)?)
-            .await
-        {
-            Err(kube::Error::Api(status)) if status.is_already_exists() => Ok(()),
-            created => created.map(drop).map_err(brief),
-        }
+        self.create_claim(bot, false).await
     }
 
     async fn create(&self, name: &str, spec: &Spec) -> anyhow::Result<()> {
@@ -214,11 +207,7 @@ impl Runtime for Kubernetes {
 }
 
 fn explain(reason: Option<String>, message: Option<String>) -> String {
-    format!(
-        "{}: {}",
-        reason.unwrap_or_default(),
-        message.unwrap_or_default()
-    )
+    [reason, message].map(Option::unwrap_or_default).join(": ")
 }
 
 fn state(pod: &Pod) -> ContainerState {

@@ -1,10 +1,8 @@
-use std::fmt::Debug;
-use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::ensure;
-use berth_model::BotId;
+use berth_model::{BotId, Limits};
 
 use crate::{HOME, PROJECTS, TerminalSize};
 
@@ -35,60 +33,11 @@ pub struct Launch {
     /// Gives the command a controlling terminal, which `stdin` and `stdout` then carry.
     pub terminal: Option<TerminalSize>,
     /// Give every launch of a bot the same. Where they are shared, the latest launch sets them.
+    /// [`crate::Description`] says which of them hold.
     pub limits: Limits,
     /// In place of the default image. It must be for the server's CPU, and have bash, git and
     /// coreutils. External agents need Node.js 22.18 too.
     pub image: Option<String>,
-}
-
-/// Shared by a bot's containers on bubblewrap; for each container on Docker and Kubernetes.
-/// [`crate::Description`] says which of them hold.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Limits {
-    /// From [`Self::MEMORY_MIB`].
-    pub memory_mib: Option<u64>,
-    /// From [`Self::CPUS`].
-    pub cpus: Option<f64>,
-    /// From [`Self::PROCESSES`]. Threads count too.
-    pub processes: Option<u64>,
-}
-
-/// The kernel's usual scheduling period, in microseconds.
-pub(crate) const CPU_PERIOD: u64 = 100_000;
-
-impl Limits {
-    pub const MEMORY_MIB: RangeInclusive<u64> = 128..=1 << 24;
-    pub const CPUS: RangeInclusive<f64> = 0.1..=1024.0;
-    pub const PROCESSES: RangeInclusive<u64> = 32..=1 << 20;
-
-    fn validate(&self) -> anyhow::Result<()> {
-        fn check<T: PartialOrd + Debug>(
-            name: &str,
-            limit: Option<T>,
-            range: RangeInclusive<T>,
-        ) -> anyhow::Result<()> {
-            ensure!(
-                limit.is_none_or(|limit| range.contains(&limit)),
-                "the limit on {name} must be from {:?} to {:?}",
-                range.start(),
-                range.end()
-            );
-            Ok(())
-        }
-        check("memory (MiB)", self.memory_mib, Self::MEMORY_MIB)?;
-        check("CPUs", self.cpus, Self::CPUS)?;
-        check("processes", self.processes, Self::PROCESSES)
-    }
-
-    pub(crate) fn memory_bytes(&self) -> Option<u64> {
-        self.memory_mib.map(|mib| mib << 20)
-    }
-
-    /// Microseconds in each [`CPU_PERIOD`].
-    pub(crate) fn cpu_quota(&self) -> Option<u64> {
-        self.cpus
-            .map(|cpus| (cpus * CPU_PERIOD as f64).round() as u64)
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -118,7 +67,7 @@ impl Launch {
 
     /// The rules that hold for every back end.
     pub fn validate(&self) -> anyhow::Result<()> {
-        self.limits.validate()?;
+        self.limits.validate().map_err(anyhow::Error::msg)?;
         let values = self.env.iter().map(|(_, value)| value);
         ensure!(
             !values

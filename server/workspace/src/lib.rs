@@ -19,8 +19,6 @@ mod remote;
 mod run;
 mod running_containers;
 mod settings;
-#[cfg(not(target_os = "linux"))]
-mod unsupported;
 
 use std::path::Path;
 
@@ -31,20 +29,17 @@ pub use berth_guest::{
     Command, Existing, Failure, Kind, Listing, Location, Position, ProcessEntry, Stat, Stdio,
     TerminalSize, WriteOptions,
 };
+pub use berth_model::{BackendKind, Limits};
 #[cfg(target_os = "linux")]
 pub use bubblewrap::{Bubblewrap, diagnose};
-pub use container::{Container, Exit, Process};
-pub use description::{BackendKind, Description, Enforced};
+pub use container::{Container, Process};
+pub use description::{Description, Enforced};
 pub use fault::{AttachFault, Check, HostFault};
 pub use guest::{Child, ChildHandle, FileLock, FileWriter, Guest};
-pub use launch::{Launch, Limits, Mount};
+pub use launch::{Launch, Mount};
 pub use observer::Observer;
-pub use run::{Output, TimedOut, run};
-pub use settings::{
-    BackendSettings, DockerSettings, KubernetesSettings, connect, diagnose_backend,
-};
-#[cfg(not(target_os = "linux"))]
-pub use unsupported::{Bubblewrap, diagnose};
+pub use run::{Output, read_head, run};
+pub use settings::{BackendChoice, KubernetesSettings, connect, diagnose_backend};
 
 /// Where a bot's projects are, inside its container.
 pub const PROJECTS: &str = "/workspace";
@@ -74,5 +69,5 @@ pub trait Backend: Send + Sync {
     fn running(&self, bot: BotId) -> usize;
 
     /// Ends the bot's containers, and returns once they are gone. Its files stay.
-    async fn end_all(&self, bot: BotId) -> anyhow::Result<()>;
+    async fn end_all(&self, bot: BotId);
 }

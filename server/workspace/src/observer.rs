@@ -1,5 +1,5 @@
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use berth_guest::Failure;
@@ -15,24 +15,16 @@ const LOOK_LIMIT: Duration = Duration::from_secs(10);
 #[derive(Clone)]
 pub struct Observer {
     pub(crate) running: Arc<Running>,
-    reported_kills: Arc<AtomicU64>,
 }
 
 impl Observer {
-    pub(crate) fn new(running: Arc<Running>) -> Self {
-        Self {
-            running,
-            reported_kills: Arc::default(),
-        }
-    }
-
     /// Starts further commands, and reaches the container's files and ports.
     pub fn guest(&self) -> &Guest {
         &self.running.guest
     }
 
     pub fn is_running(&self) -> bool {
-        self.running.is_running()
+        self.running.end.borrow().is_none()
     }
 
     /// Whether it was launched with a command of its own.
@@ -50,7 +42,8 @@ impl Observer {
             }
         };
         let kills = timeout(LOOK_LIMIT, count).await.unwrap_or(0);
-        self.reported_kills.fetch_max(kills, Ordering::Relaxed) < kills
+        let reported = &self.running.reported_kills;
+        reported.fetch_max(kills, Ordering::Relaxed) < kills
     }
 
     /// The command lines of [`Guest::processes`]. Empty after the exit.

@@ -51,8 +51,8 @@ impl Remote {
             .for_each_concurrent(16, |name| instance::remove(&*runtime, name))
             .await;
 
+        let description = examine(runtime.clone(), image).await?;
         let instances = Arc::new(Instances::new(runtime));
-        let description = describe(&instances, image).await?;
         if !description.network_closed {
             tracing::warn!(
                 "workspaces can bypass the gateway: the cluster enforces no NetworkPolicy for them"
@@ -68,20 +68,10 @@ impl Remote {
         })
     }
 
-    /// Leaves a running server's containers alone.
-    pub async fn examine(runtime: Arc<dyn Runtime>, image: &str) -> Result<Description, HostFault> {
-        describe(&Instances::new(runtime), image).await
-    }
-
     async fn spec(&self, launch: &Launch, image: &str, copied: &[Mount]) -> anyhow::Result<Spec> {
-        let own = |path: &str, inside: &str, read_only| VolumeMount {
-            path: path.into(),
-            inside: inside.into(),
-            read_only,
-        };
         let mut mounts = vec![
-            own("workspace", PROJECTS, launch.read_only),
-            own("home", HOME, false),
+            VolumeMount::new("workspace", PROJECTS, launch.read_only),
+            VolumeMount::new("home", HOME, false),
         ];
         let mut files = vec![(
             "/etc/gitconfig".into(),
@@ -111,8 +101,10 @@ impl Remote {
     }
 }
 
-async fn describe(instances: &Instances, image: &str) -> Result<Description, HostFault> {
-    let description = trial::describe(instances, image).await;
+/// Leaves a running server's containers alone.
+pub async fn examine(runtime: Arc<dyn Runtime>, image: &str) -> Result<Description, HostFault> {
+    let instances = Instances::new(runtime);
+    let description = trial::describe(&instances, image).await;
     instances.end_all(None).await;
     description.map_err(|error| HostFault::NoTrialContainer {
         image: image.to_owned(),
@@ -128,21 +120,14 @@ impl Backend for Remote {
             launch.attached.is_empty(),
             "this back end cannot attach folders of the host"
         );
-        let image = launch
-            .image
-            .as_deref()
-            .map(str::trim)
-            .filter(|image| !image.is_empty());
-        let image = image.unwrap_or(&self.image);
-        let in_image = |mount: &&Mount| {
-            image == self.image && self.description.baseline_packages.contains(&mount.inside)
+        let image = match launch.image.as_deref().map(str::trim) {
+            None | Some("") => &self.image,
+            Some(own) => own,
         };
-        let mounts: Vec<_> = launch
-            .mounts
-            .iter()
-            .filter(|mount| !in_image(mount))
-            .cloned()
-            .collect();
+        let mut mounts = launch.mounts.clone();
+        if image == self.image {
+            mounts.retain(|mount| !self.description.baseline_packages.contains(&mount.inside));
+        }
         let spec = self.spec(&launch, image, &mounts).await?;
 
         let is_plain = launch.gateway.is_none()
@@ -168,7 +153,7 @@ impl Backend for Remote {
     }
 
     async fn remove(&self, bot: BotId) -> anyhow::Result<()> {
-        self.end_all(bot).await?;
+        self.end_all(bot).await;
         self.instances
             .runtime
             .remove_volume(bot)
@@ -188,9 +173,8 @@ impl Backend for Remote {
         self.running.of(bot).len()
     }
 
-    async fn end_all(&self, bot: BotId) -> anyhow::Result<()> {
+    async fn end_all(&self, bot: BotId) {
         tokio::join!(self.running.end_all(bot), self.instances.end_all(Some(bot)));
         self.store.forget(bot);
-        Ok(())
     }
 }

@@ -1,67 +1,61 @@
+//! Runs a command with no input to its end.
+
 use std::time::Duration;
 
+use anyhow::{Context, bail, ensure};
 use tokio::io::{self, AsyncRead, AsyncReadExt};
 
-use crate::{Backend, Container, Launch};
+use crate::{Backend, Container, Launch, Observer};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Output {
     pub code: Option<i32>,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
-    /// Whether either stream went past the limit.
-    pub truncated: bool,
 }
 
-/// The error of [`run`] when the command outlasts its time limit.
-#[derive(Debug, thiserror::Error)]
-#[error("the command did not finish within {0:?}")]
-pub struct TimedOut(pub Duration);
-
-/// Runs a command with no input to its end, keeping the first `output_limit` bytes of each stream.
+/// Keeps the first `output_limit` bytes of each stream.
 pub async fn run(
     backend: &dyn Backend,
     launch: Launch,
     time_limit: Duration,
     output_limit: usize,
 ) -> anyhow::Result<Output> {
-    let Container {
-        stdin,
-        stdout,
-        stderr,
-        process,
-    } = backend.start(launch).await?;
-    drop(stdin);
-    let finished = tokio::time::timeout(time_limit, async {
-        tokio::join!(
-            read_head(stdout, output_limit),
-            read_head(stderr, output_limit),
-            process.exited()
-        )
-    });
-    let Ok((stdout, stderr, exit)) = finished.await else {
-        process.end().await;
-        return Err(TimedOut(time_limit).into());
-    };
-    let (stdout, stdout_cut) = stdout?;
-    let (stderr, stderr_cut) = stderr?;
-    Ok(Output {
-        code: exit.code,
-        stdout,
-        stderr,
-        truncated: stdout_cut || stderr_cut,
-    })
+    let container = backend.start(launch).await?;
+    let observer = Observer::clone(&container.process);
+    let finished = tokio::time::timeout(time_limit, container.output(output_limit)).await;
+    observer.end().await;
+    finished.unwrap_or_else(|_| bail!("the command did not finish within {time_limit:?}"))
 }
 
-async fn read_head(
-    mut stream: impl AsyncRead + Unpin,
-    limit: usize,
-) -> io::Result<(Vec<u8>, bool)> {
+impl Container {
+    async fn output(self, limit: usize) -> anyhow::Result<Output> {
+        drop(self.stdin);
+        let (stdout, stderr) =
+            tokio::try_join!(read_head(self.stdout, limit), read_head(self.stderr, limit))?;
+        Ok(Output {
+            code: self.process.exited().await,
+            stdout,
+            stderr,
+        })
+    }
+
+    /// The output of one of Berth's own commands, which must succeed.
+    pub(crate) async fn finish(self) -> anyhow::Result<Vec<u8>> {
+        let mut output = self.output(usize::MAX).await?;
+        let code = output.code.context("the container was ended")?;
+        output.stderr.truncate(2000);
+        let complaint = String::from_utf8_lossy(&output.stderr);
+        ensure!(code == 0, "{}", complaint.trim());
+        Ok(output.stdout)
+    }
+}
+
+/// Reads a stream to its end, and keeps its first `limit` bytes.
+pub async fn read_head(stream: impl AsyncRead + Unpin, limit: usize) -> io::Result<Vec<u8>> {
     let mut head = Vec::new();
-    (&mut stream)
-        .take(limit as u64)
-        .read_to_end(&mut head)
-        .await?;
-    let dropped = io::copy(&mut stream, &mut io::sink()).await?;
-    Ok((head, dropped > 0))
+    let mut stream = stream.take(limit as u64);
+    stream.read_to_end(&mut head).await?;
+    io::copy(stream.get_mut(), &mut io::sink()).await?;
+    Ok(head)
 }

@@ -1,42 +1,30 @@
 //! The choice of a back end.
 
-use std::path::PathBuf;
+use std::path::Path;
 use std::sync::Arc;
 
 use crate::docker::Docker;
 use crate::kubernetes::Kubernetes;
-use crate::remote::Remote;
-use crate::remote::runtime::Runtime;
-use crate::{Backend, Bubblewrap, Check, HostFault, diagnose};
+use crate::remote::runtime::{Naming, Runtime};
+use crate::remote::{self, Remote};
+use crate::{Backend, Check, HostFault};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum BackendSettings {
-    Bubblewrap {
-        /// See [`Bubblewrap::new`].
-        bots_dir: PathBuf,
-    },
+/// Images are built from `deploy/workspace`.
+#[derive(Clone, Debug)]
+pub enum BackendChoice {
+    Bubblewrap,
     /// Docker or Podman.
-    Docker(DockerSettings),
+    Docker {
+        /// `unix:///PATH` or `tcp://HOST:PORT`. `None` is `DOCKER_HOST`, or else Docker's usual socket.
+        host: Option<String>,
+        image: String,
+    },
     Kubernetes(KubernetesSettings),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct DockerSettings {
-    /// Marks containers and names volumes, so it must stay the same for as long as the data lives,
-    /// and differ between installations that share an engine.
-    pub installation: String,
-    /// `unix:///PATH` or `tcp://HOST:PORT`. `None` is `DOCKER_HOST`, or else Docker's usual socket.
-    pub host: Option<String>,
-    /// Built from `deploy/workspace`.
-    pub image: String,
-}
-
 /// The cluster is the one that `KUBECONFIG` or `~/.kube/config` names, or else the server's own.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct KubernetesSettings {
-    /// As [`DockerSettings::installation`].
-    pub installation: String,
-    /// Built from `deploy/workspace`.
     pub image: String,
     /// `None` is the namespace of the kubeconfig's context, or of the server's own pod.
     pub namespace: Option<String>,
@@ -46,63 +34,72 @@ pub struct KubernetesSettings {
     pub volume_size: String,
 }
 
+impl BackendChoice {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Bubblewrap => "bubblewrap",
+            Self::Docker { .. } => "docker",
+            Self::Kubernetes(_) => "kubernetes",
+        }
+    }
+
+    /// The engine or cluster, and the default image. Bubblewrap has neither.
+    async fn reach(&self, naming: Naming) -> Result<Option<(Arc<dyn Runtime>, &str)>, HostFault> {
+        Ok(match self {
+            Self::Bubblewrap => None,
+            Self::Docker { host, image } => {
+                let engine = Docker::reach(host.as_deref(), naming).await?;
+                Some((Arc::new(engine), image.trim()))
+            }
+            Self::Kubernetes(settings) => {
+                let cluster = Kubernetes::reach(settings, naming).await?;
+                Some((Arc::new(cluster), settings.image.trim()))
+            }
+        })
+    }
+}
+
 /// Tries the back end with a real container, which on Kubernetes takes some seconds, or as long as
-/// the image takes to pull.
+/// the image takes to pull. Bubblewrap keeps its bots in `data_dir`.
 ///
-/// It also ends every container that is marked with the installation's id. So only the active
-/// server may call it: not a standby, and no command that runs beside a server.
-pub async fn connect(settings: BackendSettings) -> Result<Arc<dyn Backend>, HostFault> {
+/// On the others, `installation` marks containers and names volumes, so it must stay the same for as
+/// long as the data lives, and differ between installations that share an engine. Every container
+/// with that mark is ended. So only the active server may call this: not a standby, and no command
+/// that runs beside a server.
+pub async fn connect(
+    choice: &BackendChoice,
+    data_dir: &Path,
+    installation: &str,
+) -> Result<Arc<dyn Backend>, HostFault> {
     // Only on Linux is there a guest program to put into a container.
     if !cfg!(target_os = "linux") {
         return Err(HostFault::NotLinux);
     }
-    match settings {
-        BackendSettings::Bubblewrap { bots_dir } => Ok(Arc::new(Bubblewrap::new(bots_dir).await?)),
-        BackendSettings::Docker(settings) => {
-            let engine = Arc::new(Docker::reach(&settings).await?);
-            Ok(Arc::new(
-                Remote::take_over(engine, settings.image.trim()).await?,
-            ))
-        }
-        BackendSettings::Kubernetes(settings) => {
-            let cluster = Arc::new(Kubernetes::reach(&settings).await?);
-            Ok(Arc::new(
-                Remote::take_over(cluster, settings.image.trim()).await?,
-            ))
-        }
-    }
+    Ok(match choice.reach(Naming::new(installation)).await? {
+        Some((runtime, image)) => Arc::new(Remote::take_over(runtime, image).await?),
+        #[cfg(target_os = "linux")]
+        None => Arc::new(crate::Bubblewrap::new(data_dir.join("bots")).await?),
+        #[cfg(not(target_os = "linux"))]
+        None => unreachable!("no sandbox can keep its bots in {data_dir:?}"),
+    })
 }
 
-/// [`diagnose`] for any back end. Unlike [`connect`], it is safe beside a running server.
-pub async fn diagnose_backend(settings: &BackendSettings) -> Vec<Check> {
-    let examine = async |runtime: Result<Arc<dyn Runtime>, HostFault>, image: &str| {
-        Remote::examine(runtime?, image.trim()).await
+/// Checks all that agents need. Unlike [`connect`], it is safe beside a running server.
+pub async fn diagnose_backend(choice: &BackendChoice, installation: &str) -> Vec<Check> {
+    let check = |name, result| Check { name, result };
+    let found = match choice.reach(Naming::new(installation)).await {
+        Ok(Some((runtime, image))) => remote::examine(runtime, image).await,
+        #[cfg(target_os = "linux")]
+        Ok(None) => return crate::diagnose().await,
+        #[cfg(not(target_os = "linux"))]
+        Ok(None) => return vec![check("sandbox", Err(HostFault::NotLinux))],
+        Err(fault) => Err(fault),
     };
-    let (name, found) = match settings {
-        BackendSettings::Bubblewrap { .. } => return diagnose().await,
-        BackendSettings::Docker(settings) => {
-            let engine = Docker::reach(settings)
-                .await
-                .map(|engine| Arc::new(engine) as _);
-            ("docker", examine(engine, &settings.image).await)
-        }
-        BackendSettings::Kubernetes(settings) => {
-            let cluster = Kubernetes::reach(settings)
-                .await
-                .map(|cluster| Arc::new(cluster) as _);
-            ("kubernetes", examine(cluster, &settings.image).await)
-        }
-    };
-    let network = found.as_ref().ok().map(|found| Check {
-        name: "network",
-        result: if found.network_closed {
-            Ok("only through the gateway".into())
-        } else {
-            Err(HostFault::OpenNetwork)
-        },
+    let network = found.as_ref().ok().map(|found| match found.network_closed {
+        true => check("network", Ok("only through the gateway".into())),
+        false => check("network", Err(HostFault::OpenNetwork)),
     });
-    let result = found.map(|found| format!("runs {}", found.image.unwrap_or_default()));
-    std::iter::once(Check { name, result })
-        .chain(network)
-        .collect()
+    let runs = found.map(|found| format!("runs {}", found.image.unwrap_or_default()));
+    let backend = check(choice.name(), runs);
+    std::iter::once(backend).chain(network).collect()
 }

@@ -76,7 +76,7 @@ impl Connection {
                             timeout(CLOSE_TIMEOUT, process.exited()),
                             timeout(CLOSE_TIMEOUT, stderr)
                         );
-                        match exit.ok().and_then(|exit| exit.code) {
+                        match exit.ok().flatten() {
                             Some(code) => anyhow::bail!("It exited with code {code}."),
                             None => return Err(error.into()),
                         }

@@ -89,7 +89,7 @@ impl Bot {
     }
 
     pub async fn end_containers(&self) {
-        self.backend.end_all(self.id).await.unwrap();
+        self.backend.end_all(self.id).await;
     }
 
     /// Runs in a container of its own, as the user's terminal does.

@@ -12,7 +12,7 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 use berth_model::BotId;
-use berth_workspace::Backend;
+use berth_workspace::{Backend, BackendChoice};
 use flate2::read::GzDecoder;
 use tar::{Archive, Entry, EntryType};
 use tokio_util::sync::CancellationToken;
@@ -21,7 +21,7 @@ use super::{FORMAT, MANIFEST, Manifest, workspaces};
 use crate::{
     data_folder::{FolderLock, create_data_dir},
     database::{BACKEND_FACT, Database, INSTALLATION_FACT, Load, SAVE_FACT, is_known_version},
-    settings::{BackendChoice, new_installation_id},
+    settings::new_installation_id,
     vault::{KEY_FILE, Vault},
 };
 
@@ -72,8 +72,8 @@ pub async fn restore(options: &RestoreOptions, interrupted: &CancellationToken) 
         // A new id means new volumes, which leaves those of the original installation alone.
         let installation = new_installation_id();
         if !manifest.workspaces.is_empty() {
-            let settings = options.backend.settings(&data_dir, installation.clone());
-            let connected = berth_workspace::connect(settings).await;
+            let connected =
+                berth_workspace::connect(&options.backend, &data_dir, &installation).await;
             backend =
                 Some(connected.map_err(|fault| anyhow::anyhow!("{fault} {}", fault.remedy()))?);
         }
@@ -225,7 +225,7 @@ async fn unpack(
                 let bot = bot.parse()?;
                 let unpacked = workspaces::unpack(&**backend, bot, entry).await;
                 // A back end may keep a container for reuse, which would outlive this command.
-                backend.end_all(bot).await?;
+                backend.end_all(bot).await;
                 unpacked.with_context(|| format!("cannot fill the workspace of bot {bot}"))?;
             }
         }

@@ -5,8 +5,8 @@ use std::io::Read;
 
 use anyhow::{Context, Result, ensure};
 use berth_model::BotId;
-use berth_workspace::{Backend, Container, Launch};
-use tokio::io::{self, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use berth_workspace::{Backend, Container, Launch, read_head};
+use tokio::io::{self, AsyncRead, AsyncWrite, AsyncWriteExt};
 
 /// The entries for `workspace` and `home/agent` themselves are left out, since on Kubernetes the
 /// sandbox's user may not be allowed to change those mount points.
@@ -16,7 +16,7 @@ const PACK: &str = "cd / && find workspace home/agent -mindepth 1 -maxdepth 1 -p
         --warning=no-file-removed --warning=no-file-ignored --null --files-from=-; [ $? -le 1 ]";
 const UNPACK: &str = "exec tar --extract --file=- --directory=/ --same-permissions --no-same-owner \
     --warning=no-timestamp --ignore-zeros";
-const STDERR_BYTES: u64 = 4096;
+const STDERR_BYTES: usize = 4096;
 
 /// Returns what `tar` said of files that it could not read.
 pub async fn pack(
@@ -30,7 +30,7 @@ pub async fn pack(
         io::copy(&mut container.stdout, output),
         stderr_head(container.stderr)
     )?;
-    let code = container.process.exited().await.code;
+    let code = container.process.exited().await;
     ensure!(code == Some(0), "tar did not finish: {warnings}");
     Ok(warnings)
 }
@@ -50,7 +50,7 @@ pub async fn unpack(backend: &dyn Backend, bot: BotId, mut input: impl Read) -> 
         stdin.shutdown().await
     };
     let (fed, warnings) = tokio::join!(feed, stderr_head(stderr));
-    let code = process.exited().await.code;
+    let code = process.exited().await;
     ensure!(code == Some(0), "tar did not finish: {}", warnings?);
     Ok(fed?)
 }
@@ -73,10 +73,7 @@ async fn start(
     container.context("cannot start a container")
 }
 
-async fn stderr_head(mut stderr: impl AsyncRead + Unpin) -> io::Result<String> {
-    let mut head = Vec::new();
-    let mut limited = (&mut stderr).take(STDERR_BYTES);
-    limited.read_to_end(&mut head).await?;
-    io::copy(&mut stderr, &mut io::sink()).await?;
+async fn stderr_head(stderr: impl AsyncRead + Unpin) -> io::Result<String> {
+    let head = read_head(stderr, STDERR_BYTES).await?;
     Ok(String::from_utf8_lossy(&head).trim().to_owned())
 }

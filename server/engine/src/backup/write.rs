@@ -4,10 +4,11 @@ use std::{
     io::{self, BufWriter, ErrorKind, Read, Seek, Write},
     os::unix::fs::MetadataExt,
     path::{self, Path, PathBuf},
+    sync::Arc,
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use berth_workspace::Bubblewrap;
+use berth_workspace::{Backend, BackendChoice};
 use flate2::{Compression, write::GzEncoder};
 use tar::{Builder, EntryType, Header};
 use tempfile::NamedTempFile;
@@ -129,7 +130,7 @@ fn check_options(options: &BackupOptions, user: u32) -> Result<()> {
 struct Source<'a> {
     data_dir: &'a Path,
     backend: &'a str,
-    own: Option<(Bubblewrap, FolderLock)>,
+    own: Option<(Arc<dyn Backend>, FolderLock)>,
 }
 
 impl Source<'_> {
@@ -146,11 +147,13 @@ impl Source<'_> {
             own => {
                 let lock = FolderLock::take(self.data_dir).ok();
                 let lock = lock.context("the server is starting or stopping; try again")?;
-                own.insert((Bubblewrap::new(self.data_dir.join("bots")).await?, lock))
+                let sandbox =
+                    berth_workspace::connect(&BackendChoice::Bubblewrap, self.data_dir, "");
+                own.insert((sandbox.await?, lock))
             }
         };
         let mut output = tokio::fs::File::from_std(spool.try_clone()?);
-        let warnings = workspaces::pack(sandbox, bot.parse()?, &mut output).await?;
+        let warnings = workspaces::pack(&**sandbox, bot.parse()?, &mut output).await?;
         output.flush().await?;
         Ok(warnings)
     }

@@ -5,7 +5,6 @@ use std::ops::RangeInclusive;
 use berth_model::{
     AuditAction, BotId, BotSettings, Field, Network, Problem, RestartCause, Topic, validate,
 };
-use berth_workspace::Limits;
 
 use super::{Bots, ManagedBot};
 use crate::{
@@ -82,12 +81,9 @@ impl Bots {
 }
 
 fn has_sound_limits(settings: &BotSettings) -> bool {
-    let limits = settings.limits;
     REPEAT_LIMITS.contains(&settings.repeat_limit)
         && CALL_LIMITS.contains(&settings.call_limit)
-        && (limits.memory_mib).is_none_or(|memory| Limits::MEMORY_MIB.contains(&memory))
-        && limits.cpus.is_none_or(|cpus| Limits::CPUS.contains(&cpus))
-        && (limits.processes).is_none_or(|processes| Limits::PROCESSES.contains(&processes))
+        && settings.limits.validate().is_ok()
 }
 
 fn clean_image(image: Option<&str>) -> Result<Option<String>> {

@@ -136,7 +136,7 @@ impl Projects {
                 last_lines.drain(..last_lines.len().saturating_sub(ERROR_LINES));
             }
         }
-        let code = container.process.exited().await.code;
+        let code = container.process.exited().await;
         anyhow::ensure!(code == Some(0), last_lines.make_contiguous().join("\n"));
         Ok(())
     }

@@ -59,7 +59,7 @@ impl Terminals {
                 while let Some(Ok(chunk)) = printed.next().await {
                     let _ = output.send(chunk).await;
                 }
-                let code = process.exited().await.code;
+                let code = process.exited().await;
                 let _ = terminals.agents.check_own_configurations(bot.id).await;
                 let _ = output.send(ExecOutput::Exit(code)).await;
             };

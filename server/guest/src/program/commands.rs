@@ -209,12 +209,9 @@ fn check_directory(directory: &OsStr) -> Result<()> {
 /// Returns the guest's ends, and the command's stdin, stdout and stderr.
 fn open_stdio(stdio: &Stdio) -> io::Result<(Ends, [OwnedFd; 3])> {
     let mut ends = Ends::default();
-    let output = || -> io::Result<_> {
+    let output = || -> io::Result<(_, OwnedFd)> {
         let (reader, writer) = io::pipe()?;
-        Ok((
-            Receiver::from_owned_fd(reader.into())?,
-            OwnedFd::from(writer),
-        ))
+        Ok((Receiver::from_owned_fd(reader.into())?, writer.into()))
     };
     let theirs = match stdio {
         Stdio::Pipes => {
@@ -234,10 +231,9 @@ fn open_stdio(stdio: &Stdio) -> io::Result<(Ends, [OwnedFd; 3])> {
             [device.try_clone()?, device.try_clone()?, device]
         }
         Stdio::File { path, limit } => {
-            Path::new(path)
-                .parent()
-                .map(fs::create_dir_all)
-                .transpose()?;
+            if let Some(folder) = Path::new(path).parent() {
+                fs::create_dir_all(folder)?;
+            }
             let file = File::create_new(path)?;
             let (reader, writer) = output()?;
             ends.file_writer = Some(spawn_local(write_output(reader, file, *limit)));

@@ -16,7 +16,6 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
-use std::os::fd::AsFd;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::sync::Arc;
 
@@ -53,10 +52,8 @@ fn main() -> io::Result<()> {
     LocalSet::new().block_on(&runtime, async {
         spawn_local(guest.commands.reaper()?);
         // An engine may give sockets in place of pipes, which are read and written alike.
-        let input =
-            pipe::Receiver::from_owned_fd_unchecked(commands::nonblocking(io::stdin().as_fd())?)?;
-        let output =
-            pipe::Sender::from_owned_fd_unchecked(commands::nonblocking(io::stdout().as_fd())?)?;
+        let input = pipe::Receiver::from_owned_fd_unchecked(commands::nonblocking(io::stdin())?)?;
+        let output = pipe::Sender::from_owned_fd_unchecked(commands::nonblocking(io::stdout())?)?;
         let accept = |request: &[u8], call| {
             let request = serde_json::from_slice(request).expect("both ends come from one build");
             spawn_local(guest.serve(request, call));

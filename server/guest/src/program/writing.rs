@@ -6,7 +6,7 @@ use std::io::{self, Read, Seek, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use berth_guest::{Channel, Commit, Existing, Failure, Incoming, Kind, WriteOptions, read_chunk};
+use berth_guest::{Channel, Existing, Failure, Incoming, Kind, WriteOptions, read_chunk};
 use rustix::fs::{CWD, OFlags, RenameFlags};
 use rustix::io::Errno;
 
@@ -34,7 +34,8 @@ pub async fn write(
         create_parents(path, within)?;
     }
     let entry = Entry::new(path, within)?;
-    require_room(&entry, options.existing != Existing::Refuse)?;
+    let replace = options.existing != Existing::Refuse;
+    require_room(&entry, replace)?;
     let edited = (is_edit && entry.stat().is_some()).then(|| entry.open(OFlags::WRONLY));
     let edited = edited.transpose()?;
 
@@ -57,8 +58,7 @@ pub async fn write(
         staged.write_all(&chunk)?;
     }
 
-    let commit: Commit = control.receive().await?;
-    let _lock = match commit.expected {
+    let _lock = match control.receive::<Option<String>>().await? {
         Some(expected) => Some(lock_unchanged(&entry, &expected).await?),
         None => None,
     };
@@ -67,12 +67,10 @@ pub async fn write(
         copy(staged, &mut file).await?;
     } else {
         let (draft, mut file) = Draft::create(&entry.folder.path())?;
-        let old = entry
-            .path()
-            .symlink_metadata()
-            .ok()
-            .filter(fs::Metadata::is_file);
-        let mode = old.unwrap_or(file.metadata()?).mode() & 0o7777;
+        let mode = match entry.path().symlink_metadata() {
+            Ok(old) if old.is_file() => old.mode() & 0o7777,
+            _ => file.metadata()?.mode() & 0o7777,
+        };
         let mode = match options.executable {
             Some(true) if mode & 0o100 == 0 => mode | (mode & 0o444) >> 2,
             Some(false) if mode & 0o100 != 0 => mode & !0o111,
@@ -82,7 +80,7 @@ pub async fn write(
             file.set_permissions(Permissions::from_mode(mode))?;
         }
         copy(staged, &mut file).await?;
-        rename(&draft.0, &entry, options.existing != Existing::Refuse)?;
+        rename(&draft.0, &entry, replace)?;
     }
     reply(control, Ok(())).await;
     Ok(())

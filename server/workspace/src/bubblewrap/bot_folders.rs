@@ -16,30 +16,21 @@ const FOLDER: OFlags = OFlags::DIRECTORY
     .union(OFlags::NOFOLLOW)
     .union(OFlags::CLOEXEC);
 
-pub struct BotFolders {
-    pub projects: PathBuf,
-    pub home: PathBuf,
-}
-
-impl BotFolders {
-    pub fn prepare(bot_dir: &Path) -> io::Result<Self> {
-        let folders = Self {
-            projects: bot_dir.join("workspace"),
-            home: bot_dir.join("home"),
-        };
-        for folder in [&folders.projects, &folders.home] {
-            create_private(folder)?;
-            let metadata = fs::metadata(folder)?;
-            if metadata.mode() & 0o700 != 0o700 {
-                // The agent has locked itself out.
-                fs::set_permissions(folder, Permissions::from_mode(0o700))?;
-            }
-            if root::is_root() && metadata.uid() != root::SANDBOX_ID {
-                root::hand_over_tree(folder)?;
-            }
+/// Returns the folders of the projects and of the home.
+pub fn prepare(bot_dir: &Path) -> io::Result<[PathBuf; 2]> {
+    let folders = ["workspace", "home"].map(|name| bot_dir.join(name));
+    for folder in &folders {
+        create_private(folder)?;
+        let metadata = fs::metadata(folder)?;
+        if metadata.mode() & 0o700 != 0o700 {
+            // The agent has locked itself out.
+            fs::set_permissions(folder, Permissions::from_mode(0o700))?;
         }
-        Ok(folders)
+        if root::is_root() && metadata.uid() != root::SANDBOX_ID {
+            root::hand_over_tree(folder)?;
+        }
     }
+    Ok(folders)
 }
 
 pub fn create_private(folder: &Path) -> io::Result<()> {

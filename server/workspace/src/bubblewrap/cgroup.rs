@@ -12,7 +12,6 @@ use std::time::Duration;
 use anyhow::Context;
 use berth_model::BotId;
 
-use crate::launch::CPU_PERIOD;
 use crate::{Enforced, Limits};
 
 /// Where a v2 server moves, since a group with processes cannot hand controllers down.
@@ -23,7 +22,8 @@ static HIERARCHIES: LazyLock<Vec<Hierarchy>> = LazyLock::new(find_hierarchies);
 static CHANGING: Mutex<()> = Mutex::new(());
 static SERIAL: AtomicU64 = AtomicU64::new(0);
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
 enum Controller {
     Memory,
     Cpu,
@@ -53,11 +53,8 @@ impl Cgroups {
     }
 
     pub fn enforced(&self) -> Enforced {
-        let has = |controller| {
-            HIERARCHIES
-                .iter()
-                .any(|hierarchy| hierarchy.controllers.contains(&controller))
-        };
+        let all = || HIERARCHIES.iter().flat_map(|each| &each.controllers);
+        let has = |wanted| all().any(|controller| *controller == wanted);
         Enforced {
             memory: has(Controller::Memory),
             cpus: has(Controller::Cpu),
@@ -134,16 +131,6 @@ fn serial() -> u64 {
 }
 
 impl Controller {
-    const ALL: [Self; 3] = [Self::Memory, Self::Cpu, Self::Pids];
-
-    fn name(self) -> &'static str {
-        match self {
-            Self::Memory => "memory",
-            Self::Cpu => "cpu",
-            Self::Pids => "pids",
-        }
-    }
-
     /// The file that holds the limit, and its content.
     fn setting(self, limits: Limits, unified: bool) -> (&'static str, String) {
         let or = |limit: Option<u64>, none: &str| limit.map_or(none.into(), |it| it.to_string());
@@ -152,7 +139,7 @@ impl Controller {
             (Self::Memory, false) => ("memory.limit_in_bytes", or(limits.memory_bytes(), "-1")),
             (Self::Cpu, true) => {
                 let quota = or(limits.cpu_quota(), "max");
-                ("cpu.max", format!("{quota} {CPU_PERIOD}"))
+                ("cpu.max", format!("{quota} {}", Limits::CPU_PERIOD))
             }
             (Self::Cpu, false) => ("cpu.cfs_quota_us", or(limits.cpu_quota(), "-1")),
             (Self::Pids, _) => ("pids.max", or(limits.processes, "max")),
@@ -232,10 +219,7 @@ impl Hierarchy {
 }
 
 fn hand_down(group: &Path, controllers: &[Controller]) -> io::Result<()> {
-    let names: Vec<_> = controllers
-        .iter()
-        .map(|controller| format!("+{}", controller.name()))
-        .collect();
+    let names: Vec<_> = controllers.iter().map(|it| format!("+{it}")).collect();
     fs::write(group.join("cgroup.subtree_control"), names.join(" "))
 }
 
@@ -260,15 +244,11 @@ fn find_hierarchies() -> Vec<Hierarchy> {
                 "" => read(&own.join("cgroup.controllers")),
                 names => names.to_owned(),
             };
-            let is_offered = |controller: &Controller| {
-                offered
-                    .split([',', ' ', '\n'])
-                    .any(|name| name == controller.name())
-            };
+            let offered = offered.split([',', ' ', '\n']);
             Some(Hierarchy {
                 own,
                 unified: names.is_empty(),
-                controllers: Controller::ALL.into_iter().filter(is_offered).collect(),
+                controllers: offered.flat_map(str::parse).collect(),
             })
         })
         .filter(Hierarchy::is_usable)

@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use anyhow::Context;
 use berth_model::BotId;
-use tokio::io::AsyncReadExt;
 use tokio::process::Command;
 
 use super::layout::Layout;
@@ -17,6 +16,7 @@ use crate::{Check, HostFault, Launch, Mount};
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 const SYSTEM_BWRAP: &str = "/usr/bin/bwrap";
 const NESTED_BWRAP: &str = "/opt/probe/bwrap";
+const RUN_TOOLS: &str = "{ node --version; npm --version; } >/dev/null; git --version";
 
 /// Checks all that agents need from the host. What cannot be tried for an earlier fault is left out.
 pub async fn diagnose() -> Vec<Check> {
@@ -24,45 +24,26 @@ pub async fn diagnose() -> Vec<Check> {
     let check = |name, result| Check { name, result };
     let mut checks = vec![
         check("bubblewrap", bwrap.clone().map(|(_, version)| version)),
-        check(
-            "node",
-            node.as_ref()
-                .map(|node| node.version.clone())
-                .map_err(Clone::clone),
-        ),
+        check("node", node.clone().map(|node| node.version)),
         check("npm", version_on_host("npm").await),
         check("git", version_on_host("git").await),
     ];
     let (Ok(bwrap), Ok(node)) = (bwrap, node) else {
         return checks;
     };
-    let host = match assemble(bwrap, node) {
-        Ok(host) => host,
-        Err(fault) => {
-            checks.push(check("sandbox", Err(fault)));
-            return checks;
-        }
-    };
-    let sandbox = probe(
-        &host,
-        &[
-            "sh",
-            "-ec",
-            "{ node --version; npm --version; } >/dev/null; git --version",
-        ],
-    )
-    .await;
-    let works = sandbox.is_ok();
-    checks.push(check(
-        "sandbox",
-        sandbox.map(|git| format!("runs node, npm and {git}")),
-    ));
-    if works {
+    let trial = async {
+        let host = assemble(bwrap, node)?;
+        let git = probe(&host, &["sh", "-ec", RUN_TOOLS]).await?;
+        checks.push(check("sandbox", Ok(format!("runs node, npm and {git}"))));
         let nested = match probe_nesting(&host).await {
             Ok(()) => "works".into(),
             Err(fault) => format!("none, so Codex asks before every command ({fault})"),
         };
         checks.push(check("nested sandbox", Ok(nested)));
+        Ok(())
+    };
+    if let Err(fault) = trial.await {
+        checks.push(check("sandbox", Err(fault)));
     }
     checks
 }
@@ -98,10 +79,8 @@ async fn find_bwrap() -> Result<(PathBuf, String), HostFault> {
     let program = which::which(SYSTEM_BWRAP).or_else(|_| which::which("bwrap"));
     let program = program.map_err(|_| HostFault::NoBubblewrap)?;
     let version = output_of(&program, &["--version"]).await?;
-    Ok((
-        program,
-        version.trim_start_matches("bubblewrap ").to_owned(),
-    ))
+    let number = version.trim_start_matches("bubblewrap ");
+    Ok((program, number.to_owned()))
 }
 
 async fn version_on_host(program: &'static str) -> Result<String, HostFault> {
@@ -128,9 +107,8 @@ pub async fn output_of(program: &Path, arguments: &[&str]) -> Result<String, Hos
         Ok(Err(error)) => error.to_string(),
         Err(_) => "it did not answer".to_owned(),
     };
-    Err(HostFault::Other {
-        detail: format!("cannot run {}: {cause}", program.display()),
-    })
+    let detail = format!("cannot run {}: {cause}", program.display());
+    Err(HostFault::Other { detail })
 }
 
 /// Runs a command in a sandbox that belongs to no bot, and returns the little that it prints.
@@ -148,24 +126,13 @@ pub async fn probe(host: &Host, command: &[&str]) -> Result<String, HostFault> {
         ..Launch::new(BotId::random())
     };
     let attempt = async {
-        let mut container = sandbox::start(host, Layout::system(host, &launch)?, &launch).await?;
-        let mut complaint = Vec::new();
-        container.stderr.read_to_end(&mut complaint).await?;
-        let exit = container.process.exited().await;
-        anyhow::ensure!(
-            exit.code == Some(0),
-            "in the sandbox: {}",
-            String::from_utf8_lossy(&complaint).trim()
-        );
-        let mut output = Vec::new();
-        container.stdout.read_to_end(&mut output).await?;
-        Ok(String::from_utf8_lossy(&output).trim().to_owned())
+        let container = sandbox::start(host, Layout::system(host, &launch)?, &launch).await?;
+        let output = container.finish().await.context("in the sandbox")?;
+        anyhow::Ok(String::from_utf8_lossy(&output).trim().to_owned())
     };
     match tokio::time::timeout(TIME_LIMIT, attempt).await {
         Ok(outcome) => outcome.map_err(|error| explain(format!("{error:#}"))),
-        Err(_) => Err(HostFault::Other {
-            detail: "a trial sandbox did not finish".into(),
-        }),
+        Err(_) => Err(HostFault::other("a trial sandbox did not finish")),
     }
 }
 

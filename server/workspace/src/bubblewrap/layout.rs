@@ -11,10 +11,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use rustix::fs::MemfdFlags;
 
-use super::bot_folders::BotFolders;
 use super::cgroup::Cgroup;
 use super::root::{self, Stage};
-use super::{Host, attached, environment};
+use super::{Host, attached, bot_folders, environment};
 use crate::{HOME, Launch, Mount, PROJECTS};
 
 const ISOLATION: &str = "--unshare-user --unshare-pid --unshare-ipc --unshare-uts --unshare-net \
@@ -111,14 +110,13 @@ impl Layout {
 
     fn add_files(&mut self, launch: &Launch) -> io::Result<()> {
         let standard = environment::files();
-        let standard = standard
-            .iter()
-            .map(|(inside, text)| (*inside, ("0444", text.as_bytes())));
-        let given = launch
-            .files
-            .iter()
-            .map(|(inside, bytes)| (inside.as_str(), ("0555", &**bytes)));
-        let files: BTreeMap<_, _> = standard.chain(given).collect();
+        let mut files = BTreeMap::new();
+        for (inside, text) in &standard {
+            files.insert(*inside, ("0444", text.as_bytes()));
+        }
+        for (inside, bytes) in &launch.files {
+            files.insert(inside, ("0555", bytes));
+        }
         for (inside, (mode, content)) in files {
             let covers = self
                 .mounted
@@ -132,7 +130,7 @@ impl Layout {
     }
 
     /// Covers the data folder where it lies in a shared folder of the system, such as `/usr/local`.
-    pub fn hide_server_data(&mut self, bots_dir: &Path) {
+    fn hide_server_data(&mut self, bots_dir: &Path) {
         let Some(system) = SYSTEM.iter().find(|system| bots_dir.starts_with(system)) else {
             return;
         };
@@ -156,21 +154,19 @@ impl Layout {
         ]);
     }
 
-    pub fn add_bot(
-        &mut self,
-        folders: &BotFolders,
-        launch: &Launch,
-        bots_dir: &Path,
-    ) -> anyhow::Result<()> {
+    pub fn add_bot(&mut self, launch: &Launch, bots_dir: &Path) -> anyhow::Result<()> {
+        let [projects, home] = bot_folders::prepare(&bots_dir.join(launch.bot.to_string()))
+            .context("cannot prepare the bot's folders")?;
+        self.hide_server_data(bots_dir);
         let option = if launch.read_only {
             "--ro-bind"
         } else {
             "--bind"
         };
-        self.bind("--bind", &folders.home, Path::new(HOME))?;
-        self.bind(option, &folders.projects, Path::new(PROJECTS))?;
+        self.bind("--bind", &home, Path::new(HOME))?;
+        self.bind(option, &projects, Path::new(PROJECTS))?;
         for folder in &launch.attached {
-            attached::prepare_mount_point(&folders.projects, folder)
+            attached::prepare_mount_point(&projects, folder)
                 .and_then(|()| self.attach(option, folder, bots_dir))
                 .with_context(|| format!("cannot attach {}", folder.host.display()))?;
         }

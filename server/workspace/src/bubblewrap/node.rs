@@ -2,6 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use anyhow::Context;
 use serde::Deserialize;
 
 use super::diagnosis::output_of;
@@ -16,6 +17,7 @@ const DESCRIBE: &str = "process.report.excludeNetwork = true; JSON.stringify({ \
     version: process.versions.node, program: process.execPath, \
     libraries: process.report.getReport().sharedObjects })";
 
+#[derive(Clone, Default)]
 pub struct Node {
     pub version: String,
     /// Host paths, each with its path inside.
@@ -35,31 +37,19 @@ impl Node {
     pub async fn find() -> Result<Self, HostFault> {
         let program = which::which("node").map_err(|_| HostFault::NoNode)?;
         let description = output_of(&program, &["-p", DESCRIBE]).await?;
-        let description: Description =
-            serde_json::from_str(&description).map_err(|error| HostFault::Other {
-                detail: format!("{} is not Node.js: {error}", program.display()),
-            })?;
-        if !semver::Version::parse(&description.version)
-            .is_ok_and(|found| found.major >= OLDEST_MAJOR)
-        {
-            return Err(HostFault::OldNode {
-                found: description.version,
-            });
-        }
-        Ok(Self::from_description(description))
-    }
-
-    fn from_description(
-        Description {
+        let Description {
             version,
             program,
             libraries,
-        }: Description,
-    ) -> Self {
+        } = serde_json::from_str(&description)
+            .with_context(|| format!("{} is not Node.js", program.display()))
+            .map_err(HostFault::other)?;
+        if !semver::Version::parse(&version).is_ok_and(|found| found.major >= OLDEST_MAJOR) {
+            return Err(HostFault::OldNode { found: version });
+        }
         let mut node = Self {
             version,
-            binds: Vec::new(),
-            links: Vec::new(),
+            ..Self::default()
         };
         let prefix = program.ancestors().nth(2).unwrap_or(Path::new("/"));
         let inside = node.share(&program, "bin/node");
@@ -83,7 +73,7 @@ impl Node {
             node.link(inside.join("bin/npm-cli.js"), "npm");
             node.link(inside.join("bin/npx-cli.js"), "npx");
         }
-        node
+        Ok(node)
     }
 
     /// Returns where `host` is found inside.

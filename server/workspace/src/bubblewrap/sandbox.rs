@@ -93,11 +93,8 @@ pub async fn start(host: &Host, mut layout: Layout, launch: &Launch) -> anyhow::
     let connection = Connection::open(pipes, CancellationToken::new());
     let guard = connection.closed.clone().drop_guard();
     if let Err(failure) = Guest::new(&connection).ask::<()>(&Request::Ping).await {
-        let complaint = complaint(stderr).await;
-        bail!(
-            "the sandbox did not start: {}",
-            complaint.unwrap_or(failure.to_string())
-        );
+        let why = complaint(stderr).await.unwrap_or(failure.to_string());
+        bail!("the sandbox did not start: {why}");
     }
 
     let pid = init_pid(info)?;
@@ -183,11 +180,6 @@ impl Control for Sandbox {
 
     async fn memory_kills(&self) -> Option<u64> {
         Some(self.parts.lock().unwrap().as_ref()?.cgroup.memory_kills())
-    }
-
-    async fn refresh_mounts(&self) -> anyhow::Result<()> {
-        // They are the host's own folders.
-        Ok(())
     }
 }
 

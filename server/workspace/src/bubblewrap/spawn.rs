@@ -36,6 +36,11 @@ pub async fn spawn(
     cgroups: Vec<OwnedFd>,
 ) -> anyhow::Result<Child> {
     let prepare = move || {
+        // A server started with `&` or `nohup` ignores these, and Ctrl-C in its terminals would too.
+        for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT] {
+            // SAFETY: it installs no handler, and may be called between fork and exec.
+            unsafe { libc::signal(signal, libc::SIG_DFL) };
+        }
         for procs_file in &cgroups {
             rustix::io::write(procs_file, b"0")?;
         }
@@ -43,16 +48,9 @@ pub async fn spawn(
             stage.enter()?;
         }
         // Whatever the server itself inherited must stay outside.
+        let close_on_exec = libc::CLOSE_RANGE_CLOEXEC;
         // SAFETY: the call takes no pointer.
-        if unsafe {
-            libc::syscall(
-                libc::SYS_close_range,
-                3,
-                u32::MAX,
-                libc::CLOSE_RANGE_CLOEXEC,
-            )
-        } != 0
-        {
+        if unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, close_on_exec) } != 0 {
             return Err(io::Error::last_os_error());
         }
         for descriptor in &inherited {
@@ -62,16 +60,6 @@ pub async fn spawn(
     };
     // The guest would inherit the server's variables.
     command.env_clear().current_dir("/").process_group(0);
-    // A server started with `&` or `nohup` ignores these, and Ctrl-C in its terminals would too.
-    let heed_signals = || {
-        for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT] {
-            // SAFETY: it installs no handler.
-            unsafe { libc::signal(signal, libc::SIG_DFL) };
-        }
-        Ok(())
-    };
-    // SAFETY: `signal` may be called between fork and exec.
-    unsafe { command.pre_exec(heed_signals) };
     // SAFETY: `prepare` makes system calls only, and neither allocates nor locks.
     unsafe { command.pre_exec(prepare) };
     let (reply, child) = oneshot::channel();

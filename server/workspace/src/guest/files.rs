@@ -3,8 +3,8 @@
 use std::ffi::OsString;
 
 use berth_guest::{
-    Call, Channel, Commit, FileAction, Incoming, Listing, Location, Outgoing, Position, Request,
-    Stat, WriteOptions,
+    Call, Channel, FileAction, Incoming, Listing, Location, Outgoing, Position, Request, Stat,
+    WriteOptions,
 };
 use serde::de::DeserializeOwned;
 use tokio::io::{AsyncReadExt, AsyncWriteExt, Take};
@@ -159,7 +159,7 @@ impl FileWriter {
     pub async fn commit(mut self, expected: Option<String>) -> Result<()> {
         drop(self.content);
         // If this fails, the reply says why.
-        let _ = self.control.send(&Commit { expected }).await;
+        let _ = self.control.send(&expected).await;
         self.guest.late_reply(&mut self.control).await
     }
 }

@@ -54,17 +54,14 @@ impl Control for Leased {
 
     async fn memory_kills(&self) -> Option<u64> {
         let kills = self.guest.ask(&Request::MemoryKills).await.ok()?;
-        Some(
-            self.memory_kills
-                .fetch_max(kills, Ordering::SeqCst)
-                .max(kills),
-        )
+        let earlier = self.memory_kills.fetch_max(kills, Ordering::SeqCst);
+        Some(earlier.max(kills))
     }
 
     async fn refresh_mounts(&self) -> anyhow::Result<()> {
-        match &self.copies {
-            Some(copies) => copies.refresh().await,
-            None => Ok(()),
+        if let Some(Copies { store, bot, mounts }) = &self.copies {
+            store.supply(*bot, mounts, &[]).await?;
         }
+        Ok(())
     }
 }

@@ -165,11 +165,9 @@ impl Lifecycle {
                 let _ = pipes.input.flush().await;
             }
             let connection = Connection::open(pipes, self.ending.child_token());
-            let environment = Guest::new(&connection).ask(&Request::Environment).await;
-            Ok((
-                connection,
-                environment.context("the guest program did not start")?,
-            ))
+            let answer = Guest::new(&connection).ask(&Request::Environment).await;
+            let environment = answer.context("the guest program did not start")?;
+            Ok((connection, environment))
         })
         .await
     }

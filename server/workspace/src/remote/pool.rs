@@ -5,13 +5,15 @@ use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use berth_guest::Request;
+use berth_model::BotId;
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+use super::control;
 use super::instance::{Instance, Instances};
 use super::runtime::Spec;
-use crate::Guest;
+use crate::{Container, Guest, Launch};
 
 const IDLE_LIMIT: Duration = Duration::from_secs(300);
 /// How long to wait for a busy container before starting another.
@@ -50,6 +52,23 @@ impl Pool {
             instance,
             group: Some(group.clone()),
         })
+    }
+
+    /// Starts one of Berth's own scripts in the spec's first mount, if it has one.
+    pub async fn start_script(
+        &self,
+        instances: &Instances,
+        spec: Spec,
+        script: &str,
+        arguments: &[&str],
+    ) -> anyhow::Result<Container> {
+        let words = [&["sh", "-ec", script, "sh"], arguments].concat();
+        let launch = Launch {
+            command: words.into_iter().map(str::to_owned).collect(),
+            directory: spec.mounts.first().map_or("/", |it| &it.inside).into(),
+            ..Launch::new(spec.bot.unwrap_or_else(BotId::random))
+        };
+        control::start(self.lease(instances, spec).await?, &launch, None).await
     }
 
     fn group(&self, spec: Spec) -> Arc<Group> {

@@ -90,16 +90,29 @@ pub struct VolumeMount {
     pub read_only: bool,
 }
 
+impl VolumeMount {
+    pub fn new(path: &str, inside: &str, read_only: bool) -> Self {
+        Self {
+            path: path.into(),
+            inside: inside.into(),
+            read_only,
+        }
+    }
+}
+
 /// Names and labels that both Docker and Kubernetes accept.
 pub struct Naming {
-    pub installation: String,
+    installation: String,
 }
 
 impl Naming {
-    pub fn new(installation: &str) -> Self {
-        Self {
-            installation: label(installation),
-        }
+    pub fn new(text: &str) -> Self {
+        let is_allowed = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-');
+        let is_plain = (1..=40).contains(&text.len())
+            && text.trim_matches('-') == text
+            && text.bytes().all(is_allowed);
+        let installation = if is_plain { text.into() } else { digest(text) };
+        Self { installation }
     }
 
     pub fn volume(&self, bot: BotId) -> String {
@@ -114,19 +127,6 @@ impl Naming {
 
     pub fn selector(&self) -> String {
         format!("{INSTALLATION_LABEL}={}", self.installation)
-    }
-}
-
-fn label(text: &str) -> String {
-    let is_plain = (1..=40).contains(&text.len())
-        && text.trim_matches('-') == text
-        && text
-            .bytes()
-            .all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
-    if is_plain {
-        text.to_owned()
-    } else {
-        digest(text)
     }
 }
 

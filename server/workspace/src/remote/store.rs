@@ -4,21 +4,19 @@
 //! All others get the copies read-only.
 
 use std::collections::HashMap;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter};
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use berth_model::BotId;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::sync::mpsc;
 use tokio::task::spawn_blocking;
+use tokio_util::io::SyncIoBridge;
 
-use super::control;
 use super::instance::Instances;
 use super::pool::Pool;
 use super::runtime::{Spec, VolumeMount};
 use super::upload::{CONTENT, STAMPS, Upload, origin_is_gone};
-use crate::{Container, Launch, Limits, Mount};
+use crate::{Container, Limits, Mount};
 
 /// The image gives it to the agent's user, and a new Docker volume takes its owner from there.
 const VOLUME: &str = "/var/lib/berth";
@@ -48,15 +46,6 @@ pub struct Copies {
     pub mounts: Vec<Mount>,
 }
 
-impl Copies {
-    pub async fn refresh(&self) -> anyhow::Result<()> {
-        self.store
-            .supply(self.bot, &self.mounts, &[])
-            .await
-            .map(drop)
-    }
-}
-
 impl Store {
     pub fn new(instances: Arc<Instances>, image: String) -> Self {
         Self {
@@ -80,29 +69,22 @@ impl Store {
         files: &[(String, Arc<[u8]>)],
     ) -> anyhow::Result<Vec<VolumeMount>> {
         let mut uploads = Vec::new();
-        for mount in mounts {
-            let listed = mount.clone();
-            uploads.push((
-                &mount.inside,
-                spawn_blocking(move || Upload::of_mount(&listed)).await??,
-            ));
+        for Mount { host, inside } in mounts {
+            let host = host.clone();
+            let upload = spawn_blocking(move || Upload::of_mount(&host)).await??;
+            uploads.push((inside, upload));
         }
-        uploads.extend(
-            files
-                .iter()
-                .map(|(inside, content)| (inside, Upload::of_file(content))),
-        );
+        for (inside, content) in files {
+            uploads.push((inside, Upload::of_file(content)));
+        }
 
         let volume = self.volumes.lock().unwrap().entry(bot).or_default().clone();
         let mut supplied = Vec::<VolumeMount>::new();
         for (inside, upload) in uploads {
             // The later of two at one path wins.
             supplied.retain(|earlier| earlier.inside != *inside);
-            supplied.push(VolumeMount {
-                path: format!("{}/{CONTENT}", upload.folder),
-                inside: inside.clone(),
-                read_only: true,
-            });
+            let content = format!("{}/{CONTENT}", upload.folder);
+            supplied.push(VolumeMount::new(&content, inside, true));
             if !volume.holds(&upload) {
                 let loaded = self.load(bot, &volume, upload).await;
                 loaded.with_context(|| format!("cannot copy {inside} into the bot's volume"))?;
@@ -125,31 +107,22 @@ impl Store {
         }
         let folder = upload.folder.clone();
         let version = upload.version.clone();
-        let origin = upload
-            .origin
-            .as_deref()
-            .map(|origin| origin.to_string_lossy())
-            .unwrap_or_default();
+        let origin = upload.origin.clone().unwrap_or_default();
+        let origin = origin.to_string_lossy();
         let survey = format!(
             r#"mkdir -p "$1"; cd "$1"; printf %s "$2" >origin; if [ -e {CONTENT} ]; then find {CONTENT} {STAMPS}; fi"#
         );
         let listing = self.run(bot, &survey, &[&folder, &origin]).await?;
 
         let mut unpacker = self.start(bot, r#"tar -xf - -C "$1""#, &[&folder]).await?;
-        let (sender, mut chunks) = mpsc::channel(4);
-        let packing = spawn_blocking(move || {
-            upload.pack(&listing, BufWriter::with_capacity(64 << 10, Chunks(sender)))
-        });
-        while let Some(chunk) = chunks.recv().await {
-            // If tar has stopped reading, its exit says why.
-            if unpacker.stdin.write_all(&chunk).await.is_err() {
-                break;
-            }
-        }
-        drop(chunks);
-        let unpacked = finish(unpacker).await;
-        let packed = packing.await?;
-        match packed {
+        let (mut archive, packer) = tokio::io::duplex(256 << 10);
+        let packer = BufWriter::with_capacity(64 << 10, SyncIoBridge::new(packer));
+        let packing = spawn_blocking(move || upload.pack(&listing, packer));
+        // If tar has stopped reading, its exit says why.
+        let _ = berth_guest::copy(&mut archive, &mut unpacker.stdin).await;
+        drop(archive);
+        let unpacked = unpacker.finish().await;
+        match packing.await? {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => return Err(error.into()),
             _ => unpacked?,
         };
@@ -173,7 +146,7 @@ impl Store {
     }
 
     async fn run(&self, bot: BotId, script: &str, arguments: &[&str]) -> anyhow::Result<Vec<u8>> {
-        finish(self.start(bot, script, arguments).await?).await
+        self.start(bot, script, arguments).await?.finish().await
     }
 
     async fn start(
@@ -186,73 +159,16 @@ impl Store {
             bot: Some(bot),
             image: self.image.clone(),
             limits: Limits::default(),
-            mounts: vec![VolumeMount {
-                path: String::new(),
-                inside: VOLUME.into(),
-                read_only: false,
-            }],
+            mounts: vec![VolumeMount::new("", VOLUME, false)],
         };
-        let words = ["sh", "-ec", script, "sh"]
-            .into_iter()
-            .chain(arguments.iter().copied());
-        let launch = Launch {
-            command: words.map(str::to_owned).collect(),
-            directory: VOLUME.into(),
-            ..Launch::new(bot)
-        };
-        control::start(
-            self.loaders.lease(&self.instances, spec).await?,
-            &launch,
-            None,
-        )
-        .await
+        self.loaders
+            .start_script(&self.instances, spec, script, arguments)
+            .await
     }
 }
 
 impl Volume {
     fn holds(&self, upload: &Upload) -> bool {
         self.versions.lock().unwrap().get(&upload.folder) == Some(&upload.version)
-    }
-}
-
-/// The output of one of Berth's own scripts, which must succeed.
-pub async fn finish(
-    Container {
-        stdin,
-        mut stdout,
-        mut stderr,
-        process,
-    }: Container,
-) -> anyhow::Result<Vec<u8>> {
-    drop(stdin);
-    let mut output = Vec::new();
-    let mut complaint = Vec::new();
-    tokio::try_join!(
-        stdout.read_to_end(&mut output),
-        stderr.read_to_end(&mut complaint)
-    )?;
-    let code = process
-        .exited()
-        .await
-        .code
-        .context("the container was ended")?;
-    complaint.truncate(2000);
-    ensure!(code == 0, "{}", String::from_utf8_lossy(&complaint).trim());
-    Ok(output)
-}
-
-/// Hands what a blocking writer writes to a task.
-struct Chunks(mpsc::Sender<Vec<u8>>);
-
-impl Write for Chunks {
-    fn write(&mut self, chunk: &[u8]) -> io::Result<usize> {
-        self.0
-            .blocking_send(chunk.to_vec())
-            .map_err(|_| io::ErrorKind::BrokenPipe)?;
-        Ok(chunk.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
     }
 }

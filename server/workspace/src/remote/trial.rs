@@ -2,14 +2,12 @@
 //! reports limits that it ignores.
 
 use anyhow::Context;
-use berth_model::BotId;
 use tokio::io::{AsyncBufReadExt, BufReader};
 
 use super::instance::Instances;
 use super::pool::Pool;
 use super::runtime::Spec;
-use super::{control, store::finish};
-use crate::{BackendKind, Container, Description, Enforced, Launch, Limits};
+use crate::{BackendKind, Container, Description, Enforced, Limits};
 
 const PACKAGES: &str = "/opt/berth/packages";
 /// Odd values, which no host has by chance.
@@ -91,20 +89,20 @@ struct Trial<'a> {
 impl Trial<'_> {
     /// An engine may refuse a limit that it cannot apply. Rootless ones often lack only the CPU's.
     async fn survey(&self) -> anyhow::Result<(Limits, Vec<u8>)> {
+        let mut limits = LIMITS;
         let mut fallbacks = match self.instances.runtime.kind() {
             BackendKind::Docker => vec![
                 Limits::default(),
                 Limits {
                     cpus: None,
-                    ..LIMITS
+                    ..limits
                 },
             ],
             _ => Vec::new(),
         };
-        let mut limits = LIMITS;
         loop {
             match self.start(limits, SURVEY, PACKAGES).await {
-                Ok(survey) => return Ok((limits, finish(survey).await?)),
+                Ok(survey) => return Ok((limits, survey.finish().await?)),
                 Err(error) => limits = fallbacks.pop().ok_or(error)?,
             }
         }
@@ -117,10 +115,11 @@ impl Trial<'_> {
             .next_line()
             .await?;
         let address = address.context("a trial pod could not listen")?;
-        Ok(!address.is_empty()
-            && !finish(self.start(limits, CONNECT, &address).await?)
-                .await?
-                .is_empty())
+        if address.is_empty() {
+            return Ok(false);
+        }
+        let caller = self.start(limits, CONNECT, &address).await?;
+        Ok(!caller.finish().await?.is_empty())
     }
 
     async fn start(
@@ -135,13 +134,8 @@ impl Trial<'_> {
             limits,
             mounts: Vec::new(),
         };
-        let launch = Launch {
-            command: ["sh", "-ec", script, "sh", argument]
-                .map(str::to_owned)
-                .into(),
-            directory: "/".into(),
-            ..Launch::new(BotId::random())
-        };
-        control::start(self.pool.lease(self.instances, spec).await?, &launch, None).await
+        self.pool
+            .start_script(self.instances, spec, script, &[argument])
+            .await
     }
 }

@@ -12,7 +12,6 @@ use anyhow::Context;
 use tar::{Builder, EntryType, Header};
 
 use super::runtime::digest;
-use crate::Mount;
 
 /// In an upload's folder: what is mounted.
 pub const CONTENT: &str = "content";
@@ -62,22 +61,14 @@ impl Upload {
     }
 
     /// Blocks while it lists the folder.
-    pub fn of_mount(mount: &Mount) -> anyhow::Result<Self> {
-        let listed = mount
-            .host
-            .canonicalize()
-            .and_then(|origin| Ok((list(&origin)?, origin)));
-        let (entries, origin) =
-            listed.with_context(|| format!("cannot mount {}", mount.host.display()))?;
+    pub fn of_mount(host: &Path) -> anyhow::Result<Self> {
+        let context = || format!("cannot mount {}", host.display());
+        let origin = host.canonicalize().with_context(context)?;
+        let entries = list(&origin).with_context(context)?;
+        let stamps: Vec<_> = entries.iter().map(Entry::stamp).collect();
         Ok(Self {
             folder: format!("mounts/{}", digest(origin.as_os_str().as_bytes())),
-            version: digest(
-                entries
-                    .iter()
-                    .map(Entry::stamp)
-                    .collect::<Vec<_>>()
-                    .join(&0),
-            ),
+            version: digest(stamps.join(&0)),
             origin: Some(origin),
             entries,
         })

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use berth_model::BotId;
 use berth_workspace::{
-    Backend, BackendSettings, Container, DockerSettings, KubernetesSettings, Launch, Mount, Output,
+    Backend, BackendChoice, Container, HostFault, KubernetesSettings, Launch, Mount, Output,
     connect, run,
 };
 use tempfile::TempDir;
@@ -26,7 +26,7 @@ impl Server {
     pub async fn new() -> Self {
         let dir = tempfile::tempdir().unwrap();
         fs::set_permissions(&dir, Permissions::from_mode(0o700)).unwrap();
-        let backend = connect(settings(dir.path())).await.unwrap();
+        let backend = connect_in(dir.path(), choice()).await.unwrap();
         Self { backend, dir }
     }
 
@@ -80,20 +80,19 @@ impl Server {
 }
 
 /// Each folder is an installation of its own.
-pub fn settings(dir: &Path) -> BackendSettings {
+pub async fn connect_in(dir: &Path, choice: BackendChoice) -> Result<Arc<dyn Backend>, HostFault> {
+    connect(&choice, &dir.join("data"), &dir.display().to_string()).await
+}
+
+pub fn choice() -> BackendChoice {
     let variable = |name: &str| std::env::var(format!("BERTH_{name}")).expect(name);
-    let installation = dir.display().to_string();
     match std::env::var("BERTH_BACKEND").as_deref() {
-        Err(_) | Ok("bubblewrap") => BackendSettings::Bubblewrap {
-            bots_dir: dir.join("data/bots"),
-        },
-        Ok("docker") => BackendSettings::Docker(DockerSettings {
-            installation,
+        Err(_) | Ok("bubblewrap") => BackendChoice::Bubblewrap,
+        Ok("docker") => BackendChoice::Docker {
             host: Some(variable("DOCKER_HOST")),
             image: variable("WORKSPACE_IMAGE"),
-        }),
-        Ok("kubernetes") => BackendSettings::Kubernetes(KubernetesSettings {
-            installation,
+        },
+        Ok("kubernetes") => BackendChoice::Kubernetes(KubernetesSettings {
             image: variable("WORKSPACE_IMAGE"),
             namespace: Some(variable("KUBERNETES_NAMESPACE")),
             storage_class: Some(variable("STORAGE_CLASS")),

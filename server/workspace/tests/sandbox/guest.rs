@@ -75,7 +75,7 @@ async fn further_commands_share_the_container_and_end_with_its_command() {
         .unwrap();
 
     drop(container.stdin);
-    assert_eq!(container.process.exited().await.code, Some(0));
+    assert_eq!(container.process.exited().await, Some(0));
     assert!(processes_with(&marker).is_empty());
     assert_ne!(sleeper.handle.exited().await, Ok(0));
     // A kept container may serve someone else by now.

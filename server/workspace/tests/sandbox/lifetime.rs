@@ -2,7 +2,7 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
-use berth_workspace::{Launch, Output, TimedOut, connect, run};
+use berth_workspace::{Launch, Output, run};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use crate::fixture::*;
@@ -38,7 +38,7 @@ async fn ending_returns_once_detached_children_are_gone() {
     container.process.end().await;
     assert!(container.process.processes().await.unwrap().is_empty());
     assert!(processes_with(&marker).is_empty());
-    assert_eq!(container.process.exited().await.code, None);
+    assert_eq!(container.process.exited().await, None);
 }
 
 #[tokio::test]
@@ -78,14 +78,14 @@ async fn a_container_outlives_the_thread_that_asked_for_it() {
     container.stdin.write_all(b"alive\n").await.unwrap();
     read_until(&mut container.stdout, "alive\n").await;
     drop(container.stdin);
-    assert_eq!(container.process.exited().await.code, Some(0));
+    assert_eq!(container.process.exited().await, Some(0));
 }
 
 /// Runs a second time in a child process, which plays the server.
 #[tokio::test]
 async fn a_killed_server_leaves_nothing() {
     if let (Ok(marker), Ok(bots)) = (std::env::var("SERVER_MARKER"), std::env::var("SERVER_BOTS")) {
-        let backend = connect(settings(bots.as_ref())).await.unwrap();
+        let backend = connect_in(bots.as_ref(), choice()).await.unwrap();
         let mut containers = Vec::new();
         for _ in 0..50 {
             containers.push(
@@ -129,7 +129,6 @@ async fn run_keeps_to_its_limits() {
             code: Some(0),
             stdout: b"1\n2\n".into(),
             stderr: b"no\n".into(),
-            truncated: true
         }
     );
 
@@ -137,7 +136,7 @@ async fn run_keeps_to_its_limits() {
     let error = run(&*server.backend, endless, Duration::from_millis(50), 4)
         .await
         .unwrap_err();
-    assert!(error.is::<TimedOut>());
+    assert!(error.to_string().contains("did not finish within"));
     assert!(processes_with(&marker).is_empty());
 }
 
@@ -153,7 +152,7 @@ async fn large_streams_pass_intact_and_an_unread_one_holds_up_no_other() {
     };
     let ((), read) = tokio::join!(write, container.stdout.read_to_end(&mut received));
     assert!(read.is_ok() && received == sent);
-    assert_eq!(container.process.exited().await.code, Some(0));
+    assert_eq!(container.process.exited().await, Some(0));
 }
 
 #[tokio::test]

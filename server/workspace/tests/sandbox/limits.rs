@@ -29,8 +29,8 @@ async fn a_kill_for_lack_of_memory_is_reported_once() {
     assert_eq!(container.process.out_of_memory().await, enforced);
     assert!(!container.process.out_of_memory().await);
     container.stdin.write_all(b"\n").await.unwrap();
-    let exit = container.process.exited().await;
-    assert_eq!((exit.code, exit.out_of_memory), (Some(0), enforced));
+    assert_eq!(container.process.exited().await, Some(0));
+    assert!(!container.process.out_of_memory().await);
 }
 
 #[tokio::test]

@@ -3,8 +3,7 @@
 use std::fs;
 
 use berth_workspace::{
-    BackendKind, BackendSettings, Enforced, HostFault, Launch, Limits, Mount, connect,
-    diagnose_backend,
+    BackendChoice, BackendKind, Enforced, HostFault, Launch, Limits, Mount, diagnose_backend,
 };
 use tokio::io::AsyncWriteExt;
 
@@ -58,7 +57,7 @@ async fn a_new_server_collects_only_its_own_leftovers_and_a_diagnosis_none() {
         foreign.start(script("cat"))
     );
     assert!(
-        diagnose_backend(&settings(own.dir.path())).await[0]
+        diagnose_backend(&choice(), &own.dir.path().display().to_string()).await[0]
             .result
             .is_ok()
     );
@@ -66,7 +65,7 @@ async fn a_new_server_collects_only_its_own_leftovers_and_a_diagnosis_none() {
     read_until(&mut leftover.stdout, "alive\n").await;
 
     let successor = Server {
-        backend: connect(settings(own.dir.path())).await.unwrap(),
+        backend: connect_in(own.dir.path(), choice()).await.unwrap(),
         dir: own.dir,
     };
     assert!(processes_with(&marker).is_empty());
@@ -106,7 +105,7 @@ async fn a_package_is_copied_once_unless_the_image_has_it_and_goes_with_its_orig
     let first = server.output(look.clone()).await;
     assert!(first.starts_with("node_modules\npackage.json\n"), "{first}");
     // The server then knows no more of the volume than a new one would.
-    server.backend.end_all(bot()).await.unwrap();
+    server.backend.end_all(bot()).await;
     assert_eq!(server.output(look.clone()).await, first);
 
     fs::rename(&host, server.path("newer")).unwrap();
@@ -148,7 +147,7 @@ async fn a_container_that_breaks_the_protocol_is_ended() {
     let noise = format!("read _; printf '{frame}' >/proc/$PPID/fd/1; sleep {marker}");
     let mut container = server.start(as_agent(script(&noise))).await;
     container.stdin.write_all(b"\n").await.unwrap();
-    assert_eq!(container.process.exited().await.code, None);
+    assert_eq!(container.process.exited().await, None);
     assert!(processes_with(&marker).is_empty());
     assert_eq!(
         container
@@ -176,8 +175,8 @@ async fn a_container_that_dies_whole_for_lack_of_memory_says_so() {
     );
     let mut container = server.start(as_agent(Launch { limits, ..hog })).await;
     container.stdin.write_all(b"\n").await.unwrap();
-    let exit = container.process.exited().await;
-    assert_eq!((exit.code, exit.out_of_memory), (Some(137), true));
+    assert_eq!(container.process.exited().await, Some(137));
+    assert!(container.process.out_of_memory().await);
 }
 
 #[tokio::test]
@@ -203,15 +202,15 @@ async fn wrong_settings_and_images_are_named() {
         "{foreign}"
     );
 
-    let mut wrong = settings(server.dir.path());
+    let mut wrong = choice();
     match &mut wrong {
-        BackendSettings::Docker(docker) => {
-            docker.host = Some(server.path("absent.sock").display().to_string())
+        BackendChoice::Docker { host, .. } => {
+            *host = Some(server.path("absent.sock").display().to_string())
         }
-        BackendSettings::Kubernetes(cluster) => cluster.namespace = Some("berth".into()),
-        BackendSettings::Bubblewrap { .. } => unreachable!(),
+        BackendChoice::Kubernetes(cluster) => cluster.namespace = Some("berth".into()),
+        BackendChoice::Bubblewrap => unreachable!(),
     }
-    match connect(wrong).await.err().unwrap() {
+    match connect_in(server.dir.path(), wrong).await.err().unwrap() {
         HostFault::NoEngine { detail } => assert!(detail.contains("absent.sock"), "{detail}"),
         HostFault::NoCluster { detail } => assert!(detail.contains("forbidden"), "{detail}"),
         fault => panic!("{fault}"),

@@ -71,10 +71,10 @@ async fn a_restart_ends_one_bots_containers_and_keeps_its_files_until_it_is_remo
     let running = || [bot(), other_bot].map(|bot| server.backend.running(bot));
     assert_eq!(running(), [2, 1]);
 
-    server.backend.end_all(bot()).await.unwrap();
+    server.backend.end_all(bot()).await;
     assert_eq!(running(), [0, 1]);
     assert!(processes_with(&marker).is_empty());
-    assert_eq!(agent.process.exited().await.code, None);
+    assert_eq!(agent.process.exited().await, None);
     let look = || script("find . ~ -type f");
     assert_eq!(server.output(look()).await, "./kept\n/home/agent/kept\n");
 

@@ -50,7 +50,7 @@ async fn a_shell_has_job_control_and_follows_resizing() {
         .await
         .unwrap();
     shell.stdout.read_to_end(&mut Vec::new()).await.unwrap();
-    assert_eq!(shell.process.exited().await.code, Some(5));
+    assert_eq!(shell.process.exited().await, Some(5));
 }
 
 #[tokio::test]

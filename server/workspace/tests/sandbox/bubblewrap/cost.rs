@@ -63,5 +63,5 @@ async fn what_a_container_costs() {
         sum("Pss:") / CONTAINERS as u64,
         sum("Pss_Anon:") / CONTAINERS as u64,
     );
-    server.backend.end_all(bot()).await.unwrap();
+    server.backend.end_all(bot()).await;
 }

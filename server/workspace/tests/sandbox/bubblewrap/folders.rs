@@ -111,7 +111,7 @@ async fn removing_a_bot_ends_it_and_deletes_only_its_own_files() {
     read_until(&mut container.stdout, "done\n").await;
 
     server.backend.remove(bot()).await.unwrap();
-    assert_eq!(container.process.exited().await.code, None);
+    assert_eq!(container.process.exited().await, None);
     assert!(!server.bot_folder().exists());
     assert!(site.host.join("page").exists());
     server.backend.remove(bot()).await.unwrap();
