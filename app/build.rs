@@ -64,12 +64,8 @@ fn translations() -> Result<String, Box<dyn Error>> {
     println!("cargo::rerun-if-changed=locales");
     let mut namespaces = Vec::new();
     for file in fs::read_dir("locales/en")? {
-        namespaces.extend(
-            file?
-                .path()
-                .file_stem()
-                .map(|name| name.to_string_lossy().into_owned()),
-        );
+        let name = file?.file_name().to_string_lossy().into_owned();
+        namespaces.extend(name.strip_suffix(".json").map(str::to_owned));
     }
     namespaces.sort();
     let config = Config::new("en")?

@@ -43,6 +43,14 @@ pub async fn find_bot(id: BotId) -> Result<Bot, ApiError> {
     found.ok_or(ApiError(Problem::NotFound))
 }
 
+/// All bots, and the `wanted` one or else the first.
+pub async fn bots_and_open(wanted: Option<BotId>) -> Result<(Vec<Bot>, Option<Bot>), ApiError> {
+    let bots = bots().await?;
+    let found = bots.iter().find(|bot| Some(bot.id) == wanted);
+    let open = found.or(bots.first()).cloned();
+    Ok((bots, open))
+}
+
 wire::server_functions! {
     "agent_presets" agent_presets() -> Vec<CustomAgent> {
         caller().await?;

@@ -26,7 +26,7 @@ use crate::{
     review::files_tab,
     shell::PageHeader,
     tabs::Tabs,
-    ui::{Call, Note, Show, keyed, part},
+    ui::{Call, Note, Show, Value, draft, keyed, part},
     wording::tr,
 };
 
@@ -50,7 +50,7 @@ impl Detail {
         fetch: impl Fn() -> Reply + Clone + Send + 'static,
     ) -> Loaded<T>
     where
-        T: Clone + PartialEq + Serialize + DeserializeOwned + Send + Sync,
+        T: Value + Serialize + DeserializeOwned,
         Reply: Future<Output = Result<T, ApiError>> + Send + 'static,
     {
         let live = use_live();
@@ -59,6 +59,12 @@ impl Detail {
             self.loaded.track_replies();
             topics.iter().for_each(|topic| live.track(*topic));
         })
+    }
+
+    /// A field for one of the bot's settings, which `call` saves.
+    fn draft<T: Value>(self, call: Call, read: fn(&BotSettings) -> T) -> RwSignal<T> {
+        let saved = Signal::derive(move || read(&self.about.read().settings));
+        draft(saved, call)
     }
 
     /// Runs a change, and then reloads the bot and the open tab.
@@ -78,10 +84,8 @@ impl Detail {
 pub fn DetailPage() -> impl IntoView {
     let params = use_params_map();
     let tab = Memo::new(move |_| params.read().get_str("tab")?.parse().ok());
-    keyed(
-        move || params.read().get_str("bot")?.parse().ok(),
-        move |bot| page(bot, tab),
-    )
+    let bot = move || params.read().get_str("bot")?.parse().ok();
+    keyed(bot, move |bot| page(bot, tab))
 }
 
 fn page(bot: BotId, tab: Memo<Option<BotTab>>) -> AnyView {

@@ -61,10 +61,8 @@ pub fn LanguageSwitch() -> impl IntoView {
                 locale.as_str(),
                 paths::at("/"),
             );
-            document()
-                .unchecked_into::<HtmlDocument>()
-                .set_cookie(&cookie)
-                .ok();
+            let page: HtmlDocument = document().unchecked_into();
+            page.set_cookie(&cookie).ok();
         }
     });
     let options = vec![

@@ -8,7 +8,9 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use web_sys::Url;
 
 use crate::{
-    Route, api, assets,
+    Route,
+    api::{self, ApiError},
+    assets,
     i18n::{t_string, use_i18n},
     language::LanguageSwitch,
     live::Loaded,
@@ -20,17 +22,7 @@ use crate::{
 #[component]
 pub fn LoginPage() -> impl IntoView {
     let query = use_query_map();
-    let name = RwSignal::default();
-    let password = RwSignal::default();
-    let call = Call::default();
-    let submit = move || {
-        let next = query.with_untracked(|query| query.get("next"));
-        call.run(async move {
-            api::sign_in(name.get_untracked(), password.get_untracked()).await?;
-            enter(next);
-            Ok(())
-        });
-    };
+    let next = query.with_untracked(|query| query.get("next"));
     let failure = query.with_untracked(|query| match query.get_str("sign_on")? {
         "unknown" => Some(tr!(account.sign_on.unknown)),
         "disabled" => Some(tr!(account.sign_on.disabled)),
@@ -39,17 +31,8 @@ pub fn LoginPage() -> impl IntoView {
     view! {
         <Entrance title=tr!(shell.sign_in_title)>
             {failure.map(|text| view! { <Note tone=Tone::Danger><p role="alert">{text}</p></Note> })}
-            <Form call on_submit=submit>
-                <Labelled label=tr!(shell.user_name)>
-                    <TextInput value=name autocomplete="username" autofocus=true />
-                </Labelled>
-                <Labelled label=tr!(shell.password)>
-                    <TextInput value=password kind="password" autocomplete="current-password" />
-                </Labelled>
-                <ProblemNote problem=call.problem />
-                <Submit call label=tr!(shell.sign_in) />
-            </Form>
-            {sign_on(query.with_untracked(|query| query.get("next")))}
+            {form(Purpose::SignIn, next.clone(), api::sign_in)}
+            {sign_on(next)}
         </Entrance>
     }
     .into_any()
@@ -62,9 +45,8 @@ fn sign_on(next: Option<String>) -> AnyView {
     let href = at(format!("/oidc/start?next={next}"));
     let link = move || {
         let name = provider.get()??;
-        Some(
-            view! { <a class="button" rel="external" href=href.clone()>{t_string!(i18n, account.sign_on.sign_in, name)}</a> },
-        )
+        let label = t_string!(i18n, account.sign_on.sign_in, name);
+        Some(view! { <a class="button" rel="external" href=href.clone()>{label}</a> })
     };
     provider.after_first_reply(|| maybe(link))
 }
@@ -72,35 +54,54 @@ fn sign_on(next: Option<String>) -> AnyView {
 #[component]
 pub fn SetupPage() -> impl IntoView {
     let content = match use_query_map().with_untracked(|query| query.get("token")) {
-        Some(token) => setup_form(token),
+        Some(token) => {
+            let send = move |name, password| api::set_up(token.clone(), name, password);
+            view! { <p class="muted">{tr!(shell.setup_help)}</p>{form(Purpose::NewAccount, None, send)} }.into_any()
+        }
         None => view! { <Note>{tr!(shell.setup_needs_link)}</Note> }.into_any(),
     };
     view! { <Entrance title=tr!(shell.setup_title)>{content}</Entrance> }
 }
 
-fn setup_form(token: String) -> AnyView {
-    let name = RwSignal::default();
-    let password = RwSignal::default();
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    SignIn,
+    NewAccount,
+    NewPassword,
+}
+
+/// `send` takes the name and the password, and gets a login.
+fn form<Reply: Future<Output = Result<(), ApiError>> + 'static>(
+    purpose: Purpose,
+    next: Option<String>,
+    send: impl Fn(String, String) -> Reply + Send + Sync + 'static,
+) -> AnyView {
+    let name = RwSignal::new(String::new());
+    let password = RwSignal::new(String::new());
     let call = Call::default();
     let submit = move || {
-        let request = api::set_up(
-            token.clone(),
-            name.get_untracked(),
-            password.get_untracked(),
-        );
-        call.run(async move { request.await.map(|()| enter(None)) });
+        let request = send(name.get_untracked(), password.get_untracked());
+        let next = next.clone();
+        call.run(async move { request.await.map(|()| enter(next)) });
     };
+    let (label, autocomplete) = match purpose {
+        Purpose::SignIn => (tr!(shell.sign_in), "current-password"),
+        Purpose::NewAccount => (tr!(shell.create_account), "new-password"),
+        Purpose::NewPassword => (tr!(account.join.reset), "new-password"),
+    };
+    let help = (purpose != Purpose::SignIn).then(|| tr!(shell.password_help));
+    let asks_name = purpose != Purpose::NewPassword;
+    let name_field = asks_name.then(|| {
+        view! { <Labelled label=tr!(shell.user_name)><TextInput value=name autocomplete="username" autofocus=true /></Labelled> }
+    });
     view! {
-        <p class="muted">{tr!(shell.setup_help)}</p>
         <Form call on_submit=submit>
-            <Labelled label=tr!(shell.user_name)>
-                <TextInput value=name autocomplete="username" autofocus=true />
-            </Labelled>
-            <Labelled label=tr!(shell.password) help=tr!(shell.password_help)>
-                <TextInput value=password kind="password" autocomplete="new-password" />
+            {name_field}
+            <Labelled label=tr!(shell.password) nostrip:help=help>
+                <TextInput value=password kind="password" autocomplete autofocus=!asks_name />
             </Labelled>
             <ProblemNote problem=call.problem />
-            <Submit call label=tr!(shell.create_account) />
+            <Submit call label />
         </Form>
     }
     .into_any()
@@ -153,40 +154,14 @@ pub fn JoinPage() -> impl IntoView {
     view! { <Entrance title=tr!(account.join.title)>{content}</Entrance> }
 }
 
-fn join_form(token: StoredValue<String>, invitation: Invitation) -> AnyView {
-    let i18n = use_i18n();
-    let call = Call::default();
-    let name = RwSignal::default();
-    let password = RwSignal::default();
-    let submit = move || {
-        let request = api::join(
-            token.get_value(),
-            name.get_untracked(),
-            password.get_untracked(),
-        );
-        call.run(async move { request.await.map(|()| enter(None)) });
-    };
-    let is_new = invitation.resets.is_none();
-    let (help, action) = match invitation.resets {
+fn join_form(token: StoredValue<String>, invitation: Invitation) -> impl IntoView {
+    let send = move |name, password| api::join(token.get_value(), name, password);
+    let (purpose, help) = match invitation.resets {
         Some(name) => (
-            Signal::derive(move || t_string!(i18n, account.join.reset_help, name = &name)),
-            tr!(account.join.reset),
+            Purpose::NewPassword,
+            tr!(account.join.reset_help, name = &name),
         ),
-        None => (tr!(account.join.help), tr!(shell.create_account)),
+        None => (Purpose::NewAccount, tr!(account.join.help)),
     };
-    let name_field = is_new.then(|| {
-        view! { <Labelled label=tr!(shell.user_name)><TextInput value=name autocomplete="username" autofocus=true /></Labelled> }
-    });
-    view! {
-        <p class="muted">{help}</p>
-        <Form call on_submit=submit>
-            {name_field}
-            <Labelled label=tr!(shell.password) help=tr!(shell.password_help)>
-                <TextInput value=password kind="password" autocomplete="new-password" autofocus=!is_new />
-            </Labelled>
-            <ProblemNote problem=call.problem />
-            <Submit call label=action />
-        </Form>
-    }
-    .into_any()
+    view! { <p class="muted">{help}</p>{form(purpose, None, send)} }
 }

@@ -1,7 +1,5 @@
 //! The pages' addresses.
 
-use std::fmt;
-
 use berth_model::{BotId, ChatId};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
@@ -10,17 +8,27 @@ use crate::{BotTab, SettingsTab, paths::below_base};
 const ESCAPED_IN_QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
 
 /// It displays as its path below the base, to which [`crate::paths::at`] adds that.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, strum::Display)]
 pub enum Route {
+    #[strum(to_string = "/login")]
     Login,
+    #[strum(to_string = "/join")]
     Join,
+    #[strum(to_string = "/setup")]
     Setup,
+    #[strum(to_string = "/")]
     Home,
+    #[strum(to_string = "/bots")]
     Bots,
+    #[strum(to_string = "/bots/{0}")]
     NewChat(BotId),
+    #[strum(to_string = "/bots/{0}/{1}")]
     Bot(BotId, BotTab),
+    #[strum(to_string = "/chats/{0}")]
     Chat(ChatId),
+    #[strum(to_string = "/needs-you")]
     NeedsYou,
+    #[strum(to_string = "/settings/{0}")]
     Settings(SettingsTab),
 }
 
@@ -52,22 +60,5 @@ impl Route {
             address += &format!("{separator}{name}={value}");
         }
         address
-    }
-}
-
-impl fmt::Display for Route {
-    fn fmt(&self, path: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Login => write!(path, "/login"),
-            Self::Join => write!(path, "/join"),
-            Self::Setup => write!(path, "/setup"),
-            Self::Home => write!(path, "/"),
-            Self::Bots => write!(path, "/bots"),
-            Self::NewChat(bot) => write!(path, "/bots/{bot}"),
-            Self::Bot(bot, tab) => write!(path, "/bots/{bot}/{tab}"),
-            Self::Chat(chat) => write!(path, "/chats/{chat}"),
-            Self::NeedsYou => write!(path, "/needs-you"),
-            Self::Settings(tab) => write!(path, "/settings/{tab}"),
-        }
     }
 }

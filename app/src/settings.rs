@@ -22,11 +22,9 @@ use crate::{
 #[component]
 pub fn SettingsPage() -> impl IntoView {
     let params = use_params_map();
-    let tab = move || {
-        params
-            .read()
-            .get_str("tab")
-            .map_or(Some(SettingsTab::General), |tab| tab.parse().ok())
+    let tab = move || match params.read().get_str("tab") {
+        Some(tab) => tab.parse().ok(),
+        None => Some(SettingsTab::General),
     };
     let admin = use_shell().user().admin;
     let content = move |tab: SettingsTab| match tab {

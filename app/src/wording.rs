@@ -6,13 +6,13 @@ use leptos_i18n::I18nContext;
 
 use crate::{
     i18n::{Locale, td_string, use_i18n},
-    ui::{Icon, maybe},
+    ui::{Call, Icon, Note, Tone, maybe},
 };
 
 pub type I18n = I18nContext<Locale>;
 
-/// A text with no variables as a `Signal<String>`. Unlike `t!`, every use has the same type, which
-/// keeps the browser's download small. `tr!(if condition => one, other)` follows the condition.
+/// A text as a `Signal<String>`. Unlike `t!`, every use has the same type, which keeps the browser's
+/// download small. It follows its variables, and `tr!(if condition => one, other)` the condition.
 macro_rules! tr {
     (if $condition:expr => $($yes:ident).+, $($no:ident).+) => {{
         let texts = [$crate::wording::tr!($($no).+), $crate::wording::tr!($($yes).+)];
@@ -21,6 +21,10 @@ macro_rules! tr {
     ($($key:ident).+) => {
         $crate::wording::phrase(|locale| $crate::i18n::td_string!(locale, $($key).+))
     };
+    ($($key:ident).+, $($variable:ident = $value:expr),+) => {{
+        let i18n = $crate::i18n::use_i18n();
+        Signal::derive(move || $crate::i18n::t_string!(i18n, $($key).+, $($variable = $value),+))
+    }};
 }
 pub(crate) use tr;
 
@@ -44,6 +48,19 @@ pub fn ProblemNote(#[prop(into)] problem: Signal<Option<Problem>>) -> impl IntoV
         }
     };
     maybe(move || problem.get().map(show))
+}
+
+/// The failure of `call`, in other `words` where the usual ones are about something else.
+pub fn reworded(call: Call, words: fn(&Problem) -> Option<Signal<String>>) -> AnyView {
+    maybe(move || {
+        let problem = call.problem.get()?;
+        let Some(text) = words(&problem) else {
+            return Some(view! { <ProblemNote problem=Some(problem) /> }.into_any());
+        };
+        let detail =
+            problem_detail(&problem).map(|detail| view! { <pre class="note-detail">{detail}</pre> });
+        Some(view! { <Note tone=Tone::Danger><div role="alert"><p>{text.get()}</p>{detail}</div></Note> }.into_any())
+    })
 }
 
 /// The text under the variant's name in a group of the locale files. A test of the model holds that each has one.
@@ -107,14 +124,18 @@ pub fn notice_text(locale: Locale, notice: &Notice) -> String {
 /// For a push notification, which is worded on the server.
 pub fn alert_text(kind: AlertKind, locale: &str) -> String {
     let locale: Locale = locale.parse().unwrap_or_default();
+    let name = alert_name(locale, kind);
     match kind {
-        AlertKind::Finished => td_string!(locale, shell.alert.finished).to_owned(),
-        AlertKind::NeedsYou => td_string!(locale, shell.alert.needs_you).to_owned(),
-        AlertKind::Stopped(reason) => format!(
-            "{}. {}",
-            td_string!(locale, shell.alert.stopped),
-            stop_text(locale, reason)
-        ),
+        AlertKind::Finished | AlertKind::NeedsYou => name.to_owned(),
+        AlertKind::Stopped(reason) => format!("{name}. {}", stop_text(locale, reason)),
+    }
+}
+
+pub fn alert_name(locale: Locale, kind: AlertKind) -> &'static str {
+    match kind {
+        AlertKind::Finished => td_string!(locale, shell.alert.finished),
+        AlertKind::NeedsYou => td_string!(locale, shell.alert.needs_you),
+        AlertKind::Stopped(_) => td_string!(locale, shell.alert.stopped),
     }
 }
 

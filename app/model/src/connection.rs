@@ -91,9 +91,10 @@ impl<Client> McpOffer<Client> {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SecretHeader {
+    #[default]
     Bearer,
     XApiKey,
 }

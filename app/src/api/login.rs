@@ -4,7 +4,7 @@ use berth_model::{Invitation, Problem, User};
 use serde::{Deserialize, Serialize};
 
 #[cfg(feature = "ssr")]
-use super::request::{caller, engine, peer, set_login_cookie};
+use super::request::{caller, engine, set_login_cookie, visitor};
 use super::{ApiError, wire::server_functions};
 
 /// What every page needs to know.
@@ -35,7 +35,7 @@ server_functions! {
     }
 
     "sign_in" sign_in(name: String, password: String) -> () {
-        let login = engine()?.sign_in(&name, &password, peer()?).await?;
+        let login = engine()?.sign_in(&name, &password, visitor()?.address).await?;
         Ok(set_login_cookie(Some(&login))?)
     }
 

@@ -44,12 +44,8 @@ pub fn login_cookie(headers: &HeaderMap) -> Option<String> {
 }
 
 pub fn cookie(headers: &HeaderMap, name: &str) -> Option<String> {
-    Some(
-        CookieJar::from_headers(headers)
-            .get(name)?
-            .value()
-            .to_owned(),
-    )
+    let cookies = CookieJar::from_headers(headers);
+    Some(cookies.get(name)?.value().to_owned())
 }
 
 /// The value of a `Set-Cookie` header.
@@ -62,24 +58,15 @@ pub fn set_cookie(name: &str, value: &str, path: &str, seconds: u64, https: bool
 pub fn set_login(token: Option<&str>, https: bool) -> String {
     let seconds = token.map_or(0, |_| LOGIN_LIFETIME.as_secs());
     let path = format!("{}/", base());
-    set_cookie(
-        LOGIN_COOKIE,
-        token.unwrap_or_default(),
-        &path,
-        seconds,
-        https,
-    )
+    let value = token.unwrap_or_default();
+    set_cookie(LOGIN_COOKIE, value, &path, seconds, https)
 }
 
 pub(super) fn engine() -> Result<Engine, Problem> {
     context()
 }
 
-pub(super) fn peer() -> Result<IpAddr, Problem> {
-    Ok(visitor()?.address)
-}
-
-fn visitor() -> Result<Visitor, Problem> {
+pub(super) fn visitor() -> Result<Visitor, Problem> {
     let visitor = context::<Parts>()?.extensions.remove();
     visitor.ok_or_else(outside_request)
 }

@@ -15,9 +15,7 @@ use leptos_router::hooks::use_query_map;
 use super::Detail;
 use crate::{
     api,
-    ui::{
-        Badge, Button, Call, Dialog, Icon, Note, Section, Show, Toggle, Tone, effect, part, rows,
-    },
+    ui::{Badge, Call, Icon, ListSection, Note, Show, Toggle, Tone, Value, effect, part, rows},
     wording::{ProblemNote, tr},
 };
 
@@ -35,7 +33,7 @@ impl Agent {
         self.setup.read_untracked().id.clone()
     }
 
-    fn part<T: PartialEq + Send + Sync + 'static>(self, read: fn(&AgentSetup) -> T) -> Signal<T> {
+    fn part<T: Value>(self, read: fn(&AgentSetup) -> T) -> Signal<T> {
         part(self.setup, read)
     }
 }
@@ -56,13 +54,8 @@ fn list(detail: Detail, agents: Signal<Vec<AgentSetup>>, models: Signal<Vec<Stri
     let query = use_query_map();
     let linked = Memo::new(move |_| query.read().get("agent").map(AgentId));
     let signing_in = || {
-        Some(
-            agents
-                .get_untracked()
-                .into_iter()
-                .find(device_login::is_waiting)?
-                .id,
-        )
+        let mut agents = agents.get_untracked().into_iter();
+        Some(agents.find(device_login::is_waiting)?.id)
     };
     let opened = RwSignal::new(linked.get_untracked().or_else(signing_in));
     effect(move || {
@@ -70,24 +63,14 @@ fn list(detail: Detail, agents: Signal<Vec<AgentSetup>>, models: Signal<Vec<Stri
             opened.set(Some(agent));
         }
     });
-    let adding = RwSignal::new(false);
-    let add = move || {
-        detail
-            .managed
-            .then(|| view! { <Button icon=Icon::Plus label=tr!(agents.add) on_press=move || adding.set(true) /> })
-    };
     let help = tr!(if detail.managed => agents.help, agents.member_help);
-    let added = Callback::new(move |agent| {
-        adding.set(false);
-        opened.set(Some(agent));
-    });
+    let form = move || custom::add(detail, opened);
     view! {
-        <Section title=tr!(agents.title) help action=add>
+        <ListSection title=tr!(agents.title) help add=tr!(agents.add) form may_add=detail.managed>
             <ul class="card">
                 {rows(agents, |agent| agent.id.clone(), move |setup| row(Agent { detail, setup, models }, opened))}
             </ul>
-        </Section>
-        <Dialog open=adding title=tr!(agents.add)>{custom::add(detail, added)}</Dialog>
+        </ListSection>
     }
     .into_any()
 }

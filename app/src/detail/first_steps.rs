@@ -14,22 +14,17 @@ use crate::{
 
 pub(super) fn view(detail: Detail) -> AnyView {
     let bot = detail.bot;
-    let done = detail.load(
-        &[Topic::Agents(bot), Topic::Projects(bot)],
-        move || async move {
-            let (agents, projects, chats) = try_join3(
-                api::agents(bot),
-                api::projects(bot),
-                api::chats(bot, None, 1),
-            )
-            .await?;
-            Ok([
-                agents.iter().any(AgentSetup::is_ready),
-                projects.iter().any(|it| it.state == ProjectState::Ready),
-                !chats.is_empty(),
-            ])
-        },
-    );
+    let topics = [Topic::Agents(bot), Topic::Projects(bot)];
+    let done = detail.load(&topics, move || async move {
+        let chats = api::chats(bot, None, 1);
+        let (agents, projects, chats) =
+            try_join3(api::agents(bot), api::projects(bot), chats).await?;
+        Ok([
+            agents.iter().any(AgentSetup::is_ready),
+            projects.iter().any(|it| it.state == ProjectState::Ready),
+            !chats.is_empty(),
+        ])
+    });
     let steps = [
         (Route::Bot(bot, BotTab::Agents), tr!(bot.steps.agent)),
         (Route::Bot(bot, BotTab::Projects), tr!(bot.steps.project)),

@@ -3,14 +3,12 @@ use leptos::prelude::*;
 use super::{Detail, deletion::ConfirmDeletion};
 use crate::{
     Route, api,
-    i18n::{t_string, use_i18n},
     shell::use_shell,
-    ui::{Button, Call, Form, Look, Section, SettingRow, Submit, TextInput, draft, part},
-    wording::{ProblemNote, tr},
+    ui::{Button, Call, Look, SaveForm, Section, SettingRow, TextInput, draft, part},
+    wording::tr,
 };
 
 pub(super) fn tab(detail: Detail) -> AnyView {
-    let i18n = use_i18n();
     let shell = use_shell();
     let rename = Call::default();
     let delete = Call::default();
@@ -19,25 +17,19 @@ pub(super) fn tab(detail: Detail) -> AnyView {
     let name = draft(saved_name, rename);
     let save = move || detail.change(rename, api::rename_bot(detail.bot, name.get_untracked()));
     let remove = move || {
-        delete.run(async move {
-            api::delete_bot(detail.bot)
-                .await
-                .map(|()| shell.go(Route::Bots))
-        });
+        let request = api::delete_bot(detail.bot);
+        delete.run(async move { request.await.map(|()| shell.go(Route::Bots)) });
     };
-    let question =
-        Signal::derive(move || t_string!(i18n, common.delete_named, name = saved_name.get()));
+    let question = tr!(common.delete_named, name = saved_name.get());
     view! {
         <Section title=tr!(bot.general.title) help=tr!(shell.bot_help)>
-            <Form call=rename on_submit=save>
+            <SaveForm call=rename on_submit=save>
                 <div class="card">
                     <SettingRow label=tr!(shell.bot_name) help=tr!(bot.general.name_help)>
                         <TextInput value=name label=tr!(shell.bot_name) />
                     </SettingRow>
                 </div>
-                <ProblemNote problem=rename.problem />
-                <div class="actions"><Submit call=rename /></div>
-            </Form>
+            </SaveForm>
         </Section>
         <div class="card">
             <SettingRow label=tr!(bot.general.delete) help=tr!(bot.general.delete_help)>

@@ -6,8 +6,8 @@ use super::Detail;
 use crate::{
     api,
     ui::{
-        Button, Call, Form, Look, Section, Select, SettingRow, Submit, TextInput, card_list, draft,
-        empty_card, part,
+        Button, Call, Look, SaveForm, Section, Select, SettingRow, TextInput, card_list, draft,
+        part,
     },
     wording::{ProblemNote, tr},
 };
@@ -18,33 +18,21 @@ pub(super) fn tab(detail: Detail) -> AnyView {
     let loaded = detail.load(&[Topic::Agents(bot), Topic::Projects(bot)], fetch);
     loaded.view(move |both| {
         let settings = settings(detail, part(both, |(agents, _)| agents.clone()));
-        (
-            settings,
-            rules(detail, part(both, |(_, rules)| rules.clone())),
-        )
-            .into_any()
+        let rules = rules(detail, part(both, |(_, rules)| rules.clone()));
+        (settings, rules).into_any()
     })
 }
 
 fn settings(detail: Detail, agents: Signal<Vec<AgentSetup>>) -> AnyView {
     let call = Call::default();
     let saved_agent = part(detail.about, |bot| {
-        bot.settings
-            .default_agent
-            .clone()
-            .filter(|id| !id.is_built_in())
-            .map(|id| id.0)
-            .unwrap_or_default()
+        let id = bot.settings.default_agent.clone();
+        let hosted = id.filter(|id| !id.is_built_in());
+        hosted.map(|id| id.0).unwrap_or_default()
     });
     let agent = draft(saved_agent, call);
-    let repeats = draft(
-        part(detail.about, |bot| bot.settings.repeat_limit.to_string()),
-        call,
-    );
-    let calls = draft(
-        part(detail.about, |bot| bot.settings.call_limit.to_string()),
-        call,
-    );
+    let repeats = detail.draft(call, |settings| settings.repeat_limit.to_string());
+    let calls = detail.draft(call, |settings| settings.call_limit.to_string());
     let save = move || {
         let number = |text: RwSignal<String>| text.read_untracked().trim().parse();
         let (Ok(repeat_limit), Ok(call_limit)) = (number(repeats), number(calls)) else {
@@ -65,17 +53,15 @@ fn settings(detail: Detail, agents: Signal<Vec<AgentSetup>>) -> AnyView {
             if each.is_ready() {
                 options.push((each.id.0.clone(), each.name.clone()));
             } else if each.id.0 == saved_agent.get() {
-                options.push((
-                    each.id.0.clone(),
-                    format!("{} ({})", each.name, not_ready.get()),
-                ));
+                let name = format!("{} ({})", each.name, not_ready.get());
+                options.push((each.id.0.clone(), name));
             }
         }
         options
     });
     view! {
         <Section title=tr!(bot.interaction.title) help=tr!(bot.interaction.help)>
-            <Form call on_submit=save>
+            <SaveForm call on_submit=save>
                 <div class="card">
                     <SettingRow label=tr!(bot.interaction.default_agent) help=tr!(bot.interaction.default_agent_help)>
                         <Select label=tr!(bot.interaction.default_agent) options value=agent />
@@ -87,9 +73,7 @@ fn settings(detail: Detail, agents: Signal<Vec<AgentSetup>>) -> AnyView {
                         <TextInput value=calls kind="number" label=tr!(bot.interaction.calls) />
                     </SettingRow>
                 </div>
-                <ProblemNote problem=call.problem />
-                <div class="actions"><Submit call /></div>
-            </Form>
+            </SaveForm>
         </Section>
     }
     .into_any()
@@ -99,7 +83,7 @@ fn rules(detail: Detail, rules: Signal<Vec<SavedRule>>) -> AnyView {
     let row = move |rule: Signal<SavedRule>| rule_row(detail, rule.get_untracked());
     view! {
         <Section title=tr!(bot.rules.title) help=tr!(bot.rules.help)>
-            {card_list(rules, |rule| rule.id, row, || empty_card(tr!(bot.rules.none)))}
+            {card_list(rules, |rule| rule.id, row, Some(tr!(bot.rules.none)))}
         </Section>
     }
     .into_any()

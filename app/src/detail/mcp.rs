@@ -11,31 +11,20 @@ use crate::{
     api,
     i18n::{t_string, use_i18n},
     ui::{
-        Button, Call, Dialog, Empty, Form, Icon, IconButton, KeptSecret, Labelled, ListRow, Look,
-        Note, Progress, RemoveButton, Section, Segments, SelectField, Show, Submit, TextArea,
-        TextInput, Toggle, Tone, card_list,
+        Button, Call, Dialog, Form, Icon, IconButton, KeptSecret, Labelled, ListRow, ListSection,
+        Note, Progress, RemoveButton, Segments, SelectField, Show, Submit, TextArea, TextInput,
+        Toggle, Tone, WhenEmpty, bind, card_list, dialog_call, part,
     },
     wording::{ProblemNote, tr},
 };
 
-const BEARER: &str = "Authorization: Bearer";
-const API_KEY: &str = "X-API-Key";
-
 pub(super) fn tab(detail: Detail) -> AnyView {
-    let loaded = detail.load(&[Topic::Agents(detail.bot)], move || {
-        api::mcp_servers(detail.bot)
-    });
+    let bot = detail.bot;
+    let loaded = detail.load(&[Topic::Agents(bot)], move || api::mcp_servers(bot));
     loaded.view(move |servers| list(detail, servers))
 }
 
 fn list(detail: Detail, servers: Signal<Vec<McpServer>>) -> AnyView {
-    let adding = RwSignal::new(false);
-    let add = move |look| view! { <Button look icon=Icon::Plus label=tr!(mcp.add) on_press=move || adding.set(true) /> };
-    let action =
-        move || view! { <Show when=move || !servers.read().is_empty()>{add(Look::Plain)}</Show> };
-    let none = move || {
-        view! { <div class="card"><Empty icon=Icon::Plug title=tr!(mcp.none) help=tr!(mcp.none_help)>{add(Look::Primary)}</Empty></div> }
-    };
     let blank = || McpServer {
         id: McpServerId::random(),
         name: String::new(),
@@ -45,11 +34,12 @@ fn list(detail: Detail, servers: Signal<Vec<McpServer>>) -> AnyView {
             variables: Vec::new(),
         },
     };
+    let form = move || form(detail, blank());
     view! {
-        <Section title=tr!(mcp.title) help=tr!(mcp.help) action>
-            {card_list(servers, |server| server.id, move |server| row(detail, server), none)}
-        </Section>
-        <Dialog open=adding title=tr!(mcp.add)>{form(detail, blank(), adding)}</Dialog>
+        <ListSection title=tr!(mcp.title) help=tr!(mcp.help) add=tr!(mcp.add) form>
+            <WhenEmpty slot when=part(servers, Vec::is_empty) icon=Icon::Plug title=tr!(mcp.none) help=tr!(mcp.none_help) />
+            {card_list(servers, |server| server.id, move |server| row(detail, server), None)}
+        </ListSection>
     }
     .into_any()
 }
@@ -64,16 +54,9 @@ fn row(detail: Detail, server: Signal<McpServer>) -> AnyView {
         McpTransport::Http { url, .. } => url,
     };
     let switch = move |enabled| {
-        detail.change(
-            call,
-            api::save_mcp_server(
-                detail.bot,
-                McpServer {
-                    enabled,
-                    ..server.get_untracked()
-                },
-            ),
-        )
+        let mut server = server.get_untracked();
+        server.enabled = enabled;
+        detail.change(call, api::save_mcp_server(detail.bot, server));
     };
     let on_remove = move || detail.change(removing, api::remove_mcp_server(detail.bot, id));
     let editing = RwSignal::new(false);
@@ -82,68 +65,51 @@ fn row(detail: Detail, server: Signal<McpServer>) -> AnyView {
             <Toggle label=name checked=move || server.read().enabled on_change=switch />
             <IconButton icon=Icon::Pencil label=tr!(common.edit) on_press=move || editing.set(true) />
             <RemoveButton name text=tr!(mcp.remove_help) call=removing on_remove />
-            <Dialog open=editing title=tr!(mcp.edit)>{form(detail, server.get_untracked(), editing)}</Dialog>
+            <Dialog open=editing title=tr!(mcp.edit)>{form(detail, server.get_untracked())}</Dialog>
         </ListRow>
     }
     .into_any()
 }
 
-#[derive(Clone, Copy)]
+/// The fields of both transports, so that a switch between them loses nothing.
+#[derive(Clone, Copy, Default)]
 struct Fields {
-    id: McpServerId,
-    enabled: bool,
-    name: RwSignal<String>,
     is_http: RwSignal<bool>,
     command: RwSignal<String>,
     variables: RwSignal<String>,
     url: RwSignal<String>,
-    header: RwSignal<String>,
+    header: RwSignal<SecretHeader>,
     secret: KeptSecret,
 }
 
 impl Fields {
-    fn new(server: McpServer) -> Self {
-        let fields = Self {
-            id: server.id,
-            enabled: server.enabled,
-            name: RwSignal::new(server.name),
-            is_http: RwSignal::new(matches!(server.transport, McpTransport::Http { .. })),
-            command: RwSignal::default(),
-            variables: RwSignal::default(),
-            url: RwSignal::default(),
-            header: RwSignal::new(BEARER.to_owned()),
-            secret: KeptSecret::new(matches!(
-                server.transport,
-                McpTransport::Http {
-                    has_secret: true,
-                    ..
-                }
-            )),
-        };
-        match server.transport {
+    fn new(transport: McpTransport) -> Self {
+        let mut fields = Self::default();
+        match transport {
             McpTransport::Stdio { command, variables } => {
                 fields.command.set(command);
                 fields.variables.set(variable_lines(&variables));
             }
-            McpTransport::Http { url, header, .. } => {
+            McpTransport::Http {
+                url,
+                header,
+                has_secret,
+                ..
+            } => {
+                fields.is_http.set(true);
                 fields.url.set(url);
-                if header == SecretHeader::XApiKey {
-                    fields.header.set(API_KEY.to_owned());
-                }
+                fields.header.set(header);
+                fields.secret = KeptSecret::new(has_secret);
             }
         }
         fields
     }
 
-    fn read(self) -> Result<McpServer, Problem> {
+    fn read(self, server: McpServer) -> Result<McpServer, Problem> {
         let transport = match self.is_http.get_untracked() {
             true => McpTransport::Http {
                 url: self.url.get_untracked(),
-                header: if self.header.get_untracked() == API_KEY {
-                    SecretHeader::XApiKey
-                } else {
-                    SecretHeader::Bearer
-                },
+                header: self.header.get_untracked(),
                 secret: self.secret.read(),
                 has_secret: false,
             },
@@ -153,10 +119,8 @@ impl Fields {
             },
         };
         Ok(McpServer {
-            id: self.id,
-            name: self.name.get_untracked(),
-            enabled: self.enabled,
             transport,
+            ..server
         })
     }
 
@@ -174,38 +138,43 @@ impl Fields {
     }
 
     fn http(self) -> AnyView {
-        let headers = [BEARER, API_KEY].map(|header| (header.to_owned(), header.to_owned()));
+        let headers = vec![
+            (SecretHeader::Bearer, "Authorization: Bearer".to_owned()),
+            (SecretHeader::XApiKey, "X-API-Key".to_owned()),
+        ];
         view! {
             <Labelled label=tr!(mcp.url) help=tr!(mcp.url_help)>
                 <TextInput value=self.url placeholder="https://mcp.example.com/mcp" />
             </Labelled>
             {self.secret.view(tr!(agents.custom.secret), Some(tr!(mcp.secret_help)))}
-            <SelectField label=tr!(mcp.header) options=headers.to_vec() value=self.header />
+            <SelectField label=tr!(mcp.header) options=headers value=self.header />
         }
         .into_any()
     }
 }
 
-fn form(detail: Detail, server: McpServer, open: RwSignal<bool>) -> AnyView {
+fn form(detail: Detail, server: McpServer) -> AnyView {
     let i18n = use_i18n();
-    let fields = Fields::new(server);
-    let call = Call::default();
+    let fields = Fields::new(server.transport.clone());
+    let server = RwSignal::new(server);
+    let name = bind(server, |server| &mut server.name);
+    let call = dialog_call();
     let test = Call::default();
     let tools = RwSignal::new(Vec::new());
+    let bot = detail.bot;
     let save = move || {
-        let server = fields.read();
+        let server = fields.read(server.get_untracked());
         test.reset();
-        detail.change(call, async move {
-            api::save_mcp_server(detail.bot, server?).await?;
-            open.try_set(false);
-            Ok(())
-        });
+        detail.change(
+            call,
+            async move { api::save_mcp_server(bot, server?).await },
+        );
     };
     let run_test = move || {
-        let server = fields.read();
+        let server = fields.read(server.get_untracked());
         call.reset();
         test.run(async move {
-            tools.try_set(api::test_mcp_server(detail.bot, server?).await?);
+            tools.try_set(api::test_mcp_server(bot, server?).await?);
             Ok(())
         });
     };
@@ -217,7 +186,7 @@ fn form(detail: Detail, server: McpServer, open: RwSignal<bool>) -> AnyView {
     let options = vec![(false, tr!(mcp.stdio)), (true, "HTTP".into())];
     view! {
         <Form call on_submit=save on:input=move |_| test.reset()>
-            <Labelled label=tr!(common.name) help=tr!(mcp.name_help)><TextInput value=fields.name /></Labelled>
+            <Labelled label=tr!(common.name) help=tr!(mcp.name_help)><TextInput value=name /></Labelled>
             <Segments name="transport" label=tr!(mcp.transport) options value=fields.is_http />
             <Show when=fields.is_http fallback=move || fields.stdio()>{fields.http()}</Show>
             <Progress call=test text=tr!(mcp.testing) />

@@ -1,4 +1,5 @@
 use berth_model::Member;
+use futures::TryFutureExt;
 use leptos::prelude::*;
 
 use super::Detail;
@@ -43,11 +44,7 @@ fn form(detail: Detail) -> AnyView {
     let name = RwSignal::new(String::new());
     let add = move || {
         let request = api::add_member(detail.bot, name.get_untracked());
-        detail.change(call, async move {
-            request.await?;
-            name.try_set(String::new());
-            Ok(())
-        });
+        detail.change(call, request.map_ok(move |()| name.set(String::new())));
     };
     let invite = use_shell().user().admin.then(
         || view! { <a class="help" href=at(Route::Settings(SettingsTab::People))>{tr!(bot.members.invite)}</a> },

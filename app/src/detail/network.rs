@@ -4,22 +4,16 @@ use leptos::prelude::*;
 use super::Detail;
 use crate::{
     shell::use_shell,
-    ui::{Call, Form, Labelled, Section, Segments, Show, Submit, TextArea, draft, part},
-    wording::{ProblemNote, tr},
+    ui::{Call, Labelled, SaveForm, Section, Segments, Show, TextArea},
+    wording::tr,
 };
 
 pub(super) fn tab(detail: Detail) -> AnyView {
     let call = Call::default();
     let admin = use_shell().user().admin;
-    let network = draft(part(detail.about, |bot| bot.settings.network), call);
-    let hosts = draft(
-        part(detail.about, |bot| bot.settings.hosts.join("\n")),
-        call,
-    );
-    let private = draft(
-        part(detail.about, |bot| bot.settings.private_hosts.join("\n")),
-        call,
-    );
+    let network = detail.draft(call, |settings| settings.network);
+    let hosts = detail.draft(call, |settings| settings.hosts.join("\n"));
+    let private = detail.draft(call, |settings| settings.private_hosts.join("\n"));
     let save = move || {
         let lines =
             |text: RwSignal<String>| text.read_untracked().lines().map(str::to_owned).collect();
@@ -41,7 +35,7 @@ pub(super) fn tab(detail: Detail) -> AnyView {
     };
     view! {
         <Section title=tr!(bot.network.title) help=tr!(bot.network.help)>
-            <Form call on_submit=save class="form card padded">
+            <SaveForm call on_submit=save class="form card padded">
                 <div class="field">
                     <Segments name="network" label=tr!(bot.network.title) options value=network />
                     <p class="help">{meaning}</p>
@@ -56,9 +50,7 @@ pub(super) fn tab(detail: Detail) -> AnyView {
                         <TextArea value=private code=true rows=2 />
                     </Labelled>
                 </Show>
-                <ProblemNote problem=call.problem />
-                <div class="actions"><Submit call /></div>
-            </Form>
+            </SaveForm>
         </Section>
     }
     .into_any()

@@ -1,16 +1,16 @@
 mod git_tokens;
 
 use berth_model::{NewProject, Project, ProjectSource, ProjectState, Topic};
+use futures::TryFutureExt;
 use leptos::prelude::*;
 
 use super::{Detail, deletion::ConfirmDeletion, workspace};
 use crate::{
     api,
-    i18n::{t_string, use_i18n},
     shell::use_shell,
     ui::{
-        Badge, Button, Call, Dialog, Empty, Form, Icon, IconButton, Labelled, Look, Note, Section,
-        Segments, Show, Spinner, Submit, TextInput, Toggle, Tone, part, rows,
+        Badge, Button, Call, Icon, IconButton, Labelled, ListSection, Note, SaveForm, Segments,
+        Show, Spinner, TextInput, Toggle, Tone, WhenEmpty, dialog_call, part, rows,
     },
     wording::{ProblemNote, tr},
 };
@@ -34,63 +34,41 @@ pub(super) fn tab(detail: Detail) -> AnyView {
         Ok((projects, attaches))
     });
     loaded.view(move |both| {
-        list(
-            detail,
-            part(both, |(projects, _)| projects.clone()),
-            both.read().1,
-        )
+        let projects = part(both, |(projects, _)| projects.clone());
+        list(detail, projects, both.read().1)
     })
 }
 
 /// `attaches` says whether a folder of the host can be a project.
 fn list(detail: Detail, projects: Signal<Vec<Project>>, attaches: bool) -> AnyView {
-    let any = part(projects, |projects| !projects.is_empty());
-    let adding = RwSignal::new(false);
-    let add = move |look| view! { <Button look icon=Icon::Plus label=tr!(bot.projects.add) on_press=move || adding.set(true) /> };
+    let is_empty = part(projects, Vec::is_empty);
     let help = tr!(if detail.managed => bot.projects.none_help, bot.projects.none_for_member);
-    let none = move || {
-        view! {
-            <div class="card">
-                <Empty icon=Icon::Folder title=tr!(bot.projects.none) help>
-                    {detail.managed.then(|| add(Look::Primary))}
-                </Empty>
-            </div>
-        }
-    };
-    let action = move || move || (detail.managed && any.get()).then(|| add(Look::Plain));
+    let add = tr!(bot.projects.add);
+    let form = move || form(detail, attaches);
     view! {
-        <Section title=tr!(bot.projects.title) help=tr!(bot.projects.help) action>
-            <Show when=any fallback=none>
+        <ListSection title=tr!(bot.projects.title) help=tr!(bot.projects.help) add form may_add=detail.managed>
+            <WhenEmpty slot when=is_empty icon=Icon::Folder title=tr!(bot.projects.none) help />
+            <Show when=move || !is_empty.get()>
                 <ul class="card">{rows(projects, |project| project.id, move |project| row(detail, project))}</ul>
                 <p class="help">{tr!(bot.projects.trusted_help)}</p>
             </Show>
-        </Section>
+        </ListSection>
         {detail.managed.then(|| git_tokens::section(detail))}
-        <Dialog open=adding title=tr!(bot.projects.add)>{form(detail, attaches, adding)}</Dialog>
     }
     .into_any()
 }
 
 fn row(detail: Detail, project: Signal<Project>) -> AnyView {
-    let i18n = use_i18n();
     let first = project.get_untracked();
     let id = first.id;
     let name = Signal::stored(first.name.clone());
-    let (icon, location, loss) = match &first.source {
-        ProjectSource::Empty => (
-            Icon::Folder,
-            first.directory(),
-            tr!(bot.projects.remove_help),
-        ),
-        ProjectSource::Git { url } => {
-            (Icon::FolderGit2, url.clone(), tr!(bot.projects.remove_help))
-        }
-        ProjectSource::Host { folder } => (
-            Icon::HardDrive,
-            folder.clone(),
-            tr!(bot.projects.detach_help),
-        ),
+    let (icon, location) = match &first.source {
+        ProjectSource::Empty => (Icon::Folder, first.directory()),
+        ProjectSource::Git { url } => (Icon::FolderGit2, url.clone()),
+        ProjectSource::Host { folder } => (Icon::HardDrive, folder.clone()),
     };
+    let is_attached = matches!(first.source, ProjectSource::Host { .. });
+    let loss = tr!(if is_attached => bot.projects.detach_help, bot.projects.remove_help);
     let call = Call::default();
     let removal = Call::default();
     let confirming = RwSignal::new(false);
@@ -119,7 +97,7 @@ fn row(detail: Detail, project: Signal<Project>) -> AnyView {
         .into_any(),
     }
     };
-    let question = Signal::derive(move || t_string!(i18n, common.remove_named, name = name.get()));
+    let question = tr!(common.remove_named, name = name.get());
     let trusted = Signal::derive(move || project.read().trusted);
     let controls = match detail.managed {
         true => view! {
@@ -149,8 +127,8 @@ fn row(detail: Detail, project: Signal<Project>) -> AnyView {
     .into_any()
 }
 
-fn form(detail: Detail, attaches: bool, open: RwSignal<bool>) -> AnyView {
-    let call = Call::default();
+fn form(detail: Detail, attaches: bool) -> AnyView {
+    let call = dialog_call();
     let origin = RwSignal::new(Origin::Empty);
     let name = RwSignal::new(String::new());
     let url = RwSignal::new(String::new());
@@ -174,48 +152,30 @@ fn form(detail: Detail, attaches: bool, open: RwSignal<bool>) -> AnyView {
             name: name.get_untracked(),
             source,
         };
-        detail.change(call, async move {
-            api::add_project(detail.bot, project).await?;
-            open.try_set(false);
-            Ok(())
-        });
-    };
-    let source = move || {
-        let (label, help, value, example) = match origin.get() {
-            Origin::Empty => return None,
-            Origin::Git => (
-                tr!(problem.field.git_url),
-                tr!(bot.projects.git_help),
-                url,
-                "https://example.com/team/app.git",
-            ),
-            Origin::Host => (
-                tr!(problem.field.folder),
-                tr!(bot.projects.host_help),
-                folder,
-                "/srv/app",
-            ),
-        };
-        Some(view! { <Labelled label help><TextInput value placeholder=example /></Labelled> })
+        detail.change(call, api::add_project(detail.bot, project).map_ok(drop));
     };
     let optional = tr!(common.optional);
-    let hint = Signal::derive(move || {
-        if origin.get() == Origin::Empty {
-            "my-app".to_owned()
-        } else {
-            optional.get()
-        }
+    let hint = Signal::derive(move || match origin.get() {
+        Origin::Empty => "my-app".to_owned(),
+        Origin::Git | Origin::Host => optional.get(),
     });
     view! {
-        <Form call on_submit=submit>
+        <SaveForm call on_submit=submit label=tr!(common.add)>
             <Segments name="origin" label=tr!(bot.projects.source) options value=origin />
-            {source}
+            <Show when=move || origin.get() == Origin::Git>
+                <Labelled label=tr!(problem.field.git_url) help=tr!(bot.projects.git_help)>
+                    <TextInput value=url placeholder="https://example.com/team/app.git" />
+                </Labelled>
+            </Show>
+            <Show when=move || origin.get() == Origin::Host>
+                <Labelled label=tr!(problem.field.folder) help=tr!(bot.projects.host_help)>
+                    <TextInput value=folder placeholder="/srv/app" />
+                </Labelled>
+            </Show>
             <Labelled label=tr!(bot.projects.name) help=tr!(bot.projects.name_help)>
                 <TextInput value=name placeholder=hint autofocus=true />
             </Labelled>
-            <ProblemNote problem=call.problem />
-            <div class="actions end"><Submit call label=tr!(common.add) /></div>
-        </Form>
+        </SaveForm>
     }
     .into_any()
 }

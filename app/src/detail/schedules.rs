@@ -5,7 +5,7 @@ mod history;
 mod preset;
 mod timing;
 
-use berth_model::{AgentSetup, Project, Role, Schedule, ScheduleRow, Topic};
+use berth_model::{AgentSetup, Project, Role, ScheduleRow, Topic};
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -13,9 +13,9 @@ use super::Detail;
 use crate::{
     api,
     i18n::{t_string, use_i18n},
-    settings::moment::moment,
+    settings::moment::dated,
     ui::{
-        Button, Call, Dialog, Empty, Icon, IconButton, Look, Note, RemoveButton, Section, Show,
+        Button, Call, Dialog, Icon, IconButton, ListSection, Look, RemoveButton, Show, WhenEmpty,
         card_list, maybe, part,
     },
     wording::{ProblemNote, tr},
@@ -60,23 +60,19 @@ fn list(detail: Detail, data: Signal<Schedules>) -> AnyView {
     let possible = part(data, |data| {
         data.agents.iter().any(AgentSetup::is_ready) && !data.projects.is_empty()
     });
-    let adding = RwSignal::new(false);
-    let add = move |look| view! { <Button look icon=Icon::Plus label=tr!(schedules.add) on_press=move || adding.set(true) /> };
-    let none = move || {
-        view! {
-            <div class="card">
-                <Empty icon=Icon::CalendarClock title=tr!(schedules.none) help=tr!(schedules.none_help)>
-                    <Show when=possible fallback=|| view! { <Note>{tr!(schedules.needs_setup)}</Note> }>{add(Look::Primary)}</Show>
-                </Empty>
-            </div>
-        }
-    };
-    let action = move || view! { <Show when=move || possible.get() && !schedules.read().is_empty()>{add(Look::Plain)}</Show> };
+    let form = move || form::add(detail, data);
     view! {
-        <Section title=tr!(schedules.title) help=tr!(schedules.help) action>
-            {card_list(schedules, |row| row.schedule.id, move |each| row(detail, data, each), none)}
-        </Section>
-        <Dialog open=adding title=tr!(schedules.add)>{form::add(detail, data, adding)}</Dialog>
+        <ListSection title=tr!(schedules.title) help=tr!(schedules.help) add=tr!(schedules.add) form may_add=possible>
+            <WhenEmpty
+                slot
+                when=part(schedules, Vec::is_empty)
+                icon=Icon::CalendarClock
+                title=tr!(schedules.none)
+                help=tr!(schedules.none_help)
+                obstacle=tr!(schedules.needs_setup)
+            />
+            {card_list(schedules, |row| row.schedule.id, move |each| row(detail, data, each), None)}
+        </ListSection>
     }
     .into_any()
 }
@@ -91,13 +87,12 @@ fn row(detail: Detail, data: Signal<Schedules>, row: Signal<ScheduleRow>) -> Any
     let name = Signal::derive(move || row.read().schedule.name.clone());
     let paused = Signal::derive(move || row.read().schedule.paused);
     let timing = Signal::derive(move || preset::describe(i18n, &row.read().schedule.timing));
-    let next_at = moment(Signal::derive(move || {
-        row.read().next_at.unwrap_or_default()
-    }));
+    let next_at = part(row, |row| row.next_at.unwrap_or_default());
+    let next_at = dated(tr!(schedules.next), next_at);
     let next = Signal::derive(move || match (paused.get(), row.read().next_at) {
         (true, _) => t_string!(i18n, schedules.paused).to_owned(),
         (false, None) => t_string!(i18n, schedules.over).to_owned(),
-        (false, Some(_)) => format!("{} {}", t_string!(i18n, schedules.next), next_at.get()),
+        (false, Some(_)) => next_at.get(),
     });
     let last_run = Memo::new(move |_| row.read().last_run.clone());
 
@@ -106,17 +101,9 @@ fn row(detail: Detail, data: Signal<Schedules>, row: Signal<ScheduleRow>) -> Any
         detail.change(call, api::run_schedule(detail.bot, id));
     };
     let pause = move || {
-        let schedule = row.get_untracked().schedule;
-        detail.change(
-            call,
-            api::save_schedule(
-                detail.bot,
-                Schedule {
-                    paused: !schedule.paused,
-                    ..schedule
-                },
-            ),
-        );
+        let mut schedule = row.get_untracked().schedule;
+        schedule.paused = !schedule.paused;
+        detail.change(call, api::save_schedule(detail.bot, schedule));
     };
     // One button for both, so that it keeps the focus.
     let pause_label = tr!(if paused.get() => schedules.resume, schedules.pause);
@@ -128,8 +115,7 @@ fn row(detail: Detail, data: Signal<Schedules>, row: Signal<ScheduleRow>) -> Any
         <button type="button" class="icon-button" aria-label=pause_label title=pause_label on:click=move |_| pause()>{pause_icon}</button>
         <IconButton icon=Icon::Pencil label=tr!(common.edit) on_press=move || editing.set(true) />
         <RemoveButton name text=tr!(schedules.delete_help) call=removing on_remove />
-    }
-    .into_any();
+    };
     view! {
         <li aria-label=name>
             <div class="row schedule">
@@ -146,7 +132,7 @@ fn row(detail: Detail, data: Signal<Schedules>, row: Signal<ScheduleRow>) -> Any
             </div>
             <div class="row-notes"><ProblemNote problem=call.problem /></div>
             <Show when=expanded>{history::panel(detail.bot, id)}</Show>
-            <Dialog open=editing title=tr!(schedules.edit)>{form::edit(detail, data, row.get_untracked().schedule, editing)}</Dialog>
+            <Dialog open=editing title=tr!(schedules.edit)>{form::edit(detail, data, row.get_untracked().schedule)}</Dialog>
         </li>
     }
     .into_any()

@@ -39,23 +39,19 @@ pub(super) fn tab(bot: BotId) -> AnyView {
             state.set(State::Ended(run(bot, &element, state).await));
         });
     });
+    let again = move || view! { <Button label=tr!(bot.terminal.restart) on_press=move || restart.notify() /> };
     let status = move || match state.get() {
         State::Open => ().into_any(),
         State::Connecting => view! {
             <p class="help progress" role="status"><Spinner />{tr!(bot.terminal.connecting)}</p>
         }
         .into_any(),
-        State::Ended(ending) => {
-            let note = match ending {
-                Ending::Exited => {
-                    view! { <p class="help" role="status">{tr!(bot.terminal.exited)}</p> }
-                        .into_any()
-                }
-                Ending::Failed(problem) => {
-                    view! { <ProblemNote problem=Some(problem) /> }.into_any()
-                }
-            };
-            view! { {note}<Button label=tr!(bot.terminal.restart) on_press=move || restart.notify() /> }.into_any()
+        State::Ended(Ending::Exited) => {
+            view! { <p class="help" role="status">{tr!(bot.terminal.exited)}</p>{again()} }
+                .into_any()
+        }
+        State::Ended(Ending::Failed(problem)) => {
+            view! { <ProblemNote problem=Some(problem) />{again()} }.into_any()
         }
     };
     view! {
@@ -98,14 +94,9 @@ async fn run_connection(
     input: &mut UnboundedReceiver<Input>,
     state: RwSignal<State>,
 ) -> Option<Ending> {
-    let mut socket = WebSocket::open(&socket_url(&format!("/bots/{bot}/terminal/socket")))
-        .ok()?
-        .fuse();
-    let size = || {
-        serde_json::to_string(&screen.size())
-            .ok()
-            .map(Message::Text)
-    };
+    let url = socket_url(&format!("/bots/{bot}/terminal/socket"));
+    let mut socket = WebSocket::open(&url).ok()?.fuse();
+    let size = || Some(Message::Text(serde_json::to_string(&screen.size()).ok()?));
     socket.send(size()?).await.ok()?;
     loop {
         select_biased! {

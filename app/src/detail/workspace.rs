@@ -12,10 +12,10 @@ use crate::{
     live::use_live,
     shell::use_shell,
     ui::{
-        Badge, Button, Call, Confirm, Form, Icon, Note, Section, SettingRow, Show, Submit,
-        TextInput, Tone, draft, effect, part,
+        Badge, Button, Call, Confirm, Form, Icon, Note, SaveForm, Section, SettingRow, Show,
+        Submit, TextInput, Tone, every, part,
     },
-    wording::{ProblemNote, tr},
+    wording::{reworded, tr},
 };
 
 /// Containers come and go with each command, and nothing announces that.
@@ -32,28 +32,19 @@ pub(super) async fn load(bot: BotId) -> Result<Option<WorkspaceState>, ApiError>
 pub(super) fn tab(detail: Detail) -> AnyView {
     let live = use_live();
     let loaded = detail.load(&[], move || load(detail.bot));
-    let recount = move || {
+    every(RECOUNT, move || {
         if untrack(|| live.connected()) && !document().hidden() {
             loaded.reload();
-        }
-    };
-    effect(move || {
-        if let Ok(timer) = set_interval_with_handle(recount, RECOUNT) {
-            on_cleanup(move || timer.clear());
         }
     });
     // Only the number of containers changes while the server runs.
     loaded.view(move |latest| match latest.get() {
-        Some(state) => vec![
-            summary(
-                detail,
-                &state,
-                part(latest, |it| it.as_ref().map_or(0, |it| it.containers)),
-            ),
-            limits(detail, &state),
-            image(detail, state.default_image),
-        ]
-        .into_any(),
+        Some(state) => {
+            let containers = part(latest, |it| it.as_ref().map_or(0, |it| it.containers));
+            let summary = summary(detail, &state, containers);
+            let limits = limits(detail, state.clone());
+            (summary, limits, image(detail, state.default_image)).into_any()
+        }
         // The shell says why there is no sandbox.
         None => {
             view! { <Note tone=Tone::Warning>{tr!(problem.sandbox_unavailable)}</Note> }.into_any()
@@ -83,7 +74,6 @@ fn summary(detail: Detail, state: &WorkspaceState, containers: Signal<usize>) ->
             <Button icon=Icon::RotateCw label=tr!(bot.terminal.restart) on_press=move || open.set(true) />
             <Confirm open title=tr!(bot.workspace.restart_title) text=tr!(bot.workspace.restart_help) action=tr!(bot.terminal.restart) call on_confirm=restart />
         }
-        .into_any()
     });
     let warning = (!state.network_closed)
         .then(|| view! { <Note tone=Tone::Warning>{tr!(bot.workspace.network_open)}</Note> });
@@ -99,57 +89,40 @@ fn summary(detail: Detail, state: &WorkspaceState, containers: Signal<usize>) ->
     .into_any()
 }
 
-fn limits(detail: Detail, state: &WorkspaceState) -> AnyView {
+fn limits(detail: Detail, state: WorkspaceState) -> AnyView {
     let call = Call::default();
     let admin = use_shell().user().admin;
-    let saved = |read: fn(Limits) -> Option<String>| {
-        draft(
-            Signal::derive(move || read(detail.about.read().settings.limits).unwrap_or_default()),
-            call,
-        )
-    };
-    let memory = saved(|limits| Some(limits.memory_mib?.to_string()));
-    let cpus = saved(|limits| Some(limits.cpus?.to_string()));
-    let processes = saved(|limits| Some(limits.processes?.to_string()));
+    let memory = detail.draft(call, |settings| limit_text(settings.limits.memory_mib));
+    let cpus = detail.draft(call, |settings| limit_text(settings.limits.cpus));
+    let processes = detail.draft(call, |settings| limit_text(settings.limits.processes));
     let save =
         move || match parse_limits([memory, cpus, processes].map(|text| text.get_untracked())) {
             Some(limits) => detail.change_settings(call, |settings| settings.limits = limits),
             None => call.problem.set(Some(Problem::Malformed(Field::Limit))),
         };
-    let rows = vec![
-        limit(
-            tr!(bot.workspace.memory),
-            tr!(bot.workspace.memory_help),
-            memory,
-            state.enforces_memory,
-        ),
-        limit(
-            tr!(bot.workspace.cpus),
-            tr!(bot.workspace.cpus_help),
-            cpus,
-            state.enforces_cpus,
-        ),
-        limit(
-            tr!(bot.workspace.processes),
-            tr!(bot.workspace.processes_help),
-            processes,
-            state.enforces_processes,
-        ),
-    ];
     let enforced = state.enforces_memory && state.enforces_cpus && state.enforces_processes;
     let per_bot = state.limits_per_bot;
     let help = tr!(if per_bot => bot.workspace.per_bot, bot.workspace.per_container);
     // The usual wording of this problem is about a turn's limits, not a container's.
-    let is_malformed =
-        Signal::derive(move || call.problem.get() == Some(Problem::Malformed(Field::Limit)));
-    let problem = Signal::derive(move || call.problem.get().filter(|_| !is_malformed.get()));
+    let malformed = |problem: &Problem| {
+        (*problem == Problem::Malformed(Field::Limit)).then(|| tr!(bot.workspace.bad_limits))
+    };
     view! {
         <Section title=tr!(bot.workspace.limits) help>
             <Form call on_submit=save>
-                <div class="card">{rows}</div>
+                <div class="card">
+                    <SettingRow label=tr!(bot.workspace.memory) help=tr!(bot.workspace.memory_help)>
+                        {limit(tr!(bot.workspace.memory), memory, state.enforces_memory)}
+                    </SettingRow>
+                    <SettingRow label=tr!(bot.workspace.cpus) help=tr!(bot.workspace.cpus_help)>
+                        {limit(tr!(bot.workspace.cpus), cpus, state.enforces_cpus)}
+                    </SettingRow>
+                    <SettingRow label=tr!(bot.workspace.processes) help=tr!(bot.workspace.processes_help)>
+                        {limit(tr!(bot.workspace.processes), processes, state.enforces_processes)}
+                    </SettingRow>
+                </div>
                 {(!enforced).then(|| view! { <p class="help">{tr!(bot.workspace.not_enforced_help)}</p> })}
-                <Show when=is_malformed><Note tone=Tone::Danger><p role="alert">{tr!(bot.workspace.bad_limits)}</p></Note></Show>
-                <ProblemNote problem />
+                {reworded(call, malformed)}
                 {admin.then(|| view! { <div class="actions"><Submit call /></div> })}
             </Form>
         </Section>
@@ -157,19 +130,11 @@ fn limits(detail: Detail, state: &WorkspaceState) -> AnyView {
     .into_any()
 }
 
-fn limit(
-    label: Signal<String>,
-    help: Signal<String>,
-    value: RwSignal<String>,
-    enforced: bool,
-) -> AnyView {
+fn limit(label: Signal<String>, value: RwSignal<String>, enforced: bool) -> AnyView {
     let placeholder = tr!(bot.workspace.no_limit);
-    let text = Signal::derive(move || {
-        if value.read().is_empty() {
-            placeholder.get()
-        } else {
-            value.get()
-        }
+    let text = Signal::derive(move || match value.get() {
+        value if value.is_empty() => placeholder.get(),
+        value => value,
     });
     let control = match use_shell().user().admin {
         true => view! { <TextInput value label placeholder /> }.into_any(),
@@ -177,7 +142,11 @@ fn limit(
     };
     let warning = (!enforced)
         .then(|| view! { <Badge tone=Tone::Warning text=tr!(bot.workspace.not_enforced) /> });
-    view! { <SettingRow label help><div class="row-controls limit">{warning}{control}</div></SettingRow> }.into_any()
+    view! { <div class="row-controls limit">{warning}{control}</div> }.into_any()
+}
+
+fn limit_text(limit: Option<impl ToString>) -> String {
+    limit.map(|limit| limit.to_string()).unwrap_or_default()
 }
 
 /// An empty field means no limit.
@@ -203,12 +172,7 @@ fn image(detail: Detail, default: Option<String>) -> AnyView {
         return ().into_any();
     };
     let call = Call::default();
-    let image = draft(
-        part(detail.about, |bot| {
-            bot.settings.image.clone().unwrap_or_default()
-        }),
-        call,
-    );
+    let image = detail.draft(call, |settings| settings.image.clone().unwrap_or_default());
     let save = move || {
         detail.change_settings(call, |settings| {
             settings.image = Some(image.get_untracked())
@@ -216,11 +180,9 @@ fn image(detail: Detail, default: Option<String>) -> AnyView {
     };
     view! {
         <Section title=tr!(problem.field.image) help=tr!(bot.workspace.image_help)>
-            <Form call on_submit=save>
+            <SaveForm call on_submit=save>
                 <TextInput value=image label=tr!(problem.field.image) placeholder=default />
-                <ProblemNote problem=call.problem />
-                <div class="actions"><Submit call /></div>
-            </Form>
+            </SaveForm>
         </Section>
     }
     .into_any()

@@ -31,10 +31,8 @@ pub(super) fn tab() -> AnyView {
     ];
     let records = loaded.view(|page| {
         let newest = Signal::derive(move || page.read().1.clone());
-        keyed(
-            move || Some(page.read().0),
-            move |area| records(area, newest),
-        )
+        let area = move || Some(page.read().0);
+        keyed(area, move |area| records(area, newest))
     });
     view! {
         <Section title=tr!(audit.title) help=tr!(audit.help)>

@@ -11,8 +11,8 @@ use crate::{
     i18n::{t_string, use_i18n},
     live::Loaded,
     ui::{
-        Badge, Button, Call, Dialog, Empty, Icon, IconButton, ListRow, Look, RemoveButton, Section,
-        Show, card_list,
+        Badge, Call, Dialog, Icon, IconButton, ListRow, ListSection, RemoveButton, Show, WhenEmpty,
+        card_list, part,
     },
     wording::tr,
 };
@@ -21,39 +21,18 @@ type Models = Loaded<Vec<ConnectedModel>>;
 
 pub(super) fn tab() -> AnyView {
     let loaded = Loaded::new(api::connected_models).follow(Topic::Preferences);
-    let adding = RwSignal::new(false);
-    let add = move |look| view! { <Button look icon=Icon::Plus label=tr!(settings.connect.add) on_press=move || adding.set(true) /> };
     let connected = loaded.view(move |models| {
-        let action = move || view! { <Show when=move || !models.read().is_empty()>{add(Look::Plain)}</Show> };
-        let none = move || {
-            view! {
-                <div class="card">
-                    <Empty icon=Icon::Cpu title=tr!(settings.connect.none) help=tr!(settings.connect.none_help)>{add(Look::Primary)}</Empty>
-                </div>
-            }
-            .into_any()
-        };
+        let form = move || form::form(loaded, form::blank());
+        let when = part(models, Vec::is_empty);
         view! {
-            <Section title=tr!(settings.models.title) help=tr!(settings.connect.help) action>
-                {card_list(models, |model| model.id, move |model| row(loaded, model), none)}
-            </Section>
+            <ListSection title=tr!(settings.models.title) help=tr!(settings.connect.help) add=tr!(settings.connect.add) form>
+                <WhenEmpty slot when icon=Icon::Cpu title=tr!(settings.connect.none) help=tr!(settings.connect.none_help) />
+                {card_list(models, |model| model.id, move |model| row(loaded, model), None)}
+            </ListSection>
         }
         .into_any()
     });
-    view! {
-        {connected}
-        {notes::section()}
-        <Dialog open=adding title=tr!(settings.connect.add)>{editor(loaded, form::blank(), adding)}</Dialog>
-    }
-    .into_any()
-}
-
-fn editor(loaded: Models, model: ConnectedModel, open: RwSignal<bool>) -> AnyView {
-    let saved = move |()| {
-        loaded.reload();
-        open.set(false);
-    };
-    form::form(model, Callback::new(saved))
+    (connected, notes::section()).into_any()
 }
 
 fn row(loaded: Models, model: Signal<ConnectedModel>) -> AnyView {
@@ -74,7 +53,7 @@ fn row(loaded: Models, model: Signal<ConnectedModel>) -> AnyView {
             <Show when=move || model.read().editable fallback=shared>
                 <IconButton icon=Icon::Pencil label=tr!(common.edit) on_press=move || editing.set(true) />
                 <RemoveButton name text=tr!(settings.connect.remove_help) call on_remove />
-                <Dialog open=editing title=tr!(settings.connect.edit)>{editor(loaded, model.get_untracked(), editing)}</Dialog>
+                <Dialog open=editing title=tr!(settings.connect.edit)>{form::form(loaded, model.get_untracked())}</Dialog>
             </Show>
         </ListRow>
     }
@@ -83,14 +62,15 @@ fn row(loaded: Models, model: Signal<ConnectedModel>) -> AnyView {
 
 /// Also reads `x3` and `0,5`.
 fn parse_multiplier(text: &str) -> Result<Option<f64>, Problem> {
-    let text = text
-        .trim()
-        .trim_matches(['x', 'X', '×', 'х', 'Х'])
-        .trim()
-        .replace(',', ".");
+    let number = text.trim().trim_matches(['x', 'X', '×', 'х', 'Х']);
+    let text = number.trim().replace(',', ".");
     match text.parse::<f64>() {
         _ if text.is_empty() => Ok(None),
         Ok(number) if number.is_finite() => Ok(Some(number)),
         _ => Err(Problem::Malformed(Field::Multiplier)),
     }
+}
+
+fn multiplier_text(multiplier: Option<f64>) -> String {
+    multiplier.map(|cost| cost.to_string()).unwrap_or_default()
 }

@@ -12,14 +12,17 @@ use crate::{i18n::use_i18n, ui::use_page, wording::I18n};
 pub fn moment(at: Signal<Timestamp>) -> Signal<String> {
     let i18n = use_i18n();
     let interactive = use_page().interactive;
+    let style = r#"{"dateStyle":"medium","timeStyle":"short"}"#;
     Signal::derive(move || match interactive.get() {
-        true => format(
-            i18n,
-            &(at.get() as f64).into(),
-            r#"{"dateStyle":"medium","timeStyle":"short"}"#,
-        ),
+        true => format(i18n, &(at.get() as f64).into(), style),
         false => String::new(),
     })
+}
+
+/// A [`moment`] after a word such as "Created".
+pub fn dated(what: Signal<String>, at: Signal<Timestamp>) -> Signal<String> {
+    let at = moment(at);
+    Signal::derive(move || format!("{} {}", what.read(), at.read()))
 }
 
 /// The clock's reading in a time such as `2027-01-31T09:00:00+01:00`. For the browser only.

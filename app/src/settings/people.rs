@@ -1,21 +1,20 @@
 //! Accounts and invitations, for administrators.
 
 use berth_model::{Invitation, Person, Topic};
-use futures::future::try_join;
+use futures::{TryFutureExt, future::try_join};
 use leptos::prelude::*;
 
-use super::moment::moment;
+use super::moment::dated;
 use crate::{
     Route, api,
-    i18n::{t_string, use_i18n},
     live::Loaded,
     paths::at,
     shell::use_shell,
     ui::{
-        Badge, Button, Call, Confirm, Dialog, Form, Icon, ListRow, Look, Section, Show, ShownOnce,
-        Submit, Toggle, Tone, card_list, empty_card, rows,
+        Badge, Button, Call, Confirm, Dialog, Icon, ListRow, Look, SaveForm, Section, Show,
+        ShownOnce, Toggle, Tone, card_list, rows,
     },
-    wording::{ProblemNote, tr},
+    wording::tr,
 };
 
 type People = Loaded<(Vec<Person>, Vec<Invitation>)>;
@@ -34,40 +33,36 @@ pub(super) fn tab() -> AnyView {
                 <ul class="card">{rows(people, |person| person.user.id, move |person| person_row(loaded, person))}</ul>
             </Section>
             <Section title=tr!(people.links.title) help=tr!(people.links.help)>
-                {card_list(links, |link| link.id, row, || empty_card(tr!(people.links.none)))}
+                {card_list(links, |link| link.id, row, Some(tr!(people.links.none)))}
             </Section>
         }
         .into_any()
     });
     view! {
         {lists}
-        <Dialog open=inviting title=tr!(people.invite_title)>{invitation_form(loaded, inviting)}</Dialog>
+        <Dialog open=inviting title=tr!(people.invite_title)>{invitation_form(loaded)}</Dialog>
     }
     .into_any()
 }
 
-fn show_link(token: String, open: RwSignal<bool>) -> AnyView {
+fn show_link(token: String) -> AnyView {
     let origin = window().location().origin().unwrap_or_default();
     let secret = origin + &at(Route::Join.with_query(&[("token", &token)]));
-    view! { <ShownOnce secret help=tr!(people.link_once) copy_label=tr!(people.copy_link) open /> }
+    view! { <ShownOnce secret help=tr!(people.link_once) copy_label=tr!(people.copy_link) /> }
         .into_any()
 }
 
-fn invitation_form(loaded: People, open: RwSignal<bool>) -> AnyView {
+fn invitation_form(loaded: People) -> AnyView {
     let call = Call::default();
     let admin = RwSignal::new(false);
     let token = RwSignal::new(String::new());
     let create = move || {
         let request = api::invite(admin.get_untracked());
-        call.run(async move {
-            token.try_set(request.await?);
-            loaded.reload();
-            Ok(())
-        });
+        loaded.change(call, request.map_ok(move |new| token.set(new)));
     };
     let form = move || {
         view! {
-            <Form call on_submit=create>
+            <SaveForm call on_submit=create label=tr!(people.create_link)>
                 <div class="field">
                     <label class="inline-label switch-field">
                         <Toggle label=tr!(settings.administrator) checked=admin on_change=move |on| admin.set(on) />
@@ -75,17 +70,13 @@ fn invitation_form(loaded: People, open: RwSignal<bool>) -> AnyView {
                     </label>
                     <p class="help">{tr!(people.admin_help)}</p>
                 </div>
-                <ProblemNote problem=call.problem />
-                <div class="actions end"><Submit call label=tr!(people.create_link) /></div>
-            </Form>
+            </SaveForm>
         }
     };
-    view! { <Show when=call.succeeded fallback=form>{show_link(token.get(), open)}</Show> }
-        .into_any()
+    view! { <Show when=call.succeeded fallback=form>{show_link(token.get())}</Show> }.into_any()
 }
 
 fn person_row(loaded: People, person: Signal<Person>) -> AnyView {
-    let i18n = use_i18n();
     let user = person.get_untracked().user;
     let id = user.id;
     let name = Signal::stored(user.name);
@@ -102,11 +93,10 @@ fn person_row(loaded: People, person: Signal<Person>) -> AnyView {
     let token = RwSignal::new(String::new());
     let switch = move |call, disabled| loaded.change(call, api::disable_user(id, disabled));
     let reset = move || {
-        resetting.run(async move {
+        loaded.change(resetting, async move {
             token.try_set(api::reset_password(id).await?);
             asks_reset.try_set(false);
             shows_link.try_set(true);
-            loaded.reload();
             Ok(())
         });
     };
@@ -115,12 +105,9 @@ fn person_row(loaded: People, person: Signal<Person>) -> AnyView {
             <Button look=Look::Ghost label=tr!(people.reset) on_press=move || asks_reset.set(true) />
             <Button look=Look::Ghost label=tr!(people.disable) on_press=move || asks_disable.set(true) />
         }
-        .into_any()
     };
-    let disable_title =
-        Signal::derive(move || t_string!(i18n, people.disable_named, name = name.get()));
-    let reset_title =
-        Signal::derive(move || t_string!(i18n, people.reset_named, name = name.get()));
+    let disable_title = tr!(people.disable_named, name = name.get());
+    let reset_title = tr!(people.reset_named, name = name.get());
     view! {
         <ListRow icon=Icon::UserRound title=name help call=enabling>
             <Show when=move || person.read().disabled fallback=active>
@@ -129,32 +116,21 @@ fn person_row(loaded: People, person: Signal<Person>) -> AnyView {
             </Show>
             <Confirm open=asks_disable title=disable_title text=tr!(people.disable_help) action=tr!(people.disable) call=disabling on_confirm=move || switch(disabling, true) />
             <Confirm open=asks_reset title=reset_title text=tr!(people.reset_help) action=tr!(people.reset) call=resetting on_confirm=reset />
-            <Dialog open=shows_link title=tr!(people.reset_link)>{show_link(token.get_untracked(), shows_link)}</Dialog>
+            <Dialog open=shows_link title=tr!(people.reset_link)>{show_link(token.get_untracked())}</Dialog>
         </ListRow>
     }
     .into_any()
 }
 
 fn link_row(loaded: People, link: Invitation) -> AnyView {
-    let i18n = use_i18n();
     let call = Call::default();
-    let id = link.id;
     let title = match (link.resets, link.admin) {
-        (Some(name), _) => {
-            Signal::derive(move || t_string!(i18n, people.links.reset, name = &name))
-        }
+        (Some(name), _) => tr!(people.links.reset, name = &name),
         (None, true) => tr!(people.links.admin),
         (None, false) => tr!(people.links.member),
     };
-    let expires = moment(link.expires_at.into());
-    let help = Signal::derive(move || {
-        format!(
-            "{} {}",
-            t_string!(i18n, people.links.expires),
-            expires.get()
-        )
-    });
-    let withdraw = move || loaded.change(call, api::withdraw_invitation(id));
+    let help = dated(tr!(people.links.expires), link.expires_at.into());
+    let withdraw = move || loaded.change(call, api::withdraw_invitation(link.id));
     view! {
         <ListRow icon=Icon::Link title help call>
             <Button look=Look::Ghost label=tr!(people.links.withdraw) call on_press=withdraw />

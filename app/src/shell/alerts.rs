@@ -6,11 +6,11 @@ use leptos::prelude::*;
 use super::use_route;
 use crate::{
     Route, api,
-    i18n::{t_string, use_i18n},
+    i18n::use_i18n,
     live::{Loaded, use_live},
     paths::at,
     ui::{Icon, IconButton, dynamic, effect, removable, use_page},
-    wording::{I18n, stop_text, tr},
+    wording::{I18n, alert_name, stop_text, tr},
 };
 
 /// Older ones appear as these are dismissed.
@@ -19,11 +19,8 @@ const SHOWN: usize = 3;
 /// The chats of every bot that wait for an answer. It is empty until the socket connects.
 pub fn waiting_chats() -> Signal<Vec<ChatId>> {
     let fetch = || async {
-        Ok(api::needs_you()
-            .await?
-            .iter()
-            .map(|each| each.chat.id)
-            .collect())
+        let waiting = api::needs_you().await?;
+        Ok(waiting.iter().map(|each| each.chat.id).collect())
     };
     let waiting = Loaded::starting_with(Vec::new(), fetch);
     waiting.follow(Topic::Waiting).follow(Topic::Bots).signal()
@@ -75,7 +72,7 @@ fn card(Alert { chat, title, kind }: Alert) -> AnyView {
     view! {
         <div class="alert">
             <a href=at(Route::Chat(chat))>
-                <strong class=class><Icon name=icon />{move || kind_name(i18n, kind)}</strong>
+                <strong class=class><Icon name=icon />{move || alert_name(i18n.get_locale(), kind)}</strong>
                 <span class="truncate">{title}</span>
                 {reason}
             </a>
@@ -85,19 +82,11 @@ fn card(Alert { chat, title, kind }: Alert) -> AnyView {
     .into_any()
 }
 
-fn kind_name(i18n: I18n, kind: AlertKind) -> &'static str {
-    match kind {
-        AlertKind::Finished => t_string!(i18n, shell.alert.finished),
-        AlertKind::NeedsYou => t_string!(i18n, shell.alert.needs_you),
-        AlertKind::Stopped(_) => t_string!(i18n, shell.alert.stopped),
-    }
-}
-
 /// What the tab is called while there is news. A chat that waits goes before the others.
 pub fn alert_title(i18n: I18n, alerts: &[Alert]) -> Option<String> {
     let is_waiting = |alert: &&Alert| alert.kind == AlertKind::NeedsYou;
     let first = alerts.iter().rfind(is_waiting).or(alerts.last())?;
     let count = alerts.len();
-    let kind = kind_name(i18n, first.kind);
+    let kind = alert_name(i18n.get_locale(), first.kind);
     Some(format!("({count}) {kind}: {}", first.title))
 }

@@ -41,13 +41,8 @@ struct Field {
 
 impl Field {
     fn active(self) -> Option<usize> {
-        Some(
-            self.count
-                .get()
-                .get()
-                .checked_sub(1)?
-                .min(self.wanted.get()),
-        )
+        let last = self.count.get().get().checked_sub(1)?;
+        Some(self.wanted.get().min(last))
     }
 }
 

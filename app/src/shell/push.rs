@@ -6,7 +6,6 @@ use leptos::{prelude::*, task::spawn_local};
 use leptos_i18n::Locale as _;
 use serde_json::{Value, json};
 use wasm_bindgen::{JsCast, JsValue};
-use wasm_bindgen_futures::JsFuture;
 use web_sys::{Notification, NotificationPermission, PushManager, ServiceWorkerRegistration};
 
 use super::use_shell;
@@ -87,9 +86,8 @@ pub fn PushSetting() -> impl IntoView {
     let push = expect_context::<Push>();
     let obstacle = move || {
         let words = words(push.i18n, push.obstacle.get()?);
-        Some(
-            view! { <div class="push-obstacle" role="status"><Note tone=Tone::Warning>{words}</Note></div> },
-        )
+        let note = view! { <Note tone=Tone::Warning>{words}</Note> };
+        Some(view! { <div class="push-obstacle" role="status">{note}</div> })
     };
     let is_possible = move || {
         let obstacle = push.obstacle.get();
@@ -157,13 +155,13 @@ fn lasting_obstacle() -> Option<Obstacle> {
 /// Its scope is the folder that it is served from, which is Berth's base path.
 async fn worker() -> Result<ServiceWorkerRegistration, JsValue> {
     let workers = window().navigator().service_worker();
-    JsFuture::from(workers.register(&at("/service-worker.js"))).await?;
-    Ok(JsFuture::from(workers.ready()?).await?.unchecked_into())
+    workers.register(&at("/service-worker.js")).await?;
+    Ok(workers.ready()?.await?.unchecked_into())
 }
 
 async fn subscribe(i18n: I18n) -> Result<(), Obstacle> {
     // First, since a browser asks only in answer to a click.
-    JsFuture::from(Notification::request_permission()?).await?;
+    Notification::request_permission()?.await?;
     if Notification::permission() != NotificationPermission::Granted {
         return Err(Obstacle::Blocked);
     }
@@ -172,11 +170,11 @@ async fn subscribe(i18n: I18n) -> Result<(), Obstacle> {
         json!({ "userVisibleOnly": true, "applicationServerKey": api::push_key().await? });
     let options = JSON::parse(&options.to_string())?;
     let ask = || manager.subscribe_with_options(options.unchecked_ref());
-    let granted = match JsFuture::from(ask()?).await {
+    let granted = match ask()?.await {
         // The browser holds one for another key, from a server that had this address before.
         Err(error) if Reflect::get(&error, &"name".into())? == "InvalidStateError" => {
             end_subscription(&manager).await?;
-            JsFuture::from(ask()?).await?
+            ask()?.await?
         }
         other => other?,
     };
@@ -204,10 +202,10 @@ async fn unsubscribe() -> Result<(), Obstacle> {
 }
 
 async fn end_subscription(manager: &PushManager) -> Result<(), JsValue> {
-    let held: JsValue = JsFuture::from(manager.get_subscription()?).await?;
+    let held: JsValue = manager.get_subscription()?.await?;
     if !held.is_null() {
         let held: web_sys::PushSubscription = held.unchecked_into();
-        JsFuture::from(held.unsubscribe()?).await?;
+        held.unsubscribe()?.await?;
     }
     Ok(())
 }

@@ -21,7 +21,7 @@ use crate::{
     storage,
     ui::{
         Call, Icon, IconButton, Menu, MenuItem, Show, dynamic, effect, go_to_login, keyed, maybe,
-        use_current_bot, use_page,
+        part, use_current_bot, use_page,
     },
     wording::{ProblemNote, labelled, tr},
 };
@@ -114,12 +114,7 @@ async fn list(
         // The chat's own page says so if it is gone.
         wanted = api::chat_summary(chat).await.ok().map(|chat| chat.bot);
     }
-    let bots = api::bots().await?;
-    let bot = bots
-        .iter()
-        .find(|bot| Some(bot.id) == wanted)
-        .or(bots.first())
-        .cloned();
+    let (bots, bot) = api::bots_and_open(wanted).await?;
     let mut chats = match (&bot, filter) {
         (Some(bot), Filter::All) => api::chats(bot.id, None, limit + 1).await?,
         (Some(bot), Filter::Kind(kind)) => api::chats(bot.id, Some(kind), limit + 1).await?,
@@ -146,10 +141,8 @@ fn move_focus_with_drawer(drawer: RwSignal<bool>, sidebar: NodeRef<html::Nav>) {
             };
             if let Ok(Some(target)) = target {
                 // Later, when it is no longer hidden or inert.
-                set_timeout(
-                    move || drop(target.unchecked_into::<HtmlElement>().focus()),
-                    Duration::ZERO,
-                );
+                let focus = move || drop(target.unchecked_into::<HtmlElement>().focus());
+                set_timeout(focus, Duration::ZERO);
             }
         }
         open
@@ -161,12 +154,9 @@ fn Switcher(listing: Signal<Listing>) -> impl IntoView {
     let shell = use_shell();
     let creating = RwSignal::new(false);
     let bots = Memo::new(move |_| listing.read().bots.clone());
-    let name = Signal::derive(move || {
-        listing
-            .read()
-            .bot
-            .as_ref()
-            .map_or("Berth".to_owned(), |bot| bot.name.clone())
+    let name = part(listing, |listing| match &listing.bot {
+        Some(bot) => bot.name.clone(),
+        None => "Berth".to_owned(),
     });
     let item = move |Bot { id, name, .. }| {
         let checked =

@@ -2,7 +2,6 @@ use std::time::Duration;
 
 use leptos::{prelude::*, task::spawn_local};
 use wasm_bindgen::{JsCast, JsValue};
-use wasm_bindgen_futures::JsFuture;
 use web_sys::{HtmlDocument, HtmlElement, HtmlTextAreaElement};
 
 use super::{Icon, dynamic};
@@ -29,9 +28,7 @@ pub fn CopyButton(
         let button = event_target::<HtmlElement>(&event);
         spawn_local(async move {
             copied.try_set(Some(copy(&text, &button).await.unwrap_or(false)));
-            let forget = move || {
-                copied.try_set(None);
-            };
+            let forget = move || _ = copied.try_set(None);
             set_timeout(forget, Duration::from_millis(1500));
         });
     };
@@ -50,7 +47,7 @@ pub fn CopyButton(
 async fn copy(text: &str, button: &HtmlElement) -> Result<bool, JsValue> {
     if window().is_secure_context() {
         let written = window().navigator().clipboard().write_text(text);
-        if JsFuture::from(written).await.is_ok() {
+        if written.await.is_ok() {
             return Ok(true);
         }
     }
@@ -62,9 +59,8 @@ async fn copy(text: &str, button: &HtmlElement) -> Result<bool, JsValue> {
     field.set_value(text);
     button.after_with_node_1(&field)?;
     field.select();
-    let copied = document()
-        .unchecked_into::<HtmlDocument>()
-        .exec_command("copy");
+    let page: HtmlDocument = document().unchecked_into();
+    let copied = page.exec_command("copy");
     field.remove();
     button.focus()?;
     copied

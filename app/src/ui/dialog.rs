@@ -1,10 +1,11 @@
 use leptos::{html, prelude::*};
 
 use super::{Button, Call, Icon, IconButton, Look, effect, maybe, removable};
-use crate::{
-    i18n::{t_string, use_i18n},
-    wording::{ProblemNote, tr},
-};
+use crate::wording::{ProblemNote, tr};
+
+/// The `open` of the dialog that a view is in.
+#[derive(Clone, Copy)]
+pub(super) struct InDialog(RwSignal<bool>);
 
 /// A modal dialog. Its children are made anew each time it opens.
 #[component]
@@ -16,6 +17,7 @@ pub fn Dialog(
     let element = NodeRef::<html::Dialog>::new();
     let is_open = Memo::new(move |_| open.get());
     let content = move || {
+        provide_context(InDialog(open));
         // Made with the content, so that it runs once that is there to take the focus.
         effect(move || {
             if let Some(dialog) = element.get() {
@@ -40,14 +42,35 @@ pub fn Dialog(
             dialog.close();
         }
     });
-    let closed = move |_: web_sys::Event| {
-        open.try_set(false);
-    };
+    let closed = move |_: web_sys::Event| _ = open.try_set(false);
     view! {
         <dialog class="dialog" node_ref=element aria-label=title on:close=closed>
             {maybe(move || is_open.get().then(&content))}
         </dialog>
     }
+}
+
+/// The call of a form in a dialog, which closes once the call has succeeded.
+pub fn dialog_call() -> Call {
+    let InDialog(open) = expect_context();
+    close_on_success(open, Call::default())
+}
+
+fn close_on_success(open: RwSignal<bool>, call: Call) -> Call {
+    effect(move || {
+        if call.succeeded.get() {
+            open.set(false);
+        }
+    });
+    call
+}
+
+/// Closes the dialog that it is in.
+#[component]
+pub fn DoneButton() -> impl IntoView {
+    let InDialog(open) = expect_context();
+    let close = move || open.set(false);
+    view! { <div class="actions end"><Button look=Look::Primary label=tr!(account.done) on_press=close /></div> }
 }
 
 /// Asks before something that cannot be undone. Given the `call` that `on_confirm` runs, it shows
@@ -64,12 +87,7 @@ pub fn Confirm(
     #[prop(optional)] call: Option<Call>,
 ) -> impl IntoView {
     let closes_at_once = call.is_none();
-    let call = call.unwrap_or_default();
-    effect(move || {
-        if call.succeeded.get() {
-            open.set(false);
-        }
-    });
+    let call = close_on_success(open, call.unwrap_or_default());
     let confirm = move || {
         on_confirm.run(());
         if closes_at_once {
@@ -97,9 +115,8 @@ pub fn RemoveButton(
     call: Call,
     #[prop(into)] on_remove: Callback<()>,
 ) -> impl IntoView {
-    let i18n = use_i18n();
     let open = RwSignal::new(false);
-    let title = move || t_string!(i18n, common.remove_named, name = name.get());
+    let title = tr!(common.remove_named, name = name.get());
     view! {
         <IconButton icon=Icon::Trash2 label=tr!(common.remove) on_press=move || open.set(true) />
         <Confirm open title text action=tr!(common.remove) call on_confirm=on_remove />

@@ -1,16 +1,30 @@
 //! Effects and conditions. They box their closures, since Leptos is compiled anew for each type.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use leptos::{
     either::Either, prelude::*, reactive::effect::EffectFunction, tachys::reactive_graph::OwnedView,
 };
+
+/// What a signal can hold and a memo can compare.
+pub trait Value: Clone + PartialEq + Send + Sync + 'static {}
+
+impl<T: Clone + PartialEq + Send + Sync + 'static> Value for T {}
 
 /// As `Effect::new`.
 pub fn effect<T: 'static, Marker>(mut work: impl EffectFunction<T, Marker> + 'static) {
     let mut last = None;
     let work: Box<dyn FnMut()> = Box::new(move || last = Some(work.run(last.take())));
     Effect::new(work);
+}
+
+/// Calls `tick` in the browser, for as long as the current owner lives.
+pub fn every(interval: Duration, tick: impl Fn() + Copy + 'static) {
+    effect(move || {
+        if let Ok(timer) = set_interval_with_handle(tick, interval) {
+            on_cleanup(move || timer.clear());
+        }
+    });
 }
 
 /// A signal that changes only when this part of `whole` does.
@@ -35,7 +49,7 @@ pub fn maybe<View: IntoAny>(mut build: impl FnMut() -> Option<View> + Send + 'st
 }
 
 /// Builds the view from nothing for each new value of `key`, and shows nothing for `None`.
-pub fn keyed<Key: Clone + PartialEq + Send + Sync + 'static, View: IntoAny>(
+pub fn keyed<Key: Value, View: IntoAny>(
     key: impl Fn() -> Option<Key> + Send + Sync + 'static,
     build: impl Fn(Key) -> View + Send + Sync + 'static,
 ) -> AnyView {

@@ -1,7 +1,11 @@
 use leptos::{ev, html, prelude::*};
+use serde::Serialize;
+use web_sys::HtmlSelectElement;
 
-use super::{Call, Icon, Show, dynamic, effect, escape_text, use_page};
-use crate::wording::tr;
+use super::{
+    Binding, Call, Icon, Show, Value, dialog::InDialog, dynamic, effect, escape_text, use_page,
+};
+use crate::wording::{ProblemNote, tr};
 
 #[component]
 pub fn Form(
@@ -19,6 +23,25 @@ pub fn Form(
         <form class=class method="post" novalidate on:submit=submit on:input=move |_| call.succeeded.set(false)>
             {children()}
         </form>
+    }
+}
+
+/// A [`Form`] that ends with its failure and its [`Submit`].
+#[component]
+pub fn SaveForm(
+    call: Call,
+    #[prop(into)] on_submit: Callback<()>,
+    #[prop(default = "form")] class: &'static str,
+    #[prop(optional)] label: Option<Signal<String>>,
+    children: Children,
+) -> impl IntoView {
+    let in_dialog = use_context::<InDialog>().is_some();
+    view! {
+        <Form call on_submit class>
+            {children()}
+            <ProblemNote problem=call.problem />
+            <div class="actions" class:end=in_dialog><Submit call nostrip:label=label /></div>
+        </Form>
     }
 }
 
@@ -58,7 +81,7 @@ pub fn Labelled(
 
 #[component]
 pub fn TextInput(
-    value: RwSignal<String>,
+    #[prop(into)] value: Binding<String>,
     #[prop(default = "text")] kind: &'static str,
     #[prop(optional)] autocomplete: Option<&'static str>,
     #[prop(optional, into)] placeholder: Option<Signal<String>>,
@@ -68,10 +91,9 @@ pub fn TextInput(
     #[prop(optional)] autofocus: bool,
 ) -> impl IntoView {
     // With `off`, browsers would fill in the user's own password.
-    let autocomplete = autocomplete.unwrap_or(if kind == "password" {
-        "new-password"
-    } else {
-        "off"
+    let autocomplete = autocomplete.unwrap_or(match kind {
+        "password" => "new-password",
+        _ => "off",
     });
     let element = NodeRef::<html::Input>::new();
     effect(move |adopted: Option<bool>| {
@@ -84,7 +106,7 @@ pub fn TextInput(
             class="input"
             type=kind
             node_ref=element
-            value=value.get_untracked()
+            value=untrack(|| value.get())
             placeholder=move || placeholder.get()
             aria-label=move || label.get()
             autocomplete=autocomplete
@@ -98,7 +120,7 @@ pub fn TextInput(
 
 #[component]
 pub fn TextArea(
-    value: RwSignal<String>,
+    #[prop(into)] value: Binding<String>,
     #[prop(default = 4)] rows: u32,
     #[prop(optional)] placeholder: &'static str,
     /// For hosts and variables rather than prose.
@@ -118,7 +140,7 @@ pub fn TextArea(
             rows=rows
             placeholder=placeholder
             spellcheck=(!code).to_string()
-            inner_html=escape_text(&value.get_untracked())
+            inner_html=escape_text(&untrack(|| value.get()))
             on:input=move |event| value.set(event_target_value(&event))
         />
     }
@@ -126,7 +148,7 @@ pub fn TextArea(
 
 /// What was typed or filled in before hydration wins; from then on the signal leads.
 fn keep_in_step(
-    value: RwSignal<String>,
+    value: Binding<String>,
     adopted: Option<bool>,
     shown: String,
     show: &dyn Fn(&str),
@@ -171,7 +193,7 @@ pub fn Checkbox(
 
 /// Radio buttons side by side.
 #[component]
-pub fn Segments<T: Copy + PartialEq + Send + Sync + 'static>(
+pub fn Segments<T: Copy + Value>(
     /// Unique on the page.
     #[prop(into)]
     name: String,
@@ -192,10 +214,7 @@ pub fn Segments<T: Copy + PartialEq + Send + Sync + 'static>(
 }
 
 /// A field's value. It follows what is saved, unless the user has changed it and not yet saved.
-pub fn draft<T: Clone + PartialEq + Send + Sync + 'static>(
-    saved: Signal<T>,
-    call: Call,
-) -> RwSignal<T> {
+pub fn draft<T: Value>(saved: Signal<T>, call: Call) -> RwSignal<T> {
     let draft = RwSignal::new(saved.get_untracked());
     effect(move |before: Option<T>| {
         let now = saved.get();
@@ -211,22 +230,27 @@ pub fn draft<T: Clone + PartialEq + Send + Sync + 'static>(
 }
 
 #[component]
-pub fn Select(
+pub fn Select<T: Value + Serialize>(
     label: Signal<String>,
     /// Values, each with its text.
-    options: Signal<Vec<(String, String)>>,
-    value: RwSignal<String>,
+    options: Signal<Vec<(T, String)>>,
+    #[prop(into)] value: Binding<T>,
 ) -> impl IntoView {
     let options = Memo::new(move |_| options.get());
-    let option = move |(own, text): (String, String)| {
-        let selected = Signal::derive({
-            let own = own.clone();
-            move || *value.read() == own
-        });
-        view! { <option value=own selected=selected.get_untracked() prop:selected=selected>{text}</option> }
+    let option = move |(own, text): (T, String)| {
+        let json = serde_json::to_value(&own).unwrap_or_default();
+        let name = json.as_str().map(str::to_owned);
+        let selected = Signal::derive(move || value.get() == own);
+        view! { <option value=name selected=selected.get_untracked() prop:selected=selected>{text}</option> }
+    };
+    let change = move |event| {
+        let index = event_target::<HtmlSelectElement>(&event).selected_index();
+        if let Some((chosen, _)) = options.get_untracked().into_iter().nth(index as usize) {
+            value.set(chosen);
+        }
     };
     view! {
-        <select class="input" aria-label=label on:change=move |event| value.set(event_target_value(&event))>
+        <select class="input" aria-label=label on:change=change>
             {dynamic(move || options.get().into_iter().map(option).collect_view())}
         </select>
     }
@@ -234,10 +258,10 @@ pub fn Select(
 
 /// A [`Select`] under its label.
 #[component]
-pub fn SelectField(
+pub fn SelectField<T: Value + Serialize>(
     label: Signal<String>,
-    #[prop(into)] options: Signal<Vec<(String, String)>>,
-    value: RwSignal<String>,
+    #[prop(into)] options: Signal<Vec<(T, String)>>,
+    #[prop(into)] value: Binding<T>,
 ) -> impl IntoView {
-    view! { <Labelled label><Select label options value /></Labelled> }
+    view! { <Labelled label><Select<T> label options value /></Labelled> }
 }

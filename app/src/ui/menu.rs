@@ -37,11 +37,8 @@ pub fn Menu(
             let Some(root) = root.get() else { return };
             let items = items(&root);
             let checked = |item: &&HtmlElement| item.matches("[aria-checked=true]") == Ok(true);
-            items
-                .iter()
-                .find(checked)
-                .or(items.first())
-                .map(HtmlElement::focus);
+            let first = items.iter().find(checked).or(items.first());
+            first.map(HtmlElement::focus);
             let outside = window_event_listener(ev::pointerdown, move |event| {
                 if !root.contains(Some(&event_target::<Node>(&event))) {
                     open.set(false);

@@ -21,11 +21,8 @@ pub fn provide_page() {
     provide_context(page);
     effect(move || {
         page.interactive.set(true);
-        let mark = || {
-            _ = document()
-                .body()
-                .map(|body| body.set_attribute("data-hydrated", ""))
-        };
+        let body = document().body();
+        let mark = || _ = body.map(|body| body.set_attribute("data-hydrated", ""));
         // By the next task, the effects of the first render have run too.
         set_timeout(mark, std::time::Duration::ZERO);
     });

@@ -27,11 +27,8 @@ pub fn folded(
 fn page(rows: Range<usize>, row: Row) -> AnyView {
     let end = rows.end.min(rows.start + PAGE_ROWS);
     let shown: Vec<_> = (rows.start..end).map(&*row).collect();
-    (
-        shown,
-        behind_button(tr!(review.show_more), end..rows.end, row),
-    )
-        .into_any()
+    let rest = behind_button(tr!(review.show_more), end..rows.end, row);
+    (shown, rest).into_any()
 }
 
 fn behind_button(label: Signal<String>, rows: Range<usize>, row: Row) -> AnyView {

@@ -4,7 +4,7 @@ use std::{hash::Hash, sync::Arc};
 
 use leptos::prelude::*;
 
-use super::{Call, Icon, Show, removable};
+use super::{Button, Call, Dialog, Empty, Icon, Look, Note, Show, Value, removable};
 use crate::wording::ProblemNote;
 
 #[component]
@@ -28,6 +28,53 @@ pub fn Section(
             {children()}
         </section>
     }
+}
+
+/// A [`Section`] with a button that opens a dialog, whose `form` adds to the section's list.
+#[component]
+pub fn ListSection(
+    title: Signal<String>,
+    help: Signal<String>,
+    /// The button's label and the dialog's title.
+    add: Signal<String>,
+    #[prop(into)] form: ViewFn,
+    #[prop(default = true.into(), into)] may_add: Signal<bool>,
+    #[prop(optional)] when_empty: Option<WhenEmpty>,
+    children: Children,
+) -> impl IntoView {
+    let open = RwSignal::new(false);
+    let button = move |look| view! { <Button look icon=Icon::Plus label=add on_press=move || open.set(true) /> };
+    let is_empty = when_empty.as_ref().map(|empty| empty.when);
+    let in_header = move || may_add.get() && is_empty.get() != Some(true);
+    let action = move || view! { <Show when=in_header>{button(Look::Plain)}</Show> };
+    let empty = when_empty.map(|empty| {
+        let obstacle = move || empty.obstacle.map(|text| view! { <Note>{text}</Note> });
+        view! {
+            <Show when=empty.when>
+                <div class="card">
+                    <Empty icon=empty.icon title=empty.title help=empty.help>
+                        <Show when=may_add fallback=obstacle>{button(Look::Primary)}</Show>
+                    </Empty>
+                </div>
+            </Show>
+        }
+    });
+    view! {
+        <Section title help action>{empty}{children()}</Section>
+        <Dialog open title=add>{form.run()}</Dialog>
+    }
+}
+
+/// A card that stands in for an empty list, and takes the button of its [`ListSection`].
+#[slot]
+pub struct WhenEmpty {
+    when: Signal<bool>,
+    icon: Icon,
+    title: Signal<String>,
+    help: Signal<String>,
+    /// Shown in place of the button while nothing may be added.
+    #[prop(optional)]
+    obstacle: Option<Signal<String>>,
 }
 
 /// A label, a line of help and the control, which needs an accessible name of its own.
@@ -73,19 +120,19 @@ pub fn ListRow(
     }
 }
 
-/// [`rows`] in a card, or `empty` while there are none.
-pub fn card_list<T, Key>(
+/// [`rows`] in a card. While there are none, it shows the text `none`, if that is given.
+pub fn card_list<T: Value, Key: Value + Eq + Hash, View: IntoAny>(
     items: Signal<Vec<T>>,
     key: fn(&T) -> Key,
-    row: impl Fn(Signal<T>) -> AnyView + Copy + Send + Sync + 'static,
-    empty: impl Into<ViewFn>,
-) -> AnyView
-where
-    T: Clone + PartialEq + Send + Sync + 'static,
-    Key: Eq + Hash + Send + Sync + 'static,
-{
-    let fallback: ViewFn = empty.into();
-    view! { <Show when=move || !items.read().is_empty() fallback><ul class="card">{rows(items, key, row)}</ul></Show> }.into_any()
+    row: impl Fn(Signal<T>) -> View + Copy + Send + Sync + 'static,
+    none: Option<Signal<String>>,
+) -> AnyView {
+    view! {
+        <Show when=move || !items.read().is_empty() fallback=move || none.map(empty_card)>
+            <ul class="card">{rows(items, key, row)}</ul>
+        </Show>
+    }
+    .into_any()
 }
 
 pub fn empty_card(text: Signal<String>) -> AnyView {
@@ -93,27 +140,19 @@ pub fn empty_card(text: Signal<String>) -> AnyView {
 }
 
 /// A view for each item, which stays in place, with its focus and its forms, while the item changes.
-pub fn rows<T, Key>(
+pub fn rows<T: Value, Key: Value + Eq + Hash, View: IntoAny>(
     items: Signal<Vec<T>>,
     key: fn(&T) -> Key,
-    row: impl Fn(Signal<T>) -> AnyView + Send + Sync + 'static,
-) -> AnyView
-where
-    T: Clone + PartialEq + Send + Sync + 'static,
-    Key: Eq + Hash + Send + Sync + 'static,
-{
-    let row: Arc<dyn Fn(Signal<T>) -> AnyView + Send + Sync> = Arc::new(row);
+    row: impl Fn(Signal<T>) -> View + Send + Sync + 'static,
+) -> AnyView {
+    let row: Arc<dyn Fn(Signal<T>) -> AnyView + Send + Sync> =
+        Arc::new(move |item| row(item).into_any());
     let children = move |first: T| {
         let own = key(&first);
         let item = Memo::new(move |last: Option<&T>| {
-            items.with(|items| {
-                items
-                    .iter()
-                    .find(|item| key(item) == own)
-                    .or(last)
-                    .unwrap_or(&first)
-                    .clone()
-            })
+            let items = items.read();
+            let found = items.iter().find(|item| key(item) == own);
+            found.or(last).unwrap_or(&first).clone()
         });
         removable(|| row(item.into()))
     };

@@ -2,11 +2,11 @@
 
 use leptos::prelude::*;
 
-use super::{Button, CopyButton, Icon, Labelled, Look, Show, TextInput};
+use super::{Button, CopyButton, DoneButton, Icon, Labelled, Look, Show, TextInput};
 use crate::wording::tr;
 
 /// The field of an optional secret that may be saved already.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct KeptSecret {
     typed: RwSignal<String>,
     saved: RwSignal<bool>,
@@ -48,12 +48,11 @@ pub fn ShownOnce(
     secret: String,
     help: Signal<String>,
     copy_label: Signal<String>,
-    open: RwSignal<bool>,
 ) -> impl IntoView {
     let text = secret.clone();
     view! {
         <p class="muted" role="status">{help}</p>
         <div class="copyable once"><code>{secret}</code><CopyButton text label=copy_label /></div>
-        <div class="actions end"><Button look=Look::Primary label=tr!(account.done) on_press=move || open.set(false) /></div>
+        <DoneButton />
     }
 }

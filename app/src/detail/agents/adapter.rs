@@ -16,19 +16,15 @@ pub(super) fn summary(agent: Agent) -> Signal<String> {
     let i18n = use_i18n();
     Signal::derive(move || {
         let setup = agent.setup.read();
-        let how = match (
-            setup.custom.as_ref().map(|custom| &custom.program),
-            setup.mode,
-        ) {
+        let program = setup.custom.as_ref().map(|custom| &custom.program);
+        let how = match (program, setup.mode) {
             (Some(Program::Npm(program) | Program::Command(program)), _) => program,
             (None, SetupMode::ApiKey) => t_string!(i18n, agents.mode.api_key),
             (None, SetupMode::Oauth) => t_string!(i18n, agents.mode.oauth),
             (None, SetupMode::SelfManaged) => t_string!(i18n, agents.mode.self_managed),
         };
-        let pinned = setup
-            .pinned_version
-            .clone()
-            .map(|version| AdapterState::Pinned { version });
+        let version = setup.pinned_version.clone();
+        let pinned = version.map(|version| AdapterState::Pinned { version });
         match setup.adapter.as_ref().or(pinned.as_ref()) {
             Some(state) => format!("{how} · {}", version_text(i18n, state)),
             None => how.to_owned(),
@@ -64,11 +60,10 @@ pub(super) fn trouble(agent: Agent) -> AnyView {
     let state = agent.part(|setup| setup.adapter.clone());
     let note = move || {
         let (tone, text, detail) = match state.get()? {
-            AdapterState::Baseline { fallback, .. } => (
-                Tone::Warning,
-                tr!(agents.version.baseline_help),
-                fallback.detail,
-            ),
+            AdapterState::Baseline { fallback, .. } => {
+                let help = tr!(agents.version.baseline_help);
+                (Tone::Warning, help, fallback.detail)
+            }
             AdapterState::Failed { detail } => {
                 (Tone::Danger, tr!(agents.version.failed_help), detail)
             }
@@ -82,15 +77,11 @@ pub(super) fn trouble(agent: Agent) -> AnyView {
 pub(super) fn pin(agent: Agent) -> AnyView {
     let call = Call::default();
     let detail = agent.detail;
-    let version = draft(
-        agent.part(|setup| setup.pinned_version.clone().unwrap_or_default()),
-        call,
-    );
+    let saved = agent.part(|setup| setup.pinned_version.clone().unwrap_or_default());
+    let version = draft(saved, call);
     let save = move || {
-        detail.change(
-            call,
-            api::pin_adapter(detail.bot, agent.id(), version.get_untracked()),
-        )
+        let request = api::pin_adapter(detail.bot, agent.id(), version.get_untracked());
+        detail.change(call, request);
     };
     view! {
         <Form call on_submit=save class="form pin">

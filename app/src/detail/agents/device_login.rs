@@ -9,7 +9,7 @@ use super::{Agent, setup_form::forget};
 use crate::{
     api,
     i18n::{t_string, use_i18n},
-    ui::{Button, Call, CopyButton, Note, Show, Spinner, Tone, effect},
+    ui::{Button, Call, CopyButton, Note, Show, Spinner, Tone, effect, every},
     wording::{ProblemNote, tr},
 };
 
@@ -60,22 +60,14 @@ pub(super) fn panel(agent: Agent) -> AnyView {
 
 fn waiting(url: String, code: String, expires_at: Timestamp, cancel: Callback<()>) -> AnyView {
     let i18n = use_i18n();
-    let seconds_left = RwSignal::new(None);
-    effect(move || {
-        let tick = move || {
-            seconds_left.set(Some(
-                (expires_at - js_sys::Date::now() as Timestamp).max(0) / 1000,
-            ))
-        };
-        tick();
-        if let Ok(timer) = set_interval_with_handle(tick, Duration::from_secs(1)) {
-            on_cleanup(move || timer.clear());
-        }
-    });
+    let seconds_left = RwSignal::new(None::<Timestamp>);
+    let seconds_until = move || (expires_at - js_sys::Date::now() as Timestamp).max(0) / 1000;
+    let tick = move || seconds_left.set(Some(seconds_until()));
+    effect(tick);
+    every(Duration::from_secs(1), tick);
     let time_left = move || {
-        let time = seconds_left
-            .get()
-            .map(|seconds| format!("{}:{:02}", seconds / 60, seconds % 60))?;
+        let seconds = seconds_left.get()?;
+        let time = format!("{}:{:02}", seconds / 60, seconds % 60);
         Some(t_string!(i18n, agents.device.time_left, time))
     };
     let href = url.starts_with("http").then(|| url.clone());

@@ -1,28 +1,21 @@
 //! The three ways to set up Codex or Claude Code.
 
 use berth_model::{AgentId, SetupForm, SetupMode};
-use futures::FutureExt;
 use leptos::prelude::*;
 
-use super::{
-    Agent, device_login,
-    test::{Saving, Test},
-};
+use super::{Agent, device_login, test::tested_form};
 use crate::{
     BotTab, Route, api,
-    i18n::{t_string, use_i18n},
     paths::at,
     ui::{
-        Button, Call, CopyButton, Form, Icon, Labelled, Look, Note, Segments, Show, Submit,
-        TextInput, Tone, draft, keyed,
+        Binding, Button, Call, CopyButton, Icon, Labelled, Look, Note, Segments, Show, TextInput,
+        Tone, draft, keyed,
     },
     wording::{ProblemNote, tr},
 };
 
 pub(super) fn form(agent: Agent) -> AnyView {
     let call = Call::default();
-    let test = Test::default();
-    let detail = agent.detail;
     let is_codex = agent.id().as_str() == AgentId::CODEX;
     let saved_mode = agent.part(|setup| setup.mode);
     let saved_url = agent.part(|setup| setup.base_url.clone().unwrap_or_default());
@@ -38,41 +31,29 @@ pub(super) fn form(agent: Agent) -> AnyView {
         SetupMode::Oauth => token.get_untracked(),
         SetupMode::SelfManaged => String::new(),
     };
-    let saving = move || -> Saving {
+    let saving = move || {
         let mode = mode.get_untracked();
-        // A field that is not on screen is not saved.
-        let base_url = if mode == SetupMode::ApiKey {
-            base_url.get_untracked()
-        } else {
-            saved_url.get_untracked()
-        };
-        let request = api::save_agent_setup(
-            detail.bot,
-            agent.id(),
-            SetupForm {
-                mode,
-                secret: secret(),
-                base_url,
+        let form = SetupForm {
+            mode,
+            secret: secret(),
+            // A field that is not on screen is not saved.
+            base_url: match mode {
+                SetupMode::ApiKey => base_url.get_untracked(),
+                SetupMode::Oauth | SetupMode::SelfManaged => saved_url.get_untracked(),
             },
-        );
+        };
+        let request = api::save_agent_setup(agent.detail.bot, agent.id(), form);
         async move {
             request.await?;
             key.try_set(String::new());
             token.try_set(String::new());
             Ok(())
         }
-        .boxed_local()
     };
-    let save = move || {
-        test.call.reset();
-        detail.change(call, saving());
-    };
-    let run_test = move || {
-        let changed = !secret().is_empty()
+    let changed = move || {
+        !secret().is_empty()
             || mode.get_untracked() != saved_mode.get_untracked()
-            || base_url.get_untracked() != saved_url.get_untracked();
-        call.reset();
-        test.run(agent, changed.then(saving));
+            || base_url.get_untracked() != saved_url.get_untracked()
     };
     let fields = move |mode| match mode {
         SetupMode::ApiKey => api_key(agent, key, base_url, is_codex),
@@ -85,19 +66,11 @@ pub(super) fn form(agent: Agent) -> AnyView {
         (SetupMode::Oauth, tr!(agents.mode.oauth)),
         (SetupMode::SelfManaged, tr!(agents.mode.self_managed)),
     ];
-    view! {
-        <Form call on_submit=save>
-            <Segments name=format!("mode-{}", agent.id()) label=tr!(agents.mode.title) options value=mode />
-            {keyed(move || Some(mode.get()), fields)}
-            <ProblemNote problem=call.problem />
-            <div class="actions">
-                <Submit call />
-                <Button label=tr!(agents.test.title) call=test.call on_press=run_test />
-            </div>
-            {test.findings()}
-        </Form>
-    }
-    .into_any()
+    let fields = view! {
+        <Segments name=format!("mode-{}", agent.id()) label=tr!(agents.mode.title) options value=mode />
+        {keyed(move || Some(mode.get()), fields)}
+    };
+    tested_form(agent, call, saving, changed, fields.into_any(), None)
 }
 
 fn api_key(
@@ -159,20 +132,16 @@ fn command(instruction: Signal<String>, command: &'static str) -> AnyView {
 }
 
 pub(super) fn secret_input(
-    value: RwSignal<String>,
+    value: impl Into<Binding<String>>,
     saved: Signal<bool>,
     example: &'static str,
 ) -> AnyView {
-    let i18n = use_i18n();
-    let placeholder = Signal::derive(move || {
-        if saved.get() {
-            t_string!(i18n, agents.keep_saved)
-        } else {
-            example
-        }
-        .to_owned()
+    let keep = tr!(agents.keep_saved);
+    let placeholder = Signal::derive(move || match saved.get() {
+        true => keep.get(),
+        false => example.to_owned(),
     });
-    view! { <TextInput value kind="password"  placeholder /> }.into_any()
+    view! { <TextInput value kind="password" placeholder /> }.into_any()
 }
 
 /// Says that a credential is held, and offers to forget it.

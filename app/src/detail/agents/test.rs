@@ -1,57 +1,69 @@
-//! The Test button and its findings.
+//! An agent's settings, with Save, Test and what the test has found.
 
 use berth_model::TestReport;
-use futures::future::LocalBoxFuture;
 use leptos::prelude::*;
 
 use super::Agent;
 use crate::{
     api::{self, ApiError},
     i18n::{t_string, use_i18n},
-    ui::{Call, Note, Progress, Tone},
+    ui::{Button, Call, Form, Note, Progress, Submit, Tone},
     wording::{ProblemNote, tr},
 };
 
-pub(super) type Saving = LocalBoxFuture<'static, Result<(), ApiError>>;
-
-#[derive(Clone, Copy, Default)]
-pub(super) struct Test {
-    pub call: Call,
-    report: RwSignal<Option<TestReport>>,
-}
-
-impl Test {
-    /// Unsaved changes are saved first, so that what is tested is what is on screen.
-    pub fn run(self, agent: Agent, unsaved: Option<Saving>) {
-        let test = api::test_agent(agent.detail.bot, agent.id());
-        agent.detail.change(self.call, async move {
+/// Test first saves what has `changed`, so that what is tested is what is on screen.
+pub(super) fn tested_form<Saving: Future<Output = Result<(), ApiError>> + 'static>(
+    agent: Agent,
+    call: Call,
+    saving: impl Fn() -> Saving + Copy + Send + Sync + 'static,
+    changed: impl Fn() -> bool + Send + Sync + 'static,
+    fields: AnyView,
+    last_button: Option<AnyView>,
+) -> AnyView {
+    let i18n = use_i18n();
+    let detail = agent.detail;
+    let test = Call::default();
+    let report = RwSignal::new(None);
+    let save = move || {
+        test.reset();
+        detail.change(call, saving());
+    };
+    let run_test = move || {
+        call.reset();
+        let unsaved = changed().then(saving);
+        let request = api::test_agent(detail.bot, agent.id());
+        detail.change(test, async move {
             if let Some(saving) = unsaved {
                 saving.await?;
             }
-            self.report.try_set(Some(test.await?));
+            report.try_set(Some(request.await?));
             Ok(())
         });
+    };
+    let findings = move || {
+        let TestReport { version, models } = report.get().filter(|_| test.succeeded.get())?;
+        let works = t_string!(i18n, agents.test.works, version);
+        let models = (!models.is_empty())
+            .then(|| t_string!(i18n, agents.test.models, models = models.join(", ")));
+        Some(view! {
+            <Note tone=Tone::Success>
+                <div role="status"><p>{works}</p><p class="muted">{models}</p></div>
+            </Note>
+        })
+    };
+    view! {
+        <Form call on_submit=save>
+            {fields}
+            <ProblemNote problem=call.problem />
+            <div class="actions">
+                <Submit call />
+                <Button label=tr!(agents.test.title) call=test on_press=run_test />
+                {last_button.map(|button| view! { <span class="spacer" />{button} })}
+            </div>
+            <Progress call=test text=tr!(agents.test.running) />
+            {findings}
+            <ProblemNote problem=test.problem />
+        </Form>
     }
-
-    pub fn findings(self) -> AnyView {
-        let i18n = use_i18n();
-        let report = move || {
-            let TestReport { version, models } =
-                self.report.get().filter(|_| self.call.succeeded.get())?;
-            let works = t_string!(i18n, agents.test.works, version);
-            let models = (!models.is_empty())
-                .then(|| t_string!(i18n, agents.test.models, models = models.join(", ")));
-            Some(view! {
-                <Note tone=Tone::Success>
-                    <div role="status"><p>{works}</p><p class="muted">{models}</p></div>
-                </Note>
-            })
-        };
-        view! {
-            <Progress call=self.call text=tr!(agents.test.running) />
-            {report}
-            <ProblemNote problem=self.call.problem />
-        }
-        .into_any()
-    }
+    .into_any()
 }

@@ -7,7 +7,7 @@ use crate::{
     live::Loaded,
     paths::at,
     settings::moment::moment,
-    ui::{Badge, Tone, card_list, empty_card},
+    ui::{Badge, Tone, card_list},
     wording::{stop_text, tr},
 };
 
@@ -23,7 +23,7 @@ pub(super) fn outcome(run: &Run) -> AnyView {
 pub(super) fn panel(bot: BotId, schedule: ScheduleId) -> AnyView {
     let loaded =
         Loaded::in_browser(move || api::schedule_runs(bot, schedule)).follow(Topic::Schedules(bot));
-    let none = || empty_card(tr!(schedules.no_runs));
+    let none = Some(tr!(schedules.no_runs));
     let runs = loaded.view(move |runs| card_list(runs, |run| run.started_at, row, none));
     view! { <div class="row-panel runs" role="group" aria-label=tr!(schedules.history)>{runs}</div> }.into_any()
 }
@@ -40,10 +40,8 @@ fn row(run: Signal<Run>) -> AnyView {
         Some(view! { <p class="help">{stop_text(i18n.get_locale(), stop.reason)}</p>{detail} })
     };
     let link = move || {
-        let chat = run.read().chat?;
-        Some(
-            view! { <a class="button ghost" href=at(Route::Chat(chat))>{tr!(schedules.open_chat)}</a> },
-        )
+        let href = at(Route::Chat(run.read().chat?));
+        Some(view! { <a class="button ghost" href=href>{tr!(schedules.open_chat)}</a> })
     };
     view! {
         <li class="row record">

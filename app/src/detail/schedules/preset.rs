@@ -1,10 +1,10 @@
 //! Presets are stored as cron expressions, and recognised in them again.
 
-use berth_model::{Repeat, Timing};
+use berth_model::{Field, Problem, Repeat, Timing};
 
 use crate::{i18n::t_string, wording::I18n};
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, serde::Serialize, strum::EnumIter)]
 pub(super) enum Preset {
     Once,
     Hourly,
@@ -19,16 +19,6 @@ pub(super) enum Preset {
 pub(super) const DAYS: std::ops::RangeInclusive<u8> = 1..=28;
 
 impl Preset {
-    pub const ALL: [Self; 7] = [
-        Self::Once,
-        Self::Hourly,
-        Self::Daily,
-        Self::Weekdays,
-        Self::Weekly,
-        Self::Monthly,
-        Self::Cron,
-    ];
-
     pub fn name(self, i18n: I18n) -> &'static str {
         match self {
             Self::Once => t_string!(i18n, schedules.once),
@@ -43,6 +33,7 @@ impl Preset {
 }
 
 /// What the form's fields hold. Each preset uses some of them.
+#[derive(Clone, PartialEq)]
 pub(super) struct Reading {
     pub preset: Preset,
     /// `HH:MM`.
@@ -52,10 +43,11 @@ pub(super) struct Reading {
     pub day: String,
     pub date_time: String,
     pub cron: String,
+    pub zone: String,
 }
 
 impl Reading {
-    pub fn of(repeat: &Repeat) -> Self {
+    pub fn of(timing: &Timing) -> Self {
         let mut reading = Self {
             preset: Preset::Once,
             time: "09:00".to_owned(),
@@ -63,8 +55,9 @@ impl Reading {
             day: "1".to_owned(),
             date_time: String::new(),
             cron: "0 9 * * *".to_owned(),
+            zone: timing.time_zone.clone(),
         };
-        match repeat {
+        match &timing.repeat {
             Repeat::Once(time) => reading.date_time.clone_from(time),
             Repeat::Cron(cron) => {
                 reading.cron.clone_from(cron);
@@ -88,9 +81,8 @@ impl Reading {
             ("*", "*") => Some(Preset::Daily),
             ("*", "1-5") => Some(Preset::Weekdays),
             ("*", weekday) => {
-                self.weekday = number(weekday)
-                    .filter(|weekday| (1..=7).contains(weekday))?
-                    .to_string();
+                let weekday = number(weekday).filter(|weekday| (1..=7).contains(weekday))?;
+                self.weekday = weekday.to_string();
                 Some(Preset::Weekly)
             }
             (day, "*") => {
@@ -101,8 +93,15 @@ impl Reading {
         }
     }
 
+    pub fn timing(self) -> Result<Timing, Problem> {
+        Ok(Timing {
+            time_zone: self.zone.clone(),
+            repeat: self.repeat().ok_or(Problem::Empty(Field::Time))?,
+        })
+    }
+
     /// `None` while the time is not filled in.
-    pub fn repeat(self) -> Option<Repeat> {
+    fn repeat(self) -> Option<Repeat> {
         let (day, weekday) = match self.preset {
             Preset::Once => {
                 return (!self.date_time.is_empty()).then_some(Repeat::Once(self.date_time));
@@ -138,26 +137,19 @@ pub(super) fn weekdays(i18n: I18n) -> Vec<(String, String)> {
 }
 
 pub(super) fn describe(i18n: I18n, timing: &Timing) -> String {
-    let Reading {
-        preset,
-        time,
-        weekday,
-        day,
-        date_time,
-        cron,
-    } = Reading::of(&timing.repeat);
-    let details = match preset {
-        Preset::Once => format!(", {}", date_time.replace('T', " ")),
+    let reading = Reading::of(timing);
+    let Reading { time, day, .. } = &reading;
+    let details = match reading.preset {
+        Preset::Once => format!(", {}", reading.date_time.replace('T', " ")),
         Preset::Hourly => String::new(),
         Preset::Daily | Preset::Weekdays => format!(", {time}"),
         Preset::Weekly => {
-            let named = weekdays(i18n)
-                .into_iter()
-                .find(|(number, _)| *number == weekday);
+            let mut weekdays = weekdays(i18n).into_iter();
+            let named = weekdays.find(|(number, _)| *number == reading.weekday);
             format!(", {}, {time}", named.unwrap_or_default().1)
         }
         Preset::Monthly => format!(", {}, {time}", t_string!(i18n, schedules.day_number, day)),
-        Preset::Cron => format!(" {cron}"),
+        Preset::Cron => format!(" {}", reading.cron),
     };
-    format!("{}{details} · {}", preset.name(i18n), timing.time_zone)
+    format!("{}{details} · {}", reading.preset.name(i18n), reading.zone)
 }

@@ -4,7 +4,6 @@ use futures::channel::mpsc::UnboundedSender;
 use js_sys::{Array, Function, JSON, Promise, Reflect, Uint8Array};
 use leptos::prelude::{document, window};
 use wasm_bindgen::prelude::*;
-use wasm_bindgen_futures::JsFuture;
 use web_sys::{HtmlElement, ResizeObserver};
 
 use crate::{assets, terminal_wire::Size};
@@ -126,13 +125,11 @@ async fn load(tag: &str, address_attribute: &str, file: &str) -> Result<JsValue,
         element.set_attribute("rel", "stylesheet")?;
     }
     element.set_attribute(address_attribute, &assets::url(&format!("vendor/{file}")))?;
-    let loaded = Promise::new(&mut |resolve, reject| {
+    let loaded: Promise = Promise::new(&mut |resolve, reject| {
         element.set_onload(Some(&resolve));
         element.set_onerror(Some(&reject));
     });
-    document()
-        .head()
-        .ok_or(JsValue::NULL)?
-        .append_child(&element)?;
-    JsFuture::from(loaded).await
+    let head = document().head().ok_or(JsValue::NULL)?;
+    head.append_child(&element)?;
+    loaded.await
 }

@@ -3,15 +3,15 @@
 use berth_model::{ConnectedModel, Field, ListedModel, ModelId, Problem, StopReason};
 use leptos::prelude::*;
 
-use super::parse_multiplier;
+use super::{Models, multiplier_text, parse_multiplier};
 use crate::{
     api,
     shell::use_shell,
     ui::{
         Button, Call, Form, KeptSecret, Labelled, Note, Progress, SelectField, Show, Submit,
-        TextInput, Toggle, Tone, effect, maybe,
+        TextInput, Toggle, Tone, dialog_call, effect,
     },
-    wording::{ProblemNote, tr},
+    wording::{ProblemNote, reworded, tr},
 };
 
 const USUAL_CONTEXT_SIZE: u64 = 32_768;
@@ -59,12 +59,7 @@ impl Fields {
             takes_images: RwSignal::new(model.takes_images),
             efforts: RwSignal::new(model.efforts.join(", ")),
             default_effort: RwSignal::new(model.default_effort.unwrap_or_default()),
-            multiplier: RwSignal::new(
-                model
-                    .multiplier
-                    .map(|cost| cost.to_string())
-                    .unwrap_or_default(),
-            ),
+            multiplier: RwSignal::new(multiplier_text(model.multiplier)),
         }
     }
 
@@ -107,41 +102,30 @@ fn parse_size(text: &str) -> Option<u64> {
     let text = text.trim().to_lowercase();
     for (letters, unit) in [(['k', 'к'], 1e3), (['m', 'м'], 1e6)] {
         if let Some(number) = text.strip_suffix(letters) {
-            return Some(
-                (number.trim().replace(',', ".").parse::<f64>().ok()? * unit).round() as u64,
-            );
+            let number: f64 = number.trim().replace(',', ".").parse().ok()?;
+            return Some((number * unit).round() as u64);
         }
     }
-    text.replace(
-        |each: char| each.is_whitespace() || ",._'".contains(each),
-        "",
-    )
-    .parse()
-    .ok()
+    let is_separator = |each: char| each.is_whitespace() || ",._'".contains(each);
+    text.replace(is_separator, "").parse().ok()
 }
 
-pub(super) fn form(model: ConnectedModel, saved: Callback<()>) -> AnyView {
+pub(super) fn form(loaded: Models, model: ConnectedModel) -> AnyView {
     let fields = Fields::new(model);
-    let call = Call::default();
+    let call = dialog_call();
     let test = Call::default();
     let save = move || {
         let model = fields.read();
         test.reset();
-        call.run(async move {
-            api::save_connected_model(model?).await?;
-            saved.try_run(());
-            Ok(())
-        });
+        loaded.change(call, async move { api::save_connected_model(model?).await });
     };
     let run_test = move || {
         let model = fields.read();
         call.reset();
         test.run(async move { api::test_connected_model(model?).await });
     };
-    let audience = match use_shell().user().admin {
-        true => tr!(settings.connect.for_everyone),
-        false => tr!(settings.connect.for_you),
-    };
+    let admin = use_shell().user().admin;
+    let audience = tr!(if admin => settings.connect.for_everyone, settings.connect.for_you);
     view! {
         <Form call on_submit=save on:input=move |_| test.reset()>
             {address(fields)}
@@ -151,7 +135,7 @@ pub(super) fn form(model: ConnectedModel, saved: Callback<()>) -> AnyView {
             <p class="help">{audience}</p>
             <Progress call=test text=tr!(settings.connect.testing) />
             <Show when=test.succeeded><Note tone=Tone::Success><p role="status">{tr!(settings.connect.works)}</p></Note></Show>
-            {failure(test)}
+            {reworded(test, service_failure)}
             <ProblemNote problem=call.problem />
             <div class="actions end">
                 <Button label=tr!(agents.test.title) call=test on_press=run_test />
@@ -163,41 +147,23 @@ pub(super) fn form(model: ConnectedModel, saved: Callback<()>) -> AnyView {
 }
 
 fn address(fields: Fields) -> AnyView {
-    let mut presets = vec![
-        (
-            "Ollama",
-            "http://localhost:11434/v1",
-            tr!(settings.connect.ollama),
-        ),
-        (
-            "llama.cpp",
-            "http://localhost:8080/v1",
-            tr!(settings.connect.llama),
-        ),
-        (
-            "vLLM",
-            "http://localhost:8000/v1",
-            tr!(settings.connect.vllm),
-        ),
-        (
-            "OpenRouter",
-            "https://openrouter.ai/api/v1",
-            tr!(settings.connect.openrouter),
-        ),
-    ];
-    if !use_shell().user().admin {
-        presets.retain(|(_, url, _)| !url.contains("localhost"));
+    let local = |port: u16| format!("http://localhost:{port}/v1");
+    let mut presets = Vec::new();
+    if use_shell().user().admin {
+        presets.push(("Ollama", local(11434), tr!(settings.connect.ollama)));
+        presets.push(("llama.cpp", local(8080), tr!(settings.connect.llama)));
+        presets.push(("vLLM", local(8000), tr!(settings.connect.vllm)));
     }
-    let buttons = presets.iter().map(|&(name, url, _)| {
-        view! { <Button label=name on_press=move || fields.base_url.set(url.to_owned()) /> }
-            .into_any()
+    let open_router = "https://openrouter.ai/api/v1".to_owned();
+    presets.push(("OpenRouter", open_router, tr!(settings.connect.openrouter)));
+    let buttons = presets.iter().cloned().map(|(name, url, _)| {
+        view! { <Button label=name on_press=move || fields.base_url.set(url.clone()) /> }
     });
     let buttons: Vec<_> = buttons.collect();
     let usual = tr!(settings.connect.url_help);
     let help = Signal::derive(move || {
-        let preset = presets
-            .iter()
-            .find(|(_, url, _)| *fields.base_url.read() == *url);
+        let typed = fields.base_url.get();
+        let preset = presets.iter().find(|(_, url, _)| *url == typed);
         preset.map_or(usual, |(_, _, help)| *help).get()
     });
     view! {
@@ -243,12 +209,7 @@ fn model_id(fields: Fields) -> AnyView {
     let prompt = tr!(settings.connect.choose);
     let options = Signal::derive(move || {
         let mut options = vec![(String::new(), prompt.get())];
-        options.extend(
-            listed
-                .read()
-                .iter()
-                .map(|model| (model.id.clone(), model.id.clone())),
-        );
+        options.extend(listed.get().into_iter().map(|it| (it.id.clone(), it.id)));
         options
     });
     let none = || view! { <Note>{tr!(settings.connect.lists_none)}</Note> };
@@ -262,7 +223,7 @@ fn model_id(fields: Fields) -> AnyView {
                 <SelectField label=tr!(settings.connect.listed) options value=fields.model />
             </Show>
         </Show>
-        {failure(call)}
+        {reworded(call, service_failure)}
     }
     .into_any()
 }
@@ -280,11 +241,8 @@ fn details(fields: Fields) -> AnyView {
         middle
     });
     let options: Signal<Vec<_>> = Signal::derive(move || {
-        efforts
-            .get()
-            .into_iter()
-            .map(|level| (level.clone(), level))
-            .collect()
+        let efforts = efforts.get().into_iter();
+        efforts.map(|level| (level.clone(), level)).collect()
     });
     view! {
         <div class="field-pair">
@@ -309,30 +267,14 @@ fn details(fields: Fields) -> AnyView {
 }
 
 /// The usual wording of these causes is about a turn that was cut off.
-fn failure(call: Call) -> AnyView {
-    let show = move |problem| {
-        let cause = match &problem {
-            Problem::AgentFailed(stop) => match stop.reason {
-                StopReason::Network => {
-                    Some((tr!(settings.connect.unreachable), stop.detail.clone()))
-                }
-                StopReason::CredentialRejected => {
-                    Some((tr!(settings.connect.rejected), stop.detail.clone()))
-                }
-                StopReason::Provider | StopReason::ModelUnavailable => {
-                    Some((tr!(settings.connect.refused), stop.detail.clone()))
-                }
-                _ => None,
-            },
-            _ => None,
-        };
-        match cause {
-            Some((text, detail)) => view! {
-                <Note tone=Tone::Danger><div role="alert"><p>{text.get()}</p><pre class="note-detail">{detail}</pre></div></Note>
-            }
-            .into_any(),
-            None => view! { <ProblemNote problem=Some(problem) /> }.into_any(),
-        }
+fn service_failure(problem: &Problem) -> Option<Signal<String>> {
+    let Problem::AgentFailed(stop) = problem else {
+        return None;
     };
-    maybe(move || call.problem.get().map(show))
+    match stop.reason {
+        StopReason::Network => Some(tr!(settings.connect.unreachable)),
+        StopReason::CredentialRejected => Some(tr!(settings.connect.rejected)),
+        StopReason::Provider | StopReason::ModelUnavailable => Some(tr!(settings.connect.refused)),
+        _ => None,
+    }
 }

@@ -3,13 +3,14 @@
 use berth_model::{ModelNote, Topic};
 use leptos::prelude::*;
 
-use super::parse_multiplier;
+use super::{multiplier_text, parse_multiplier};
 use crate::{
     api,
-    i18n::{t_string, use_i18n},
     live::Loaded,
     shell::use_shell,
-    ui::{Call, Form, Note, Section, Select, Show, Submit, TextInput, draft, empty_card, rows},
+    ui::{
+        Call, Form, Note, Section, Select, Show, Submit, TextInput, draft, empty_card, part, rows,
+    },
     wording::{ProblemNote, tr},
 };
 
@@ -33,46 +34,27 @@ pub(super) fn section() -> AnyView {
 }
 
 fn row(loaded: Loaded<Vec<ModelNote>>, note: Signal<ModelNote>) -> AnyView {
-    let i18n = use_i18n();
     let call = Call::default();
-    let saved_cost = Signal::derive(move || {
-        note.read()
-            .multiplier
-            .map(|cost| cost.to_string())
-            .unwrap_or_default()
-    });
-    let saved_images = Signal::derive(move || {
-        note.read()
-            .takes_images
-            .map(|takes| takes.to_string())
-            .unwrap_or_default()
-    });
+    let saved_cost = part(note, |note| multiplier_text(note.multiplier));
+    let saved_images = part(note, |note| note.takes_images);
     let cost = draft(saved_cost, call);
     let images = draft(saved_images, call);
     let changed = move || cost.get() != saved_cost.get() || images.get() != saved_images.get();
     let save = move || {
         let multiplier = parse_multiplier(&cost.get_untracked());
-        let note = note.get_untracked();
-        let takes_images = images.get_untracked().parse().ok();
+        let mut note = note.get_untracked();
+        note.takes_images = images.get_untracked();
         loaded.change(call, async move {
-            api::save_model_note(ModelNote {
-                multiplier: multiplier?,
-                takes_images,
-                ..note
-            })
-            .await
+            note.multiplier = multiplier?;
+            api::save_model_note(note).await
         });
     };
-    let options = Signal::derive(move || {
-        let options = [
-            ("", t_string!(i18n, settings.models.images_unknown)),
-            ("true", t_string!(i18n, settings.models.images_yes)),
-            ("false", t_string!(i18n, settings.models.images_no)),
-        ];
-        options
-            .map(|(value, text)| (value.to_owned(), text.to_owned()))
-            .to_vec()
-    });
+    let answers = [
+        (None, tr!(settings.models.images_unknown)),
+        (Some(true), tr!(settings.models.images_yes)),
+        (Some(false), tr!(settings.models.images_no)),
+    ];
+    let options = Signal::derive(move || answers.map(|(value, text)| (value, text.get())).to_vec());
     let name = move || note.read().model_name.clone();
     view! {
         <li aria-label=name>

@@ -8,6 +8,7 @@ use crate::{
     chat::new_chat_address,
     i18n::t_string,
     shell::{ShellContext, chat_list::Filter, use_shell},
+    tabs::TabLink,
     ui::Icon,
     wording::I18n,
 };
@@ -41,6 +42,10 @@ impl Item {
         }
     }
 
+    pub fn link(icon: Icon, label: &str, section: &str, address: impl ToString) -> Self {
+        Self::new(icon, label, section, Action::Go(address.to_string()))
+    }
+
     pub fn fits(&self, query: &str) -> bool {
         let words = format!("{} {}", self.label, self.section).to_lowercase();
         query.split_whitespace().all(|word| words.contains(word))
@@ -61,34 +66,21 @@ pub fn perform(shell: ShellContext, action: Action) {
 }
 
 pub fn chat_item(chat: &ChatSummary) -> Item {
-    let go = Action::Go(Route::Chat(chat.id).to_string());
-    Item::new(Icon::MessageSquare, &chat.title, "", go)
+    Item::link(Icon::MessageSquare, &chat.title, "", Route::Chat(chat.id))
 }
 
 pub fn actions(shell: ShellContext, i18n: I18n, bot: Option<Bot>) -> Vec<Item> {
     let mut items = Vec::new();
     if let Some(bot) = bot {
-        let starts = [
-            (Icon::SquarePen, t_string!(i18n, shell.new_chat), None),
-            (
-                Icon::MessageSquarePlus,
-                t_string!(i18n, chat.new.chat),
-                Some(ChatKind::Chat),
-            ),
-            (
-                Icon::Users,
-                t_string!(i18n, chat.new.discuss),
-                Some(ChatKind::Discuss),
-            ),
-        ];
-        items.extend(starts.map(|(icon, label, kind)| {
-            Item::new(
-                icon,
-                label,
-                &bot.name,
-                Action::Go(new_chat_address(bot.id, kind)),
-            )
-        }));
+        let start =
+            |icon, label, kind| Item::link(icon, label, &bot.name, new_chat_address(bot.id, kind));
+        let chat = t_string!(i18n, chat.new.chat);
+        let discuss = t_string!(i18n, chat.new.discuss);
+        items.extend([
+            start(Icon::SquarePen, t_string!(i18n, shell.new_chat), None),
+            start(Icon::MessageSquarePlus, chat, Some(ChatKind::Chat)),
+            start(Icon::Users, discuss, Some(ChatKind::Discuss)),
+        ]);
     }
     let offers = shell.offers.get_value().into_iter().enumerate();
     items.extend(offers.filter_map(|(index, offer)| {
@@ -102,43 +94,24 @@ pub fn actions(shell: ShellContext, i18n: I18n, bot: Option<Bot>) -> Vec<Item> {
 }
 
 pub fn pages(i18n: I18n, bot: Option<Bot>) -> Vec<Item> {
-    let page = |icon, label: &str, section: &str, route: Route| {
-        Item::new(icon, label, section, Action::Go(route.to_string()))
-    };
+    let waiting = t_string!(i18n, shell.waiting.title);
+    let all_bots = t_string!(i18n, shell.all_bots);
     let mut items = vec![
-        page(
-            Icon::Inbox,
-            t_string!(i18n, shell.waiting.title),
-            "",
-            Route::NeedsYou,
-        ),
-        page(
-            Icon::LayoutGrid,
-            t_string!(i18n, shell.all_bots),
-            "",
-            Route::Bots,
-        ),
+        Item::link(Icon::Inbox, waiting, "", Route::NeedsYou),
+        Item::link(Icon::LayoutGrid, all_bots, "", Route::Bots),
     ];
+    let tabs = |icon, section: &str, tabs: Vec<TabLink>| -> Vec<Item> {
+        let item = |tab: &TabLink| Item::link(icon, &tab.label.get(), section, tab.route);
+        tabs.iter().map(item).collect()
+    };
     if let Some(bot) = bot {
-        let archive = Action::Go(Filter::Archived.on(Route::NewChat(bot.id)));
-        items.push(Item::new(
-            Icon::Archive,
-            t_string!(i18n, shell.kind.archived),
-            &bot.name,
-            archive,
-        ));
-        for tab in BotTab::links(bot.id, bot.managed) {
-            items.push(page(
-                Icon::SlidersHorizontal,
-                &tab.label.get(),
-                &bot.name,
-                tab.route,
-            ));
-        }
+        let archived = t_string!(i18n, shell.kind.archived);
+        let archive = Filter::Archived.on(Route::NewChat(bot.id));
+        items.push(Item::link(Icon::Archive, archived, &bot.name, archive));
+        let links = BotTab::links(bot.id, bot.managed);
+        items.extend(tabs(Icon::SlidersHorizontal, &bot.name, links));
     }
-    let settings = t_string!(i18n, settings.title);
-    for tab in SettingsTab::links(use_shell().user().admin) {
-        items.push(page(Icon::Settings, &tab.label.get(), settings, tab.route));
-    }
+    let links = SettingsTab::links(use_shell().user().admin);
+    items.extend(tabs(Icon::Settings, t_string!(i18n, settings.title), links));
     items
 }

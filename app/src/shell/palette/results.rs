@@ -33,9 +33,7 @@ struct Known {
 }
 
 async fn load(current: Option<BotId>) -> Result<Known, ApiError> {
-    let bots = api::bots().await?;
-    let open = bots.iter().find(|bot| Some(bot.id) == current);
-    let bot = open.or(bots.first()).cloned();
+    let (bots, bot) = api::bots_and_open(current).await?;
     let recent = match &bot {
         Some(bot) => api::chats(bot.id, None, RECENT_CHATS).await?,
         None => Vec::new(),
@@ -61,10 +59,9 @@ pub fn palette_results() -> AnyView {
             items.extend(recent.iter().map(chat_item));
         }
         items.extend(actions(shell, i18n, bot.get()));
-        items.extend(bots.iter().map(|bot| {
-            let go = Action::Go(Route::NewChat(bot.id).to_string());
-            Item::new(Icon::Bot, &bot.name, t_string!(i18n, shell.palette.bot), go)
-        }));
+        let section = t_string!(i18n, shell.palette.bot);
+        let link = |bot: &Bot| Item::link(Icon::Bot, &bot.name, section, Route::NewChat(bot.id));
+        items.extend(bots.iter().map(link));
         items.extend(pages(i18n, bot.get()));
         items.retain(|item| item.fits(&query));
         // Last, so that a late reply moves nothing from under the cursor.
@@ -132,12 +129,8 @@ fn chooser(items: Memo<Vec<Item>>, field: Field) -> AnyView {
         }
     };
     let options = move || {
-        items
-            .get()
-            .into_iter()
-            .enumerate()
-            .map(option)
-            .collect_view()
+        let numbered = items.get().into_iter().enumerate();
+        numbered.map(option).collect_view()
     };
     field.press_key.set_value(Some(Callback::new(press_key)));
     view! {
