@@ -55,7 +55,7 @@ pub fn BotsPage() -> impl IntoView {
     }
 }
 
-fn row(bot: Signal<Bot>) -> AnyView {
+fn row(bot: Signal<Bot>) -> impl IntoView {
     let id = bot.read_untracked().id;
     let name = Signal::derive(move || bot.read().name.clone());
     view! {
@@ -70,7 +70,6 @@ fn row(bot: Signal<Bot>) -> AnyView {
             </a>
         </li>
     }
-    .into_any()
 }
 
 fn first_bot() -> AnyView {

@@ -35,7 +35,6 @@ pub fn LoginPage() -> impl IntoView {
             {sign_on(next)}
         </Entrance>
     }
-    .into_any()
 }
 
 fn sign_on(next: Option<String>) -> AnyView {
@@ -75,7 +74,7 @@ fn form<Reply: Future<Output = Result<(), ApiError>> + 'static>(
     purpose: Purpose,
     next: Option<String>,
     send: impl Fn(String, String) -> Reply + Send + Sync + 'static,
-) -> AnyView {
+) -> impl IntoView {
     let name = RwSignal::new(String::new());
     let password = RwSignal::new(String::new());
     let call = Call::default();
@@ -104,7 +103,6 @@ fn form<Reply: Future<Output = Result<(), ApiError>> + 'static>(
             <Submit call label />
         </Form>
     }
-    .into_any()
 }
 
 /// Loads a page afresh with the new login. `next` is a path below the base. It comes from a link,

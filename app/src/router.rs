@@ -48,7 +48,6 @@ fn Pages() -> impl IntoView {
         <Link rel="apple-touch-icon" href=assets::url("icon-180.png") />
         {router()}
     }
-    .into_any()
 }
 
 /// The patterns are those of [`crate::Route`], which this router needs as types.

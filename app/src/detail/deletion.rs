@@ -36,7 +36,6 @@ pub(super) fn ConfirmDeletion(
                 <Button look=Look::SolidDanger label=action disabled=blocked on_press=on_confirm />
             </div>
         }
-        .into_any()
     };
-    view! { <Dialog open title>{content()}</Dialog> }.into_any()
+    view! { <Dialog open title>{content()}</Dialog> }
 }

@@ -23,7 +23,7 @@ pub(super) fn tab(detail: Detail) -> AnyView {
     })
 }
 
-fn settings(detail: Detail, agents: Signal<Vec<AgentSetup>>) -> AnyView {
+fn settings(detail: Detail, agents: Signal<Vec<AgentSetup>>) -> impl IntoView {
     let call = Call::default();
     let saved_agent = part(detail.about, |bot| {
         let id = bot.settings.default_agent.clone();
@@ -76,20 +76,18 @@ fn settings(detail: Detail, agents: Signal<Vec<AgentSetup>>) -> AnyView {
             </SaveForm>
         </Section>
     }
-    .into_any()
 }
 
-fn rules(detail: Detail, rules: Signal<Vec<SavedRule>>) -> AnyView {
+fn rules(detail: Detail, rules: Signal<Vec<SavedRule>>) -> impl IntoView {
     let row = move |rule: Signal<SavedRule>| rule_row(detail, rule.get_untracked());
     view! {
         <Section title=tr!(bot.rules.title) help=tr!(bot.rules.help)>
             {card_list(rules, |rule| rule.id, row, Some(tr!(bot.rules.none)))}
         </Section>
     }
-    .into_any()
 }
 
-fn rule_row(detail: Detail, SavedRule { id, project, rule }: SavedRule) -> AnyView {
+fn rule_row(detail: Detail, SavedRule { id, project, rule }: SavedRule) -> impl IntoView {
     let call = Call::default();
     let subject = match rule {
         Rule::Command(text) | Rule::Tool(text) => view! { <code>{text}</code> }.into_any(),
@@ -106,5 +104,4 @@ fn rule_row(detail: Detail, SavedRule { id, project, rule }: SavedRule) -> AnyVi
             <Button look=Look::Ghost label=tr!(common.remove) call on_press=remove />
         </li>
     }
-    .into_any()
 }

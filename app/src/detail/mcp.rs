@@ -44,7 +44,7 @@ fn list(detail: Detail, servers: Signal<Vec<McpServer>>) -> AnyView {
     .into_any()
 }
 
-fn row(detail: Detail, server: Signal<McpServer>) -> AnyView {
+fn row(detail: Detail, server: Signal<McpServer>) -> impl IntoView {
     let id = server.read_untracked().id;
     let call = Call::default();
     let removing = Call::default();
@@ -68,7 +68,6 @@ fn row(detail: Detail, server: Signal<McpServer>) -> AnyView {
             <Dialog open=editing title=tr!(mcp.edit)>{form(detail, server.get_untracked())}</Dialog>
         </ListRow>
     }
-    .into_any()
 }
 
 /// The fields of both transports, so that a switch between them loses nothing.
@@ -124,7 +123,7 @@ impl Fields {
         })
     }
 
-    fn stdio(self) -> AnyView {
+    fn stdio(self) -> impl IntoView {
         view! {
             <Labelled label=tr!(problem.field.command) help=tr!(mcp.command_help)>
                 <TextInput value=self.command placeholder="npx -y package-name" />
@@ -134,10 +133,9 @@ impl Fields {
             </Labelled>
             <Note>{tr!(mcp.readable)}</Note>
         }
-        .into_any()
     }
 
-    fn http(self) -> AnyView {
+    fn http(self) -> impl IntoView {
         let headers = vec![
             (SecretHeader::Bearer, "Authorization: Bearer".to_owned()),
             (SecretHeader::XApiKey, "X-API-Key".to_owned()),
@@ -149,11 +147,10 @@ impl Fields {
             {self.secret.view(tr!(agents.custom.secret), Some(tr!(mcp.secret_help)))}
             <SelectField label=tr!(mcp.header) options=headers value=self.header />
         }
-        .into_any()
     }
 }
 
-fn form(detail: Detail, server: McpServer) -> AnyView {
+fn form(detail: Detail, server: McpServer) -> impl IntoView {
     let i18n = use_i18n();
     let fields = Fields::new(server.transport.clone());
     let server = RwSignal::new(server);
@@ -165,10 +162,8 @@ fn form(detail: Detail, server: McpServer) -> AnyView {
     let save = move || {
         let server = fields.read(server.get_untracked());
         test.reset();
-        detail.change(
-            call,
-            async move { api::save_mcp_server(bot, server?).await },
-        );
+        let saving = async move { api::save_mcp_server(bot, server?).await };
+        detail.change(call, saving);
     };
     let run_test = move || {
         let server = fields.read(server.get_untracked());
@@ -199,5 +194,4 @@ fn form(detail: Detail, server: McpServer) -> AnyView {
             </div>
         </Form>
     }
-    .into_any()
 }

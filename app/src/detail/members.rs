@@ -27,7 +27,7 @@ pub(super) fn tab(detail: Detail) -> AnyView {
     })
 }
 
-fn row(detail: Detail, Member { id, name, owner }: Member) -> AnyView {
+fn row(detail: Detail, Member { id, name, owner }: Member) -> impl IntoView {
     let name = Signal::stored(name);
     let call = Call::default();
     let on_remove = move || detail.change(call, api::remove_member(detail.bot, id));
@@ -36,10 +36,9 @@ fn row(detail: Detail, Member { id, name, owner }: Member) -> AnyView {
             {(detail.managed && !owner).then(|| view! { <RemoveButton name text=tr!(bot.members.remove_help) call on_remove /> })}
         </ListRow>
     }
-    .into_any()
 }
 
-fn form(detail: Detail) -> AnyView {
+fn form(detail: Detail) -> impl IntoView {
     let call = Call::default();
     let name = RwSignal::new(String::new());
     let add = move || {
@@ -59,5 +58,4 @@ fn form(detail: Detail) -> AnyView {
             {invite}
         </Form>
     }
-    .into_any()
 }

@@ -58,7 +58,7 @@ fn list(detail: Detail, projects: Signal<Vec<Project>>, attaches: bool) -> AnyVi
     .into_any()
 }
 
-fn row(detail: Detail, project: Signal<Project>) -> AnyView {
+fn row(detail: Detail, project: Signal<Project>) -> impl IntoView {
     let first = project.get_untracked();
     let id = first.id;
     let name = Signal::stored(first.name.clone());
@@ -124,10 +124,9 @@ fn row(detail: Detail, project: Signal<Project>) -> AnyView {
             <ConfirmDeletion bot=detail.bot project=id open=confirming title=question text=loss action=tr!(common.remove) call=removal on_confirm=remove />
         </li>
     }
-    .into_any()
 }
 
-fn form(detail: Detail, attaches: bool) -> AnyView {
+fn form(detail: Detail, attaches: bool) -> impl IntoView {
     let call = dialog_call();
     let origin = RwSignal::new(Origin::Empty);
     let name = RwSignal::new(String::new());
@@ -177,5 +176,4 @@ fn form(detail: Detail, attaches: bool) -> AnyView {
             </Labelled>
         </SaveForm>
     }
-    .into_any()
 }

@@ -77,7 +77,7 @@ fn list(detail: Detail, data: Signal<Schedules>) -> AnyView {
     .into_any()
 }
 
-fn row(detail: Detail, data: Signal<Schedules>, row: Signal<ScheduleRow>) -> AnyView {
+fn row(detail: Detail, data: Signal<Schedules>, row: Signal<ScheduleRow>) -> impl IntoView {
     let i18n = use_i18n();
     let id = row.read_untracked().schedule.id;
     let call = Call::default();
@@ -135,5 +135,4 @@ fn row(detail: Detail, data: Signal<Schedules>, row: Signal<ScheduleRow>) -> Any
             <Dialog open=editing title=tr!(schedules.edit)>{form::edit(detail, data, row.get_untracked().schedule)}</Dialog>
         </li>
     }
-    .into_any()
 }

@@ -89,7 +89,7 @@ fn summary(detail: Detail, state: &WorkspaceState, containers: Signal<usize>) ->
     .into_any()
 }
 
-fn limits(detail: Detail, state: WorkspaceState) -> AnyView {
+fn limits(detail: Detail, state: WorkspaceState) -> impl IntoView {
     let call = Call::default();
     let admin = use_shell().user().admin;
     let memory = detail.draft(call, |settings| limit_text(settings.limits.memory_mib));
@@ -127,7 +127,6 @@ fn limits(detail: Detail, state: WorkspaceState) -> AnyView {
             </Form>
         </Section>
     }
-    .into_any()
 }
 
 fn limit(label: Signal<String>, value: RwSignal<String>, enforced: bool) -> AnyView {

@@ -34,7 +34,7 @@ pub(super) fn tab() -> AnyView {
     })
 }
 
-fn signing_in(sign_on: Option<String>) -> AnyView {
+fn signing_in(sign_on: Option<String>) -> impl IntoView {
     let user = use_shell().user();
     let standing = tr!(if user.admin => settings.administrator, settings.member);
     let who = Signal::derive(move || format!("{} · {}", user.name, standing.get()));
@@ -58,10 +58,9 @@ fn signing_in(sign_on: Option<String>) -> AnyView {
         </Section>
         <Dialog open=changing title=tr!(account.password.title)>{password_form()}</Dialog>
     }
-    .into_any()
 }
 
-fn password_form() -> AnyView {
+fn password_form() -> impl IntoView {
     let call = Call::default();
     let current = RwSignal::default();
     let new = RwSignal::default();
@@ -91,10 +90,9 @@ fn password_form() -> AnyView {
             <DoneButton />
         </Show>
     }
-    .into_any()
 }
 
-fn identity(loaded: Account, identity: Signal<Option<Identity>>) -> AnyView {
+fn identity(loaded: Account, identity: Signal<Option<Identity>>) -> impl IntoView {
     let call = Call::default();
     let saved = |part: fn(Identity) -> String| {
         let saved = Signal::derive(move || identity.get().map(part).unwrap_or_default());
@@ -119,10 +117,9 @@ fn identity(loaded: Account, identity: Signal<Option<Identity>>) -> AnyView {
             </SaveForm>
         </Section>
     }
-    .into_any()
 }
 
-fn tokens(loaded: Account, tokens: Signal<Vec<ApiToken>>) -> AnyView {
+fn tokens(loaded: Account, tokens: Signal<Vec<ApiToken>>) -> impl IntoView {
     let form = move || token_form(loaded);
     let row = move |token: Signal<ApiToken>| token_row(loaded, token.get_untracked());
     view! {
@@ -130,10 +127,9 @@ fn tokens(loaded: Account, tokens: Signal<Vec<ApiToken>>) -> AnyView {
             {card_list(tokens, |token| token.id, row, Some(tr!(account.tokens.none)))}
         </ListSection>
     }
-    .into_any()
 }
 
-fn token_row(loaded: Account, token: ApiToken) -> AnyView {
+fn token_row(loaded: Account, token: ApiToken) -> impl IntoView {
     let call = Call::default();
     let open = RwSignal::new(false);
     let name = Signal::stored(token.name);
@@ -146,10 +142,9 @@ fn token_row(loaded: Account, token: ApiToken) -> AnyView {
             <Confirm open title text=tr!(account.tokens.revoke_help) action=tr!(account.tokens.revoke) call on_confirm=revoke />
         </ListRow>
     }
-    .into_any()
 }
 
-fn token_form(loaded: Account) -> AnyView {
+fn token_form(loaded: Account) -> impl IntoView {
     let call = Call::default();
     let name = RwSignal::default();
     let token = RwSignal::new(String::new());
@@ -169,5 +164,4 @@ fn token_form(loaded: Account) -> AnyView {
             <ShownOnce secret=token.get() help=tr!(account.tokens.once) copy_label=tr!(account.tokens.copy) />
         </Show>
     }
-    .into_any()
 }

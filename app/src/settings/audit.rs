@@ -43,7 +43,7 @@ pub(super) fn tab() -> AnyView {
     .into_any()
 }
 
-fn records(area: Option<AuditArea>, newest: Signal<Vec<AuditRecord>>) -> AnyView {
+fn records(area: Option<AuditArea>, newest: Signal<Vec<AuditRecord>>) -> impl IntoView {
     // Once older ones are shown, the list stops following the newest page, which would leave a gap.
     let call = Call::default();
     let longer = RwSignal::new(None);
@@ -69,10 +69,9 @@ fn records(area: Option<AuditArea>, newest: Signal<Vec<AuditRecord>>) -> AnyView
             <div class="actions"><Button label=tr!(audit.older) call on_press=older /></div>
         </Show>
     }
-    .into_any()
 }
 
-fn row(record: AuditRecord) -> AnyView {
+fn row(record: AuditRecord) -> impl IntoView {
     let icon = match (record.action, record.action.area()) {
         (AuditAction::SignInFailed | AuditAction::Denied | AuditAction::HostRefused, _) => {
             Icon::Ban
@@ -96,5 +95,4 @@ fn row(record: AuditRecord) -> AnyView {
             <span class="help">{moment(record.at.into())}</span>
         </li>
     }
-    .into_any()
 }

@@ -35,7 +35,7 @@ pub(super) fn tab() -> AnyView {
     (connected, notes::section()).into_any()
 }
 
-fn row(loaded: Models, model: Signal<ConnectedModel>) -> AnyView {
+fn row(loaded: Models, model: Signal<ConnectedModel>) -> impl IntoView {
     let i18n = use_i18n();
     let id = model.read_untracked().id;
     let call = Call::default();
@@ -57,7 +57,6 @@ fn row(loaded: Models, model: Signal<ConnectedModel>) -> AnyView {
             </Show>
         </ListRow>
     }
-    .into_any()
 }
 
 /// Also reads `x3` and `0,5`.

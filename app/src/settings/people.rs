@@ -45,14 +45,13 @@ pub(super) fn tab() -> AnyView {
     .into_any()
 }
 
-fn show_link(token: String) -> AnyView {
+fn show_link(token: String) -> impl IntoView {
     let origin = window().location().origin().unwrap_or_default();
     let secret = origin + &at(Route::Join.with_query(&[("token", &token)]));
     view! { <ShownOnce secret help=tr!(people.link_once) copy_label=tr!(people.copy_link) /> }
-        .into_any()
 }
 
-fn invitation_form(loaded: People) -> AnyView {
+fn invitation_form(loaded: People) -> impl IntoView {
     let call = Call::default();
     let admin = RwSignal::new(false);
     let token = RwSignal::new(String::new());
@@ -73,7 +72,7 @@ fn invitation_form(loaded: People) -> AnyView {
             </SaveForm>
         }
     };
-    view! { <Show when=call.succeeded fallback=form>{show_link(token.get())}</Show> }.into_any()
+    view! { <Show when=call.succeeded fallback=form>{show_link(token.get())}</Show> }
 }
 
 fn person_row(loaded: People, person: Signal<Person>) -> AnyView {
@@ -122,7 +121,7 @@ fn person_row(loaded: People, person: Signal<Person>) -> AnyView {
     .into_any()
 }
 
-fn link_row(loaded: People, link: Invitation) -> AnyView {
+fn link_row(loaded: People, link: Invitation) -> impl IntoView {
     let call = Call::default();
     let title = match (link.resets, link.admin) {
         (Some(name), _) => tr!(people.links.reset, name = &name),
@@ -136,5 +135,4 @@ fn link_row(loaded: People, link: Invitation) -> AnyView {
             <Button look=Look::Ghost label=tr!(people.links.withdraw) call on_press=withdraw />
         </ListRow>
     }
-    .into_any()
 }

@@ -41,7 +41,7 @@ pub(super) fn tab() -> AnyView {
     .into_any()
 }
 
-fn row(loaded: Loaded<Vec<Role>>, role: Signal<Role>) -> AnyView {
+fn row(loaded: Loaded<Vec<Role>>, role: Signal<Role>) -> impl IntoView {
     let id = role.read_untracked().id;
     let call = Call::default();
     let editing = RwSignal::new(false);
@@ -61,10 +61,9 @@ fn row(loaded: Loaded<Vec<Role>>, role: Signal<Role>) -> AnyView {
             <Confirm open=confirming title=question text=tr!(settings.roles.delete_help) action=tr!(common.delete) call on_confirm=delete />
         </li>
     }
-    .into_any()
 }
 
-fn form(loaded: Loaded<Vec<Role>>, role: Role) -> AnyView {
+fn form(loaded: Loaded<Vec<Role>>, role: Role) -> impl IntoView {
     let call = dialog_call();
     let role = RwSignal::new(role);
     let name = bind(role, |role| &mut role.name);
@@ -78,5 +77,4 @@ fn form(loaded: Loaded<Vec<Role>>, role: Role) -> AnyView {
             </Labelled>
         </SaveForm>
     }
-    .into_any()
 }

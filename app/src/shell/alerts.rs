@@ -55,10 +55,9 @@ pub fn Alerts(waiting: Signal<Vec<ChatId>>) -> impl IntoView {
         removable(|| newest.map(card).collect::<Vec<_>>().into_any())
     };
     view! { <section class="alerts" aria-live="polite" aria-label=tr!(shell.alert.label)>{dynamic(cards)}</section> }
-        .into_any()
 }
 
-fn card(Alert { chat, title, kind }: Alert) -> AnyView {
+fn card(Alert { chat, title, kind }: Alert) -> impl IntoView {
     let alerts = use_page().alerts;
     let i18n = use_i18n();
     let (icon, class, reason) = match kind {
@@ -79,7 +78,6 @@ fn card(Alert { chat, title, kind }: Alert) -> AnyView {
             <IconButton icon=Icon::X label=tr!(shell.alert.dismiss) on_press=dismiss />
         </div>
     }
-    .into_any()
 }
 
 /// What the tab is called while there is news. A chat that waits goes before the others.

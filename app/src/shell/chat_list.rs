@@ -75,7 +75,6 @@ pub fn ChatList(
             </Show>
         </div>
     }
-    .into_any()
 }
 
 fn kind_name(kind: Filter) -> Signal<String> {
@@ -88,7 +87,7 @@ fn kind_name(kind: Filter) -> Signal<String> {
     }
 }
 
-fn link(chat: Signal<ChatSummary>, kind: Memo<Filter>) -> AnyView {
+fn link(chat: Signal<ChatSummary>, kind: Memo<Filter>) -> impl IntoView {
     let route = use_route();
     let own = Route::Chat(chat.read_untracked().id);
     let status = Memo::new(move |_| chat.read().status);
@@ -108,7 +107,6 @@ fn link(chat: Signal<ChatSummary>, kind: Memo<Filter>) -> AnyView {
             </a>
         </li>
     }
-    .into_any()
 }
 
 /// Each state has a shape of its own, and a name.

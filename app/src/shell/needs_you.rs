@@ -42,7 +42,6 @@ pub fn NeedsYouPage() -> impl IntoView {
         <PageHeader title=tr!(shell.waiting.title) />
         <div class="page">{content}<div class="card"><PushSetting /></div></div>
     }
-    .into_any()
 }
 
 async fn load() -> Result<Vec<Item>, ApiError> {
@@ -54,7 +53,7 @@ async fn load() -> Result<Vec<Item>, ApiError> {
     Ok(waiting.into_iter().map(item).collect())
 }
 
-fn row(item: Signal<Item>) -> AnyView {
+fn row(item: Signal<Item>) -> impl IntoView {
     let chat = item.read_untracked().waiting.chat.id;
     let title = move || item.read().waiting.chat.title.clone();
     let approvals = Memo::new(move |_| item.read().waiting.approvals.clone());
@@ -68,5 +67,4 @@ fn row(item: Signal<Item>) -> AnyView {
             <Approvals chat approvals managed=Signal::derive(move || item.read().managed) />
         </li>
     }
-    .into_any()
 }

@@ -25,7 +25,6 @@ pub struct Offer {
 #[component]
 pub fn Palette() -> impl IntoView {
     view! { <Dialog open=use_shell().palette_open title=tr!(shell.palette.title)>{content()}</Dialog> }
-        .into_any()
 }
 
 /// What the field shares with the results. It takes typing while their code is still on its way.
@@ -46,7 +45,7 @@ impl Field {
     }
 }
 
-fn content() -> AnyView {
+fn content() -> impl IntoView {
     let field = Field::default();
     let hint = tr!(shell.palette.hint);
     provide_context(field);
@@ -72,7 +71,6 @@ fn content() -> AnyView {
             {Deferred::PaletteResults.view()}
         </div>
     }
-    .into_any()
 }
 
 fn option_id(index: usize) -> String {

@@ -101,7 +101,6 @@ pub fn PushSetting() -> impl IntoView {
         </SettingRow>
         {maybe(obstacle)}
     }
-    .into_any()
 }
 
 fn words(i18n: I18n, obstacle: Obstacle) -> String {

@@ -39,12 +39,11 @@ pub fn address_of(hit: &SearchHit) -> String {
     }
 }
 
-pub fn passage(passage: Passage) -> AnyView {
+pub fn passage(passage: Passage) -> impl IntoView {
     view! { <small class="passage" dir="auto">{passage.before}<mark>{passage.found}</mark>{passage.after}</small> }
-        .into_any()
 }
 
-pub fn search_field(query: RwSignal<String>) -> AnyView {
+pub fn search_field(query: RwSignal<String>) -> impl IntoView {
     let press_key = move |event: ev::KeyboardEvent| {
         if event.key() == "Escape" && !query.read_untracked().is_empty() {
             query.set(String::new());
@@ -58,7 +57,6 @@ pub fn search_field(query: RwSignal<String>) -> AnyView {
             <TextInput kind="search" value=query label placeholder=label />
         </div>
     }
-    .into_any()
 }
 
 pub fn search_results(bot: BotId, query: RwSignal<String>) -> AnyView {
@@ -76,7 +74,7 @@ pub fn search_results(bot: BotId, query: RwSignal<String>) -> AnyView {
     view! { <div class="chat-links hits">{keyed(move || Some((found.get(), found.problem())), content)}</div> }.into_any()
 }
 
-fn link(hit: SearchHit) -> AnyView {
+fn link(hit: SearchHit) -> impl IntoView {
     let href = at(address_of(&hit));
     let archived = (hit.chat.archived).then(|| view! { <small>{tr!(shell.kind.archived)}</small> });
     view! {
@@ -88,5 +86,4 @@ fn link(hit: SearchHit) -> AnyView {
             </a>
         </li>
     }
-    .into_any()
 }

@@ -40,7 +40,6 @@ pub fn Shortcuts() -> impl IntoView {
         on_cleanup(move || keys.remove());
     });
     view! { <Dialog open=shell.shortcuts_open title=tr!(shell.keys.title)>{Deferred::Shortcuts.view()}</Dialog> }
-        .into_any()
 }
 
 /// Browser only.

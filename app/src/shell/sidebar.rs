@@ -101,7 +101,6 @@ pub fn Sidebar(waiting: Signal<Vec<ChatId>>) -> impl IntoView {
             <Footer kind />
         </nav>
     }
-    .into_any()
 }
 
 async fn list(
@@ -179,7 +178,6 @@ fn Switcher(listing: Signal<Listing>) -> impl IntoView {
         </Menu>
         <NewBotDialog open=creating />
     }
-    .into_any()
 }
 
 #[component]

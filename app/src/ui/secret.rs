@@ -26,7 +26,7 @@ impl KeptSecret {
             .filter(|typed| !typed.trim().is_empty() || !self.saved.get_untracked())
     }
 
-    pub fn view(self, label: Signal<String>, help: Option<Signal<String>>) -> AnyView {
+    pub fn view(self, label: Signal<String>, help: Option<Signal<String>>) -> impl IntoView {
         let placeholder = tr!(if self.saved.get() => agents.keep_saved, common.optional);
         view! {
             <Labelled label nostrip:help=help><TextInput kind="password" value=self.typed placeholder /></Labelled>
@@ -38,7 +38,6 @@ impl KeptSecret {
                 </div>
             </Show>
         }
-        .into_any()
     }
 }
 

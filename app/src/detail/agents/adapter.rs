@@ -74,7 +74,7 @@ pub(super) fn trouble(agent: Agent) -> AnyView {
     note.into_any()
 }
 
-pub(super) fn pin(agent: Agent) -> AnyView {
+pub(super) fn pin(agent: Agent) -> impl IntoView {
     let call = Call::default();
     let detail = agent.detail;
     let saved = agent.part(|setup| setup.pinned_version.clone().unwrap_or_default());
@@ -92,5 +92,4 @@ pub(super) fn pin(agent: Agent) -> AnyView {
             <ProblemNote problem=call.problem />
         </Form>
     }
-    .into_any()
 }

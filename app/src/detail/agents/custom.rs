@@ -68,7 +68,7 @@ impl Fields {
     }
 }
 
-pub(super) fn add(detail: Detail, opened: RwSignal<Option<AgentId>>) -> AnyView {
+pub(super) fn add(detail: Detail, opened: RwSignal<Option<AgentId>>) -> impl IntoView {
     let fields = Fields::default();
     let call = dialog_call();
     let presets = Loaded::in_browser(api::agent_presets);
@@ -94,7 +94,6 @@ pub(super) fn add(detail: Detail, opened: RwSignal<Option<AgentId>>) -> AnyView 
             {inputs(fields, "new")}
         </SaveForm>
     }
-    .into_any()
 }
 
 pub(super) fn edit(agent: Agent, custom: CustomAgent) -> AnyView {
@@ -160,7 +159,7 @@ fn inputs(fields: Fields, form: &str) -> AnyView {
     .into_any()
 }
 
-fn credential(fields: Fields, credential: Credential) -> AnyView {
+fn credential(fields: Fields, credential: Credential) -> impl IntoView {
     let own = RwSignal::from(credential.clone());
     let saved = Signal::derive(move || own.read().saved);
     let secret = secret_input(bind(own, |own| &mut own.secret), saved, "");
@@ -183,5 +182,4 @@ fn credential(fields: Fields, credential: Credential) -> AnyView {
             </div>
         </div>
     }
-    .into_any()
 }

@@ -121,14 +121,13 @@ fn self_managed(agent: Agent, is_codex: bool) -> AnyView {
     .into_any()
 }
 
-fn command(instruction: Signal<String>, command: &'static str) -> AnyView {
+fn command(instruction: Signal<String>, command: &'static str) -> impl IntoView {
     view! {
         <div class="instruction">
             <p>{instruction}</p>
             <div class="copyable"><code>{command}</code><CopyButton text=command /></div>
         </div>
     }
-    .into_any()
 }
 
 pub(super) fn secret_input(
@@ -151,7 +150,7 @@ pub(super) fn forget(
     saved: Signal<bool>,
     text: Signal<String>,
     label: Signal<String>,
-) -> AnyView {
+) -> impl IntoView {
     let call = Call::default();
     let detail = agent.detail;
     let forget = move || detail.change(call, api::forget_credential(detail.bot, agent.id(), mode));
@@ -165,5 +164,4 @@ pub(super) fn forget(
         </Show>
         <ProblemNote problem=call.problem />
     }
-    .into_any()
 }

@@ -11,7 +11,7 @@ use crate::{
     wording::tr,
 };
 
-pub(super) fn section(detail: Detail) -> AnyView {
+pub(super) fn section(detail: Detail) -> impl IntoView {
     let bot = detail.bot;
     let loaded = detail.load(&[Topic::Projects(bot)], move || api::git_tokens(bot));
     let list = loaded.view(move |tokens| {
@@ -25,10 +25,9 @@ pub(super) fn section(detail: Detail) -> AnyView {
             {list}
         </ListSection>
     }
-    .into_any()
 }
 
-fn row(detail: Detail, token: Signal<GitToken>) -> AnyView {
+fn row(detail: Detail, token: Signal<GitToken>) -> impl IntoView {
     let call = Call::default();
     let replacing = RwSignal::new(false);
     let host = Signal::stored(token.get_untracked().host);
@@ -42,10 +41,9 @@ fn row(detail: Detail, token: Signal<GitToken>) -> AnyView {
             <Dialog open=replacing title=tr!(bot.tokens.replace)>{form(detail, host.get_untracked(), user.get_untracked())}</Dialog>
         </ListRow>
     }
-    .into_any()
 }
 
-fn form(detail: Detail, host: String, user: String) -> AnyView {
+fn form(detail: Detail, host: String, user: String) -> impl IntoView {
     let call = dialog_call();
     let token = String::new();
     let new = RwSignal::new(GitToken { host, user, token });
@@ -63,5 +61,4 @@ fn form(detail: Detail, host: String, user: String) -> AnyView {
             </Labelled>
         </SaveForm>
     }
-    .into_any()
 }

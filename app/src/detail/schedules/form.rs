@@ -72,7 +72,7 @@ pub(super) fn edit(detail: Detail, data: Signal<Schedules>, mut schedule: Schedu
     .into_any()
 }
 
-fn choices(detail: Detail, data: Signal<Schedules>, schedule: RwSignal<Schedule>) -> AnyView {
+fn choices(detail: Detail, data: Signal<Schedules>, schedule: RwSignal<Schedule>) -> impl IntoView {
     let i18n = use_i18n();
     let project = bind(schedule, |it| &mut it.project);
     let agent = bind(schedule, |it| &mut it.agent);
@@ -131,7 +131,6 @@ fn choices(detail: Detail, data: Signal<Schedules>, schedule: RwSignal<Schedule>
             {select(tr!(chat.access.label), access, modes, missing)}
         </div>
     }
-    .into_any()
 }
 
 /// A saved choice that is no longer offered stays in view as `missing`, rather than look like another.

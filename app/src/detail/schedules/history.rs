@@ -28,7 +28,7 @@ pub(super) fn panel(bot: BotId, schedule: ScheduleId) -> AnyView {
     view! { <div class="row-panel runs" role="group" aria-label=tr!(schedules.history)>{runs}</div> }.into_any()
 }
 
-fn row(run: Signal<Run>) -> AnyView {
+fn row(run: Signal<Run>) -> impl IntoView {
     let i18n = use_i18n();
     let failure = move || {
         let stop = run
@@ -52,5 +52,4 @@ fn row(run: Signal<Run>) -> AnyView {
             {link}
         </li>
     }
-    .into_any()
 }

@@ -32,7 +32,7 @@ pub(super) fn browser_zone() -> String {
         .unwrap_or_else(|| "UTC".to_owned())
 }
 
-pub(super) fn fields(reading: RwSignal<Reading>) -> AnyView {
+pub(super) fn fields(reading: RwSignal<Reading>) -> impl IntoView {
     let i18n = use_i18n();
     let preset = bind(reading, |it| &mut it.preset);
     let zone = bind(reading, |it| &mut it.zone);
@@ -49,7 +49,6 @@ pub(super) fn fields(reading: RwSignal<Reading>) -> AnyView {
         <datalist id="time-zones">{zones.iter().map(option).collect_view()}</datalist>
         {preview(reading)}
     }
-    .into_any()
 }
 
 fn details(reading: RwSignal<Reading>, preset: Preset) -> AnyView {
@@ -85,7 +84,7 @@ fn details(reading: RwSignal<Reading>, preset: Preset) -> AnyView {
     }
 }
 
-fn preview(reading: RwSignal<Reading>) -> AnyView {
+fn preview(reading: RwSignal<Reading>) -> impl IntoView {
     let i18n = use_i18n();
     let pause = std::cell::Cell::new(0);
     let runs = Loaded::in_browser(move || {
@@ -113,5 +112,4 @@ fn preview(reading: RwSignal<Reading>) -> AnyView {
         </Show>
         <ProblemNote problem=move || runs.problem() />
     }
-    .into_any()
 }

@@ -110,14 +110,15 @@ fn parse_size(text: &str) -> Option<u64> {
     text.replace(is_separator, "").parse().ok()
 }
 
-pub(super) fn form(loaded: Models, model: ConnectedModel) -> AnyView {
+pub(super) fn form(loaded: Models, model: ConnectedModel) -> impl IntoView {
     let fields = Fields::new(model);
     let call = dialog_call();
     let test = Call::default();
     let save = move || {
         let model = fields.read();
         test.reset();
-        loaded.change(call, async move { api::save_connected_model(model?).await });
+        let saving = async move { api::save_connected_model(model?).await };
+        loaded.change(call, saving);
     };
     let run_test = move || {
         let model = fields.read();
@@ -143,10 +144,9 @@ pub(super) fn form(loaded: Models, model: ConnectedModel) -> AnyView {
             </div>
         </Form>
     }
-    .into_any()
 }
 
-fn address(fields: Fields) -> AnyView {
+fn address(fields: Fields) -> impl IntoView {
     let local = |port: u16| format!("http://localhost:{port}/v1");
     let mut presets = Vec::new();
     if use_shell().user().admin {
@@ -175,10 +175,9 @@ fn address(fields: Fields) -> AnyView {
             <TextInput value=fields.base_url placeholder="https://api.example.com/v1" />
         </Labelled>
     }
-    .into_any()
 }
 
-fn model_id(fields: Fields) -> AnyView {
+fn model_id(fields: Fields) -> impl IntoView {
     let call = Call::default();
     let listed = RwSignal::new(Vec::<ListedModel>::new());
     let list = move || {
@@ -225,10 +224,9 @@ fn model_id(fields: Fields) -> AnyView {
         </Show>
         {reworded(call, service_failure)}
     }
-    .into_any()
 }
 
-fn details(fields: Fields) -> AnyView {
+fn details(fields: Fields) -> impl IntoView {
     let efforts = Memo::new(move |_| levels(&fields.efforts.read()));
     // The middle level follows the list as it is typed, until another is chosen.
     effect(move |suggested: Option<String>| {
@@ -263,7 +261,6 @@ fn details(fields: Fields) -> AnyView {
             </Show>
         </div>
     }
-    .into_any()
 }
 
 /// The usual wording of these causes is about a turn that was cut off.

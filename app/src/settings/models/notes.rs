@@ -33,7 +33,7 @@ pub(super) fn section() -> AnyView {
     view! { <Section title=tr!(settings.models.notes) help=tr!(settings.models.help)>{list}</Section> }.into_any()
 }
 
-fn row(loaded: Loaded<Vec<ModelNote>>, note: Signal<ModelNote>) -> AnyView {
+fn row(loaded: Loaded<Vec<ModelNote>>, note: Signal<ModelNote>) -> impl IntoView {
     let call = Call::default();
     let saved_cost = part(note, |note| multiplier_text(note.multiplier));
     let saved_images = part(note, |note| note.takes_images);
@@ -75,5 +75,4 @@ fn row(loaded: Loaded<Vec<ModelNote>>, note: Signal<ModelNote>) -> AnyView {
             </Form>
         </li>
     }
-    .into_any()
 }

@@ -83,7 +83,7 @@ pub fn palette_results() -> AnyView {
     view! { {chooser(items, field)}{maybe(remark)}<ProblemNote problem /> }.into_any()
 }
 
-fn chooser(items: Memo<Vec<Item>>, field: Field) -> AnyView {
+fn chooser(items: Memo<Vec<Item>>, field: Field) -> impl IntoView {
     let shell = use_shell();
     field.count.set(Signal::derive(move || items.read().len()));
     let active = Memo::new(move |_| field.active());
@@ -136,5 +136,4 @@ fn chooser(items: Memo<Vec<Item>>, field: Field) -> AnyView {
     view! {
         <div id="palette-list" role="listbox" tabindex="-1" aria-label=tr!(shell.search.results)>{dynamic(options)}</div>
     }
-    .into_any()
 }
