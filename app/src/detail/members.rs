@@ -1,4 +1,5 @@
 use berth_model::Member;
+use futures::TryFutureExt;
 use leptos::prelude::*;
 
 use super::Detail;
@@ -26,7 +27,7 @@ pub(super) fn tab(detail: Detail) -> AnyView {
     })
 }
 
-fn row(detail: Detail, Member { id, name, owner }: Member) -> AnyView {
+fn row(detail: Detail, Member { id, name, owner }: Member) -> impl IntoView {
     let name = Signal::stored(name);
     let call = Call::default();
     let on_remove = move || detail.change(call, api::remove_member(detail.bot, id));
@@ -35,19 +36,14 @@ fn row(detail: Detail, Member { id, name, owner }: Member) -> AnyView {
             {(detail.managed && !owner).then(|| view! { <RemoveButton name text=tr!(bot.members.remove_help) call on_remove /> })}
         </ListRow>
     }
-    .into_any()
 }
 
-fn form(detail: Detail) -> AnyView {
+fn form(detail: Detail) -> impl IntoView {
     let call = Call::default();
     let name = RwSignal::new(String::new());
     let add = move || {
         let request = api::add_member(detail.bot, name.get_untracked());
-        detail.change(call, async move {
-            request.await?;
-            name.try_set(String::new());
-            Ok(())
-        });
+        detail.change(call, request.map_ok(move |()| name.set(String::new())));
     };
     let invite = use_shell().user().admin.then(
         || view! { <a class="help" href=at(Route::Settings(SettingsTab::People))>{tr!(bot.members.invite)}</a> },
@@ -62,5 +58,4 @@ fn form(detail: Detail) -> AnyView {
             {invite}
         </Form>
     }
-    .into_any()
 }

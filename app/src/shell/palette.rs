@@ -25,7 +25,6 @@ pub struct Offer {
 #[component]
 pub fn Palette() -> impl IntoView {
     view! { <Dialog open=use_shell().palette_open title=tr!(shell.palette.title)>{content()}</Dialog> }
-        .into_any()
 }
 
 /// What the field shares with the results. It takes typing while their code is still on its way.
@@ -41,17 +40,12 @@ struct Field {
 
 impl Field {
     fn active(self) -> Option<usize> {
-        Some(
-            self.count
-                .get()
-                .get()
-                .checked_sub(1)?
-                .min(self.wanted.get()),
-        )
+        let last = self.count.get().get().checked_sub(1)?;
+        Some(self.wanted.get().min(last))
     }
 }
 
-fn content() -> AnyView {
+fn content() -> impl IntoView {
     let field = Field::default();
     let hint = tr!(shell.palette.hint);
     provide_context(field);
@@ -77,7 +71,6 @@ fn content() -> AnyView {
             {Deferred::PaletteResults.view()}
         </div>
     }
-    .into_any()
 }
 
 fn option_id(index: usize) -> String {

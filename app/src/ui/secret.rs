@@ -2,11 +2,11 @@
 
 use leptos::prelude::*;
 
-use super::{Button, CopyButton, Icon, Labelled, Look, Show, TextInput};
+use super::{Button, CopyButton, DoneButton, Icon, Labelled, Look, Show, TextInput};
 use crate::wording::tr;
 
 /// The field of an optional secret that may be saved already.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct KeptSecret {
     typed: RwSignal<String>,
     saved: RwSignal<bool>,
@@ -26,7 +26,7 @@ impl KeptSecret {
             .filter(|typed| !typed.trim().is_empty() || !self.saved.get_untracked())
     }
 
-    pub fn view(self, label: Signal<String>, help: Option<Signal<String>>) -> AnyView {
+    pub fn view(self, label: Signal<String>, help: Option<Signal<String>>) -> impl IntoView {
         let placeholder = tr!(if self.saved.get() => agents.keep_saved, common.optional);
         view! {
             <Labelled label nostrip:help=help><TextInput kind="password" value=self.typed placeholder /></Labelled>
@@ -38,7 +38,6 @@ impl KeptSecret {
                 </div>
             </Show>
         }
-        .into_any()
     }
 }
 
@@ -48,12 +47,11 @@ pub fn ShownOnce(
     secret: String,
     help: Signal<String>,
     copy_label: Signal<String>,
-    open: RwSignal<bool>,
 ) -> impl IntoView {
     let text = secret.clone();
     view! {
         <p class="muted" role="status">{help}</p>
         <div class="copyable once"><code>{secret}</code><CopyButton text label=copy_label /></div>
-        <div class="actions end"><Button look=Look::Primary label=tr!(account.done) on_press=move || open.set(false) /></div>
+        <DoneButton />
     }
 }
