@@ -57,8 +57,8 @@ pub fn reworded(call: Call, words: fn(&Problem) -> Option<Signal<String>>) -> An
         let Some(text) = words(&problem) else {
             return Some(view! { <ProblemNote problem=Some(problem) /> }.into_any());
         };
-        let detail =
-            problem_detail(&problem).map(|detail| view! { <pre class="note-detail">{detail}</pre> });
+        let detail = problem_detail(&problem)
+            .map(|detail| view! { <pre class="note-detail">{detail}</pre> });
         Some(view! { <Note tone=Tone::Danger><div role="alert"><p>{text.get()}</p>{detail}</div></Note> }.into_any())
     })
 }
