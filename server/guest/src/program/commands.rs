@@ -149,12 +149,12 @@ impl Commands {
         child.args(arguments).current_dir(directory);
         child.env_clear().envs(env).env("PWD", directory);
         child.envs(command.env.iter().cloned());
-        child.env(processes::COMMAND_MARK, id.to_string());
         child.stdin(stdin).stdout(stdout).stderr(stderr);
         let has_terminal = ends.terminal.is_some();
         // In a session of its own, a command's `kill 0` ends nothing else.
         let detach = move || {
             mask_child_signal(libc::SIG_UNBLOCK);
+            processes::mark(id);
             process::setsid()?;
             if has_terminal {
                 process::ioctl_tiocsctty(io::stdin())?;

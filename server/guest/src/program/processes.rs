@@ -6,9 +6,8 @@ use std::io::Read;
 use std::time::Duration;
 
 use berth_guest::ProcessEntry;
+use rustix::process::{Resource, getrlimit, setrlimit};
 
-/// A variable that holds a command's id, by which its descendants are found.
-pub const COMMAND_MARK: &str = "BERTH_COMMAND";
 const COMMAND_LINE_BYTES: u64 = 4096;
 
 pub fn numbered(folder: &str) -> impl Iterator<Item = i32> {
@@ -51,15 +50,24 @@ pub async fn kill_all() {
     }
 }
 
+/// Marks this process and its descendants with a command's id, as their limit on file locks, which
+/// Linux does not enforce. A variable would be lost to `env -i`, and is unreadable during an `exec`.
+pub fn mark(command: u64) {
+    let mut limit = getrlimit(Resource::Locks);
+    limit.current = Some(command);
+    let _ = setrlimit(Resource::Locks, limit);
+}
+
+fn mark_of(pid: i32) -> Option<u64> {
+    let limits = fs::read_to_string(format!("/proc/{pid}/limits")).ok()?;
+    let (_, values) = limits.split_once("Max file locks")?;
+    values.split_whitespace().next()?.parse().ok()
+}
+
 /// A command's processes carry its mark, or descend from or share a session with one that does.
 /// They are all stopped first, so that none can fork out of reach.
 pub fn kill_tree(command: u64, leader: Option<i32>) {
-    let mark = format!("{COMMAND_MARK}={command}");
-    let is_marked = |pid| {
-        let variables = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
-        let mut variables = variables.split(|byte| *byte == 0);
-        variables.any(|variable| variable == mark.as_bytes())
-    };
+    let is_marked = |pid| mark_of(pid) == Some(command);
     let mut stopped = HashSet::new();
     let mut sessions = HashSet::<i32>::from_iter(leader);
     loop {

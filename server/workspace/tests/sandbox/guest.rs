@@ -96,7 +96,7 @@ async fn a_command_is_killed_with_all_that_it_started_and_nothing_else() {
 
     let marker = marker();
     let tree = format!(
-        "(setsid sleep {marker} &); (env -i sleep {marker} &); env -i setsid sleep {marker} & echo up; wait"
+        "(env -i setsid sleep {marker} &); (sleep {marker} &); setsid sleep {marker} & echo up; wait"
     );
     let mut killed = guest.spawn(shell(&tree)).await.unwrap();
     let mut dropped = guest.spawn(shell(&tree)).await.unwrap();
