@@ -63,6 +63,8 @@ for (const agent of ALL_AGENTS) {
       const talk = new Talk(api, scene, { access: "no_approvals" });
       await talk.send(script({ run: "tail -n1 -f /dev/null" }));
       await waitsIn(berth, "tail -n1");
+      // Until the agent reports something, the first message counts as unconfirmed too, and would be told again.
+      await talk.until((state) => state.running_calls.length > 0);
       await talk.call("send_now", { message: await talk.send("Steer to starboard") });
       await end(talk);
       await talk.ended();

@@ -27,6 +27,9 @@ test(`Codex keeps the promises on ${backend}`, async ({ page, berth, model, seed
     (await api("read_file", { bot, place, path })).Text.text;
   const names = async (): Promise<string[]> =>
     (await api("list_files", { bot, place, folder: "" })).entries.map(({ path }: Json) => path);
+  // This waits for the last turn's snapshot, which would otherwise hold a later edit too.
+  const changed = async (): Promise<string[]> =>
+    (await talk.call("changes", { scope: "chat" })).map(({ path }: Json) => path);
   expect((await api("workspace", { bot })).backend.toLowerCase()).toBe(backend);
 
   await test.step("Ask for approval asks, and then runs the command", async () => {
@@ -36,7 +39,7 @@ test(`Codex keeps the promises on ${backend}`, async ({ page, berth, model, seed
     await talk.answer();
     expect(await talk.ended()).toMatchObject({ reason: "completed", text: "Written." });
     expect(await read("a.txt")).toBe("one\n");
-    expect(await talk.call("changes", { scope: "chat" })).toMatchObject([{ path: "a.txt" }]);
+    expect(await changed()).toEqual(["a.txt"]);
 
     // The model does not ask for leave here, so only Codex's own sandbox or Berth stands in the way.
     await talk.send(script({ run: "touch unasked", escalate: false }));
@@ -78,6 +81,7 @@ test(`Codex keeps the promises on ${backend}`, async ({ page, berth, model, seed
     await expect.poll(names, { timeout: 120_000 }).toContain("started");
     await talk.call("stop");
     expect(await talk.ended()).toMatchObject({ reason: "by_user" });
+    expect(await changed()).toContain("started");
   });
 
   await test.step("the terminal and the file browser see the same files", async () => {
@@ -100,6 +104,7 @@ test(`Codex keeps the promises on ${backend}`, async ({ page, berth, model, seed
     await berth.start();
     expect(await talk.ended()).toMatchObject({ reason: "completed", notices: ["interrupted"] });
     expect(lastHeard(model)).toContain("heliotrope");
+    expect(await changed()).toContain("a.txt");
   });
 
   await test.step("a backup holds the projects and the home", async () => {
