@@ -186,3 +186,27 @@ test("what stands in a message's way is said, with a way out", async ({ page, se
   await expect(page.getByRole("alert")).toContainText("fatal: the scripted agent crashed");
   await expect(button(page, "Continue")).toBeVisible();
 });
+
+test("Enter waits for the files of the query that was typed last", async ({ page, seed }) => {
+  const scene = await seed.scene("berth", { "a.txt": "", "main.rs": "" });
+  await visit(page, `/bots/${scene.bot}`);
+  await field(page).pressSequentially("see @");
+  await page.getByRole("option", { name: "a.txt" }).waitFor();
+  const pressed = Promise.withResolvers<void>();
+  await page.route("**/api/find_files", (route) => pressed.promise.then(() => route.continue()));
+  await field(page).pressSequentially("main\n");
+  pressed.resolve();
+  await expect(field(page)).toHaveValue("see @main.rs ");
+});
+
+test("paging through requests keeps a comment, and an answer leads to the next", async ({ page, seed }) => {
+  await visit(page, `/chats/${await seed.chat(await misbehaving(seed), "misbehave: permissions 3")}`);
+  const card = page.getByRole("region", { name: "Approval needed" });
+  await expect(card).toContainText("1 of 3");
+  await card.getByRole("textbox").fill("Not this one");
+  await card.getByRole("button", { name: "Next" }).click();
+  await card.getByRole("button", { name: "Allow once" }).click();
+  await expect(card).toContainText("touch file-3");
+  await card.getByRole("button", { name: "Previous" }).click();
+  await expect(card.getByRole("textbox")).toHaveValue("Not this one");
+});

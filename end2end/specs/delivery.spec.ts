@@ -38,9 +38,12 @@ for (const agent of ALL_AGENTS) {
     expect((await talk.state()).queue).toEqual([]);
 
     model.reject([]);
-    if (agent !== "berth") await seed.agent(scene.bot, agent);
     await visit(page, talk.path);
     await expect(page.getByRole("log")).toContainText("A gannet.");
+    if (agent !== "berth") {
+      await expect(button(page, "Retry")).toBeHidden();
+      await seed.agent(scene.bot, agent);
+    }
     await button(page, "Retry").click();
     await expect(answers(page).getByText("Removed.", { exact: true })).toBeVisible();
     expect([fileIn(scene.project, "a.txt"), timesHeard(model, "A gannet.")]).toEqual([undefined, 1]);
@@ -105,7 +108,7 @@ for (const agent of ALL_AGENTS) {
   });
 }
 
-test("a queued message waits while it is edited", async ({ seed, api, model, page }) => {
+test("a queued message waits while it is edited", async ({ seed, api, model, page, newDevice }) => {
   const talk = new Talk(api, await seed.scene("berth"));
   const queue = page.getByRole("list", { name: "Queue" });
   const field = page.getByRole("textbox", { name: "Queued text" });
@@ -117,7 +120,7 @@ test("a queued message waits while it is edited", async ({ seed, api, model, pag
     await field.fill(script({ say: "New words." }));
     model.release(hold);
     await talk.ended();
-    expect((await talk.state()).queue).toMatchObject([{ editing: true }]);
+    expect((await talk.state()).queue).toMatchObject([{ editors: 1 }]);
   };
 
   await editPastTheTurn("saved");
@@ -133,7 +136,42 @@ test("a queued message waits while it is edited", async ({ seed, api, model, pag
 
   await editPastTheTurn("reloaded");
   await visit(page, talk.path);
-  await expect(queue).toContainText("Being edited");
-  await button(queue, "Send now").click();
+  await expect(field).toHaveValue(/New words/);
+
+  const phone = await newDevice();
+  const other = phone.getByRole("list", { name: "Queue" });
+  await visit(phone, talk.path);
+  await button(other, "Edit").click();
+  await button(other, "Cancel").click();
+  await expect.poll(async () => (await talk.state()).queue).toMatchObject([{ editors: 1 }]);
+  await expect(other).toContainText("Being edited");
+  await button(other, "Send now").click();
   await expect(queue).toBeHidden();
+  await expect(page.getByRole("textbox", { name: "Message" })).toHaveValue(/New words/);
+});
+
+test("a queued message does not hide Retry", async ({ seed, api, model, page }) => {
+  const talk = new Talk(api, await seed.scene("berth"));
+  await talk.send(script({ hold: "failing" }, { fail: "quota" }));
+  await model.reached("failing");
+  await talk.send("And then this");
+  model.release("failing");
+  await visit(page, talk.path);
+  await expect(page.getByRole("list", { name: "Queue" })).toContainText("Not sent");
+  await expect(button(page, "Retry")).toBeVisible();
+});
+
+test("a question that is answered after a restart is told with its answer", async ({
+  seed,
+  api,
+  berth,
+  model,
+}) => {
+  const talk = new Talk(api, await seed.scene("claude-code"));
+  await talk.send(script({ ask: "Which colour?", options: ["Red", "Blue"] }));
+  const { subject } = await talk.asked();
+  await crash(berth);
+  await talk.answer({ reply: [[subject.questions.questions[0].id, ["Blue"]]] });
+  await talk.ended();
+  expect(lastHeard(model)).toMatch(/answered your questions: Which colour\?[^"]*Blue/);
 });

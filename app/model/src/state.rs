@@ -38,9 +38,9 @@ pub struct Queued {
     pub message: Message,
     /// The turn before it did not complete, so it waits for Send now.
     pub held: bool,
-    /// Someone has its editor open, so it waits, and so do those behind it.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub editing: bool,
+    /// How many have its editor open. While any has, it waits, and so do those behind it.
+    #[serde(default)]
+    pub editors: u16,
 }
 
 impl Queued {
@@ -48,7 +48,7 @@ impl Queued {
         Self {
             message: message.clone(),
             held,
-            editing: false,
+            editors: 0,
         }
     }
 }
@@ -71,7 +71,8 @@ impl ChatState {
             },
             Event::Editing { id, editing } => {
                 if let Some(queued) = self.queued(*id) {
-                    queued.editing = *editing;
+                    let change = if *editing { 1 } else { -1 };
+                    queued.editors = queued.editors.saturating_add_signed(change);
                 }
             }
             Event::Posted(_) => return false,
@@ -162,10 +163,11 @@ impl ChatState {
     }
 
     pub fn status(&self) -> ChatStatus {
+        let queue_waits = self.queue.iter().any(|queued| !queued.held);
         match (&self.turn, self.last_stop) {
             _ if !self.approvals.is_empty() => ChatStatus::NeedsYou,
             (Some(_), _) => ChatStatus::Working,
-            (None, Some(StopReason::Completed)) => ChatStatus::Done,
+            (None, Some(StopReason::Completed)) if !queue_waits => ChatStatus::Done,
             (None, Some(reason)) if reason.is_warning() => ChatStatus::Failed,
             (None, _) => ChatStatus::Idle,
         }

@@ -2,7 +2,7 @@
 
 mod questions;
 
-use std::time::Duration;
+use std::{collections::HashMap, time::Duration};
 
 use berth_model::{
     Action, Answer, Approval, ApprovalId, ChatId, Problem, RefUpdate, Rule, Subject, ToolKind,
@@ -35,10 +35,13 @@ pub fn Approvals(
     let problem = use_context::<ChatContext>().map_or(own_problem, |context| context.draft.problem);
     let total = move || approvals.read().len();
     let picked = RwSignal::new(None::<ApprovalId>);
-    let index = Memo::new(move |_| {
-        let is_picked = |it: &Approval| Some(it.id) == picked.get();
-        approvals.read().iter().position(is_picked).unwrap_or(0)
+    // Once the picked one is answered, the next takes its place.
+    let index = Memo::new(move |last: Option<&usize>| {
+        let picked = picked.get();
+        let place = approvals.read().iter().position(|it| Some(it.id) == picked);
+        place.unwrap_or(total().saturating_sub(1).min(*last.unwrap_or(&0)))
     });
+    let comments = StoredValue::new(HashMap::<ApprovalId, ArcRwSignal<String>>::new());
     let shown = Memo::new(move |_| approvals.read().get(index.get()).cloned());
     let turn = move |by: isize| {
         let next = (index.get() as isize + by).rem_euclid(total().max(1) as isize);
@@ -52,7 +55,9 @@ pub fn Approvals(
     let is_question = Memo::new(move |_| shown.get().is_some_and(asks));
     let heading = tr!(if is_question.get() => chat.approval.question, chat.approval.needed);
     let card = move |Approval { id, subject, .. }| {
-        untrack(|| card(subject, Responder::new(chat, id, problem), managed.get()))
+        let comment = comments.write_value().entry(id).or_default().clone();
+        let responder = Responder::new(chat, id, comment.into(), problem);
+        untrack(|| card(subject, responder, managed.get()))
     };
     view! {
         <Show when=move || { total() > 0 }>
@@ -79,10 +84,17 @@ pub fn Approvals(
 struct Responder {
     blocked: Signal<bool>,
     send: Callback<Answer>,
+    /// Typed for a denial. It outlasts paging to another request.
+    comment: RwSignal<String>,
 }
 
 impl Responder {
-    fn new(chat: ChatId, approval: ApprovalId, problem: RwSignal<Option<Problem>>) -> Self {
+    fn new(
+        chat: ChatId,
+        approval: ApprovalId,
+        comment: RwSignal<String>,
+        problem: RwSignal<Option<Problem>>,
+    ) -> Self {
         let context = use_context::<ChatContext>();
         let open = RwSignal::new(false);
         effect(move || set_timeout(move || _ = open.try_set(true), ARMING));
@@ -105,7 +117,11 @@ impl Responder {
             });
         });
         let blocked = Signal::derive(move || !open.get());
-        Self { blocked, send }
+        Self {
+            blocked,
+            send,
+            comment,
+        }
     }
 
     fn button(self, look: Look, label: Signal<String>, answer: Signal<Answer>) -> AnyView {
@@ -121,7 +137,7 @@ impl Responder {
 
     /// The field for a comment, and the button that denies with it.
     fn denial(self, hint: Signal<String>, words: Signal<String>) -> AnyView {
-        let comment = RwSignal::new(String::new());
+        let comment = self.comment;
         let deny = Signal::derive(move || Answer::Deny {
             comment: comment.read().trim().to_owned(),
         });
@@ -137,6 +153,7 @@ impl Responder {
                 aria-label=tr!(chat.approval.comment)
                 placeholder=hint
                 autocomplete="off"
+                prop:value=comment
                 on:input=move |event| comment.set(event_target_value(&event))
                 on:keydown=press_key
             />

@@ -7,6 +7,7 @@ use super::{file_link::file_link, text_node::TextNode};
 use crate::{
     i18n::{t_string, use_i18n},
     review::line_counts,
+    ui::Icon,
 };
 
 pub fn call_details(call: &ToolCall) -> AnyView {
@@ -16,8 +17,10 @@ pub fn call_details(call: &ToolCall) -> AnyView {
     let command = call.command.iter().map(|text| code("command", text));
     let has_diff = |path: &&String| call.diffs.iter().any(|diff| diff.path == **path);
     let paths = call.paths.iter().filter(|path| !has_diff(path));
-    let paths = paths
-        .map(|path| view! { <pre class="path"><code>{path_link(path)}</code></pre> }.into_any());
+    let paths = paths.map(|path| {
+        view! { <pre class="path"><Icon name=Icon::File /><code>{path_link(path)}</code></pre> }
+            .into_any()
+    });
     let input = call.input.iter().map(|text| code("arguments", text));
     let diffs = call.diffs.iter().map(file_diff);
     let parts: Vec<_> = command.chain(paths).chain(diffs).chain(input).collect();

@@ -11,7 +11,7 @@ use std::{
     collections::{HashMap, VecDeque},
 };
 
-use berth_model::{Attachment, BotId, ChatId, Problem, Quote};
+use berth_model::{Attachment, BotId, ChatId, MessageId, Problem, Quote};
 use leptos::{ev, prelude::*};
 use serde::{Deserialize, Serialize};
 
@@ -34,6 +34,7 @@ pub struct DraftStore {
     pub text: RwSignal<String>,
     pub files: RwSignal<Vec<DraftFile>>,
     pub quote: RwSignal<Option<Quote>>,
+    pub edits: RwSignal<Vec<QueuedEdit>>,
     /// Sent, in order, and not yet confirmed.
     pub outbox: RwSignal<Vec<Outgoing>>,
     /// Requests that have to reach the server in their order, and in order with the messages.
@@ -57,6 +58,15 @@ struct Saved {
     /// The names of files whose upload had not finished.
     unfinished: Vec<String>,
     quote: Option<Quote>,
+    edits: Vec<QueuedEdit>,
+}
+
+/// The open editor of a queued message.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct QueuedEdit {
+    pub id: MessageId,
+    pub text: String,
+    pub is_changed: bool,
 }
 
 thread_local! {
@@ -94,6 +104,7 @@ impl DraftStore {
             text: RwSignal::default(),
             files: RwSignal::default(),
             quote: RwSignal::default(),
+            edits: RwSignal::default(),
             outbox: RwSignal::default(),
             offline: RwSignal::default(),
             problem: RwSignal::default(),
@@ -130,6 +141,20 @@ impl DraftStore {
         }
     }
 
+    pub fn set_edit(self, id: MessageId, text: String, is_changed: bool) {
+        self.take_edit(id);
+        let edit = QueuedEdit {
+            id,
+            text,
+            is_changed,
+        };
+        self.edits.write().push(edit);
+    }
+
+    pub fn take_edit(self, id: MessageId) -> Option<QueuedEdit> {
+        self.edits.write().extract_if(.., |it| it.id == id).next()
+    }
+
     pub fn has_content(self) -> bool {
         self.text.with(|text| !text.trim().is_empty()) || !self.files.with(Vec::is_empty)
     }
@@ -137,6 +162,7 @@ impl DraftStore {
     /// Drops all that is kept for a chat that has been deleted.
     pub fn discard(self) {
         self.clear();
+        self.edits.set(Vec::new());
         self.change_outbox(Vec::clear);
     }
 
@@ -160,6 +186,7 @@ impl DraftStore {
         self.stored.set_value(stored);
         self.text.set(saved.text);
         self.quote.set(saved.quote);
+        self.edits.set(saved.edits);
         self.files.update(|files| {
             files.retain(DraftFile::is_in_transfer);
             let lost = saved.unfinished.into_iter();
@@ -182,6 +209,7 @@ impl DraftStore {
             attachments: self.attachments(),
             unfinished: unfinished.map(|file| file.name.clone()).collect(),
             quote: self.quote.get(),
+            edits: self.edits.get(),
         };
         self.target.track();
         let json = serde_json::to_string(&saved).ok();

@@ -22,6 +22,24 @@ const SHOWN_CHARS: usize = 400;
 pub fn Queue(chat: ChatId) -> impl IntoView {
     let context = use_chat_context();
     let queue = Memo::new(move |_| context.state.read().queue.clone());
+    let draft = context.draft;
+    // Another page sent or removed the message. No typed word is lost.
+    effect(move || {
+        for edit in draft.edits.get() {
+            if queue.read().iter().all(|it| it.message.id != edit.id) {
+                draft.take_edit(edit.id);
+                draft.append(if edit.is_changed { &edit.text } else { "" });
+            }
+        }
+    });
+    // An editor with nothing typed in it does not hold up a chat that the reader has left.
+    on_cleanup(move || {
+        let edits = draft.edits.try_get_untracked().unwrap_or_default();
+        for edit in edits.into_iter().filter(|edit| !edit.is_changed) {
+            draft.take_edit(edit.id);
+            spawn_local(async move { _ = api::set_editing(chat, edit.id, false).await });
+        }
+    });
     view! {
         <Show when=move || !queue.read().is_empty()>
             <ul class="queue" aria-label=tr!(chat.queue.label)>
@@ -34,40 +52,36 @@ pub fn Queue(chat: ChatId) -> impl IntoView {
 
 fn row(context: ChatContext, chat: ChatId, queued: Signal<Queued>) -> AnyView {
     let id = queued.read_untracked().message.id;
-    let edited = RwSignal::new(None::<String>);
-    let editing = Memo::new(move |_| edited.with(Option::is_some));
-    let original = StoredValue::new(String::new());
-    // The page was left, or another page sent or removed the message. No typed word is lost.
-    on_cleanup(move || match edited.try_get_untracked().flatten() {
-        Some(text) if Some(&text) != original.try_get_value().as_ref() => {
-            context.draft.append(&text)
-        }
-        Some(_) => spawn_local(async move { _ = api::set_editing(chat, id, false).await }),
-        None => {}
-    });
+    let draft = context.draft;
+    let edited = Memo::new(move |_| draft.edits.get().into_iter().find(|it| it.id == id));
+    let editing = Memo::new(move |_| edited.read().is_some());
     // The editor opens only once the message is sure to wait for it.
     let edit = Callback::new(move |()| {
         context.request(async move {
             api::set_editing(chat, id, true).await?;
             if let Some(Queued { message, .. }) = queued.try_get_untracked() {
-                original.set_value(message.text.clone());
-                edited.set(Some(message.text));
+                draft.set_edit(id, message.text, false);
             }
             Ok(())
         });
     });
+    let text = Signal::derive(move || edited.get().map(|it| it.text).unwrap_or_default());
     let content = move || match editing.get() {
-        true => untrack(|| editor(context, chat, id, edited)),
+        true => untrack(|| editor(context, chat, id, text)),
         false => summary(context, chat, queued.get(), edit),
     };
     view! { <li>{dynamic(content)}</li> }.into_any()
 }
 
 fn summary(context: ChatContext, chat: ChatId, queued: Queued, edit: Callback<()>) -> AnyView {
-    let (icon, state) = match (queued.held, queued.editing) {
+    let has_turn = move || context.state.read().turn.is_some();
+    let (icon, state) = match (queued.held, queued.editors) {
         (true, _) => (Icon::CircleAlert, tr!(chat.queue.held)),
-        (false, true) => (Icon::Pencil, tr!(chat.queue.editing)),
-        (false, false) => (Icon::Clock, tr!(chat.queue.queued)),
+        (false, 1..) => (Icon::Pencil, tr!(chat.queue.editing)),
+        (false, 0) => (
+            Icon::Clock,
+            tr!(if has_turn() => chat.queue.queued, chat.queue.behind),
+        ),
     };
     let message = queued.message;
     let id = message.id;
@@ -100,33 +114,21 @@ fn summary(context: ChatContext, chat: ChatId, queued: Queued, edit: Callback<()
     .into_any()
 }
 
-fn editor(
-    context: ChatContext,
-    chat: ChatId,
-    id: MessageId,
-    edited: RwSignal<Option<String>>,
-) -> AnyView {
+fn editor(context: ChatContext, chat: ChatId, id: MessageId, text: Signal<String>) -> AnyView {
+    let draft = context.draft;
     let field = NodeRef::<Textarea>::new();
-    effect(move || {
-        if let (Some(field), Some(text)) = (field.get(), edited.get_untracked()) {
-            field.set_value(&text);
-            _ = field.focus();
-        }
-    });
+    effect(move || _ = field.get().map(|field| field.focus()));
     let save = move || {
-        let Some(text) = edited.write().take() else {
+        let Some(edit) = draft.take_edit(id) else {
             return;
         };
         context.request(async move {
-            let result = api::edit_queued(chat, id, text.clone()).await;
-            if result.is_err() && edited.try_set(Some(text.clone())).is_some() {
-                context.draft.append(&text);
-            }
-            result
+            let result = api::edit_queued(chat, id, edit.text.clone()).await;
+            result.inspect_err(|_| draft.set_edit(id, edit.text, true))
         });
     };
     let cancel = move || {
-        edited.set(None);
+        draft.take_edit(id);
         context.request(api::set_editing(chat, id, false));
     };
     let press_key = move |event: ev::KeyboardEvent| {
@@ -144,7 +146,8 @@ fn editor(
                 rows="3"
                 node_ref=field
                 aria-label=tr!(chat.queue.text)
-                on:input=move |event| edited.set(Some(event_target_value(&event)))
+                prop:value=text
+                on:input=move |event| draft.set_edit(id, event_target_value(&event), true)
                 on:keydown=press_key
             />
             <div class="actions end">

@@ -113,12 +113,14 @@ impl FeedStore {
         self.is_newest && self.arranged.with_value(ends)
     }
 
-    /// Whether the entries before this one end with a message that the agent did not answer.
-    pub fn ends_unanswered(self, index: usize) -> bool {
+    /// If the entries before this one end with an unanswered message: whether it returned to the queue.
+    pub fn unanswered_before(self, index: usize) -> Option<bool> {
         let all = self.arranged.read_value();
         let mut kinds = all.feed.entries[..index].iter().map(|entry| &entry.kind);
-        let last = kinds.rfind(|kind| !matches!(kind, EntryKind::Notice(_)));
-        matches!(last, Some(EntryKind::User { returned, .. }) if !returned)
+        match kinds.rfind(|kind| !matches!(kind, EntryKind::Notice(_)))? {
+            EntryKind::User { returned, .. } => Some(*returned),
+            _ => None,
+        }
     }
 
     fn track(self, index: usize) {

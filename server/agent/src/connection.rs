@@ -241,7 +241,7 @@ impl Connection {
             // Something arrived in the turn's last moment, so it goes on.
             Ok(()) if !session.inbox.is_empty() => return,
             Ok(()) => {}
-            Err(_) => ended = session.settle().await.and(ended),
+            Err(stop) => ended = session.settle(stop.reason).await.and(ended),
         }
         locked(&session.counters).unprompted.get_or_insert(0);
         if let Err(stop) = &ended

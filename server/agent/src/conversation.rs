@@ -11,6 +11,8 @@ use crate::{
 const INTERRUPTED: &str = "This call was interrupted. It may have taken effect in whole, in part \
     or not at all, so check before you repeat it.";
 
+const CANCELLED: &str = "[The user stopped me here. I go on with this only if they ask me to.]";
+
 #[derive(Default)]
 pub struct Conversation {
     entries: Vec<Entry>,
@@ -116,11 +118,23 @@ impl Conversation {
         if text.trim().is_empty() {
             return Ok(());
         }
-        self.push(Message::Assistant(AssistantMessage {
+        self.say(text).await
+    }
+
+    /// Keeps a stopped request from becoming part of the user's next one.
+    pub async fn note_cancel(&mut self) -> Result<(), Stop> {
+        if !matches!(self.messages().next_back(), Some(Message::User(_))) {
+            return Ok(());
+        }
+        self.say(CANCELLED.into()).await
+    }
+
+    async fn say(&mut self, text: String) -> Result<(), Stop> {
+        let answer = AssistantMessage {
             text,
             ..AssistantMessage::default()
-        }))
-        .await
+        };
+        self.push(Message::Assistant(answer)).await
     }
 
     /// Replaces the first `count` messages.

@@ -107,13 +107,16 @@ impl Session {
     }
 
     /// After a turn that was cut short: what still waits is kept, but starts no new turn.
-    pub async fn settle(&self) -> Result<(), Stop> {
+    pub async fn settle(&self, reason: StopReason) -> Result<(), Stop> {
         let mut conversation = self.conversation.lock().await;
         let mut outcome = conversation.settle().await;
         while let Some(item) = self.inbox.take() {
             if let Item::Message(input) = item {
                 outcome = outcome.and(conversation.push(Message::User(input)).await);
             }
+        }
+        if reason == StopReason::ByUser {
+            outcome = outcome.and(conversation.note_cancel().await);
         }
         outcome
     }

@@ -37,7 +37,7 @@ pub enum Command {
 
 #[derive(Clone, Debug)]
 pub enum QueueChange {
-    /// A message waits while it is edited. New text ends that too.
+    /// An editor opens or closes. A message waits until all have closed, or one saves new text.
     Editing(bool),
     Text(String),
     Remove,

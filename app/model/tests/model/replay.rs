@@ -147,7 +147,7 @@ fn a_turn_that_does_not_complete_holds_the_queue() {
             [Queued {
                 message: message(2),
                 held,
-                editing: false
+                editors: 0
             }]
         );
     }

@@ -22,6 +22,10 @@ pub struct Suggestions {
     /// `None` until the first reply.
     found: Memo<Option<Result<Vec<Suggestion>, Problem>>>,
     active: RwSignal<usize>,
+    /// The list shown is that of an earlier query.
+    is_stale: Memo<bool>,
+    /// Enter was pressed on such a list, and is meant for the next.
+    accepts_next: RwSignal<bool>,
 }
 
 /// The word at the caret, if it asks for suggestions.
@@ -94,12 +98,21 @@ impl Suggestions {
             commands.track_replies();
             active.set(0);
         });
-        Self {
+        let suggestions = Self {
             context,
             word,
             found,
             active,
-        }
+            is_stale: Memo::new(move |_| mentions.is_loading() && !wants_commands.get()),
+            accepts_next: RwSignal::default(),
+        };
+        effect(move || {
+            if suggestions.accepts_next.get() && !suggestions.is_stale.get() {
+                suggestions.accepts_next.set(false);
+                untrack(|| suggestions.accept(0));
+            }
+        });
+        suggestions
     }
 
     pub fn is_open(self) -> bool {
@@ -118,6 +131,7 @@ impl Suggestions {
             });
         if word != self.word.get_untracked() {
             self.word.set(word);
+            self.accepts_next.set(false);
         }
     }
 
@@ -139,6 +153,7 @@ impl Suggestions {
             ("Escape", _) => self.close(),
             ("ArrowDown", 1..) => self.activate((active + 1) % count),
             ("ArrowUp", 1..) => self.activate((active + count - 1) % count),
+            ("Enter" | "Tab", 1..) if self.is_stale.get() => self.accepts_next.set(true),
             ("Enter" | "Tab", 1..) => self.accept(active),
             ("ArrowLeft" | "ArrowRight" | "Home" | "End", _) => {
                 self.close();

@@ -78,21 +78,21 @@ fn stopped(Stop { reason, detail }: Stop, store: FeedStore, index: usize) -> Any
             <div>
                 <p><span class="visually-hidden">{tr!(chat.feed.warning)}" "</span>{words}</p>
                 {detail}
-                {maybe(move || is_last.get().then(|| next_steps(reason, store.ends_unanswered(index))))}
+                {maybe(move || is_last.get().then(|| next_steps(reason, store.unanswered_before(index))))}
             </div>
         </div>
     }
     .into_any()
 }
 
-fn next_steps(reason: StopReason, is_unanswered: bool) -> AnyView {
+fn next_steps(reason: StopReason, has_returned: Option<bool>) -> AnyView {
     use StopReason::*;
 
     let context = use_chat_context();
     // The agent may hold an unanswered message already, so Retry points to it and does not repeat it.
-    let (label, message) = match is_unanswered {
-        true => (tr!(chat.next.retry), tr!(chat.next.retry_message)),
-        false => (tr!(chat.next.go_on), tr!(chat.next.go_on)),
+    let (label, message) = match has_returned {
+        Some(false) => (tr!(chat.next.retry), tr!(chat.next.retry_message)),
+        _ => (tr!(chat.next.go_on), tr!(chat.next.go_on)),
     };
     let can_go_on = matches!(
         reason,
@@ -108,13 +108,15 @@ fn next_steps(reason: StopReason, is_unanswered: bool) -> AnyView {
             | Interrupted
             | Storage
     );
-    // A message that returned to the queue has its own Send now, which replaces Continue.
-    let nothing_waits = Memo::new(move |_| {
-        context.state.read().queue.is_empty() && context.draft.outbox.read().is_empty()
+    let is_offered = Memo::new(move |_| {
+        // A message that returned to the queue has its own Send now, which replaces Continue.
+        let is_replaced = has_returned == Some(true) && !context.state.read().queue.is_empty();
+        let is_ready = context.agent.get().is_some_and(|agent| agent.is_ready());
+        can_go_on && is_ready && !is_replaced && context.draft.outbox.read().is_empty()
     });
     let go_on = move || {
         let say = move || context.tell_agent(message.get_untracked());
-        (can_go_on && nothing_waits.get()).then(|| button(label, say))
+        is_offered.get().then(|| button(label, say))
     };
     let limits = |tab| link(tr!(chat.next.limits), Route::Bot(context.bot, tab));
     let open = |label: Signal<String>, menu: RwSignal<bool>| button(label, move || menu.set(true));

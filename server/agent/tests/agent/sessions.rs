@@ -192,6 +192,21 @@ async fn cancel_closes_the_stream_and_keeps_what_was_shown() {
 }
 
 #[tokio::test]
+async fn a_request_that_was_stopped_unanswered_is_no_part_of_the_next() {
+    let mut chat = Chat::new().await;
+    let _stream = chat.ask("Delete it").await.open();
+    chat.wire.cancel();
+    assert_eq!(chat.wire.ended().await, "cancelled");
+    chat.restart().await;
+    let request = chat.ask("Hello").await;
+    let [_, stopped, answer, next] = &request.texts()[..] else {
+        panic!("{:?}", request.texts());
+    };
+    assert_eq!([stopped, next], [&"Delete it", &"Hello"]);
+    assert!(answer.contains("stopped"));
+}
+
+#[tokio::test]
 async fn a_kill_in_mid_call_leaves_no_orphan() {
     let mut chat = Chat::new().await;
     let sleep = sleeper();

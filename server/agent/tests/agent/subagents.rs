@@ -72,12 +72,9 @@ async fn cancel_ends_a_background_subagent_and_its_command() {
     chat.wire.cancel();
     assert_eq!(chat.wire.ended().await, "cancelled");
     until_running(&sleep, 0).await;
-    assert!(
-        chat.ask("Next")
-            .await
-            .last()
-            .ends_with("stopped.\n</notice>\n\nNext")
-    );
+    let request = chat.ask("Next").await;
+    assert_eq!(request.last(), "Next");
+    assert!(request.texts().concat().contains("stopped.\n</notice>"));
 }
 
 #[tokio::test]

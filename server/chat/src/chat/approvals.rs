@@ -120,7 +120,10 @@ impl Chat {
                 self.resume.grants.push(*action);
                 told
             }
-            (Subject::Questions { questions, .. }, Outcome::Answered(Answer::Reply(replies))) => {
+            (
+                Subject::Questions { message, questions },
+                Outcome::Answered(Answer::Reply(replies)),
+            ) => {
                 let lines = replies.iter().filter_map(|(id, values)| {
                     let question = questions.iter().find(|question| question.id == *id)?;
                     let reply = values.join(", ");
@@ -129,10 +132,8 @@ impl Chat {
                         question.title, question.description
                     ))
                 });
-                format!(
-                    "The user answered your questions:{}",
-                    String::from_iter(lines)
-                )
+                let lines = String::from_iter(lines);
+                format!("The user answered your questions: {message}{lines}")
             }
             (Subject::Plan { .. }, _) if outcome.is_denial() => {
                 "The user did not approve the plan.".into()

@@ -36,7 +36,7 @@ impl Chat {
     /// Sends the message that was kept until the user had chosen again.
     fn send_returned(&mut self, reason: StopReason) {
         let has_waited = self.state.turn.is_none() && self.state.last_stop == Some(reason);
-        if let Some(first) = (self.state.queue.first()).filter(|it| has_waited && !it.editing) {
+        if let Some(first) = (self.state.queue.first()).filter(|it| has_waited && it.editors == 0) {
             self.begin_turn(first.message.clone());
         }
     }

@@ -14,6 +14,7 @@ use crate::{
 pub const CONTINUE: &str = "Continue.";
 const MAY_REPEAT: &str =
     "(You were interrupted, so you may have been sent the above before. Do nothing twice.)";
+const STOPPED: &str = "(The user stopped that turn. Do not go on with it unless they ask you to.)";
 /// More than any context holds.
 const MOST_UNREAD_POSTS: usize = 2000;
 const NAMED_FILES: usize = 100;
@@ -120,7 +121,7 @@ impl Chat {
 
     /// At a turn's end, a message that no agent has goes back to the queue. One that the agent may
     /// have stays in the feed as sent, and the next prompt tells of it.
-    pub(super) fn settle_outbox(&mut self) {
+    pub(super) fn settle_outbox(&mut self, reason: StopReason) {
         let outbox = &mut self.resume.outbox;
         let left: Vec<_> = (outbox.extract_if(.., |it| it.content.needs_prompt())).collect();
         let mut returned = Vec::new();
@@ -141,6 +142,9 @@ impl Chat {
         }
         if is_unconfirmed {
             self.notify(Notice::Unconfirmed);
+        }
+        if is_unconfirmed && reason == StopReason::ByUser {
+            self.owe(Content::Aside(STOPPED.into()));
         }
     }
 

@@ -58,7 +58,7 @@ impl Chat {
     /// Starts a turn with the first message that is not held.
     pub(super) fn send_next(&mut self) {
         let next = self.state.queue.iter().find(|queued| !queued.held);
-        if let Some(next) = next.filter(|next| !next.editing && self.state.turn.is_none()) {
+        if let Some(next) = next.filter(|next| next.editors == 0 && self.state.turn.is_none()) {
             self.begin_turn(next.message.clone());
         }
     }

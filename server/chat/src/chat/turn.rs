@@ -109,7 +109,7 @@ impl Chat {
             _ => Vec::new(),
         };
         self.withdraw(|subject| !awaited.contains(subject));
-        self.settle_outbox();
+        self.settle_outbox(stop.reason);
         self.resume.grants.clear();
         self.resume.approved_calls.clear();
         self.work.host_answers.clear();

@@ -91,7 +91,7 @@ impl World {
         assert!(state.turn.is_none() || waits, "nothing is behind the turn");
         let next = state.queue.iter().find(|queued| !queued.held);
         assert!(
-            state.turn.is_some() || next.is_none_or(|it| it.editing),
+            state.turn.is_some() || next.is_none_or(|it| it.editors > 0),
             "the queue is stuck"
         );
 

@@ -113,6 +113,18 @@ fn only_a_message_that_no_agent_got_returns_to_the_queue() {
 }
 
 #[test]
+fn a_message_that_is_told_again_after_stop_is_said_to_be_stopped() {
+    let mut world = prompted(Kind::Codex);
+    world.command(Command::Stop);
+    world.hear([ended(StopReason::ByUser)]);
+    world.run_jobs();
+    assert_eq!(world.outline(), ["user", "Unconfirmed", "ByUser"]);
+    world.send();
+    world.run_jobs();
+    assert!(world.prompt().iter().any(|it| it.contains("stopped")));
+}
+
+#[test]
 fn a_turn_that_completes_while_its_process_is_ended_is_not_continued() {
     let mut world = prompted(Kind::ClaudeCode);
     world.hear([Report::Event(Event::ToolStarted(call("make")))]);
@@ -184,11 +196,10 @@ fn a_message_waits_while_it_is_edited() {
     let user = id(&mut world.rng);
     let edited = world.queue_message();
     world.queue_message();
-    world.command(Command::ChangeQueued(
-        user,
-        edited,
-        QueueChange::Editing(true),
-    ));
+    // A second device opens its editor too, and cancels.
+    for change in [true, true, false].map(QueueChange::Editing) {
+        world.command(Command::ChangeQueued(user, edited, change));
+    }
     world.hear([ended(StopReason::Completed)]);
     assert_eq!(world.outline(), ["user", "Completed"]);
     world.command(Command::ChangeQueued(
