@@ -36,7 +36,7 @@ configure_node() {
     mkdir cni
     cat >cni/pods.conflist <<END
 { "cniVersion": "0.4.0", "name": "pods",
-  "plugins": [{ "type": "ptp", "ipam": { "type": "host-local", "subnet": "10.98.0.0/24" } }] }
+  "plugins": [{ "type": "bridge", "isGateway": true, "ipam": { "type": "host-local", "subnet": "10.98.0.0/24" } }] }
 END
     cat >containerd.toml <<END
 version = 2

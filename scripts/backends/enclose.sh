@@ -89,6 +89,8 @@ furnish() {
     mount -o remount,bind,ro /proc/sys
     mount --make-rshared /
     ip link set lo up
+    # Chromium drops its connections whenever an address appears, as an IPv6 one would on each pod's link.
+    [[ ! -d /proc/sys/net/ipv6 ]] || echo 1 >/proc/sys/net/ipv6/conf/default/disable_ipv6
     hostname enclosure
 }
 
