@@ -123,7 +123,7 @@ pub fn signalled() -> Result<impl Future<Output = ()>> {
 pub fn start_logging(format: LogFormat) {
     // The MCP library logs as errors what the person is told anyway, and quotes servers' answers.
     let filter = EnvFilter::try_from_env("BERTH_LOG")
-        .unwrap_or_else(|_| EnvFilter::new("warn,berth=info,rmcp=off"));
+        .unwrap_or_else(|_| EnvFilter::new("warn,berth=info,agent_client_protocol=error,rmcp=off"));
     let log = tracing_subscriber::fmt()
         .with_env_filter(filter)
         .with_writer(stderr);

@@ -121,7 +121,7 @@ pub fn view(review: Review, changes: Loaded<Changes>, refresh: Trigger) -> AnyVi
             <div class="actions">
                 <label class="choice"><Checkbox label=all checked=has_all on_change=choose_all />{all}</label>
                 <span class="spacer" />
-                <Button look=Look::Primary icon=Icon::GitCommitHorizontal label=action disabled=call.pending on_press=commit />
+                <Button look=Look::Primary icon=Icon::GitCommitHorizontal label=action disabled=move || call.pending.get() || chosen.read().is_empty() on_press=commit />
             </div>
         }
         .into_any()
@@ -139,7 +139,6 @@ pub fn view(review: Review, changes: Loaded<Changes>, refresh: Trigger) -> AnyVi
             <Show when=move || { count() > 0 }>{commit_form()}</Show>
             <div class="actions">
                 {keyed(move || status.get(), branch_state)}
-                <span class="spacer" />
                 <Show when=call.pending><Spinner /></Show>
                 <Button icon=Icon::ArrowDown label=tr!(review.ship.pull) disabled=call.pending on_press=pull />
                 <Button icon=Icon::ArrowUp label=tr!(review.ship.push) disabled=call.pending on_press=push />

@@ -20,7 +20,7 @@ pub fn Form(
     };
     // `Submit` blocks sending before hydration; should it happen anyway, POST keeps it out of the URL.
     view! {
-        <form class=class method="post" novalidate on:submit=submit on:input=move |_| call.succeeded.set(false)>
+        <form class=class method="post" novalidate on:submit=submit on:input=move |_| call.reset()>
             {children()}
         </form>
     }

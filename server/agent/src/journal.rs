@@ -70,7 +70,7 @@ impl Journal {
             let outcome = outcome.await.map_err(|_| StopReason::Storage)?;
             outcome.map_err(|error| {
                 // The host logs its own faults, and a chat that was deleted meanwhile is none.
-                tracing::warn!("could not store the built-in agent's history: {error:#}");
+                tracing::debug!("could not store the built-in agent's history: {error:#}");
                 StopReason::Storage.into()
             })
         }

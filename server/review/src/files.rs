@@ -202,6 +202,7 @@ impl Runner {
     async fn create(&self, path: &FilePath, existing: Existing) -> Result<FileWriter, Failure> {
         let options = WriteOptions {
             existing,
+            create_folders: true,
             ..WriteOptions::default()
         };
         self.guest.create_file(self.locate(path), options).await

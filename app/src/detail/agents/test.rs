@@ -58,7 +58,7 @@ pub(super) fn tested_form<Saving: Future<Output = Result<(), ApiError>> + 'stati
             <div class="actions">
                 <Submit call />
                 <Button label=tr!(agents.test.title) call=test on_press=run_test />
-                {last_button.map(|button| view! { <span class="spacer" />{button} })}
+                {last_button.map(|button| view! { <span class="last-action">{button}</span> })}
             </div>
             <Progress call=test text=tr!(agents.test.running) />
             {findings}

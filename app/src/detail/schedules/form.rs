@@ -66,7 +66,7 @@ pub(super) fn edit(detail: Detail, data: Signal<Schedules>, mut schedule: Schedu
             <Labelled label=tr!(schedules.prompt)><TextArea value=prompt rows=3 /></Labelled>
             {choices(detail, data, schedule)}
             <Show when=asks><p class="help">{tr!(schedules.waits)}</p></Show>
-            {timing::fields(reading)}
+            {timing::fields(reading, call)}
         </SaveForm>
     }
     .into_any()

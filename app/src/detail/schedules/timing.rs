@@ -12,7 +12,7 @@ use crate::{
     i18n::use_i18n,
     live::Loaded,
     settings::moment::wall_clock,
-    ui::{Labelled, SelectField, Show, TextInput, bind, keyed},
+    ui::{Call, Labelled, SelectField, Show, TextInput, bind, keyed},
     wording::{ProblemNote, tr},
 };
 
@@ -32,7 +32,7 @@ pub(super) fn browser_zone() -> String {
         .unwrap_or_else(|| "UTC".to_owned())
 }
 
-pub(super) fn fields(reading: RwSignal<Reading>) -> impl IntoView {
+pub(super) fn fields(reading: RwSignal<Reading>, saving: Call) -> impl IntoView {
     let i18n = use_i18n();
     let preset = bind(reading, |it| &mut it.preset);
     let zone = bind(reading, |it| &mut it.zone);
@@ -47,7 +47,7 @@ pub(super) fn fields(reading: RwSignal<Reading>) -> impl IntoView {
             <Labelled label=tr!(problem.field.time_zone)><TextInput value=zone attr:list="time-zones" /></Labelled>
         </div>
         <datalist id="time-zones">{zones.iter().map(option).collect_view()}</datalist>
-        {preview(reading)}
+        {preview(reading, saving)}
     }
 }
 
@@ -84,7 +84,7 @@ fn details(reading: RwSignal<Reading>, preset: Preset) -> AnyView {
     }
 }
 
-fn preview(reading: RwSignal<Reading>) -> impl IntoView {
+fn preview(reading: RwSignal<Reading>, saving: Call) -> impl IntoView {
     let i18n = use_i18n();
     let pause = std::cell::Cell::new(0);
     let runs = Loaded::in_browser(move || {
@@ -110,6 +110,6 @@ fn preview(reading: RwSignal<Reading>) -> impl IntoView {
                 <ol aria-label=tr!(schedules.next_runs)>{items}</ol>
             </div>
         </Show>
-        <ProblemNote problem=move || runs.problem() />
+        <ProblemNote problem=move || runs.problem().filter(|_| runs.problem() != saving.problem.get()) />
     }
 }

@@ -79,6 +79,11 @@ fn apply(setup: &mut Setup, mut custom: CustomAgent, by_admin: bool) -> Result<(
     custom
         .credentials
         .retain(|credential| *credential != CustomCredential::default());
+    // A variable that was renamed keeps its secret, if only one has lost its name.
+    let is_named = |name: &str| (custom.credentials.iter()).any(|it| it.variable.trim() == name);
+    let unnamed = (setup.secrets.custom.iter()).filter(|(name, _)| !is_named(name));
+    let mut unnamed = Vec::from_iter(unnamed.map(|(_, saved)| saved));
+    let mut renamed = unnamed.pop().filter(|_| unnamed.is_empty());
     for credential in &mut custom.credentials {
         credential.variable = variable(&credential.variable, &mut names)?;
         credential.base_url_variable = match credential.base_url_variable.trim() {
@@ -88,9 +93,13 @@ fn apply(setup: &mut Setup, mut custom: CustomAgent, by_admin: bool) -> Result<(
         let url = addresses::clean_url(&credential.address, Field::Host)?;
         let url = url.ok_or(Problem::Empty(Field::Host))?;
         let saved = setup.secrets.custom.get(&credential.variable);
+        let saved = saved.or_else(|| renamed.take_if(|_| credential.saved));
         let typed = validate::secret(&std::mem::take(&mut credential.secret), Field::ApiKey)?;
         let kept = saved.map(|(address, secret)| (address.url.as_str(), secret));
         let secret = addresses::kept_secret(typed, kept, &url)?;
+        if credential.saved && secret.is_none() {
+            return Err(Problem::Empty(Field::ApiKey));
+        }
         let address = Address::replacing(saved.map(|(address, _)| address), url, by_admin);
         credential.address = address.url.trim_end_matches('/').to_owned();
         credential.saved = secret.is_some();

@@ -263,13 +263,16 @@ impl Driver {
 
     fn trace(&mut self, step: &Step) {
         let turn = self.machine.turn();
-        self.stalls_at = turn.map(|_| Instant::now() + STALL);
+        if !step.events.is_empty() || !step.effects.is_empty() {
+            self.stalls_at = turn.map(|_| Instant::now() + STALL);
+        }
         if !step.changes_state && step.effects.is_empty() {
             return;
         }
         for event in &step.events {
             if let Event::TurnEnded(stop) = event {
-                tracing::info!(parent: &self.span.1, reason = ?stop.reason, "the turn ended");
+                let agent = self.chat.summary.agent.as_str();
+                tracing::info!(parent: &self.span.1, agent, reason = ?stop.reason, "the turn ended");
             }
         }
         if turn != self.span.0 {

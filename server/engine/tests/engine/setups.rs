@@ -271,3 +271,34 @@ async fn a_name_is_taken_whatever_its_case() {
     assert_eq!(save_server("docs").await, None);
     assert_eq!(save_server("Docs").await, taken);
 }
+
+#[tokio::test]
+async fn renaming_a_credential_never_loses_its_secret() {
+    let world = World::new().await;
+    let save = async |id: Option<&AgentId>, variables: [&str; 2], secret: &str| {
+        let credential = |variable: &str| CustomCredential {
+            variable: variable.into(),
+            address: "api.example".into(),
+            secret: secret.into(),
+            saved: secret.is_empty(),
+            ..CustomCredential::default()
+        };
+        let custom = CustomAgent {
+            name: "Own".into(),
+            program: Program::Command("own".into()),
+            arguments: String::new(),
+            variables: Vec::new(),
+            credentials: variables.map(credential).into(),
+        };
+        (world
+            .admin
+            .save_custom_agent(world.bot, id.cloned(), custom))
+        .await
+    };
+    let id = save(None, ["MY_KYE", "OTHER"], "dummy").await.unwrap();
+    save(Some(&id), ["MY_KEY", "OTHER"], "").await.unwrap();
+    let both = save(Some(&id), ["FIRST", "SECOND"], "").await;
+    assert_eq!(both, Err(Problem::Empty(Field::ApiKey)));
+    let agents = world.admin.agents(world.bot).await.unwrap();
+    assert!(agents.iter().any(|it| it.id == id && it.is_ready()));
+}

@@ -64,10 +64,12 @@ pub async fn serve(
         FileAction::Rename { to, replace } => {
             let from = Entry::new(path, within)?;
             from.stat().ok_or(Failure::NotFound)?;
+            create_parents(to.as_ref(), within)?;
             let to = Entry::new(to.as_ref(), within)?;
             reply(control, writing::rename(&from.path(), &to, replace)).await;
         }
         FileAction::CreateFolder => {
+            create_parents(path, within)?;
             fs::create_dir(Entry::new(path, within)?.path())?;
             reply(control, Ok(())).await;
         }

@@ -133,3 +133,19 @@ async fn uploads_are_whole_and_nothing_is_overwritten_unasked() {
     folder.delete(&path("new")).await.unwrap();
     assert_eq!(project.sh("ls -A").await, "taken\n");
 }
+
+#[tokio::test]
+async fn a_new_path_gets_the_folders_that_it_lacks() {
+    let project = Project::new("true").await;
+    let folder = project.folder();
+    let [made, file, moved] = ["a/b", "c/d/file", "e/file"].map(path);
+    folder.new_folder(&made).await.unwrap();
+    let upload = folder.upload(&file, stream::empty(), Overwrite::Refuse);
+    upload.await.unwrap();
+    let rename = folder.rename(&file, &moved, Overwrite::Refuse);
+    rename.await.unwrap();
+    for expected in [made, moved] {
+        let listing = folder.list(&expected.parent()).await.unwrap();
+        assert_eq!(listing.entries[0].path, expected);
+    }
+}
