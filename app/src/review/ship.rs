@@ -137,7 +137,7 @@ pub fn view(review: Review, changes: Loaded<Changes>, refresh: Trigger) -> AnyVi
         <div class="review-foot">
             <Show when=author.needed>{author.view()}</Show>
             <Show when=move || { count() > 0 }>{commit_form()}</Show>
-            <div class="actions">
+            <div class="actions end">
                 {keyed(move || status.get(), branch_state)}
                 <Show when=call.pending><Spinner /></Show>
                 <Button icon=Icon::ArrowDown label=tr!(review.ship.pull) disabled=call.pending on_press=pull />
