@@ -1,4 +1,4 @@
-//! Takes in what the agent does. All of it is stored, also while its process is being ended.
+//! Takes in what the agent does. Up to the turn's limits all of it is stored, also while its process is being ended.
 
 use berth_model::{Event, Phase, ToolStatus};
 
@@ -79,6 +79,10 @@ impl Chat {
             _ => {}
         }
         let alarm = (self.watchdog.as_mut()).and_then(|watchdog| watchdog.observe(&event));
+        // A flood would go on for as long as its process takes to end.
+        if alarm.is_some() && self.is_ending_process() && !matches!(event, Event::ToolUpdated(_)) {
+            return;
+        }
         self.push(event);
         if let Some(reason) = alarm {
             self.fail(reason);

@@ -125,6 +125,16 @@ fn a_message_that_is_told_again_after_stop_is_said_to_be_stopped() {
 }
 
 #[test]
+fn a_flood_is_not_stored_while_its_process_is_ended() {
+    let mut world = prompted(Kind::Worse);
+    let flood = || Report::Event(Event::Text("x".repeat(9 << 20)));
+    world.hear([flood()]);
+    let stored = world.log.feed.entries.clone();
+    world.hear([flood()]);
+    assert!(world.log.feed.entries == stored);
+}
+
+#[test]
 fn a_turn_that_completes_while_its_process_is_ended_is_not_continued() {
     let mut world = prompted(Kind::ClaudeCode);
     world.hear([Report::Event(Event::ToolStarted(call("make")))]);
