@@ -1,5 +1,8 @@
 //! Streamed text, as it should read.
 
+/// More than any real message. A flood must not gather here while its process is ended.
+const KEPT_BYTES: usize = 1 << 20;
+
 /// One kind of text: the answer, the thinking, or a subagent's words.
 #[derive(Default)]
 pub struct Prose {
@@ -39,7 +42,7 @@ impl Prose {
         }
 
         let needs_break = is_new && self.adjoins && !self.shown.ends_with("\n\n");
-        if is_new {
+        if is_new || self.shown.len() > KEPT_BYTES {
             self.shown.clear();
         }
         self.shown.push_str(&text);
