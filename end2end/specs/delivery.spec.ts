@@ -1,25 +1,13 @@
 // What the page says of a message or an approved action is what the real agents did with it.
-import { expect, script, test, visit } from "../fixtures.ts";
+import { expect, script, TITLE, test, visit } from "../fixtures.ts";
 import type { Model } from "../scripted/model.ts";
-import type { Berth } from "../support/berth.ts";
 import { ALL_AGENTS } from "../support/seed.ts";
 import { answers, button } from "./support/controls.ts";
-import { descendants, fileIn, survivors } from "./support/host.ts";
+import { callSaved, crash, waitsIn } from "./support/crash.ts";
+import { fileIn } from "./support/host.ts";
 import { lastHeard, Talk } from "./support/talk.ts";
 
 const timesHeard = (model: Model, words: string): number => lastHeard(model).split(words).length - 1;
-
-async function waitsIn(berth: Berth, command: string): Promise<void> {
-  const runs = () => descendants(berth.pid).some((each) => each.command.startsWith(command));
-  await expect.poll(runs, { timeout: 60_000 }).toBe(true);
-}
-
-async function crash(berth: Berth): Promise<void> {
-  const running = descendants(berth.pid);
-  await berth.kill();
-  await expect.poll(() => survivors(running)).toEqual([]);
-  await berth.start();
-}
 
 for (const agent of ALL_AGENTS) {
   test(`a message that ${agent} kept after a failure shows as sent, with Retry`, async ({
@@ -31,6 +19,8 @@ for (const agent of ALL_AGENTS) {
     const scene = await seed.scene(agent, { "a.txt": "one\n" });
     const talk = new Talk(api, scene, { access: "no_approvals" });
     await talk.turn("Hello");
+    // The title is a request of its own, whose refusal would mark the key before the next message.
+    if (agent !== "berth") await expect.poll(async () => (await talk.call("chat_summary")).title).toBe(TITLE);
     const { headers } = model.requests.findLast(({ method }) => method === "POST") ?? { headers: {} };
     model.reject([String(headers["x-api-key"] ?? headers.authorization).replace("Bearer ", "")]);
     const failed = await talk.turn(`A gannet.\n${script({ run: "rm a.txt" }, { say: "Removed." })}`);
@@ -68,6 +58,7 @@ for (const agent of ALL_AGENTS) {
       await waitsIn(berth, "tail -n1");
       // Until the agent reports something, the first message counts as unconfirmed too, and would be told again.
       await talk.until((state) => state.running_calls.length > 0);
+      await callSaved(berth, talk);
       await talk.call("send_now", { message: await talk.send("Steer to starboard") });
       await end(talk);
       await talk.ended();
@@ -99,6 +90,7 @@ for (const agent of ALL_AGENTS) {
     await talk.send(script({ run: "echo ran >>count; tail -n1 -f /dev/null" }, { say: "Went on." }));
     await talk.answer();
     await waitsIn(berth, "tail -n1");
+    await callSaved(berth, talk);
     await crash(berth);
     expect(await talk.ended()).toMatchObject({ reason: "completed" });
     expect(fileIn(scene.project, "count")).toBe("ran\n");
@@ -170,6 +162,7 @@ test("a question that is answered after a restart is told with its answer", asyn
   const talk = new Talk(api, await seed.scene("claude-code"));
   await talk.send(script({ ask: "Which colour?", options: ["Red", "Blue"] }));
   const { subject } = await talk.asked();
+  await callSaved(berth, talk);
   await crash(berth);
   await talk.answer({ reply: [[subject.questions.questions[0].id, ["Blue"]]] });
   await talk.ended();

@@ -4,26 +4,14 @@ import { AGENTS, expect, script, test, visit } from "../fixtures.ts";
 import { removeFolder } from "../support/paths.ts";
 import { ALL_AGENTS } from "../support/seed.ts";
 import { answers, button } from "./support/controls.ts";
-import { descendants, fileIn, survivors } from "./support/host.ts";
+import { callSaved, crash, waitsIn } from "./support/crash.ts";
+import { fileIn } from "./support/host.ts";
 import { lastHeard, Talk } from "./support/talk.ts";
 
 for (const agent of ALL_AGENTS) {
   test(`a turn of ${agent} goes on once after kill -9`, async ({ seed, api, berth, model, page }) => {
     const scene = await seed.scene(agent);
     const talk = new Talk(api, scene, { access: "no_approvals" });
-    const waitsIn = (command: string) =>
-      expect
-        .poll(() => descendants(berth.pid).some((each) => each.command.startsWith(command)), {
-          timeout: 60_000,
-        })
-        .toBe(true);
-    const crash = async () => {
-      const running = descendants(berth.pid);
-      await berth.kill();
-      await expect.poll(() => survivors(running)).toEqual([]);
-      await berth.start();
-    };
-
     await talk.send(
       script(
         { run: "echo once >>count; echo result-$((6*7))" },
@@ -33,8 +21,9 @@ for (const agent of ALL_AGENTS) {
     );
     await talk.send(script({ say: "From the queue." }));
     await visit(page, talk.path);
-    await waitsIn("tail -n1");
-    await crash();
+    await waitsIn(berth, "tail -n1");
+    await callSaved(berth, talk);
+    await crash(berth);
     await expect(page.getByText("The server restarted during this turn.")).toBeVisible();
     await expect(answers(page).getByText("Went on.", { exact: true })).toBeVisible();
     await expect(answers(page).getByText("From the queue.", { exact: true })).toBeVisible();
@@ -46,9 +35,9 @@ for (const agent of ALL_AGENTS) {
 
     await talk.send(script({ say: "Holding. " }, { hold: "forever" }));
     await model.reached("forever");
-    await crash();
+    await crash(berth);
     await talk.until(({ turn }) => turn.interrupted);
-    await crash();
+    await crash(berth);
     expect(await talk.ended()).toMatchObject({ reason: "interrupted" });
     await expect(page.getByText("The server stopped twice")).toBeVisible();
   });
@@ -61,27 +50,25 @@ for (const agent of ALL_AGENTS) {
   }) => {
     const scene = await seed.scene(agent);
     const talk = new Talk(api, scene);
-    const crash = async () => {
-      await berth.kill();
-      await berth.start();
-    };
     await talk.send(
       script({ run: "echo ran >>count" }, { write: "a.txt", content: "one\n" }, { run: "touch other" }),
     );
     const pending = await talk.asked();
-    await crash();
+    await callSaved(berth, talk);
+    await crash(berth);
     expect(await talk.asked()).toEqual(pending);
     await visit(page, talk.path);
     await button(page, "Allow once").click();
     await talk.until(({ approvals }) => approvals[0]?.id !== pending.id);
     expect((await talk.asked()).subject.action.call.paths).toEqual(["a.txt"]);
+    await callSaved(berth, talk);
     await berth.restart();
     await talk.answer();
     expect((await talk.asked()).subject.action.call.command).toBe("touch other");
     expect([fileIn(scene.project, "count"), fileIn(scene.project, "a.txt")]).toEqual(["ran\n", "one\n"]);
 
     await talk.call("stop");
-    await crash();
+    await crash(berth);
     expect(await talk.state()).toMatchObject({
       turn: null,
       last_stop: "by_user",

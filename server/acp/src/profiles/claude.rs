@@ -86,6 +86,8 @@ fn prepare(context: &Context) -> Preparation {
     preparation.set("CLAUDE_CODE_ENABLE_TODO_TOOLS", 1);
     // By default it retries for three minutes.
     preparation.set("CLAUDE_CODE_MAX_RETRIES", 3);
+    // By default it saves a prompt up to 100 ms after it has sent it, and a kill would lose it.
+    preparation.set("CLAUDE_CODE_EAGER_FLUSH", 1);
     preparation.set("DISABLE_AUTOUPDATER", 1);
 
     let (variable, routed) = match &context.login {
