@@ -1,7 +1,7 @@
 //! Streamed text, as it should read.
 
 /// More than any real message. A flood must not gather here while its process is ended.
-const KEPT_BYTES: usize = 1 << 20;
+pub const KEPT_BYTES: usize = 1 << 20;
 
 /// One kind of text: the answer, the thinking, or a subagent's words.
 #[derive(Default)]

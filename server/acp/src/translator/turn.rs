@@ -8,7 +8,7 @@ use uuid::Uuid;
 use super::Translator;
 use crate::options::Category;
 use crate::prose::Prose;
-use crate::{Report, failure};
+use crate::{Report, failure, prose::KEPT_BYTES};
 
 #[derive(Default)]
 pub struct Turn {
@@ -83,7 +83,10 @@ impl Translator {
             return self.update_options(&json!({ "currentModeId": mode }));
         }
         if let (Some(failure), None) = (&mut self.turn.failure, message) {
-            return failure.push_str(chunk);
+            if failure.len() < KEPT_BYTES {
+                failure.push_str(chunk);
+            }
+            return;
         }
         self.release_aside();
         let can_wait = self.dialect.marks_own_messages && self.turn.running;
