@@ -45,12 +45,12 @@ pub struct Database {
     leader_lock: Option<leader_lock::LeaderLock>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Durability {
-    /// On the disk before the commit returns.
-    Flushed,
     /// Survives a killed server at once, and a power cut from the next flush.
     Streamed,
+    /// On the disk before the commit returns.
+    Flushed,
 }
 
 pub struct Transaction {
@@ -66,7 +66,8 @@ impl Database {
     }
 
     pub async fn all<T: Row>(&self, statement: Statement) -> Result<Vec<T>> {
-        let query = sqlx::query_as_with(statement.text, arguments(statement.values)?);
+        let values = arguments(&statement.values).map_err(internal)?;
+        let query = sqlx::query_as_with(statement.text, values);
         query.fetch_all(&self.readers).await.map_err(internal)
     }
 
@@ -141,35 +142,26 @@ impl Database {
         self.commit(Durability::Flushed, statements).await
     }
 
-    /// All in one transaction.
-    pub async fn commit(
-        &self,
-        durability: Durability,
-        statements: impl IntoIterator<Item = Statement>,
-    ) -> Result<()> {
-        let mut transaction = self.begin(durability).await?;
-        for statement in statements {
-            transaction.run(statement).await?;
-        }
-        transaction.commit().await
-    }
-
     pub async fn begin(&self, durability: Durability) -> Result<Transaction> {
         let write_guard = self.write_lock.clone().lock_owned().await;
-        let pool = match durability {
-            Durability::Flushed => &self.writer,
-            Durability::Streamed => &self.streaming_writer,
-        };
         Ok(Transaction {
-            inner: pool.begin().await.map_err(internal)?,
+            inner: self.pool(durability).begin().await.map_err(internal)?,
             _write_guard: write_guard,
         })
+    }
+
+    fn pool(&self, durability: Durability) -> &AnyPool {
+        match durability {
+            Durability::Flushed => &self.writer,
+            Durability::Streamed => &self.streaming_writer,
+        }
     }
 }
 
 impl Transaction {
     pub async fn run(&mut self, statement: Statement) -> Result<u64> {
-        match sqlx::query_with(statement.text, arguments(statement.values)?)
+        let values = arguments(&statement.values).map_err(internal)?;
+        match sqlx::query_with(statement.text, values)
             .execute(&mut *self.inner)
             .await
         {
@@ -199,6 +191,7 @@ pub struct Statement {
     text: &'static str,
     values: Vec<Value>,
     claims_name: bool,
+    is_joinable: bool,
 }
 
 pub enum Value {
@@ -213,6 +206,7 @@ impl Statement {
             text,
             values: Vec::new(),
             claims_name: false,
+            is_joinable: false,
         }
     }
 
@@ -220,6 +214,12 @@ impl Statement {
     /// [`Problem::NameTaken`]; in any other statement it is an internal error.
     pub fn claiming_name(mut self) -> Self {
         self.claims_name = true;
+        self
+    }
+
+    /// Marks an insert that ends in `VALUES ($1, …)`, so that it can be joined with those beside it.
+    pub fn joinable(mut self) -> Self {
+        self.is_joinable = true;
         self
     }
 
@@ -238,7 +238,7 @@ fn placeholders(rows: usize, columns: usize) -> String {
     Vec::from_iter((0..rows).map(row)).join(", ")
 }
 
-fn arguments(values: impl IntoIterator<Item = Value>) -> Result<AnyArguments> {
+fn arguments<'a>(values: impl IntoIterator<Item = &'a Value>) -> sqlx::Result<AnyArguments> {
     let mut arguments = AnyArguments::default();
     for value in values {
         let added = match value {
@@ -246,11 +246,11 @@ fn arguments(values: impl IntoIterator<Item = Value>) -> Result<AnyArguments> {
             Value::Text(Some(text)) if text.contains('\0') => {
                 arguments.add(text.replace('\0', "\u{fffd}"))
             }
-            Value::Text(text) => arguments.add(text),
-            Value::Number(number) => arguments.add(number),
-            Value::Unwritable(error) => Err(error.into()),
+            Value::Text(text) => arguments.add(text.clone()),
+            Value::Number(number) => arguments.add(*number),
+            Value::Unwritable(error) => Err(error.to_string().into()),
         };
-        added.map_err(|error| internal(sqlx::Error::Encode(error)))?;
+        added.map_err(sqlx::Error::Encode)?;
     }
     Ok(arguments)
 }

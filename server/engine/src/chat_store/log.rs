@@ -16,8 +16,8 @@ use crate::{
     now,
 };
 
-/// A larger chunk is committed alone.
-const SHARED_CHUNK_BYTES: usize = 16 * 1024;
+/// Pages read a larger chunk from the log, so that it is not kept in memory.
+const HANDED_CHUNK_BYTES: usize = 16 * 1024;
 
 /// What is stored of one chat, for its one writer.
 pub struct Log {
@@ -111,18 +111,9 @@ impl ChatStore {
         if step.events.is_empty() && !changed {
             return Ok(None);
         }
-        if !changed
-            && let Some(chunk) = lone_chunk(step, machine.head())
-            && self.database.store_in_group(log.chat, &chunk).await
-        {
-            log.stored.head = chunk.seq;
-            self.changes
-                .publish_commit(log.chat, Commit::Streamed(chunk));
-            return Ok(None);
-        }
-
         let accepts_message = !extra.is_empty();
-        let mut statements = event_statements(log, machine.state(), &step.events);
+        let at = now();
+        let mut statements = event_statements(log, at, machine.state(), &step.events);
         statements.extend(extra);
         statements.extend(changed.then(|| save_state(log.chat, machine)));
         let durability = match step.flush {
@@ -149,28 +140,34 @@ impl ChatStore {
             log.stored.state = after.clone();
             log.stored.resume = machine.resume_state().clone();
         }
-        self.changes.publish_commit(log.chat, Commit::Stored);
+        let chunk = lone_chunk(step, machine.head(), at).filter(|_| !changed);
+        let commit = chunk.map_or(Commit::Stored, Commit::Streamed);
+        self.changes.publish_commit(log.chat, commit);
         Ok(alert)
     }
 }
 
 /// The step's one event, if it is a small piece of an agent's output.
-fn lone_chunk(step: &Step, seq: Seq) -> Option<Logged> {
+fn lone_chunk(step: &Step, seq: Seq, at: Timestamp) -> Option<Logged> {
     let [event @ (Event::Text(text) | Event::Thought(text) | Event::ToolOutput { text, .. })] =
         &step.events[..]
     else {
         return None;
     };
-    (text.len() <= SHARED_CHUNK_BYTES).then(|| Logged {
+    (text.len() <= HANDED_CHUNK_BYTES).then(|| Logged {
         seq,
-        at: now(),
+        at,
         event: event.clone(),
     })
 }
 
-fn event_statements(log: &Log, after: &ChatState, events: &[Event]) -> Vec<Statement> {
+fn event_statements(
+    log: &Log,
+    at: Timestamp,
+    after: &ChatState,
+    events: &[Event],
+) -> Vec<Statement> {
     let chat = log.chat;
-    let at = now();
     let mut statements = Vec::new();
     for (seq, event) in (log.stored.head + 1..).zip(events) {
         statements.push(insert_event(chat, seq, at, event));
@@ -205,5 +202,5 @@ pub(super) const INSERT_EVENT: &str =
     "INSERT INTO events (chat_id, seq, at, event) VALUES ($1, $2, $3, $4)";
 
 fn insert_event(chat: ChatId, seq: Seq, at: Timestamp, event: &Event) -> Statement {
-    sql!(INSERT_EVENT, chat, seq, at, Json(event))
+    sql!(INSERT_EVENT, chat, seq, at, Json(event)).joinable()
 }

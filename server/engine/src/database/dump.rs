@@ -111,14 +111,14 @@ impl Load {
             let names = quoted(&names);
             let rows = super::placeholders(rows, columns.len());
             let insert = AssertSqlSafe(format!("INSERT INTO {table} ({names}) VALUES {rows}"));
-            let insert = sqlx::query_with(insert, super::arguments(values)?);
+            let insert = sqlx::query_with(insert, super::arguments(&values)?);
             insert.execute(&mut *self.0).await?;
         }
         Ok(())
     }
 
     pub async fn run(&mut self, statement: Statement) -> Result<()> {
-        let query = sqlx::query_with(statement.text, super::arguments(statement.values)?);
+        let query = sqlx::query_with(statement.text, super::arguments(&statement.values)?);
         query.execute(&mut *self.0).await?;
         Ok(())
     }

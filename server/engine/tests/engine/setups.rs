@@ -2,6 +2,16 @@ use berth_model::{review::GitToken, *};
 
 use crate::harness::*;
 
+fn custom_agent(credentials: Vec<CustomCredential>) -> CustomAgent {
+    CustomAgent {
+        name: "Own".into(),
+        program: Program::Command("own".into()),
+        arguments: String::new(),
+        variables: Vec::new(),
+        credentials,
+    }
+}
+
 #[tokio::test]
 async fn pasted_hosts_are_tidied() {
     let world = World::new().await;
@@ -134,13 +144,7 @@ async fn no_secret_is_stored_in_the_clear_and_a_deleted_bot_leaves_nothing() {
         secret: "dummy-agent-key".into(),
         ..CustomCredential::default()
     };
-    let custom = CustomAgent {
-        name: "Own".into(),
-        program: Program::Command("own".into()),
-        arguments: String::new(),
-        variables: Vec::new(),
-        credentials: vec![credential],
-    };
+    let custom = custom_agent(vec![credential]);
     admin.save_custom_agent(bot, None, custom).await.unwrap();
 
     let shown = serde_json::to_string(&(
@@ -283,13 +287,7 @@ async fn renaming_a_credential_never_loses_its_secret() {
             saved: secret.is_empty(),
             ..CustomCredential::default()
         };
-        let custom = CustomAgent {
-            name: "Own".into(),
-            program: Program::Command("own".into()),
-            arguments: String::new(),
-            variables: Vec::new(),
-            credentials: variables.map(credential).into(),
-        };
+        let custom = custom_agent(variables.map(credential).into());
         (world
             .admin
             .save_custom_agent(world.bot, id.cloned(), custom))
