@@ -20,6 +20,7 @@ const BYTES_PER_LINE: usize = 48;
 pub struct Authority {
     issuer: Issuer<'static, KeyPair>,
     trust_bundle: Arc<[u8]>,
+    java_trust_store: Arc<[u8]>,
     provider: Arc<CryptoProvider>,
 }
 
@@ -36,17 +37,23 @@ impl Authority {
         params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign];
 
-        let mut trust_bundle = pem(params.self_signed(&key)?.der());
-        trust_bundle.extend(public_roots.iter().map(pem));
+        let own = params.self_signed(&key)?;
+        let trusted = Vec::from_iter([own.der()].into_iter().chain(public_roots));
+        let trust_bundle = String::from_iter(trusted.iter().copied().map(pem));
         Ok(Self {
             issuer: Issuer::new(params, key),
             trust_bundle: trust_bundle.as_bytes().into(),
+            java_trust_store: crate::key_store::trusting(&trusted).into(),
             provider,
         })
     }
 
     pub fn trust_bundle(&self) -> Arc<[u8]> {
         self.trust_bundle.clone()
+    }
+
+    pub fn java_trust_store(&self) -> Arc<[u8]> {
+        self.java_trust_store.clone()
     }
 
     pub fn acceptor_for(&self, host: &Host) -> anyhow::Result<TlsAcceptor> {

@@ -17,7 +17,7 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use reqwest::Body;
 use tokio::io::{AsyncRead, AsyncWrite, Interest};
 use tokio::net::{TcpStream, UnixStream};
-use tokio::sync::{Mutex, Semaphore};
+use tokio::sync::{Mutex, Semaphore, watch};
 use tokio_rustls::TlsAcceptor;
 use url::Host;
 
@@ -26,13 +26,14 @@ use crate::endpoint::PROXY_PORT;
 use crate::policy::{Admission, Policy};
 use crate::refusal::Refusal;
 use crate::route::Routes;
-use crate::upstream::{self, Upstream};
+use crate::upstream::Upstream;
 use crate::{headers, routed};
 
 const HEADER_LIMIT: usize = 64 << 10;
 /// Longer than clients keep an idle connection, so that they close first and lose no request.
 const IDLE_TIME: Duration = Duration::from_secs(300);
 const TUNNEL_BUFFER: usize = 64 << 10;
+const KEPT_REFUSALS: usize = 20;
 
 /// What the connections of one endpoint share.
 pub struct Rules {
@@ -40,6 +41,7 @@ pub struct Rules {
     pub policy: Arc<dyn Policy>,
     pub upstream: Upstream,
     pub body_budget: Semaphore,
+    pub refusals: watch::Sender<Vec<Refusal>>,
 }
 
 struct Connection {
@@ -101,6 +103,7 @@ impl Connection {
     ) -> hyper::Result<()> {
         let service = service_fn(|request| async move {
             let outcome = self.answer(request, inside).await;
+            let outcome = outcome.inspect_err(|refusal| self.note(refusal));
             Ok::<_, Infallible>(outcome.unwrap_or_else(Refusal::into_response))
         });
         http1::Builder::new()
@@ -110,6 +113,19 @@ impl Connection {
             .serve_connection(TokioIo::new(stream), service)
             .with_upgrades()
             .await
+    }
+
+    /// Few programs show the body of a proxy's refusal, so the endpoint's owner gets it too.
+    fn note(&self, refusal: &Refusal) {
+        use Refusal::*;
+
+        if let NotAdmitted(_) | NotPublic(_) | NotPermitted(_) | Unreachable { .. } = refusal {
+            self.rules.refusals.send_if_modified(|all| {
+                let is_new = all.len() < KEPT_REFUSALS && !all.contains(refusal);
+                all.extend(is_new.then(|| refusal.clone()));
+                is_new
+            });
+        }
     }
 
     async fn answer(
@@ -143,12 +159,12 @@ impl Connection {
         let rules = &*self.rules;
         let (route, rest) = match origin.filter(|origin| !is_gateway(origin)) {
             None => rules.routes.named(uri.path()).ok_or(Refusal::NoRoute)?,
-            Some(origin) => match rules.routes.intercepting(&origin, uri.path()) {
+            Some(origin) => match rules.routes.intercepting(&origin, &uri, request.headers()) {
                 Some(found) => found,
                 None => return self.relay(request, &origin).await,
             },
         };
-        routed::forward(route, rest, request, &rules.upstream, &rules.body_budget).await
+        routed::forward(route, rest, request, rules, self.client_left()).await
     }
 
     async fn connect(&self, request: Request<Incoming>) -> Result<Response<Body>, Refusal> {
@@ -165,7 +181,7 @@ impl Connection {
             Tunnel::Served(plain, None)
         } else {
             let reach = self.admit(&host, port).await?;
-            Tunnel::Untouched(upstream::dial(&host, port, reach).await?)
+            Tunnel::Untouched(self.rules.upstream.dial(&secure, reach).await?)
         };
         *self.tunnel.lock().await = Some((hyper::upgrade::on(request), tunnel));
         Ok(Response::new(Body::default()))

@@ -6,13 +6,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
+use futures::stream::{self, BoxStream, StreamExt};
 use tempfile::TempDir;
 use tokio::net::{UnixListener, UnixStream};
+use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::connection::{self, Rules};
 use crate::folders::Folders;
+use crate::refusal::Refusal;
 
 /// The socket's name in [`ProxyEndpoint::folder`].
 const SOCKET_NAME: &str = "proxy.sock";
@@ -27,6 +30,7 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 pub struct ProxyEndpoint {
     _serving: AbortOnDropHandle<()>,
     folder: TempDir,
+    refusals: watch::Receiver<Vec<Refusal>>,
     _parent: Arc<Folders>,
 }
 
@@ -39,6 +43,7 @@ impl ProxyEndpoint {
             .with_context(|| format!("listening on {}", socket.display()))?;
         fs::set_permissions(&socket, Permissions::from_mode(0o666))?;
         Ok(Self {
+            refusals: rules.refusals.subscribe(),
             _serving: AbortOnDropHandle::new(runtime.spawn(accept(listener, Arc::new(rules)))),
             folder,
             _parent: parent,
@@ -48,6 +53,23 @@ impl ProxyEndpoint {
     /// Holds the socket and nothing else.
     pub fn folder(&self) -> &Path {
         self.folder.path()
+    }
+
+    /// Each of the first refusals of a host or a request, once. It ends with the endpoint.
+    pub fn refusals(&self) -> BoxStream<'static, Refusal> {
+        let next = |(mut all, told): (watch::Receiver<Vec<Refusal>>, usize)| async move {
+            let refusal = all.wait_for(|all| all.len() > told).await.ok()?[told].clone();
+            Some((refusal, (all, told + 1)))
+        };
+        stream::unfold((self.refusals.clone(), 0), next).boxed()
+    }
+
+    /// A program's own words on its failure, followed by the refusals so far that they lack.
+    pub fn explain(&self, detail: &str) -> String {
+        let refusals = self.refusals.borrow();
+        let sentences = refusals.iter().map(ToString::to_string);
+        let lacking = sentences.filter(|sentence| !detail.contains(sentence));
+        lacking.fold(detail.to_owned(), |all, sentence| all + "\n" + &sentence)
     }
 }
 

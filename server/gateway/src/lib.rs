@@ -10,7 +10,10 @@ mod connection;
 mod endpoint;
 mod folders;
 mod headers;
+mod key_store;
+mod named_secrets;
 mod policy;
+mod proxy;
 mod refusal;
 mod route;
 mod routed;
@@ -23,9 +26,12 @@ use anyhow::Context;
 
 pub use crate::address::{is_public, parse_host};
 pub use crate::endpoint::{CONNECTION_LIMIT, ProxyEndpoint};
+pub use crate::named_secrets::NamedSecret;
 pub use crate::policy::{Admission, Policy};
-pub use crate::route::{Answer, Credential, Preview, Route};
+pub use crate::refusal::Refusal;
+pub use crate::route::{Answer, Credential, Preview, Rewriter, Route};
 pub use crate::routed::BODY_LIMIT;
+pub use crate::scrub::{SHORTEST_SECRET, Scrubber};
 
 use crate::address::Reach;
 use crate::authority::Authority;
@@ -72,6 +78,11 @@ impl Gateway {
         self.authority.trust_bundle()
     }
 
+    /// The same as a Java key store, since a JVM reads no PEM.
+    pub fn java_trust_store(&self) -> Arc<[u8]> {
+        self.authority.java_trust_store()
+    }
+
     /// Starts serving a new endpoint on the current Tokio runtime.
     pub fn open(
         &self,
@@ -82,6 +93,7 @@ impl Gateway {
             routes: Routes::new(routes, &self.authority)?,
             policy,
             upstream: self.upstream.clone(),
+            refusals: Default::default(),
             body_budget: tokio::sync::Semaphore::new(routed::BODY_BUDGET),
         };
         ProxyEndpoint::open(self.folders.clone(), rules)
@@ -89,13 +101,8 @@ impl Gateway {
 
     /// A client for Berth's own requests to `url`, under a route's address rules. `None` if the
     /// address itself breaks them; a name is checked each time that it is resolved.
-    pub fn client(&self, url: &url::Url, private: bool) -> Option<reqwest::Client> {
-        let reach = Reach::of_route(private);
-        let allowed = match url.host()? {
-            url::Host::Ipv4(address) => reach.allows(address.into()),
-            url::Host::Ipv6(address) => reach.allows(address.into()),
-            url::Host::Domain(_) => true,
-        };
-        allowed.then(|| self.upstream.client(reach).clone())
+    pub async fn client(&self, url: &url::Url, private: bool) -> Option<reqwest::Client> {
+        let client = self.upstream.client(url, Reach::of_route(private)).await;
+        client.ok().cloned()
     }
 }

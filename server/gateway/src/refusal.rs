@@ -6,14 +6,14 @@ use reqwest::Body;
 
 use crate::routed::BODY_LIMIT;
 
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Refusal {
     #[error(
         "Berth did not allow a connection to {0}; a person can allow it in the bot's network settings."
     )]
     NotAdmitted(String),
     #[error(
-        "Berth did not connect to {0}: its address is not public, so an administrator must list it."
+        "Berth did not connect to {0}: its address is not public. An administrator can add it to the private hosts on the bot's Network tab."
     )]
     NotPublic(String),
     #[error("Berth does not forward a path with dot segments or backslashes on this address.")]

@@ -11,6 +11,7 @@ use url::Url;
 
 use crate::address::{Origin, parse_host};
 use crate::authority::Authority;
+use crate::named_secrets::NamedSecret;
 use crate::refusal::Refusal;
 
 /// A path that still changes after being decoded this often is refused.
@@ -48,6 +49,16 @@ pub trait Credential: Send + Sync {
         true
     }
 
+    /// With any, the route takes only requests that hold one of their placeholders, and swaps those.
+    fn named_secrets(&self) -> &[NamedSecret] {
+        &[]
+    }
+
+    /// How to change the whole answer to a request for `url`, if it holds a credential of its own.
+    fn rewriter(&self, _url: &Url) -> Option<Rewriter> {
+        None
+    }
+
     /// Whether bodies pass as they come, at any size. They cannot be sent a second time then.
     fn streams(&self) -> bool {
         false
@@ -58,6 +69,9 @@ pub trait Credential: Send + Sync {
         Ok(())
     }
 }
+
+/// `None` withholds an answer that it cannot read.
+pub type Rewriter = fn(&Url, &[u8]) -> Option<Vec<u8>>;
 
 pub struct Preview<'a> {
     pub method: &'a http::Method,
@@ -151,12 +165,22 @@ impl Routes {
             .find_map(|entry| Some((&entry.route, below(&entry.route.name, path)?)))
     }
 
-    /// The most specific route that takes this path of an origin, and the rest of the path.
-    pub fn intercepting<'a>(&self, origin: &Origin, path: &'a str) -> Option<(&Route, &'a str)> {
+    /// The most specific route that takes this request to an origin, and the rest of the path.
+    pub fn intercepting<'a>(
+        &self,
+        origin: &Origin,
+        uri: &'a http::Uri,
+        headers: &http::HeaderMap,
+    ) -> Option<(&Route, &'a str)> {
+        let path = uri.path();
+        let takes = |route: &Route| match route.credential.named_secrets() {
+            [] => route.credential.covers(path),
+            secrets => secrets.iter().any(|it| it.is_in(headers, uri.query())),
+        };
         self.at(origin)
             .filter_map(|entry| Some((&entry.route, below(entry.route.base_path(), path)?)))
-            .filter(|(route, _)| route.credential.covers(path))
-            .min_by_key(|(_, rest)| rest.len())
+            .filter(|(route, _)| takes(route))
+            .min_by_key(|(route, rest)| (route.credential.named_secrets().is_empty(), rest.len()))
     }
 
     /// `Some` if the origin is intercepted.

@@ -10,10 +10,10 @@ use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::{Body as _, Incoming};
 use reqwest::Body;
 use secrecy::{ExposeSecret, SecretString};
-use tokio::sync::Semaphore;
 use url::Url;
 
 use crate::address::Reach;
+use crate::connection::Rules;
 use crate::headers;
 use crate::refusal::Refusal;
 use crate::route::{Answer, Preview, Route};
@@ -30,8 +30,8 @@ pub async fn forward(
     route: &Route,
     rest: &str,
     request: Request<Incoming>,
-    upstream: &Upstream,
-    budget: &Semaphore,
+    rules: &Rules,
+    client_left: impl Future<Output = std::io::Result<()>>,
 ) -> Result<Response<Body>, Refusal> {
     let (mut head, body) = request.into_parts();
     let url = route.url(rest, head.uri.query())?;
@@ -45,7 +45,7 @@ pub async fn forward(
     if size > BODY_LIMIT as u64 {
         return Err(Refusal::TooLarge);
     }
-    let _share = budget.acquire_many(size as u32).await;
+    let _share = rules.body_budget.acquire_many(size as u32).await;
     let (body, rest) = if streams {
         read_start(body).await?
     } else {
@@ -59,11 +59,15 @@ pub async fn forward(
         body_start: &body,
         is_whole: rest.is_none(),
     };
-    let permitted = route.credential.permit(preview).await;
-    permitted.map_err(Refusal::NotPermitted)?;
+    tokio::select! {
+        biased;
+        permitted = route.credential.permit(preview) => permitted.map_err(Refusal::NotPermitted)?,
+        // What a client has given up on must not happen once a person approves it.
+        Ok(()) = client_left => return Err(Refusal::IncompleteBody),
+    }
     let exchange = Exchange {
         route,
-        upstream,
+        upstream: &rules.upstream,
         method: head.method,
         url,
         headers: head.headers,
@@ -124,10 +128,10 @@ impl Exchange<'_> {
             let renewal = to_completion(async move { credential.renew(&rejected).await });
             if let Some(renewed) = renewal.await {
                 let response = self.send(&renewed).await?;
-                return self.scrubbed(response, &[secret, renewed]);
+                return self.scrubbed(response, &[secret, renewed]).await;
             }
         }
-        self.scrubbed(response, &[secret])
+        self.scrubbed(response, &[secret]).await
     }
 
     fn holds_placeholder(&self) -> bool {
@@ -138,6 +142,9 @@ impl Exchange<'_> {
         let mut request = reqwest::Request::new(self.method.clone(), self.url.clone());
         *request.headers_mut() =
             headers::with_secret(&self.headers, &self.route.placeholder, secret)?;
+        for named in self.route.credential.named_secrets() {
+            named.put_into(&mut request)?;
+        }
         *request.body_mut() = Some(match self.rest.lock().unwrap().take() {
             Some(rest) => Body::wrap_stream(
                 stream::iter([Ok(self.body.clone())]).chain(rest.into_data_stream()),
@@ -149,7 +156,7 @@ impl Exchange<'_> {
             .await
     }
 
-    fn scrubbed(
+    async fn scrubbed(
         &self,
         response: reqwest::Response,
         secrets: &[SecretString],
@@ -159,6 +166,9 @@ impl Exchange<'_> {
         }
         let secrets = secrets.iter().map(|secret| secret.expose_secret());
         let mut scrubber = Scrubber::new(secrets, &self.route.placeholder);
+        for named in self.route.credential.named_secrets() {
+            named.teach(&mut scrubber, &self.headers);
+        }
         let status = response.status();
         let mut headers = scrubber.headers(response.headers());
         headers::remove_per_hop(&mut headers);
@@ -167,7 +177,15 @@ impl Exchange<'_> {
             headers.remove(CONTENT_LENGTH);
         }
 
-        let mut answer = Response::new(Body::wrap_stream(scrubber.body(response)));
+        let mut body = Body::wrap_stream(scrubber.body(response));
+        let rewriter = self.route.credential.rewriter(&self.url);
+        if let Some(rewrite) = rewriter.filter(|_| status.is_success()) {
+            let whole = Limited::new(body, BODY_LIMIT).collect().await;
+            let rewritten = whole.ok().and_then(|it| rewrite(&self.url, &it.to_bytes()));
+            let unreadable = || Refusal::unreachable(self.url.authority(), "its answer is garbled");
+            body = rewritten.ok_or_else(unreadable)?.into();
+        }
+        let mut answer = Response::new(body);
         *answer.status_mut() = status;
         *answer.headers_mut() = headers;
         Ok(answer)

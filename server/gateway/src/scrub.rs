@@ -11,43 +11,53 @@ use url::form_urlencoded::byte_serialize;
 
 /// Local model servers take a word such as `x` or `ollama` for a key. Replacing it would corrupt
 /// the model's answers, and it protects nothing.
-const SHORTEST_SECRET: usize = 8;
+pub const SHORTEST_SECRET: usize = 8;
 
 /// Replaces secrets in a stream. It holds back only an ending that could begin one, so a
 /// server-sent event, which ends in a blank line, is never delayed.
+#[derive(Clone, Default)]
 pub struct Scrubber {
-    replacement: Vec<u8>,
     spellings: Vec<Spelling>,
 }
 
+#[derive(Clone)]
 struct Spelling {
     text: Vec<u8>,
+    replacement: Vec<u8>,
     held: Vec<u8>,
 }
 
 impl Scrubber {
     pub fn new<'a>(secrets: impl IntoIterator<Item = &'a str>, replacement: &str) -> Self {
-        let mut texts: Vec<String> = secrets
-            .into_iter()
-            .filter(|secret| secret.len() >= SHORTEST_SECRET)
-            .flat_map(|secret| {
-                let in_url = byte_serialize(secret.as_bytes()).collect();
-                let in_json = secret.replace('\\', "\\\\").replace('"', "\\\"");
-                let with_escaped_slashes = in_json.replace('/', "\\/");
-                [secret.to_owned(), in_url, with_escaped_slashes, in_json]
-            })
-            .collect();
-        // Longest first, in case one secret holds another.
-        texts.sort_by(|a, b| (b.len(), b).cmp(&(a.len(), a)));
-        texts.dedup();
-        let spelling = |text: String| Spelling {
-            text: text.into_bytes(),
-            held: Vec::new(),
-        };
-        Self {
-            replacement: replacement.into(),
-            spellings: texts.into_iter().map(spelling).collect(),
+        let mut scrubber = Self::default();
+        for secret in secrets {
+            scrubber.add(secret, replacement);
         }
+        scrubber
+    }
+
+    pub fn add(&mut self, secret: &str, replacement: &str) {
+        if secret.len() < SHORTEST_SECRET {
+            return;
+        }
+        let in_url = byte_serialize(secret.as_bytes()).collect();
+        let in_json = secret.replace('\\', "\\\\").replace('"', "\\\"");
+        let with_escaped_slashes = in_json.replace('/', "\\/");
+        for text in [secret.to_owned(), in_url, with_escaped_slashes, in_json] {
+            if self.spellings.iter().all(|it| it.text != text.as_bytes()) {
+                self.spellings.push(Spelling {
+                    text: text.into_bytes(),
+                    replacement: replacement.into(),
+                    held: Vec::new(),
+                });
+            }
+        }
+        // Longest first, in case one secret holds another.
+        (self.spellings).sort_by_key(|it| std::cmp::Reverse(it.text.len()));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.spellings.is_empty()
     }
 
     pub fn headers(&mut self, headers: &HeaderMap) -> HeaderMap {
@@ -82,17 +92,18 @@ impl Scrubber {
         })
     }
 
-    fn pass(&mut self, chunk: &[u8], last: bool) -> Vec<u8> {
+    /// Unless the chunk is the `last`, an ending that could begin a secret comes with the next one.
+    pub fn pass(&mut self, chunk: &[u8], last: bool) -> Vec<u8> {
         self.spellings
             .iter_mut()
             .fold(chunk.to_vec(), |chunk, spelling| {
-                spelling.pass(&chunk, &self.replacement, last)
+                spelling.pass(&chunk, last)
             })
     }
 }
 
 impl Spelling {
-    fn pass(&mut self, chunk: &[u8], replacement: &[u8], last: bool) -> Vec<u8> {
+    fn pass(&mut self, chunk: &[u8], last: bool) -> Vec<u8> {
         let mut input = std::mem::take(&mut self.held);
         input.extend_from_slice(chunk);
 
@@ -100,7 +111,7 @@ impl Spelling {
         let mut done = 0;
         for start in memmem::find_iter(&input, &self.text) {
             output.extend_from_slice(&input[done..start]);
-            output.extend_from_slice(replacement);
+            output.extend_from_slice(&self.replacement);
             done = start + self.text.len();
         }
         let earliest = input.len().saturating_sub(self.text.len()).max(done);

@@ -13,9 +13,10 @@ use rustls::crypto::CryptoProvider;
 use rustls::pki_types::CertificateDer;
 use rustls::{ClientConfig, RootCertStore};
 use tokio::net::TcpStream;
-use url::Host;
+use url::{Host, Url};
 
-use crate::address::Reach;
+use crate::address::{Origin, Reach};
+use crate::proxy::{self, Proxy};
 use crate::refusal::Refusal;
 
 const CONNECT_TIME: Duration = Duration::from_secs(20);
@@ -27,6 +28,9 @@ const HEAD_START: Duration = Duration::from_millis(250);
 pub struct Upstream {
     public: Client,
     anywhere: Client,
+    /// For what goes through the server's own proxy, which resolves names itself.
+    proxied: Client,
+    proxy: Arc<Proxy>,
 }
 
 impl Upstream {
@@ -40,43 +44,75 @@ impl Upstream {
             .with_safe_default_protocol_versions()?
             .with_root_certificates(store)
             .with_no_client_auth();
-        let client = |reach: Reach| {
+        let builder = || {
             Client::builder()
                 .tls_backend_preconfigured(tls.clone())
-                .dns_resolver(reach)
-                .no_proxy()
                 .no_decompression()
                 .redirect(reqwest::redirect::Policy::none())
                 .http1_only()
                 .tcp_nodelay(true)
                 .connect_timeout(CONNECT_TIME)
                 .pool_max_idle_per_host(16)
-                .build()
         };
+        let direct = |reach: Reach| builder().dns_resolver(reach).no_proxy().build();
         Ok(Self {
-            public: client(Reach::Public)?,
-            anywhere: client(Reach::Anywhere)?,
+            public: direct(Reach::Public)?,
+            anywhere: direct(Reach::Anywhere)?,
+            proxied: builder().build()?,
+            proxy: Arc::new(Proxy::from_environment()),
         })
     }
 
-    pub fn client(&self, reach: Reach) -> &Client {
-        match reach {
+    pub async fn client(&self, url: &Url, reach: Reach) -> Result<&Client, Refusal> {
+        let host = url.host().ok_or(Refusal::Malformed)?.to_owned();
+        let origin = Origin::new(url.scheme() == "https", host, url.port());
+        if self.proxy.for_origin(&origin).is_some() {
+            check_for_proxy(&origin.host, reach).await?;
+            return Ok(&self.proxied);
+        }
+        // A client asks its resolver about names only.
+        if !matches!(origin.host, Host::Domain(_)) {
+            resolve(&origin.host, 0, reach).await?;
+        }
+        Ok(match reach {
             Reach::Public => &self.public,
             Reach::Anywhere => &self.anywhere,
-        }
+        })
     }
 
     pub async fn send(&self, request: Request, reach: Reach) -> Result<Response, Refusal> {
-        let host = request.url().host().ok_or(Refusal::Malformed)?.to_owned();
-        // The client asks its resolver about names only.
-        if !matches!(host, Host::Domain(_)) {
-            resolve(&host, 0, reach).await?;
-        }
-        self.client(reach)
-            .execute(request)
-            .await
-            .map_err(|error| explain(&host, error))
+        let host = request.url().host_str().unwrap_or_default().to_owned();
+        let client = self.client(request.url(), reach).await?;
+        let response = client.execute(request).await;
+        response.map_err(|error| explain(&host, error))
     }
+
+    /// A tunnel counts as HTTPS for the choice of a proxy.
+    pub async fn dial(&self, origin: &Origin, reach: Reach) -> Result<TcpStream, Refusal> {
+        let Origin { host, port, .. } = origin;
+        let connect = async {
+            let Some(proxy) = self.proxy.for_origin(origin) else {
+                return dial_directly(host, *port, reach).await;
+            };
+            check_for_proxy(host, reach).await?;
+            proxy::tunnel(&proxy, origin).await
+        };
+        tokio::time::timeout(CONNECT_TIME, connect)
+            .await
+            .map_err(|_| Refusal::unreachable(host, "the connection timed out"))?
+    }
+}
+
+/// The proxy may pick any of the host's addresses, so all must be within reach. Where only the proxy
+/// can resolve public names, a name is left to it, unless it has no domain.
+async fn check_for_proxy(host: &Host, reach: Reach) -> Result<(), Refusal> {
+    let is_allowed = match (look_up(host, 0).await, host) {
+        (Ok(addresses), _) => addresses.iter().all(|address| reach.allows(address.ip())),
+        (Err(_), host) => reach == Reach::Anywhere || host.to_string().contains('.'),
+    };
+    is_allowed
+        .then_some(())
+        .ok_or_else(|| Refusal::NotPublic(host.to_string()))
 }
 
 /// Finds the root cause; the outer errors only say that a request failed.
@@ -92,38 +128,37 @@ fn explain(host: impl ToString, error: reqwest::Error) -> Refusal {
     }
 }
 
-pub async fn dial(host: &Host, port: u16, reach: Reach) -> Result<TcpStream, Refusal> {
-    let connect = async {
-        let mut waiting = resolve(host, port, reach).await?.into_iter();
-        let mut attempts = FuturesUnordered::new();
-        loop {
-            attempts.extend(waiting.next().map(TcpStream::connect));
-            if let Ok(Some(attempt)) = tokio::time::timeout(HEAD_START, attempts.next()).await {
-                match attempt.and_then(|stream| stream.set_nodelay(true).map(|()| stream)) {
-                    Ok(stream) => return Ok(stream),
-                    Err(error) if attempts.is_empty() && waiting.len() == 0 => {
-                        return Err(Refusal::unreachable(host, error));
-                    }
-                    Err(error) => tracing::debug!(%host, %error, "one address did not connect"),
+async fn dial_directly(host: &Host, port: u16, reach: Reach) -> Result<TcpStream, Refusal> {
+    let mut waiting = resolve(host, port, reach).await?.into_iter();
+    let mut attempts = FuturesUnordered::new();
+    loop {
+        attempts.extend(waiting.next().map(TcpStream::connect));
+        if let Ok(Some(attempt)) = tokio::time::timeout(HEAD_START, attempts.next()).await {
+            match attempt.and_then(|stream| stream.set_nodelay(true).map(|()| stream)) {
+                Ok(stream) => return Ok(stream),
+                Err(error) if attempts.is_empty() && waiting.len() == 0 => {
+                    return Err(Refusal::unreachable(host, error));
                 }
+                Err(error) => tracing::debug!(%host, %error, "one address did not connect"),
             }
         }
-    };
-    tokio::time::timeout(CONNECT_TIME, connect)
-        .await
-        .map_err(|_| Refusal::unreachable(host, "the connection timed out"))?
+    }
 }
 
-/// The host's addresses that are within reach; never empty.
-async fn resolve(host: &Host, port: u16, reach: Reach) -> Result<Vec<SocketAddr>, Refusal> {
-    let mut addresses: Vec<SocketAddr> = match host {
+async fn look_up(host: &Host, port: u16) -> Result<Vec<SocketAddr>, Refusal> {
+    Ok(match host {
         Host::Ipv4(address) => vec![(*address, port).into()],
         Host::Ipv6(address) => vec![(*address, port).into()],
         Host::Domain(name) => tokio::net::lookup_host((name.as_str(), port))
             .await
             .map_err(|error| Refusal::unreachable(host, error))?
             .collect(),
-    };
+    })
+}
+
+/// The host's addresses that are within reach; never empty.
+async fn resolve(host: &Host, port: u16, reach: Reach) -> Result<Vec<SocketAddr>, Refusal> {
+    let mut addresses = look_up(host, port).await?;
     addresses.retain(|address| reach.allows(address.ip()));
     if addresses.is_empty() {
         return Err(Refusal::NotPublic(host.to_string()));

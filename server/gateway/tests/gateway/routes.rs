@@ -226,7 +226,11 @@ async fn a_private_upstream_needs_an_administrator() {
         assert_eq!(workspace.raw("GET /model/a", &[BEARER]).await.0, 403);
 
         // An address is refused at once, and a name when it is resolved.
-        if let Some(client) = Gateway::new().unwrap().client(&url.parse().unwrap(), false) {
+        if let Some(client) = Gateway::new()
+            .unwrap()
+            .client(&url.parse().unwrap(), false)
+            .await
+        {
             let refusal = client.get(url).send().await.unwrap_err();
             assert!(format!("{refusal:?}").contains("NotPublic"), "{refusal:?}");
         }

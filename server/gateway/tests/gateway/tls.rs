@@ -147,7 +147,7 @@ async fn a_tunnel_keeps_the_hosts_own_certificate() {
 async fn upstream_tls_follows_the_hosts_trust() {
     let gateway = Gateway::new().unwrap();
     let fetch = async |url: &str| {
-        let client = gateway.client(&url.parse().unwrap(), true).unwrap();
+        let client = gateway.client(&url.parse().unwrap(), true).await.unwrap();
         client.get(url).send().await?.text().await
     };
     if let Ok(url) = std::env::var("TRUSTED_URL") {
