@@ -20,5 +20,5 @@ mod text_node;
 pub use approval::Approvals;
 pub use composer::ChipMenu;
 pub use markdown::{MAX_CODE_BYTES, Piece, coloured};
-pub use new_chat::{NewChatPage, new_chat_address};
+pub use new_chat::{NewChatPage, new_chat_address, prepare_new_chat};
 pub use page::ChatPageView;

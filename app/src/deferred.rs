@@ -63,6 +63,7 @@ deferred! {
     Shortcuts in finding by shortcuts = shell::shortcut_list();
     Detail in settings by detail = DetailPage();
     Settings in settings by settings = SettingsPage();
+    EnvironmentCard in environment by environment_card = crate::environment::card_in_context();
     ReviewPane in review by review_pane = review::pane_content();
     RewindForm in review by rewind_form = review::rewind_form();
 }

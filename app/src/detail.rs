@@ -128,6 +128,7 @@ fn content(detail: Detail, tab: BotTab) -> AnyView {
         BotTab::Schedules => schedules::tab(detail),
         BotTab::Interaction => interaction::tab(detail),
         BotTab::Mcp => mcp::tab(detail),
+        BotTab::Variables => variables::tab(detail),
         BotTab::Network => network::tab(detail),
         BotTab::Workspace => workspace::tab(detail),
         BotTab::Members => members::tab(detail),

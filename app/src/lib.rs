@@ -10,6 +10,7 @@ mod bots;
 mod chat;
 mod deferred;
 mod detail;
+mod environment;
 mod language;
 mod live;
 mod login;
@@ -22,8 +23,10 @@ mod shell;
 mod storage;
 mod tabs;
 pub mod terminal_wire;
+mod time_zone;
 mod transfer;
 mod ui;
+mod variable_lines;
 mod wording;
 
 #[allow(clippy::all, unused)]

@@ -6,6 +6,7 @@ mod models;
 pub mod moment;
 mod people;
 mod roles;
+mod skills;
 
 use leptos::prelude::*;
 use leptos_router::hooks::use_params_map;
@@ -33,6 +34,7 @@ pub fn SettingsPage() -> impl IntoView {
         SettingsTab::Account => account::tab(),
         SettingsTab::Models => models::tab(),
         SettingsTab::Roles => roles::tab(),
+        SettingsTab::Skills => skills::tab(),
         SettingsTab::People => people::tab(),
         SettingsTab::Audit => audit::tab(),
     };

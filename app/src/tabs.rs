@@ -17,6 +17,7 @@ pub enum BotTab {
     Schedules,
     Interaction,
     Mcp,
+    Variables,
     Network,
     Workspace,
     Members,
@@ -30,6 +31,7 @@ pub enum SettingsTab {
     Account,
     Models,
     Roles,
+    Skills,
     People,
     Audit,
 }
@@ -49,7 +51,12 @@ impl BotTab {
             | Self::Schedules
             | Self::Workspace
             | Self::Members => true,
-            Self::Terminal | Self::Interaction | Self::Mcp | Self::Network | Self::General => false,
+            Self::Terminal
+            | Self::Interaction
+            | Self::Mcp
+            | Self::Variables
+            | Self::Network
+            | Self::General => false,
         }
     }
 
@@ -64,6 +71,7 @@ impl BotTab {
                 Self::Schedules => tr!(schedules.title),
                 Self::Interaction => tr!(bot.interaction.title),
                 Self::Mcp => tr!(mcp.tab),
+                Self::Variables => tr!(variables.tab),
                 Self::Network => tr!(bot.network.title),
                 Self::Workspace => tr!(bot.workspace.title),
                 Self::Members => tr!(bot.members.title),
@@ -80,7 +88,7 @@ impl BotTab {
 impl SettingsTab {
     pub(crate) fn is_for_everyone(self) -> bool {
         match self {
-            Self::General | Self::Account | Self::Models | Self::Roles => true,
+            Self::General | Self::Account | Self::Models | Self::Roles | Self::Skills => true,
             Self::People | Self::Audit => false,
         }
     }
@@ -93,6 +101,7 @@ impl SettingsTab {
                 Self::Account => tr!(account.title),
                 Self::Models => tr!(settings.models.title),
                 Self::Roles => tr!(settings.roles.title),
+                Self::Skills => tr!(skills.title),
                 Self::People => tr!(people.title),
                 Self::Audit => tr!(audit.title),
             },

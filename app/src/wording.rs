@@ -76,7 +76,9 @@ pub fn problem_detail(problem: &Problem) -> Option<String> {
     let detail = match problem {
         Problem::AgentFailed(stop) => stop.detail.clone(),
         Problem::Review(problem) => crate::review::problem_detail(problem),
-        Problem::IssuerUnreachable { detail } | Problem::McpFailed { detail } => detail.clone(),
+        Problem::IssuerUnreachable { detail }
+        | Problem::McpFailed { detail }
+        | Problem::SkillsUnreadable { detail } => detail.clone(),
         Problem::SandboxUnavailable { reason, remedy } => format!("{reason}\n{remedy}"),
         _ => return None,
     };
@@ -102,7 +104,10 @@ pub fn problem_text(locale: Locale, problem: &Problem) -> String {
         Problem::QueueFull => fill("limit", &limits::QUEUED_MESSAGES),
         Problem::TooManyAttachments => fill("limit", &limits::ATTACHMENTS_PER_MESSAGE),
         Problem::AttachmentTooLarge => fill("limit", &(limits::ATTACHMENT_BYTES >> 20)),
-        Problem::AttachmentMissing { name } => fill("name", name),
+        Problem::AttachmentMissing { name }
+        | Problem::ReservedVariable { name }
+        | Problem::SecretTooShort { name } => fill("name", name),
+        Problem::SkillsTooLarge => fill("limit", &(limits::SKILLS_BYTES >> 20)),
         Problem::Internal { reference } => fill("reference", reference),
         _ => words.into(),
     }
@@ -116,7 +121,9 @@ pub fn notice_text(locale: Locale, notice: &Notice) -> String {
     let words = sentence(locale, "chat/notice", notice);
     match notice {
         Notice::RestartedFor(cause) => sentence(locale, "chat/notice/restarted_for", cause).into(),
-        Notice::ImageSentAsFile { name } => words.replace("{{ name }}", name),
+        Notice::ImageSentAsFile { name }
+        | Notice::PrivateHost { name }
+        | Notice::NotUtf8 { name } => words.replace("{{ name }}", name),
         _ => words.into(),
     }
 }

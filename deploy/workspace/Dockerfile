@@ -7,7 +7,7 @@ ARG BASE=docker.io/library/node:24-bookworm-slim
 FROM ${BASE}
 USER root
 
-ARG PACKAGES="build-essential ca-certificates curl git jq less nano patch procps python3 python3-venv ripgrep unzip xz-utils"
+ARG PACKAGES="build-essential ca-certificates curl git git-lfs jq less nano patch procps python3 python3-venv ripgrep tzdata unzip xz-utils"
 RUN dpkg -s ${PACKAGES} >/dev/null 2>&1 || { \
         apt-get update && \
         DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends ${PACKAGES} && \

@@ -4,6 +4,7 @@ mod arguments;
 mod chat;
 mod connection;
 mod conversation;
+mod environment;
 mod events;
 mod exec;
 mod inquiry;
@@ -13,6 +14,7 @@ mod names;
 mod run;
 mod screen;
 mod setup;
+mod skills;
 mod viewer;
 mod wording;
 
@@ -23,7 +25,9 @@ use std::{
 
 use anyhow::Result;
 pub use arguments::Command;
-use arguments::{AgentCommand, BotCommand, ModelCommand, ProjectCommand};
+use arguments::{
+    AgentCommand, BotCommand, ModelCommand, ProjectCommand, SecretCommand, SkillsCommand,
+};
 use berth_app::api;
 use berth_model::ChatId;
 use connection::Connection;
@@ -52,6 +56,15 @@ pub async fn run(command: Command) -> Result<ExitCode> {
         Command::Bot(BotCommand::Create { bot }) => setup::create_bot(server, &bot).await,
         Command::Bot(BotCommand::List) => setup::list_bots(server).await,
         Command::Project(ProjectCommand::Add(options)) => setup::add_project(server, options).await,
+        Command::Project(ProjectCommand::Setup { bot, project }) => {
+            environment::set_up(server, &bot, &project).await
+        }
+        Command::Secret(SecretCommand::Set(options)) => {
+            environment::set_secret(server, options).await
+        }
+        Command::Skills(SkillsCommand::Add { folder }) => skills::add(server, &folder).await,
+        Command::Skills(SkillsCommand::List) => skills::list(server).await,
+        Command::Skills(SkillsCommand::Remove { name }) => skills::remove(server, &name).await,
         Command::Agent(AgentCommand::Set(options)) => setup::set_agent(server, options).await,
         Command::Model(ModelCommand::Add(options)) => setup::add_model(server, options).await,
     }?;

@@ -30,8 +30,15 @@ impl Access {
     ];
 
     pub fn decide(self, subject: &Subject, rules: &[Rule]) -> Verdict {
+        let ruled = subject.rule().is_some_and(|rule| rules.contains(&rule));
         let action = match (subject, self) {
             (Subject::Action(action), _) => action,
+            (Subject::Request(_), Self::ReadOnly | Self::Plan) => return Verdict::Refuse,
+            (Subject::Request(_), _) if ruled => return Verdict::Allow,
+            // It changes the world outside for good, which No approvals does not cover.
+            (Subject::Request(_), Self::Ask | Self::AutoEdits | Self::NoApprovals) => {
+                return Verdict::AskUser;
+            }
             (Subject::Push { .. }, Self::NoApprovals) => return Verdict::Allow,
             (Subject::Push { .. }, Self::ReadOnly | Self::Plan) => return Verdict::Refuse,
             (Subject::Push { .. }, Self::Ask | Self::AutoEdits) => return Verdict::AskUser,
@@ -43,7 +50,6 @@ impl Access {
                 return Verdict::AskUser;
             }
         };
-        let ruled = action.rule().is_some_and(|rule| rules.contains(&rule));
         match self {
             Self::ReadOnly => Verdict::Refuse,
             Self::NoApprovals => Verdict::Allow,

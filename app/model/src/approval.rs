@@ -28,7 +28,28 @@ pub enum Subject {
     Push {
         repository: String,
         updates: Vec<RefUpdate>,
+        /// Git LFS uploads its files first, in a request of its own that updates nothing.
+        #[serde(default)]
+        lfs_files: usize,
     },
+    Request(SecretRequest),
+}
+
+/// A request that uses a host's secret to change something.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SecretRequest {
+    /// The names of their variables.
+    pub secrets: Vec<String>,
+    pub method: String,
+    pub url: String,
+    pub body_start: String,
+    pub is_whole: bool,
+}
+
+impl SecretRequest {
+    pub fn summary(&self) -> String {
+        format!("{} {}", self.method, self.url)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -61,7 +82,7 @@ pub struct Question {
 pub enum Answer {
     /// Also approves a plan.
     AllowOnce,
-    /// Saves [`Action::rule`], or lists the host for this bot.
+    /// Saves [`Subject::rule`], or lists the host for this bot.
     AllowAlways,
     /// Also sends a plan back, or skips questions.
     Deny { comment: String },
@@ -96,6 +117,8 @@ pub enum Rule {
     Edits,
     /// A call with this title, such as an MCP tool.
     Tool(String),
+    /// This method and address, with any query and body, as in `POST https://example.com/jobs`.
+    Request(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -139,7 +162,23 @@ impl Action {
 impl Subject {
     /// Whether the gateway asks it, and not the agent. It ends with the process that connected.
     pub fn is_connection(&self) -> bool {
-        matches!(self, Self::Host { .. } | Self::Push { .. })
+        matches!(
+            self,
+            Self::Host { .. } | Self::Push { .. } | Self::Request(_)
+        )
+    }
+
+    /// The rule that would allow it, if one can.
+    pub fn rule(&self) -> Option<Rule> {
+        match self {
+            Self::Action(action) => action.rule(),
+            Self::Request(request) => {
+                Some(Rule::Request(request.summary().split('?').next()?.into()))
+            }
+            Self::Plan { .. } | Self::Questions { .. } | Self::Host { .. } | Self::Push { .. } => {
+                None
+            }
+        }
     }
 
     /// Whether `answer` is one that the page offers for this subject.
@@ -155,7 +194,7 @@ impl Subject {
             (Self::Questions { .. }, _)
             | (_, Answer::Reply(_))
             | (Self::Plan { .. } | Self::Push { .. }, Answer::AllowAlways) => false,
-            (Self::Action(action), Answer::AllowAlways) => action.rule().is_some(),
+            (Self::Action(_) | Self::Request(_), Answer::AllowAlways) => self.rule().is_some(),
             (Self::Host { .. }, Answer::AllowAlways) | (_, Answer::AllowOnce) => true,
         }
     }

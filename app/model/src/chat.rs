@@ -86,6 +86,9 @@ pub struct NewChat {
     /// Gives the chat a worktree of its own, on a new branch of this name.
     #[serde(default)]
     pub worktree_branch: Option<String>,
+    /// An IANA name, for the agent's dates. Without a known one they are UTC's.
+    #[serde(default)]
+    pub time_zone: Option<String>,
 }
 
 /// A chat as a page opens it: its last turns, complete up to `seq`.

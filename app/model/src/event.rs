@@ -66,6 +66,8 @@ pub enum Event {
 pub enum Phase {
     /// The server runs as many agents as it may.
     WaitingForSlot,
+    /// The folder's set-up runs.
+    SettingUp,
     Installing {
         fetched: u32,
     },
@@ -113,6 +115,12 @@ pub enum Notice {
     BackgroundStopped,
     /// The image went as a file: it is too large or damaged, or the agent or model takes none.
     ImageSentAsFile { name: String },
+    /// The set-up that the turn waited for did not finish, and the turn goes on without.
+    SetupFailed,
+    /// The gateway refused a host, allowed or not, since its address is not public.
+    PrivateHost { name: String },
+    /// The agent would read this text file wrongly.
+    NotUtf8 { name: String },
 }
 
 #[derive(

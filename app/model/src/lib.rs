@@ -14,6 +14,7 @@ mod catalog;
 mod chat;
 mod connection;
 pub mod discuss;
+mod environment;
 mod event;
 mod feed;
 mod ids;
@@ -26,10 +27,12 @@ pub mod prose;
 pub mod review;
 mod schedule;
 mod search;
+pub mod skills;
 mod state;
 mod stop;
 mod tool;
 pub mod validate;
+mod variable;
 mod watchdog;
 mod wire;
 mod workspace;
@@ -42,7 +45,8 @@ pub use agent::{
 };
 pub use alert::{Alert, AlertKind, PushSubscription, Waiting};
 pub use approval::{
-    Action, Answer, Approval, Decision, Outcome, Question, RefUpdate, Rule, SavedRule, Subject,
+    Action, Answer, Approval, Decision, Outcome, Question, RefUpdate, Rule, SavedRule,
+    SecretRequest, Subject,
 };
 pub use audit::{AuditAction, AuditArea, AuditRecord};
 pub use bot::{Bot, BotSettings, Network};
@@ -51,6 +55,7 @@ pub use chat::{ChatKind, ChatPage, ChatStatus, ChatSummary, Choices, NewChat};
 pub use connection::{
     ConnectedModel, ListedModel, McpOffer, McpServer, McpTransport, SecretHeader,
 };
+pub use environment::{EnvironmentRun, EnvironmentState, FilesOff, Proposal, Recipe};
 pub use event::{Event, Logged, Notice, Phase, RestartCause, Step, StepStatus, Usage};
 pub use feed::{Entry, EntryKind, Feed};
 pub use ids::{
@@ -62,9 +67,11 @@ pub use problem::{Field, Problem};
 pub use project::{NewProject, Project, ProjectSource, ProjectState};
 pub use schedule::{Repeat, Run, Schedule, ScheduleRow, Timing};
 pub use search::{Excerpt, ExportFormat, Passage, SearchHit};
+pub use skills::{Skill, SkillFile, SkillKind};
 pub use state::{ChatState, Queued, Turn};
 pub use stop::{Stop, StopReason};
 pub use tool::{DiffLine, FileDiff, Hunk, LineKind, ToolCall, ToolKind, ToolStatus};
+pub use variable::{SECRET_MIN_BYTES, Variable, parse_env};
 pub use watchdog::Watchdog;
 pub use wire::{ClientFrame, ServerFrame, Topic};
 pub use workspace::{BackendKind, Limits, WorkspaceState};

@@ -20,5 +20,8 @@ pub const NATIVE_IMAGE_BYTES: u64 = 3_700_000;
 pub const SHOWN_OUTPUT_BYTES: usize = 16 * 1024;
 /// The body of a server function call.
 pub const REQUEST_BYTES: usize = 2 * 1024 * 1024;
+/// All files of one person's skills, and so of one import.
+pub const SKILLS_BYTES: usize = 24 * 1024 * 1024;
+pub const SKILLS_FILES: usize = 5000;
 /// The id of a model or a reasoning level.
 pub const ID_CHARS: usize = 500;

@@ -58,6 +58,22 @@ pub enum Problem {
     FolderOwnedByRoot,
     FolderUnwritable,
     ProjectNotReady,
+    /// Berth sets it itself.
+    ReservedVariable {
+        name: String,
+    },
+    SecretTooShort {
+        name: String,
+    },
+    /// A folder or a repository holds no instructions, skill, command or subagent.
+    NoSkillsFound,
+    /// `detail` names the file and the cause, or is git's own text.
+    SkillsUnreadable {
+        detail: String,
+    },
+    SkillsTooLarge,
+    /// It takes a workspace, and the user manages no bot.
+    NeedsBot,
     AgentNotReady,
     /// The agent has no way to propose a plan.
     PlanUnsupported,
@@ -122,6 +138,10 @@ pub enum Field {
     Query,
     Email,
     Image,
+    Tool,
+    Script,
+    Value,
+    Description,
     Request,
 }
 

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::ProjectId;
+use crate::{ProjectId, Recipe};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Project {
@@ -9,8 +9,14 @@ pub struct Project {
     pub name: String,
     pub source: ProjectSource,
     pub state: ProjectState,
-    /// Whether the repository's own agent hooks, MCP servers and allow rules are on.
+    /// Whether the repository's own agent hooks, skills and MCP servers are on.
     pub trusted: bool,
+    /// Its environment, once the owner has approved one.
+    pub recipe: Option<Recipe>,
+    /// Why submodules or Git LFS files are missing.
+    pub incomplete: Option<String>,
+    /// The folder to attach for git to work, where this one is only a part or a worktree of it.
+    pub repository_outside: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -58,3 +58,34 @@ pub fn secret(text: &str, field: Field) -> Result<Option<String>, Problem> {
     }
     Ok((!secret.is_empty()).then_some(secret))
 }
+
+/// Refuses the variables that keep a workspace on the gateway, and an agent on its managed credential.
+pub fn variable_name(text: &str) -> Result<&str, Problem> {
+    const RESERVED: [&str; 10] = [
+        "HOME",
+        "PATH",
+        "HTTP_PROXY",
+        "HTTPS_PROXY",
+        "ALL_PROXY",
+        "NO_PROXY",
+        "SSL_CERT_FILE",
+        "NODE_EXTRA_CA_CERTS",
+        "BASH_ENV",
+        "PROMPT_COMMAND",
+    ];
+    const RESERVED_STARTS: [&str; 5] = ["BERTH_", "ANTHROPIC_", "CLAUDE_", "CODEX_", "GIT_CONFIG"];
+    let name = value(text, Field::Variable)?;
+    within(name, limits::NAME_CHARS, Field::Name)?;
+    let is_plain = |character: char| character.is_ascii_alphanumeric() || character == '_';
+    let upper = name.to_ascii_uppercase();
+    if name.is_empty() {
+        Err(Problem::Empty(Field::Name))
+    } else if name.starts_with(char::is_numeric) || !name.chars().all(is_plain) {
+        Err(Problem::Malformed(Field::Variable))
+    } else if RESERVED.contains(&&*upper) || RESERVED_STARTS.iter().any(|it| upper.starts_with(it))
+    {
+        Err(Problem::ReservedVariable { name: name.into() })
+    } else {
+        Ok(name)
+    }
+}

@@ -60,7 +60,7 @@ pub enum Topic {
     Bots,
     /// Users, invitations and API tokens.
     People,
-    /// Roles, remembered levels, connected models and notes on models.
+    /// Roles, skills, remembered levels, connected models and notes on models.
     Preferences,
     /// Titles and statuses.
     Chats(BotId),
@@ -71,6 +71,8 @@ pub enum Topic {
     Files(BotId),
     /// Setups, catalogs, commands and MCP servers.
     Agents(BotId),
-    /// Projects, their rules, and git tokens.
+    /// Projects, their rules and kept hosts, variables, and git tokens.
     Projects(BotId),
+    /// The state or the log of a set-up.
+    Environments(BotId),
 }

@@ -32,6 +32,25 @@ engine_calls! {
     "remove_project" remove_project(bot: BotId, project: ProjectId) -> ();
     "find_files" find_files(bot: BotId, project: ProjectId, query: String) -> Vec<String>;
 
+    "proposal" proposal(bot: BotId, place: Place) -> Proposal;
+    "approve_environment" approve_environment(bot: BotId, place: Place, proposed: Recipe, recipe: Recipe) -> ();
+    "decline_environment" decline_environment(bot: BotId, project: ProjectId, proposed: Recipe) -> ();
+    "environment_run" environment_run(bot: BotId, place: Place, log_bytes: usize) -> Option<EnvironmentRun>;
+    "cancel_environment_run" cancel_environment_run(bot: BotId, place: Place) -> ();
+    "kept_hosts" kept_hosts(bot: BotId, project: ProjectId) -> Vec<String>;
+    "forget_kept_host" forget_kept_host(bot: BotId, project: ProjectId, host: String) -> ();
+    "variables" variables(bot: BotId) -> Vec<Variable>;
+    "save_variables" save_variables(bot: BotId, variables: Vec<Variable>) -> ();
+    "remove_variable" remove_variable(bot: BotId, project: Option<ProjectId>, name: String) -> ();
+
+    "own_skills" own_skills() -> Vec<Skill>;
+    "save_skill" save_skill(skill: Skill, replaces: Option<String>) -> ();
+    "remove_skill" remove_skill(kind: SkillKind, name: String) -> ();
+    "upload_skills" upload_skills(files: Vec<SkillFile>) -> Vec<Skill>;
+    "import_skills" import_skills(bot: BotId, url: String) -> Vec<Skill>;
+    "import_home_skills" import_home_skills(bot: BotId) -> Vec<Skill>;
+    "files_off" files_off(bot: BotId, agent: AgentId, place: Place) -> FilesOff;
+
     "agents" agents(bot: BotId) -> Vec<AgentSetup>;
     "enable_agent" enable_agent(bot: BotId, agent: AgentId, enabled: bool) -> ();
     "save_agent_setup" save_agent_setup(bot: BotId, agent: AgentId, form: SetupForm) -> ();

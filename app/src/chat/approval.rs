@@ -16,7 +16,7 @@ use crate::{
     api,
     i18n::{t_string, use_i18n},
     ui::{Button, Icon, IconButton, Look, Show, effect},
-    wording::{ProblemNote, tr},
+    wording::{ProblemNote, counted, tr},
 };
 
 /// A request cannot be answered for this long, so that it takes no click meant for the last one.
@@ -170,12 +170,21 @@ fn card(subject: Subject, responder: Responder, managed: bool) -> AnyView {
         view! { <p>{wants}</p><div class="details"><pre class="path"><code>{address}</code></pre></div> }
     };
     let mut allow = tr!(chat.approval.once);
-    let mut footnote = None;
+    let footnote = subject.rule().filter(|_| managed).map(rule_words);
+    let as_rule = || footnote.map(|_| always(tr!(chat.approval.always)));
     let (body, deny, always) = match subject {
-        Subject::Action(action) => {
-            footnote = action.rule().filter(|_| managed).map(rule_words);
-            let always = footnote.map(|_| always(tr!(chat.approval.always)));
-            (action_body(&action), denial(), always)
+        Subject::Action(action) => (action_body(&action), denial(), as_rule()),
+        Subject::Request(request) => {
+            let secrets = StoredValue::new(request.secrets.join(", "));
+            let wants = destination(
+                tr!(chat.approval.wants_request, secrets = secrets.get_value()),
+                request.summary(),
+            );
+            let more = if request.is_whole { "" } else { "…" };
+            let start = Some(request.body_start + more).filter(|it| !it.is_empty());
+            let body =
+                start.map(|it| view! { <div class="details"><pre><code>{it}</code></pre></div> });
+            ((wants, body).into_any(), denial(), as_rule())
         }
         Subject::Plan { markdown: plan } => {
             allow = tr!(chat.approval.approve);
@@ -191,9 +200,14 @@ fn card(subject: Subject, responder: Responder, managed: bool) -> AnyView {
         Subject::Push {
             repository,
             updates,
+            lfs_files,
         } => {
             let wants = destination(tr!(chat.approval.wants_push), repository);
-            ((wants, ref_updates(updates)).into_any(), denial(), None)
+            (
+                (wants, ref_updates(updates, lfs_files)).into_any(),
+                denial(),
+                None,
+            )
         }
         Subject::Questions { message, questions } => {
             return questions::form(message, questions, responder);
@@ -204,7 +218,7 @@ fn card(subject: Subject, responder: Responder, managed: bool) -> AnyView {
 }
 
 /// Deletions come first, so that a long list cannot hide one.
-pub fn ref_updates(mut updates: Vec<RefUpdate>) -> AnyView {
+pub fn ref_updates(mut updates: Vec<RefUpdate>, lfs_files: usize) -> AnyView {
     updates.sort_by_key(|update| !update.deletes);
     let line = |RefUpdate { name, deletes }| {
         let (icon, verb) = match deletes {
@@ -213,7 +227,9 @@ pub fn ref_updates(mut updates: Vec<RefUpdate>) -> AnyView {
         };
         view! { <li class:deletes=deletes><Icon name=icon /><span class="verb">{verb}</span>" "<code>{name}</code></li> }
     };
-    view! { <ul class="ref-updates">{updates.into_iter().map(line).collect_view()}</ul> }.into_any()
+    let files = (lfs_files > 0).then(|| view! { <li><Icon name=Icon::Upload />{counted(tr!(chat.approval.lfs_files), lfs_files)}</li> });
+    view! { <ul class="ref-updates">{updates.into_iter().map(line).collect_view()}{files}</ul> }
+        .into_any()
 }
 
 fn layout(body: AnyView, buttons: AnyView, footnote: Option<Signal<String>>) -> AnyView {
@@ -244,6 +260,7 @@ fn rule_words(rule: Rule) -> Signal<String> {
     match rule {
         Rule::Command(_) => tr!(chat.approval.rule_command),
         Rule::Edits => tr!(chat.approval.rule_edits),
+        Rule::Request(_) => tr!(chat.approval.rule_request),
         Rule::Tool(_) => tr!(chat.approval.rule_tool),
     }
 }

@@ -6,6 +6,7 @@ mod files;
 mod model;
 mod notes;
 mod pickers;
+mod project_notes;
 mod sending;
 mod sources;
 mod suggestions;

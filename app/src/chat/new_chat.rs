@@ -1,5 +1,7 @@
 //! The page on which a chat begins. The first message creates it.
 
+use std::cell::Cell;
+
 use berth_model::{
     AgentId, AgentSetup, Bot, BotId, ChatKind, ChatState, Problem, Project, ProjectId,
     ProjectState, Role, Topic,
@@ -32,6 +34,20 @@ use crate::{
 struct Start {
     roles: Vec<Role>,
     bot_data: BotData,
+}
+
+thread_local! {
+    static PREPARED: Cell<Option<String>> = const { Cell::new(None) };
+}
+
+/// The page of a new chat then opens in this project, with this message to send.
+pub fn prepare_new_chat(bot: BotId, project: ProjectId, text: String) {
+    storage::write(&project_key(bot), Some(&project.to_string()));
+    PREPARED.set(Some(text));
+}
+
+fn project_key(bot: BotId) -> String {
+    format!("berth.project.{bot}")
 }
 
 #[component]
@@ -106,6 +122,11 @@ fn new_chat(Start { roles, bot_data }: Start) -> AnyView {
     });
     keep_project(context);
     open_once_started(context);
+    effect(move || {
+        if let Some(text) = PREPARED.take() {
+            context.draft.restore(&text);
+        }
+    });
 
     let draft = context.draft;
     let sent = Memo::new(move |earlier: Option<&Vec<_>>| match draft.target.get() {
@@ -136,7 +157,7 @@ fn new_chat(Start { roles, bot_data }: Start) -> AnyView {
 
 /// Starts with the project that this browser chose last, and leaves one that is removed.
 fn keep_project(context: ChatContext) {
-    let key = format!("berth.project.{}", context.bot);
+    let key = project_key(context.bot);
     effect(move |earlier: Option<()>| {
         let chosen = context.project_id.get();
         let last = storage::read(&key).and_then(|id| id.parse().ok());

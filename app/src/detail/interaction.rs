@@ -90,7 +90,9 @@ fn rules(detail: Detail, rules: Signal<Vec<SavedRule>>) -> impl IntoView {
 fn rule_row(detail: Detail, SavedRule { id, project, rule }: SavedRule) -> impl IntoView {
     let call = Call::default();
     let subject = match rule {
-        Rule::Command(text) | Rule::Tool(text) => view! { <code>{text}</code> }.into_any(),
+        Rule::Command(text) | Rule::Tool(text) | Rule::Request(text) => {
+            view! { <code>{text}</code> }.into_any()
+        }
         Rule::Edits => tr!(bot.rules.edits).into_any(),
     };
     let remove = move || detail.change(call, api::remove_rule(detail.bot, id));

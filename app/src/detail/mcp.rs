@@ -3,10 +3,7 @@
 use berth_model::{McpServer, McpServerId, McpTransport, Problem, SecretHeader, Topic};
 use leptos::prelude::*;
 
-use super::{
-    Detail,
-    variables::{parse_variables, variable_lines},
-};
+use super::Detail;
 use crate::{
     api,
     i18n::{t_string, use_i18n},
@@ -15,6 +12,7 @@ use crate::{
         Note, Progress, RemoveButton, Segments, SelectField, Show, Submit, TextArea, TextInput,
         Toggle, Tone, WhenEmpty, bind, card_list, dialog_call, part,
     },
+    variable_lines::{parse_variables, variable_lines},
     wording::{ProblemNote, tr},
 };
 

@@ -6,11 +6,13 @@ use leptos::prelude::*;
 
 use super::{Detail, deletion::ConfirmDeletion, workspace};
 use crate::{
-    api,
+    Route, api,
+    chat::prepare_new_chat,
+    environment::{self, Folder},
     shell::use_shell,
     ui::{
         Badge, Button, Call, Icon, IconButton, Labelled, ListSection, Note, SaveForm, Segments,
-        Show, Spinner, TextInput, Toggle, Tone, WhenEmpty, dialog_call, part, rows,
+        Show, Spinner, TextInput, Toggle, Tone, WhenEmpty, dialog_call, keyed, part, rows,
     },
     wording::{ProblemNote, tr},
 };
@@ -76,9 +78,11 @@ fn row(detail: Detail, project: Signal<Project>) -> impl IntoView {
     let retry = move || detail.change(call, api::retry_clone(detail.bot, id));
     let remove = move || detail.change(removal, api::remove_project(detail.bot, id));
     let state = Memo::new(move |_| project.read().state.clone());
-    let state = move || {
-        match state.get() {
-        ProjectState::Ready => ().into_any(),
+    let state = keyed(
+        move || Some(state.get()),
+        move |state| {
+            match state {
+        ProjectState::Ready => ready(detail, project),
         ProjectState::Cloning { progress } => view! {
             <p class="help progress" role="status">
                 <Spinner />
@@ -96,7 +100,8 @@ fn row(detail: Detail, project: Signal<Project>) -> impl IntoView {
         }
         .into_any(),
     }
-    };
+        },
+    );
     let question = tr!(common.remove_named, name = name.get());
     let trusted = Signal::derive(move || project.read().trusted);
     let controls = match detail.managed {
@@ -124,6 +129,41 @@ fn row(detail: Detail, project: Signal<Project>) -> impl IntoView {
             <ConfirmDeletion bot=detail.bot project=id open=confirming title=question text=loss action=tr!(common.remove) call=removal on_confirm=remove />
         </li>
     }
+}
+
+/// What its checkout lacks, and its environment.
+fn ready(detail: Detail, project: Signal<Project>) -> AnyView {
+    let bot = detail.bot;
+    let id = project.read_untracked().id;
+    let call = Call::default();
+    let retry = move || detail.change(call, api::retry_clone(bot, id));
+    let warning = |words: Signal<String>, text: String| view! { <Note tone=Tone::Warning><p>{words}</p><pre class="note-detail" tabindex="0">{text}</pre></Note> };
+    let incomplete = keyed(
+        move || project.get().incomplete,
+        move |cause| {
+            view! {
+                {warning(tr!(bot.projects.incomplete), cause)}
+                {detail.managed.then(|| view! { <div class="actions"><Button label=tr!(common.try_again) call on_press=retry /></div> })}
+            }
+        },
+    );
+    let outside = keyed(
+        move || project.get().repository_outside,
+        move |folder| warning(tr!(review.problem.repository_outside), folder),
+    );
+    let shell = use_shell();
+    let folder = Folder {
+        bot,
+        place: StoredValue::new(id.into()),
+        project,
+        managed: detail.managed,
+        network: Signal::derive(move || detail.about.read().settings.network),
+        ask_agent: Callback::new(move |text| {
+            prepare_new_chat(bot, id, text);
+            shell.go(Route::NewChat(bot));
+        }),
+    };
+    (incomplete, outside, environment::card(folder)).into_any()
 }
 
 fn form(detail: Detail, attaches: bool) -> impl IntoView {

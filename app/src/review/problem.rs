@@ -18,8 +18,14 @@ pub fn problem_detail(problem: &ReviewProblem) -> String {
         | Forbidden { detail }
         | Unreachable { detail }
         | PushRefused { detail }
+        | NeedsLfs { detail }
+        | Incomplete { detail }
+        | RepositoryOutside { detail }
         | Failed { detail } => detail.trim().to_owned(),
-        ChangedMeanwhile { paths } | CannotRewind { paths } | Conflicts { paths } => lines(paths),
+        ChangedMeanwhile { paths }
+        | CannotRewind { paths }
+        | Conflicts { paths }
+        | UnpushedSubmodules { paths } => lines(paths),
         WouldLoseWork(work) => {
             let folder = |it: &UnsavedWork| format!("{}\n{}", it.directory, lines(&it.uncommitted));
             work.iter().map(folder).join("\n")

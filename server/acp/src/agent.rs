@@ -278,7 +278,7 @@ impl Process {
             .await;
         answer.map_err(|unanswered| self.not_opened(unanswered))?;
         if !self.can("sessionCapabilities/systemPrompt") {
-            self.link.translator().unsent_role = self.context.role().map(str::to_owned);
+            self.link.translator().unsent_role = self.context.opening(&self.profile.dialect);
         }
         self.session()
             .ok_or_else(|| StopReason::Garbled.because("Its new session has no id."))
@@ -288,9 +288,10 @@ impl Process {
         let speaks_http = self.can("mcpCapabilities/http");
         let servers = self.context.mcp_servers.iter();
         let servers = servers.filter_map(|server| mcp::offered(server, speaks_http));
-        let role = (self.context.role()).filter(|_| self.can("sessionCapabilities/systemPrompt"));
+        let role = (self.context.opening(&self.profile.dialect))
+            .filter(|_| self.can("sessionCapabilities/systemPrompt"));
         let appended =
-            |role: &str| SystemPrompt::new(vec![role.into()]).mode(SystemPromptMode::Append);
+            |role: String| SystemPrompt::new(vec![role.into()]).mode(SystemPromptMode::Append);
         NewSessionRequest::new(&self.context.directory)
             .mcp_servers(servers.collect())
             .system_prompt(role.map(appended))

@@ -50,6 +50,17 @@ pub struct Vendor {
     pub cli: (&'static str, &'static str),
     /// Files in the home, each with an extended regex that shows a login or provider is set up.
     pub own_configuration: &'static [(&'static str, &'static str)],
+    pub own_files: OwnFiles,
+}
+
+/// What the agent would load by itself, and does not always here.
+pub struct OwnFiles {
+    /// Off unless the project is trusted.
+    pub in_project: &'static [&'static str],
+    /// More of those, as a pattern for git.
+    pub nested: Option<&'static str>,
+    /// Off, unless it is marked as one that loads in self-managed mode.
+    pub in_home: &'static [(&'static str, bool)],
 }
 
 /// Where a managed credential is sent, unless the setup has a base URL.
@@ -91,6 +102,8 @@ pub(crate) struct Dialect {
     pub unset_effort: Option<&'static str>,
     /// It shows what subagents do only as child sessions.
     pub child_sessions: bool,
+    /// Its preparation gives it the briefing, anew for each process. Others get it with the role.
+    pub prepares_briefing: bool,
     /// A message with a UUID for its id comes from the agent itself, not from its model.
     pub marks_own_messages: bool,
     /// The folder where it drafts a plan before proposing it.
@@ -139,6 +152,8 @@ pub struct Context {
     pub trusted: bool,
     /// The role.
     pub instructions: Option<String>,
+    /// Where the agent is, and its user's own instructions.
+    pub briefing: String,
     /// The npm name of a custom agent, so that a preset's profile can apply.
     pub package: Option<String>,
 }
@@ -174,6 +189,7 @@ impl Dialect {
         default_effort: None,
         unset_effort: None,
         child_sessions: false,
+        prepares_briefing: false,
         marks_own_messages: false,
         plan_folder: None,
     };
@@ -207,10 +223,15 @@ impl Context {
         !matches!(self.login, Login::Own)
     }
 
-    pub(crate) fn role(&self) -> Option<&str> {
-        self.instructions
-            .as_deref()
-            .filter(|text| !text.trim().is_empty())
+    /// What a new session is told first.
+    pub(crate) fn opening(&self, dialect: &Dialect) -> Option<String> {
+        let briefing = Some(&self.briefing).filter(|_| !dialect.prepares_briefing);
+        let parts = briefing
+            .into_iter()
+            .chain(&self.instructions)
+            .map(String::as_str);
+        let parts = Vec::from_iter(parts.filter(|text| !text.trim().is_empty()));
+        (!parts.is_empty()).then(|| parts.join("\n\n"))
     }
 }
 

@@ -1,8 +1,9 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use berth_model::McpOffer;
+use berth_model::{McpOffer, Skill};
 use berth_workspace::Container;
+use jiff::tz::TimeZone;
 use secrecy::SecretString;
 use url::Url;
 
@@ -13,6 +14,11 @@ pub struct Config {
     pub read_only: bool,
     /// The role.
     pub instructions: Option<String>,
+    /// Where the agent is, and its user's own instructions.
+    pub briefing: String,
+    /// Its user's, whose files are in the container.
+    pub skills: Vec<Skill>,
+    pub time_zone: TimeZone,
     pub mcp_servers: Vec<McpServer>,
     /// A discussion: messages come prefixed with names.
     pub group: bool,

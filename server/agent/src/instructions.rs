@@ -1,11 +1,9 @@
 //! The system message. It says nothing of Read-only, and changes rarely, which keeps the
 //! service's prompt cache warm.
 
-use std::time::SystemTime;
+use berth_model::{Skill, SkillKind, Stop, StopReason, skills};
 
-use berth_model::{Stop, StopReason};
-
-use crate::{session::Session, workspace::Fault};
+use crate::{session::Session, text::is_garbled, workspace::Fault};
 
 const BASE: &str = "\
 You are Berth's coding agent. You work on the user's project in a Linux container, through the tools you are offered.
@@ -37,8 +35,8 @@ const FILES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
 
 pub async fn compose(session: &Session, subagent: bool, limit: usize) -> Result<String, Stop> {
     let config = &session.config;
-    let now = httpdate::fmt_http_date(SystemTime::now());
-    let today = &now[.."Mon, 01 Jan 2000".len()];
+    let now = jiff::Timestamp::now().to_zoned_datetime(config.time_zone.clone());
+    let today = now.strftime("%A, %F");
     let place = format!(
         "The project is {}, and relative paths start there. Today is {today}.",
         config.directory
@@ -49,10 +47,26 @@ pub async fn compose(session: &Session, subagent: bool, limit: usize) -> Result<
     } else if config.group {
         parts.push(GROUP.into());
     }
+    parts.extend(Some(config.briefing.clone()).filter(|it| !it.is_empty()));
+    let heading = format!(
+        "# Skills\n\nBefore a task that one of these fits, read {}/skills/NAME/{} and follow it.",
+        skills::FOLDER,
+        skills::SKILL_FILE
+    );
+    parts.extend(listed(&heading, &config.skills, SkillKind::Skill));
+    let heading =
+        "# The user's subagents\n\nGive one of these names to the subagent tool as `agent`.";
+    parts.extend(listed(heading, &config.skills, SkillKind::Subagent).filter(|_| !subagent));
     parts.extend(project_file(session, limit).await?);
     let role = config.instructions.iter().filter(|role| !role.is_empty());
     parts.extend(role.map(|role| format!("# The role that the user chose for you\n\n{role}")));
     Ok(parts.join("\n\n"))
+}
+
+fn listed(heading: &str, skills: &[Skill], kind: SkillKind) -> Option<String> {
+    let offered = skills.iter().filter(|it| it.kind == kind && !it.manual);
+    let lines = String::from_iter(offered.map(|it| format!("\n- {}: {}", it.name, it.description)));
+    (!lines.is_empty()).then(|| format!("{heading}\n{lines}"))
 }
 
 async fn project_file(session: &Session, limit: usize) -> Result<Option<String>, Stop> {
@@ -60,7 +74,13 @@ async fn project_file(session: &Session, limit: usize) -> Result<Option<String>,
         let path = session.workspace.absolute(name);
         match session.workspace.read_start(&path, limit).await {
             Ok(bytes) => {
-                let text = String::from_utf8_lossy(&bytes);
+                let text = encoding_rs::UTF_8.decode(&bytes).0;
+                if is_garbled(&text) {
+                    session.client.warn(&format!(
+                        "{name} was not read: it is not UTF-8. Save it as UTF-8."
+                    ));
+                    continue;
+                }
                 let rest = if bytes.len() > limit {
                     "\n[The file goes on. Read the rest before you change anything.]"
                 } else {

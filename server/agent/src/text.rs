@@ -19,6 +19,12 @@ pub fn without_middle(text: &str, bytes: usize) -> String {
     )
 }
 
+/// Whether text that was decoded as UTF-8 was in another encoding. Its last character may be cut off.
+pub fn is_garbled(text: &str) -> bool {
+    text.trim_end_matches('\u{fffd}')
+        .contains(['\0', '\u{fffd}'])
+}
+
 pub fn first_line(text: &str, characters: usize) -> String {
     let line = text.trim().lines().next().unwrap_or_default();
     line.chars().take(characters).collect()

@@ -119,13 +119,20 @@ impl Workspace {
             .await?)
     }
 
-    /// Starts `bash -c script` in the project.
-    pub async fn run(&self, script: &str, arguments: &[&str]) -> Result<Job, Fault> {
+    /// Starts `bash -c script` in the project. `path` replaces `PATH`.
+    pub async fn run(
+        &self,
+        script: &str,
+        arguments: &[&str],
+        path: Option<&str>,
+    ) -> Result<Job, Fault> {
+        let env = Vec::from_iter(path.map(|path| ("PATH".into(), path.into())));
         let guest = self.guest().await?;
         let path = output_path();
         let words = ["bash", "-c", "--", script, "bash"];
         let command = Command {
             words: words.iter().chain(arguments).map(Into::into).collect(),
+            env,
             stdio: Stdio::File {
                 path: path.clone(),
                 limit: OUTPUT_BYTES as u64,

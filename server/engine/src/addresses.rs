@@ -132,10 +132,24 @@ pub fn clean_git_url(text: &str) -> Result<Url> {
         text = validate::value(address.unwrap_or(arguments), Field::GitUrl)?;
     }
     let text = berth_review::without_ssh(text).unwrap_or_else(|| text.to_owned());
+    // Bitbucket and Azure put the user's name into the address that they offer.
+    let text = match Url::parse(&text) {
+        Ok(mut url) if url.password().is_none() && is_user_name(url.username()) => {
+            let _ = url.set_username("");
+            url.into()
+        }
+        _ => text,
+    };
     if text.starts_with(['/', '-', '.']) {
         return Err(Problem::Malformed(Field::GitUrl));
     }
     clean_url(&text, Field::GitUrl)?.ok_or(Problem::Empty(Field::GitUrl))
+}
+
+/// Tokens are 20 characters or more, with digits among them.
+fn is_user_name(name: &str) -> bool {
+    !name.is_empty()
+        && (name.len() < 20 || !name.contains(|it: char| it.is_ascii_digit() || it == '_'))
 }
 
 #[cfg(test)]

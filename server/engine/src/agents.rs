@@ -37,6 +37,7 @@ use crate::{
     mcp::McpServers,
     models::Models,
     network::NetworkAccess,
+    projects::Projects,
     settings::Settings,
     workspaces::Workspaces,
 };
@@ -46,7 +47,7 @@ owner! {
     needs {
         settings: Arc<Settings>, database: Database, announcer: Announcer, gateway: Gateway, audit: Arc<Audit>,
         bots: Arc<Bots>, models: Arc<Models>, mcp: Arc<McpServers>, network: Arc<NetworkAccess>, workspaces: Arc<Workspaces>,
-        setups: Arc<Setups>, adapters: Arc<Adapters>, chatgpt: Arc<ChatGpt>, catalogs: Arc<Catalogs>,
+        projects: Arc<Projects>, setups: Arc<Setups>, adapters: Arc<Adapters>, chatgpt: Arc<ChatGpt>, catalogs: Arc<Catalogs>,
     }
     keeps { probes: probe::Probes }
 }

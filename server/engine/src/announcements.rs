@@ -12,6 +12,8 @@ pub enum Announcement {
     AccessLost(UserId, Option<BotId>),
     /// Something that running processes of the bot were started with has changed.
     SetupChanged(BotId, Affected, Renewal),
+    /// Something of the user's own that their agents were started with has changed.
+    PersonChanged(UserId),
     /// The bot's row is gone, and with it every row that belonged to the bot.
     BotDeleted(BotId),
     /// The project's row is still there.

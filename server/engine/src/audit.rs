@@ -97,6 +97,8 @@ impl Audit {
         let subject = match subject {
             Subject::Host { host, port } => format!("{host}:{port}"),
             Subject::Push { repository, .. } => format!("git push {repository}"),
+            // Its query and body belong to a private chat.
+            Subject::Request(request) => request.summary().split('?').take(1).collect(),
             Subject::Action(action) => action.summary().to_owned(),
             // These let nothing run, and their text belongs to a private chat.
             Subject::Plan { .. } | Subject::Questions { .. } => return,

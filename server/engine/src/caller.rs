@@ -99,6 +99,7 @@ use_cases! {
     invitations() -> Vec<Invitation> = accounts.invitations(admin());
     audit_log(area: Option<AuditArea>, before: Option<Timestamp>) -> Vec<AuditRecord> = accounts.audit_log(admin(), area, before);
     roles() -> Vec<Role> = roles.list(anyone());
+    own_skills() -> Vec<Skill> = skills.list(anyone());
     push_key() -> String = alerts.push_key(anyone());
 
     connected_models() -> Vec<ConnectedModel> = models.list(anyone());
@@ -121,9 +122,14 @@ use_cases! {
     test_mcp_server(bot: BotId, server: McpServer) -> Vec<String> = agents.test_mcp_server(manager(bot), server);
     refresh_catalog(bot: BotId, agent: AgentId) -> Catalog = agents.refresh_catalog(member(bot), agent);
     catalog(bot: BotId, agent: AgentId) -> Catalog = catalogs.for_member(member(bot), &agent);
-    commands(bot: BotId, agent: AgentId, project: ProjectId) -> Vec<Command> = catalogs.commands(member(bot), agent, project);
+    commands(bot: BotId, agent: AgentId, project: ProjectId) -> Vec<Command> = chats.slash_commands(member(bot), agent, project);
 
     projects(bot: BotId) -> Vec<Project> = projects.list(member(bot));
+    proposal(bot: BotId, place: Place) -> Proposal = environments.proposal(member(bot), place);
+    environment_run(bot: BotId, place: Place, log_bytes: usize) -> Option<EnvironmentRun> = environments.latest_run(member(bot), place, log_bytes);
+    kept_hosts(bot: BotId, project: ProjectId) -> Vec<String> = network.list_kept_hosts(member(bot), project);
+    variables(bot: BotId) -> Vec<Variable> = variables.list(manager(bot));
+    files_off(bot: BotId, agent: AgentId, place: Place) -> FilesOff = chats.files_off(member(bot), agent, place);
     rules(bot: BotId) -> Vec<SavedRule> = projects.list_rules(member(bot));
     find_files(bot: BotId, project: ProjectId, query: String) -> Vec<String> = projects.find_files(member(bot), project, &query);
     list_files(bot: BotId, place: Place, folder: FilePath) -> Listing = projects.read(member(bot), place, async move |it| it.list(&folder).await);
@@ -176,6 +182,11 @@ use_cases! {
     disable_user(user: UserId, disabled: bool) -> () = accounts.disable_user(admin(), user, disabled);
     save_role(role: Role) -> () = roles.save(anyone(), role);
     delete_role(role: RoleId) -> () = roles.delete(anyone(), role);
+    save_skill(skill: Skill, replaces: Option<String>) -> () = skills.save(anyone(), skill, replaces);
+    remove_skill(kind: SkillKind, name: String) -> () = skills.remove(anyone(), kind, name);
+    upload_skills(files: Vec<SkillFile>) -> Vec<Skill> = skills.upload(anyone(), files);
+    import_skills(bot: BotId, url: String) -> Vec<Skill> = skills.import_repository(manager(bot), &url);
+    import_home_skills(bot: BotId) -> Vec<Skill> = skills.import_home(manager(bot));
     subscribe_to_push(subscription: PushSubscription) -> () = alerts.subscribe(anyone(), subscription);
     unsubscribe_from_push() -> () = alerts.unsubscribe(anyone());
 
@@ -209,6 +220,12 @@ use_cases! {
     retry_clone(bot: BotId, project: ProjectId) -> () = projects.retry_clone(manager(bot), project);
     trust_project(bot: BotId, project: ProjectId, trusted: bool) -> () = projects.trust(manager(bot), project, trusted);
     remove_project(bot: BotId, project: ProjectId) -> () = projects.remove(manager(bot), project);
+    approve_environment(bot: BotId, place: Place, proposed: Recipe, recipe: Recipe) -> () = environments.approve(manager(bot), place, proposed, recipe);
+    decline_environment(bot: BotId, project: ProjectId, proposed: Recipe) -> () = environments.decline(manager(bot), project, proposed);
+    cancel_environment_run(bot: BotId, place: Place) -> () = environments.cancel(member(bot), place);
+    forget_kept_host(bot: BotId, project: ProjectId, host: String) -> () = network.forget_kept_host(manager(bot), project, &host);
+    save_variables(bot: BotId, variables: Vec<Variable>) -> () = projects.save_variables(manager(bot), variables);
+    remove_variable(bot: BotId, project: Option<ProjectId>, name: String) -> () = variables.remove(manager(bot), project, &name);
     remove_rule(bot: BotId, rule: RuleId) -> () = projects.remove_rule(manager(bot), rule);
     save_file(bot: BotId, place: Place, path: FilePath, text: String, version: Version) -> Version
         = projects.write(member(bot), place, async move |it| it.save(&path, &text, &version).await);

@@ -44,6 +44,7 @@ pub struct StoredChat {
     pub owner: UserId,
     /// Of the role that it began with.
     pub instructions: Option<String>,
+    pub time_zone: Option<String>,
 }
 
 #[derive(FromRow)]
@@ -60,11 +61,12 @@ struct ChatRow {
     status: Json<ChatStatus>,
     active_at: Timestamp,
     archived: Flag,
+    time_zone: Option<String>,
 }
 
 macro_rules! select_chats {
     ($($condition:expr),*) => {
-        concat!("SELECT id, bot_id, owner_id, project_id, worktree, kind, agent, role, title, status, active_at, archived FROM chats WHERE ", $($condition),*)
+        concat!("SELECT id, bot_id, owner_id, project_id, worktree, kind, agent, role, title, status, active_at, archived, time_zone FROM chats WHERE ", $($condition),*)
     };
 }
 use select_chats;
@@ -98,6 +100,7 @@ impl From<ChatRow> for StoredChat {
             summary,
             owner: row.owner_id.0,
             instructions,
+            time_zone: row.time_zone,
         }
     }
 }

@@ -1,10 +1,12 @@
 //! Runs chats. Each is a [machine](berth_chat::Chat) with a driver, which exists only while the chat has something going on.
 
+mod agent_files;
 mod commands;
 mod driver;
 mod drivers;
 mod effects;
 mod launching;
+mod masking;
 mod news;
 mod prompt;
 mod running;
@@ -16,7 +18,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use berth_chat::Command;
 use berth_model::{
-    ChatKind, ChatSummary, Field, Problem, ProjectId, limits, review::Place, validate,
+    AgentId, ChatKind, ChatSummary, Field, Problem, ProjectId, limits, review::Place, validate,
 };
 use drivers::{Drivers, Request};
 use futures::future::{join_all, try_join_all};
@@ -32,11 +34,14 @@ use crate::{
     audit::Audit,
     bots::{Bots, MemberBot},
     chat_store::{ChatStore, OwnedChat},
+    environments::Environments,
     projects::Projects,
     review::Review,
     roles::Roles,
     settings::Settings,
+    skills::Skills,
     tasks::Tasks,
+    workspaces::Workspaces,
 };
 
 owner! {
@@ -45,7 +50,8 @@ owner! {
         settings: Arc<Settings>, tasks: Tasks, announcer: Announcer, slots: Arc<Slots>, audit: Arc<Audit>,
         accounts: Arc<Accounts>, roles: Arc<Roles>, bots: Arc<Bots>, projects: Arc<Projects>, store: Arc<ChatStore>,
         setups: Arc<Setups>, catalogs: Arc<Catalogs>, agents: Arc<Agents>,
-        attachments: Arc<Attachments>, review: Arc<Review>, alerts: Arc<Alerts>,
+        attachments: Arc<Attachments>, review: Arc<Review>, alerts: Arc<Alerts>, workspaces: Arc<Workspaces>,
+        skills: Arc<Skills>, environments: Arc<Environments>,
     }
     keeps { drivers: Drivers }
 }
@@ -58,6 +64,18 @@ impl Chats {
             let _ = self.ask(&chat.summary, Request::Wake).await;
         }
         Ok(())
+    }
+
+    /// What `/` offers: the user's own, and then the agent's.
+    pub async fn slash_commands(
+        &self,
+        bot: &MemberBot,
+        agent: AgentId,
+        project: ProjectId,
+    ) -> Result<Vec<berth_model::Command>> {
+        let mut commands = self.skills.commands(bot.user().id).await?;
+        commands.extend(self.catalogs.commands(bot, agent, project).await?);
+        Ok(commands)
     }
 
     /// Archiving stops all that the chat runs. A new message brings it back.
@@ -96,12 +114,11 @@ impl Chats {
     ) -> Result<()> {
         let folder = self.projects.folder(bot.id, &project.into()).await?;
         let worktree = Some(directory.clone());
-        let chats = self
-            .store
-            .require_idle_in(bot.id, &Place { project, worktree })
-            .await?;
+        let place = Place { project, worktree };
+        let chats = self.store.require_idle_in(bot.id, &place).await?;
         self.projects
             .changed(bot.id, folder.remove_worktree(&directory, force).await)?;
+        self.environments.forget(&place).await?;
         for chat in chats {
             self.store.leave_worktree(&chat).await?;
             self.drivers.retire(|id, _| id == chat.id).await;
@@ -137,6 +154,16 @@ impl Listener for Chats {
                 // A chat that cannot store this has lost its process already.
                 let renew = |it| self.command(it, command.clone());
                 join_all(chats.iter().map(|it| &it.summary).map(renew)).await;
+            }
+            Announcement::PersonChanged(user) => {
+                let mut chats = self.store.unfinished(None).await?;
+                chats.retain(|chat| chat.owner == *user);
+                join_all(
+                    chats
+                        .iter()
+                        .map(|it| self.command(&it.summary, Command::Outdate)),
+                )
+                .await;
             }
             Announcement::BotDeleted(deleted) => {
                 self.drivers.retire(|_, bot| bot == *deleted).await

@@ -67,6 +67,8 @@ impl Engine {
             tracing::warn!(%error, "workspaces cannot be backed up while this server runs");
         }
         owners.projects.resume_clones().await?;
+        owners.skills.clear_folders().await;
+        owners.environments.resume().await?;
         owners.chats.recover().await?;
         owners.tasks.spawn(owners.schedules.clone().keep_running());
         owners.tasks.spawn(tidy(owners.clone()));

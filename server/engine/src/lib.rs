@@ -13,6 +13,7 @@ mod addresses;
 mod command_lines;
 mod data_folder;
 mod deflated;
+mod digest;
 mod failure;
 mod keyed_locks;
 mod settings;
@@ -33,9 +34,14 @@ mod bots;
 mod models;
 mod roles;
 
+mod variables;
+
 mod mcp;
 mod network;
 mod workspaces;
+
+mod skills;
+mod tools;
 
 mod chat_store;
 mod projects;
@@ -43,6 +49,7 @@ mod projects;
 mod agents;
 mod alerts;
 mod attachments;
+mod environments;
 mod review;
 
 mod chats;

@@ -7,6 +7,7 @@ use berth_model::{
     AuditAction, ConnectedModel, Field, ListedModel, ModelId, Problem, Topic, UserId, limits,
     validate,
 };
+use futures::future::try_join_all;
 use sqlx::FromRow;
 use url::Url;
 
@@ -83,7 +84,7 @@ impl Models {
     /// With their keys, for the built-in agent.
     pub async fn usable_by(&self, user: UserId) -> Result<Vec<berth_agent::Model>> {
         let saved = self.saved(user).await?;
-        saved.iter().map(|it| self.usable(it)).collect()
+        try_join_all(saved.iter().map(|it| self.usable(it))).await
     }
 
     pub async fn list(&self, login: &Login) -> Result<Vec<ConnectedModel>> {
@@ -140,7 +141,7 @@ impl Models {
         login: &Login,
         form: ConnectedModel,
     ) -> Result<Vec<ListedModel>> {
-        let model = self.usable(&self.with_key(login, form).await?)?;
+        let model = self.usable(&self.with_key(login, form).await?).await?;
         let listed =
             berth_agent::list_models(&model.client, &model.base_url, model.api_key.as_ref());
         listed.await.map_err(Problem::AgentFailed)
@@ -150,7 +151,7 @@ impl Models {
     pub async fn test(&self, login: &Login, form: ConnectedModel) -> Result<()> {
         let mut tested = self.with_key(login, form).await?;
         check_details(&mut tested.model)?;
-        let model = self.usable(&tested)?;
+        let model = self.usable(&tested).await?;
         (berth_agent::test_model(&model).await).map_err(Problem::AgentFailed)
     }
 
@@ -184,10 +185,10 @@ impl Models {
         })
     }
 
-    fn usable(&self, saved: &SavedModel) -> Result<berth_agent::Model> {
+    async fn usable(&self, saved: &SavedModel) -> Result<berth_agent::Model> {
         let model = &saved.model;
         let base_url = Url::parse(&model.base_url).map_err(internal)?;
-        let client = self.gateway.client(&base_url, saved.private);
+        let client = self.gateway.client(&base_url, saved.private).await;
         Ok(berth_agent::Model {
             id: model.id.to_string(),
             name: model.name.clone(),

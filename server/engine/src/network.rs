@@ -1,22 +1,29 @@
 //! Gives a container its way out through the gateway, and decides which hosts it may reach.
 
 mod git_bodies;
+mod git_lfs;
 mod git_requests;
 mod git_tokens;
+mod host_secrets;
+mod kept_hosts;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use berth_gateway::{Admission, Gateway, Policy, ProxyEndpoint, Route};
 use berth_model::{BotId, Network, Subject};
-use berth_workspace::Launch;
+use berth_workspace::{JAVA_PROXY, Launch};
 use futures::future::BoxFuture;
+pub use kept_hosts::KeptHosts;
 
 use crate::{
-    Result, announcements::Announcer, audit::Audit, bots::Bots, changes::Changes,
-    database::Database, failure::internal, vault::Vault,
+    Result, addresses, announcements::Announcer, audit::Audit, bots::Bots, changes::Changes,
+    database::Database, failure::internal, variables::SavedVariable, vault::Vault,
 };
 
+/// Berth's own programs in a container that has a gateway.
+pub const PROGRAMS: &str = "/opt/berth/bin";
+const JAVA_TRUST_STORE: &str = "/run/berth/certificates.jks";
 const TRUST_BUNDLE: &str = "/run/berth/certificates.pem";
 const TRUST_VARIABLES: [&str; 6] = [
     "SSL_CERT_FILE",
@@ -33,15 +40,18 @@ owner! {
 }
 
 /// What a container gets beyond the bot's own network setting and git tokens.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Allowance {
     pub routes: Vec<Route>,
     /// Reachable whatever the setting: an agent that holds its own login needs its vendor.
     pub vendor_hosts: Vec<&'static str>,
+    pub kept_hosts: KeptHosts,
+    /// Those that are tied to a host get a route.
+    pub variables: Vec<SavedVariable>,
     pub approver: Approver,
 }
 
-/// Who can let a push, or a connection to an unlisted host, through.
+/// Who can let a push, a change with a secret, or a connection to an unlisted host through.
 #[derive(Clone, Default)]
 pub enum Approver {
     #[default]
@@ -56,6 +66,7 @@ struct NetworkPolicy {
     network: Arc<NetworkAccess>,
     bot: BotId,
     vendor_hosts: Vec<&'static str>,
+    kept_hosts: KeptHosts,
     approver: Approver,
 }
 
@@ -66,20 +77,47 @@ impl NetworkAccess {
         launch: &mut Launch,
         mut allowance: Allowance,
     ) -> Result<ProxyEndpoint> {
-        let git_variable = self.route_git(launch.bot, &mut allowance).await?;
+        let settings = self.bots.settings(launch.bot).await?;
+        let mut known_hosts = self.kept_hosts(launch.bot, allowance.kept_hosts).await?;
+        known_hosts.extend(settings.hosts);
+        let mut git_settings = Vec::new();
+        if settings.network != Network::None {
+            git_settings = self.route_git(launch.bot, &mut allowance).await?;
+            let secrets = host_secrets::routes(&allowance.variables, &allowance.approver)?;
+            allowance.routes.extend(secrets);
+        }
+        git_settings.extend(git_tokens::ssh_rewrites(&known_hosts));
         let policy = Arc::new(NetworkPolicy {
             network: self.clone(),
             bot: launch.bot,
             vendor_hosts: allowance.vendor_hosts,
+            kept_hosts: allowance.kept_hosts,
             approver: allowance.approver,
         });
         let endpoint = (self.gateway.open(allowance.routes, policy)).map_err(internal)?;
         let trust_variables = TRUST_VARIABLES.map(|name| (name.into(), TRUST_BUNDLE.into()));
         launch.gateway = Some(endpoint.folder().to_owned());
-        (launch.files).push((TRUST_BUNDLE.into(), self.gateway.trust_bundle()));
-        launch
+        let ssh_helper = include_bytes!("network/git-remote-berth-ssh.sh");
+        launch.files.extend([
+            (TRUST_BUNDLE.into(), self.gateway.trust_bundle()),
+            (JAVA_TRUST_STORE.into(), self.gateway.java_trust_store()),
+            (
+                format!("{PROGRAMS}/git-remote-berth-ssh"),
+                ssh_helper[..].into(),
+            ),
+        ]);
+        launch.path.insert(0, PROGRAMS.into());
+        let own = launch
             .env
-            .extend(git_variable.into_iter().chain(trust_variables));
+            .iter()
+            .rfind(|(name, _)| name == "JAVA_TOOL_OPTIONS");
+        let own = own.map_or("", |(_, options)| options);
+        let java = format!("{JAVA_PROXY} -Djavax.net.ssl.trustStore={JAVA_TRUST_STORE} {own}");
+        launch.env.extend(trust_variables);
+        launch.env.extend([
+            ("GIT_CONFIG_PARAMETERS".into(), git_settings.join(" ")),
+            ("JAVA_TOOL_OPTIONS".into(), java.trim_end().into()),
+        ]);
         Ok(endpoint)
     }
 }
@@ -92,12 +130,26 @@ impl Policy for NetworkPolicy {
             return Admission::Refused;
         };
         let is_vendor = port == 443 && self.vendor_hosts.contains(&host);
+        if let (KeptHosts::Open(project), Network::Listed | Network::Public) =
+            (self.kept_hosts, settings.network)
+        {
+            if let Some(project) = project {
+                let _ = self.network.keep_host(self.bot, project, host, port).await;
+            }
+            return match settings.lists_as_private(host, port) {
+                true => Admission::Private,
+                false => Admission::Public,
+            };
+        }
+        let kept = self.network.kept_hosts(self.bot, self.kept_hosts).await;
+        let is_kept =
+            addresses::listing(host, port).is_some_and(|it| kept.unwrap_or_default().contains(&it));
         match (settings.network, &self.approver) {
             (Network::None, _) if is_vendor => return Admission::Public,
             (Network::None, _) => {}
             _ if settings.lists_as_private(host, port) => return Admission::Private,
             (Network::Public, _) => return Admission::Public,
-            _ if is_vendor || settings.lists(host, port) => return Admission::Public,
+            _ if is_vendor || is_kept || settings.lists(host, port) => return Admission::Public,
             // A person's answer is audited where it is given.
             (Network::Listed, Approver::Chat(ask)) => {
                 let host = host.to_owned();

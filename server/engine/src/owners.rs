@@ -16,6 +16,7 @@ use crate::{
     chat_store::ChatStore,
     chats::{Chats, Slots},
     database::Database,
+    environments::Environments,
     mcp::McpServers,
     models::Models,
     network::NetworkAccess,
@@ -24,8 +25,11 @@ use crate::{
     roles::Roles,
     schedules::Schedules,
     settings::Settings,
+    skills::Skills,
     tasks::Tasks,
     terminals::Terminals,
+    tools::Tools,
+    variables::Variables,
     vault::Vault,
     watch::Watchers,
     workspaces::Workspaces,
@@ -39,6 +43,9 @@ pub struct Owners {
     pub roles: Arc<Roles>,
     pub bots: Arc<Bots>,
     pub models: Arc<Models>,
+    pub variables: Arc<Variables>,
+    pub skills: Arc<Skills>,
+    pub environments: Arc<Environments>,
     pub mcp: Arc<McpServers>,
     pub network: Arc<NetworkAccess>,
     pub workspaces: Arc<Workspaces>,
@@ -72,10 +79,14 @@ impl Owners {
         let roles = Roles::new(&database, &changes);
         let bots = Bots::new(&database, &changes, &announcer, &audit, &accounts);
         let models = Models::new(&database, &vault, &changes, &gateway, &audit, &accounts);
+        let variables = Variables::new(&database, &vault, &changes, &announcer, &audit);
         let mcp = McpServers::new(&database, &vault, &changes, &announcer, &audit);
         let network = NetworkAccess::new(&database, &vault, &changes, &announcer, &gateway, &audit, &bots);
         let workspaces = Workspaces::new(&changes, &tasks, &announcer, &bots);
-        let projects = Projects::new(&settings, &database, &changes, &tasks, &announcer, &accounts, &bots, &network, &workspaces);
+        let skills = Skills::new(&settings, &database, &changes, &announcer, &network, &workspaces);
+        let tools = Tools::new(&packages, &network, &workspaces);
+        let projects = Projects::new(&settings, &database, &changes, &tasks, &announcer, &accounts, &bots, &variables, &network, &workspaces, &tools);
+        let environments = Environments::new(&database, &changes, &tasks, &bots, &workspaces, &tools, &projects);
         let store = ChatStore::new(&database, &changes, &tasks, &bots);
         let setups = Setups::new(&database, &vault, &changes);
         let adapters = Adapters::new(&packages, &changes, &tasks);
@@ -83,14 +94,14 @@ impl Owners {
         let catalogs = Catalogs::new(&database, &changes, &bots, &models, &setups);
         let agents = Agents::new(
             &settings, &database, &announcer, &gateway, &audit, &bots, &models, &mcp, &network, &workspaces,
-            &setups, &adapters, &chatgpt, &catalogs,
+            &projects, &setups, &adapters, &chatgpt, &catalogs,
         );
         let attachments = Attachments::new(&settings, &database, &bots, &store);
         let review = Review::new(&database, &changes, &tasks, &store, &projects);
         let alerts = Alerts::new(&settings, &database, &vault, &changes, &tasks, &gateway, &accounts, &bots, &store);
         let chats = Chats::new(
             &settings, &tasks, &announcer, &slots, &audit, &accounts, &roles, &bots, &projects, &store,
-            &setups, &catalogs, &agents, &attachments, &review, &alerts,
+            &setups, &catalogs, &agents, &attachments, &review, &alerts, &workspaces, &skills, &environments,
         );
         let terminals = Terminals::new(&changes, &tasks, &accounts, &bots, &network, &workspaces, &projects, &setups, &adapters, &agents);
         let watchers = Watchers::new(&changes, &tasks, &accounts, &bots, &store, &alerts);
@@ -99,11 +110,11 @@ impl Owners {
         // Pages first, and then from the top down, so that what runs has ended before its files go.
         announcer.connect(&[
             changes, schedules.clone(), terminals.clone(), chats.clone(), attachments.clone(), agents.clone(),
-            projects.clone(), workspaces.clone(),
+            environments.clone(), projects.clone(), workspaces.clone(),
         ]);
         Ok(Self {
             tasks, audit, accounts, roles, bots, models, mcp, network, workspaces, projects, store, chatgpt, catalogs,
-            agents, attachments, review, alerts, chats, terminals, watchers, schedules,
+            agents, attachments, review, alerts, chats, terminals, watchers, schedules, variables, skills, environments,
         })
     }
 }

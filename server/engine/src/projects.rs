@@ -1,9 +1,13 @@
 //! The folders in a workspace. Everything that touches their files runs inside it.
 
+mod attached;
+mod checkout;
 mod clone;
+mod equipment;
 mod files;
 mod git;
 mod paths;
+mod recipes;
 mod rules;
 
 use std::{
@@ -11,14 +15,15 @@ use std::{
     sync::{Arc, Mutex},
 };
 
+pub use attached::attached_folder;
 use berth_model::{
     BotId, Field, Network, NewProject, Problem, Project, ProjectId, ProjectSource, ProjectState,
-    RestartCause, Topic,
+    Recipe, RestartCause, Topic,
     review::{FilePath, Place},
     validate,
 };
 use berth_review::Folder;
-use berth_workspace::{AttachFault, Launch, Mount, PROJECTS};
+use berth_workspace::{Launch, PROJECTS};
 use sqlx::FromRow;
 use tokio_util::sync::DropGuard;
 
@@ -33,18 +38,24 @@ use crate::{
     network::NetworkAccess,
     settings::Settings,
     tasks::Tasks,
+    tools::Tools,
+    variables::Variables,
     workspaces::Workspaces,
 };
 
 /// The longest file name on Linux.
 const NAME_BYTES: usize = 255;
+/// A folder that is there already stays as it is. A worktree needs a commit to start from.
+const MAKE_REPOSITORY: &str = r#"[ -d "$1" ] || { mkdir -- "$1" && cd -- "$1" && export GIT_CONFIG_GLOBAL=/dev/null &&
+    git init -q --initial-branch=main && git commit -q --allow-empty -m "Start the project"; }"#;
 const REMOVE_FOLDER: &str = r#"[ -L "$1" ] || chmod -Rf u+rwX -- "$1"; rm -rf -- "$1""#;
 
 owner! {
     Projects
     needs {
         settings: Arc<Settings>, database: Database, changes: Arc<Changes>, tasks: Tasks, announcer: Announcer,
-        accounts: Arc<Accounts>, bots: Arc<Bots>, network: Arc<NetworkAccess>, workspaces: Arc<Workspaces>,
+        accounts: Arc<Accounts>, bots: Arc<Bots>, variables: Arc<Variables>, network: Arc<NetworkAccess>,
+        workspaces: Arc<Workspaces>, tools: Arc<Tools>,
     }
     keeps {
         /// Removing an entry cancels its clone.
@@ -59,17 +70,23 @@ struct ProjectRow {
     source: Json<ProjectSource>,
     state: Json<ProjectState>,
     trusted: Flag,
+    recipe: Json<Option<Recipe>>,
+    incomplete: Option<String>,
 }
 
 impl Projects {
     pub async fn of_bot(&self, bot: BotId) -> Result<Vec<Project>> {
-        let query = "SELECT id, name, source, state, trusted FROM projects WHERE bot_id = $1 ORDER BY folded_name";
+        let query = "SELECT id, name, source, state, trusted, COALESCE(recipe, 'null') AS recipe, incomplete
+                     FROM projects WHERE bot_id = $1 ORDER BY folded_name";
         let project = |row: ProjectRow| Project {
             id: row.id.0,
             name: row.name,
             source: row.source.0,
             state: row.state.0,
             trusted: row.trusted.0,
+            recipe: row.recipe.0,
+            incomplete: row.incomplete,
+            repository_outside: None,
         };
         self.database.map(sql!(query, bot), project).await
     }
@@ -80,7 +97,11 @@ impl Projects {
     }
 
     pub async fn list(&self, bot: &MemberBot) -> Result<Vec<Project>> {
-        self.of_bot(bot.id).await
+        let mut projects = self.of_bot(bot.id).await?;
+        for project in &mut projects {
+            project.repository_outside = attached::repository_outside(project).await;
+        }
+        Ok(projects)
     }
 
     /// A launch, so far without a command, that starts in the project or its worktree.
@@ -101,7 +122,9 @@ impl Projects {
     }
 
     pub async fn folder(&self, bot: BotId, place: &Place) -> Result<Folder<'_>> {
-        self.folder_of(self.launch_at(bot, place).await?).await
+        let launch = self.launch_at(bot, place).await?;
+        let tools = equipment::tool_path(&self.get(bot, place.project).await?, &launch.directory);
+        Ok(self.folder_of(launch).await?.with_tools(tools))
     }
 
     pub async fn folder_of(&self, launch: Launch) -> Result<Folder<'_>> {
@@ -140,10 +163,13 @@ impl Projects {
             source,
             state,
             trusted: false,
+            recipe: None,
+            incomplete: None,
+            repository_outside: None,
         };
 
         if project.source == ProjectSource::Empty {
-            let make = ["mkdir", "-p", "--", &project.directory()];
+            let make = ["sh", "-c", MAKE_REPOSITORY, "sh", &project.directory()];
             self.workspaces.run(bot.id, &make).await?;
         }
         let Project { id, name, .. } = &project;
@@ -198,31 +224,6 @@ impl Projects {
         }
         Ok(())
     }
-
-    async fn attachable(&self, folder: &str) -> Result<String> {
-        let folder = validate::value(folder, Field::Folder)?;
-        let path = match (folder.strip_prefix("~/"), std::env::home_dir()) {
-            _ if folder.is_empty() => return Err(Problem::Empty(Field::Folder)),
-            (Some(rest), Some(home)) => home.join(rest),
-            _ if folder.starts_with('/') => folder.into(),
-            _ => return Err(Problem::Malformed(Field::Folder)),
-        };
-        let path = (tokio::fs::canonicalize(path).await).or(Err(Problem::FolderMissing))?;
-        let packages = &self.settings.packages_dir;
-        let packages = packages.canonicalize().unwrap_or_else(|_| packages.clone());
-        let own = [&self.settings.data_dir, &packages];
-        if (own.iter()).any(|own| own.starts_with(&path) || path.starts_with(own)) {
-            return Err(Problem::FolderForbidden);
-        }
-        let checked = self.workspaces.backend().await?.check_attachable(&path);
-        checked.await.map_err(|fault| match fault {
-            AttachFault::Missing | AttachFault::NotAFolder => Problem::FolderMissing,
-            AttachFault::HoldsServerData => Problem::FolderForbidden,
-            AttachFault::OwnedByRoot => Problem::FolderOwnedByRoot,
-            AttachFault::Unwritable => Problem::FolderUnwritable,
-        })?;
-        (path.into_os_string().into_string()).or(Err(Problem::Malformed(Field::Folder)))
-    }
 }
 
 /// Whether Berth made it. A repository may name any folder as its worktree.
@@ -237,14 +238,4 @@ fn folder_name(text: &str) -> Result<String> {
         return Err(Problem::Malformed(Field::Name));
     }
     Ok(name)
-}
-
-pub fn attached_folder(project: &Project) -> Option<Mount> {
-    match &project.source {
-        ProjectSource::Host { folder } => Some(Mount {
-            host: folder.into(),
-            inside: project.directory(),
-        }),
-        ProjectSource::Empty | ProjectSource::Git { .. } => None,
-    }
 }

@@ -20,6 +20,7 @@ use crate::{
     chat_store::{ChatStore, OpenChat},
     database::Database,
     keyed_locks::KeyedLocks,
+    network::KeptHosts,
     projects::Projects,
     tasks::Tasks,
 };
@@ -105,12 +106,18 @@ impl Review {
     ) -> Result<()> {
         let name = validate::value(name, Field::Name)?;
         let folder = self.projects.folder(bot.id, &place).await?;
-        let switched = if create {
-            folder.create_branch(name).await
-        } else {
-            self.chats.require_idle_in(bot.id, &place).await?;
-            folder.switch_branch(name).await
-        };
-        self.projects.changed(bot.id, switched)
+        if create {
+            return self
+                .projects
+                .changed(bot.id, folder.create_branch(name).await);
+        }
+        self.chats.require_idle_in(bot.id, &place).await?;
+        let before = folder.current_commit().await?;
+        self.projects
+            .changed(bot.id, folder.switch_branch(name).await)?;
+        let kept_hosts = KeptHosts::Of(place.project);
+        self.projects
+            .complete(bot.id, &place, before.as_deref(), kept_hosts)
+            .await
     }
 }

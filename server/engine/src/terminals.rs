@@ -29,13 +29,13 @@ use crate::{
     bots::{Bots, ManagedBot},
     changes::{Change, Changes},
     failure::internal,
-    network::{Allowance, NetworkAccess},
+    network::{NetworkAccess, PROGRAMS},
     projects::{Projects, attached_folder},
     tasks::Tasks,
     workspaces::{Workspaces, with_command},
 };
 
-const PROGRAMS: &str = "/opt/berth/bin";
+const ENTER_PROJECT: &str = "/etc/berth/enter-project.sh";
 const FIRST_SIZE: TerminalSize = TerminalSize {
     rows: 24,
     columns: 80,
@@ -92,11 +92,18 @@ impl Terminals {
         }
         let mut launch = with_command(self.launch(bot).await?, &["bash"]);
         launch.terminal = Some(FIRST_SIZE);
+        launch.files.push((
+            ENTER_PROJECT.into(),
+            include_bytes!("terminals/enter_project.sh")[..].into(),
+        ));
+        launch
+            .env
+            .push(("PROMPT_COMMAND".into(), format!(". {ENTER_PROJECT}")));
         let _opening = self.opening.lock().await;
         if let Some(shell) = open() {
             return Ok(shell);
         }
-        let (container, endpoint) = self.start(launch).await?;
+        let (container, endpoint) = self.start(launch, user).await?;
 
         let (input, typed) = mpsc::channel(64);
         let (printed, screen) = watch::channel(Scrollback::default());
@@ -112,7 +119,7 @@ impl Terminals {
             .insert((bot, user), shell.clone());
         let terminals = self.clone();
         self.tasks.spawn(async move {
-            let running = terminals.run_shell(bot, container, typed, &printed);
+            let running = terminals.run_shell(bot, container, &endpoint, typed, &printed);
             ended.run_until_cancelled(running).await;
             ended.cancel();
             (terminals.shells.lock().unwrap()).retain(|_, shell| !shell.ended.is_cancelled());
@@ -122,15 +129,12 @@ impl Terminals {
         Ok(shell)
     }
 
-    async fn start(&self, mut launch: Launch) -> Result<(Container, ProxyEndpoint)> {
-        // With no approver: an agent can write the shell's profile, so the git token does not push from here.
-        let allowance = Allowance {
-            vendor_hosts: berth_acp::vendors()
-                .flat_map(|it| it.hosts)
-                .copied()
-                .collect(),
-            ..Allowance::default()
-        };
+    async fn start(&self, mut launch: Launch, user: UserId) -> Result<(Container, ProxyEndpoint)> {
+        // With no approver: an agent can write the shell's profile, so no token or secret changes anything from here.
+        let mut allowance = self.projects.equip_for_all(&mut launch, user).await?;
+        allowance
+            .vendor_hosts
+            .extend(berth_acp::vendors().flat_map(|it| it.hosts));
         let endpoint = self.network.open(&mut launch, allowance).await?;
         let container = self.workspaces.start(launch).await.map_err(internal)?;
         Ok((container, endpoint))
@@ -142,7 +146,6 @@ impl Terminals {
         let attached = projects.iter().filter_map(attached_folder);
         let mut launch = Launch {
             attached: attached.filter(|folder| folder.host.is_dir()).collect(),
-            path: vec![PROGRAMS.into()],
             ..Launch::new(bot)
         };
         for setup in self.setups.all(bot).await? {

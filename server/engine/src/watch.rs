@@ -192,6 +192,7 @@ impl Page {
             Topic::Chats(bot)
             | Topic::Agents(bot)
             | Topic::Projects(bot)
+            | Topic::Environments(bot)
             | Topic::Schedules(bot)
             | Topic::Files(bot) => self.is_member(bot).await,
         }

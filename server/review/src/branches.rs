@@ -83,7 +83,8 @@ impl Folder<'_> {
         }
     }
 
-    /// On a new branch from the current commit, at [`worktree_directory`].
+    /// On a new branch from the current commit, at [`worktree_directory`], with the ignored files
+    /// that `.worktreeinclude` lists.
     pub async fn add_worktree(&self, chat: ChatId, branch: &str) -> Result<Worktree> {
         let directory = worktree_directory(chat);
         let branch = branch.trim();
@@ -102,6 +103,7 @@ impl Folder<'_> {
         // The lock keeps git from pruning it where its folder is out of sight, as on the host.
         let add = runner.command("git worktree add -q --lock --reason Berth -b");
         add.args([branch, "--", &directory, "HEAD"]).run().await?;
+        runner.copy_included(&directory).await?;
         Ok(Worktree {
             directory,
             branch: Some(branch.into()),
@@ -138,6 +140,19 @@ impl Runner {
     /// The full name of the current branch, or `None` on a detached head.
     pub async fn head(&self) -> Result<Option<String>> {
         self.command("git symbolic-ref -q HEAD").line_if_any().await
+    }
+
+    async fn copy_included(&self, worktree: &str) -> Result<()> {
+        if !self.exists(".worktreeinclude").await? {
+            return Ok(());
+        }
+        let list = "git ls-files -z --others --ignored --exclude-from=.worktreeinclude";
+        let listed = self.command(list).output().await?;
+        // It exits with 1 if none is ignored.
+        let ignored = self.command("git check-ignore -z --stdin").input(&listed);
+        let ignored = ignored.attempt().await?.output;
+        let copy = self.command("xargs -0r cp -a --parents --reflink=auto -t");
+        copy.args([worktree, "--"]).input(&ignored).run().await
     }
 
     /// Returns the branch's full name.

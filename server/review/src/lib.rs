@@ -8,10 +8,12 @@
 
 mod branches;
 mod changes;
+mod checkout;
 mod diff;
 mod disk;
 mod editing;
 mod files;
+mod lfs;
 mod output;
 mod remote;
 mod repository;
@@ -34,13 +36,24 @@ pub type Result<T, E = ReviewProblem> = std::result::Result<T, E>;
 pub struct Folder<'a> {
     backend: &'a dyn Backend,
     base: Launch,
+    tools: Vec<String>,
 }
 
 impl<'a> Folder<'a> {
     /// `base` gives the bot, the directory and the attached folders; a worktree needs its project's.
-    /// Its gateway and variables reach only the network step of a pull or push.
+    /// Its gateway, variables and `PATH` reach only the steps that use the network.
     pub fn new(backend: &'a dyn Backend, base: Launch) -> Self {
-        Self { backend, base }
+        let tools = Vec::new();
+        Self {
+            backend,
+            base,
+            tools,
+        }
+    }
+
+    /// The folders that the repository's hooks and filters find first on `PATH`.
+    pub fn with_tools(self, tools: Vec<String>) -> Self {
+        Self { tools, ..self }
     }
 }
 

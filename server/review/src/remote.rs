@@ -15,6 +15,8 @@ struct Destination {
     branch: String,
     remote: String,
     remote_branch: String,
+    /// As the repository has it.
+    address: String,
     url: String,
 }
 
@@ -44,7 +46,13 @@ impl Folder<'_> {
         let commit = tip.line().await?;
         let theirs = format!("refs/heads/{}", to.remote_branch);
         let scratch = ScratchRepository::new(&runner).await?;
-        let push = scratch.command("git push --porcelain --").arg(&to.url);
+        let url = scratch.url(&to).await?;
+        // What the commits refer to goes first, or a fresh clone would fail.
+        runner.require_pushed_submodules(&commit).await?;
+        if runner.uses_lfs(&runner.directory, &commit).await? {
+            scratch.push_lfs(&to.remote, &url, &commit).await?;
+        }
+        let push = scratch.command("git push --porcelain --").arg(&url);
         let answer = push.arg(format!("{commit}:{theirs}")).attempt().await?;
         explained(answer.merged())?;
         runner.track("push", &to, &commit).await?;
@@ -100,18 +108,11 @@ impl Folder<'_> {
         let from = runner.destination(false).await?;
         let scratch = ScratchRepository::new(&runner).await?;
         // What is here already need not be sent.
-        let known = runner
-            .command("git for-each-ref")
-            .arg("--format=create %(refname) %(objectname)");
-        let known = known.args(["refs/heads", "refs/remotes"]).output().await?;
-        scratch
-            .command("git update-ref --stdin")
-            .input(&known)
-            .run()
-            .await?;
+        scratch.copy_references().await?;
+        let url = scratch.url(&from).await?;
         let fetch = scratch.command("git fetch -q --no-tags --no-recurse-submodules --");
         let wanted = format!("+refs/heads/{}:refs/fetched", from.remote_branch);
-        explained(fetch.args([&from.url, &wanted]).attempt().await?)?;
+        explained(fetch.args([&url, &wanted]).attempt().await?)?;
         let commit = scratch.command("git rev-parse refs/fetched").line().await?;
         runner.track("pull", &from, &commit).await?;
         Ok((from, commit))
@@ -137,13 +138,40 @@ impl<'a> ScratchRepository<'a> {
         })
     }
 
+    async fn copy_references(&self) -> Result<()> {
+        let known = (self.runner.command("git for-each-ref"))
+            .arg("--format=create %(refname) %(objectname)");
+        let known = known.args(["refs/heads", "refs/remotes"]).output().await?;
+        let create = self.command("git update-ref --stdin");
+        create.input(&known).run().await
+    }
+
+    /// The launch's variables may know at which port an SSH address is served over HTTP.
+    async fn url(&self, of: &Destination) -> Result<String> {
+        let rewritten = self.command("git ls-remote --get-url --").arg(&of.address);
+        Ok(over_http(rewritten.line().await?).unwrap_or_else(|_| of.url.clone()))
+    }
+
+    /// Uploads the objects of the commits that the remote lacks.
+    async fn push_lfs(&self, remote: &str, url: &str, commit: &str) -> Result<()> {
+        self.runner.require_lfs().await?;
+        self.copy_references().await?;
+        // The head's `.lfsconfig` may name another server.
+        let head = self.command("git update-ref --no-deref HEAD").arg(commit);
+        head.run().await?;
+        let mut storage = OsString::from("lfs.storage=");
+        let common = "git rev-parse --path-format=absolute --git-common-dir";
+        storage.push(self.runner.command(common).line().await? + "/lfs");
+        let address = format!("remote.{remote}.url={url}");
+        let push = self.command("git -c lfs.locksverify=false -c").arg(storage);
+        let push = push.args(["-c", &address, "lfs", "push", "--", remote, commit]);
+        explained(push.attempt().await?.merged())
+    }
+
     fn command(&self, words: &'static str) -> Invocation<'a> {
         self.runner
             .command(words)
-            // Loopback goes through the gateway too, since the address means the server's.
-            .env("no_proxy", "")
-            .env("NO_PROXY", "")
-            .env("GIT_ALLOW_PROTOCOL", "http:https")
+            .online()
             .env("GIT_CONFIG_GLOBAL", "/dev/null")
             .env("GIT_DIR", &self.path)
             .env("GIT_OBJECT_DIRECTORY", &self.objects)
@@ -180,7 +208,8 @@ impl Runner {
             remote_branch: short_name(&theirs),
             branch,
             remote,
-            url: over_http(url)?,
+            url: over_http(url.clone())?,
+            address: url,
         })
     }
 

@@ -14,7 +14,8 @@ use crate::{
 };
 
 /// The settings by which a repository has git run a program on its files.
-const DRIVERS: &str = r"^(filter\..*\.(clean|smudge|process|required)|merge\..*\.driver)$";
+const DRIVERS: &str =
+    r"^(filter\..*\.(clean|smudge|process|required)|merge\..*\.driver|lfs\.extension\..*)$";
 const MESSAGE_BYTES: usize = 100_000;
 
 impl Folder<'_> {
@@ -43,6 +44,7 @@ impl Folder<'_> {
         let mut runner = self.open_trusting().await?;
         runner.identify(name, email);
         runner.require_no_operation().await?;
+        runner.require_lfs_if_used().await?;
 
         // The commit is built in an index of its own, so a refusal leaves the user's as it was.
         let index = runner.copy_index().await?;
@@ -78,7 +80,7 @@ impl Folder<'_> {
 
     /// For commits and checkouts, whose content would be wrong without the repository's filters.
     pub(crate) async fn open_trusting(&self) -> Result<Runner> {
-        let mut runner = self.open(Rights::Write).await?;
+        let mut runner = self.open(Rights::Hooks).await?;
         runner.enter_repository().await?;
         Ok(runner)
     }
@@ -98,7 +100,7 @@ pub fn checked(identity: &Identity) -> Result<(&str, &str)> {
 
 impl Runner {
     /// Hooks and filters will run, as they would in a terminal.
-    async fn enter_repository(&mut self) -> Result<()> {
+    pub async fn enter_repository(&mut self) -> Result<()> {
         if !self.exists(".git").await?
             || !self.command("git rev-parse --git-dir").succeeds().await?
         {
@@ -120,7 +122,8 @@ impl Runner {
         let drivers = self
             .command("git config -z --name-only --get-regexp")
             .arg(DRIVERS);
-        let drivers = drivers.attempt().await?.output;
+        let (drivers, has_lfs) = tokio::try_join!(drivers.attempt(), self.has_lfs())?;
+        let drivers = drivers.output;
         let mut filters = Vec::new();
         for key in records(&drivers) {
             match key.strip_prefix(b"filter.") {
@@ -131,6 +134,13 @@ impl Runner {
                 _ => self.configure(os(key), "false"),
             }
         }
+        // Without its filter, each of Git LFS's files would look changed. An extension is a program.
+        if has_lfs && !records(&drivers).any(|key| key.starts_with(b"lfs.")) {
+            self.configure("filter.lfs.process", "git-lfs filter-process --skip");
+            self.configure("lfs.storage", &scratch_path());
+        }
+        // Its pointers are a right checkout, which is filled in afterwards.
+        filters.retain(|filter| filter != b"lfs");
         Ok(filters)
     }
 

@@ -17,7 +17,9 @@ use crate::{Folder, Result, failed, output::text};
 const TIME_LIMIT: Duration = Duration::from_secs(600);
 const OUTPUT_BYTES: usize = 256 << 20;
 const COMPLAINT_BYTES: usize = 4000;
-const ENV: [(&str, &str); 5] = [
+const ENV: [(&str, &str); 6] = [
+    // A checkout leaves pointers, which `Folder::complete` fills in.
+    ("GIT_LFS_SKIP_SMUDGE", "1"),
     ("LC_ALL", "C"),
     ("GIT_TERMINAL_PROMPT", "0"),
     ("GIT_OPTIONAL_LOCKS", "0"),
@@ -29,6 +31,8 @@ const ENV: [(&str, &str); 5] = [
 pub enum Rights {
     Read,
     Write,
+    /// Writes, with the project's tools for its hooks. An agent may have put programs among those.
+    Hooks,
     Network,
 }
 
@@ -77,6 +81,10 @@ impl Folder<'_> {
         if rights != Rights::Network {
             launch.gateway = None;
             launch.env.clear();
+            launch.path.clear();
+        }
+        if rights == Rights::Hooks {
+            launch.path.clone_from(&self.tools);
         }
         let count = launch.env.iter().rfind(|it| it.0 == "GIT_CONFIG_COUNT");
         let settings = count.and_then(|(_, count)| count.parse().ok()).unwrap_or(0);
@@ -213,6 +221,13 @@ impl<'a> Invocation<'a> {
     pub fn directory(mut self, directory: &Path) -> Self {
         self.command.directory = Some(directory.into());
         self.env("GIT_CEILING_DIRECTORIES", ceiling(directory))
+    }
+
+    /// Lets it fetch and push. Loopback goes through the gateway too, since the address means the server's.
+    pub fn online(self) -> Self {
+        self.env("no_proxy", "")
+            .env("NO_PROXY", "")
+            .env("GIT_ALLOW_PROTOCOL", "http:https:berth-ssh")
     }
 
     pub fn input(self, input: &'a [u8]) -> Self {

@@ -29,6 +29,10 @@ const AGENT_HELP: &str = "\
 Example:
   printenv OPENAI_API_KEY | berth agent set helper codex --api-key-stdin";
 
+const SECRET_HELP: &str = "\
+Example:
+  printenv NPM_TOKEN | berth secret set helper NPM_TOKEN --host npm.example.com --stdin";
+
 const MODEL_HELP: &str = "\
 Example:
   berth model add Qwen --base-url http://127.0.0.1:11434/v1 --model qwen3 --context-size 32768";
@@ -38,9 +42,15 @@ pub enum Command {
     /// Create and list bots
     #[command(subcommand)]
     Bot(BotCommand),
-    /// Add projects to a bot
+    /// Add projects to a bot, and set them up
     #[command(subcommand)]
     Project(ProjectCommand),
+    /// Give a bot's workspace a secret
+    #[command(subcommand)]
+    Secret(SecretCommand),
+    /// Bring your instructions, skills, slash commands and subagents
+    #[command(subcommand)]
+    Skills(SkillsCommand),
     /// Set up a bot's agents
     #[command(subcommand)]
     Agent(AgentCommand),
@@ -93,6 +103,57 @@ pub enum BotCommand {
 pub enum ProjectCommand {
     /// Add the folder /workspace/NAME as a project, and print its id
     Add(AddProject),
+    /// Approve and run the set-up that the project proposes, and print its log
+    ///
+    /// It runs the repository's code in the workspace, with public hosts open. Ctrl-C cancels it.
+    Setup {
+        /// The bot's name or id
+        bot: String,
+        /// The project's name or id
+        project: String,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum SecretCommand {
+    /// Save a secret, in place of any variable of that name
+    #[command(after_help = SECRET_HELP)]
+    Set(SetSecret),
+}
+
+#[derive(Args)]
+pub struct SetSecret {
+    /// The bot's name or id
+    pub bot: String,
+    /// The variable's name
+    pub name: String,
+    /// Keep it at the gateway, and send it only to this host. Without one, agents can read it
+    #[arg(long)]
+    pub host: Option<String>,
+    /// Only for this project [default: all of the bot's]
+    #[arg(long)]
+    pub project: Option<String>,
+    /// Read the value from standard input
+    #[arg(long, required = true)]
+    stdin: bool,
+}
+
+#[derive(Subcommand)]
+pub enum SkillsCommand {
+    /// Add one skill, a folder of skills, or all from an agent's home such as ~/.claude
+    ///
+    /// Credentials, settings and hooks are never sent. Each replaces the one of its name.
+    Add {
+        #[arg(value_hint = ValueHint::DirPath)]
+        folder: PathBuf,
+    },
+    /// Print the kind, name and description of each
+    List,
+    /// Remove one
+    Remove {
+        /// Its name, or KIND/NAME
+        name: String,
+    },
 }
 
 #[derive(Args)]

@@ -115,6 +115,7 @@ impl Conversation {
             choices: self.state.choices.clone(),
             discuss: false,
             worktree_branch: None,
+            time_zone: jiff::tz::TimeZone::system().iana_name().map(str::to_owned),
         };
         let arguments = api::start_chat::with(chat, draft);
         self.server.call_with_retries(arguments).await?;

@@ -28,11 +28,24 @@ impl Inquiry {
             Subject::Plan { markdown } => format!("The agent proposes this plan:\n{markdown}"),
             Subject::Questions { message, .. } => format!("The agent asks: {message}"),
             Subject::Host { host, port } => format!("Approval needed: connect to {host}:{port}"),
+            Subject::Request(request) => {
+                let secrets = request.secrets.join(", ");
+                let more = if request.is_whole { "" } else { "…" };
+                format!(
+                    "Approval needed: {} with {secrets}\n{}{more}",
+                    request.summary(),
+                    request.body_start
+                )
+            }
             Subject::Push {
                 repository,
                 updates,
+                lfs_files,
             } => {
                 let mut text = format!("Approval needed: push to {repository}");
+                if *lfs_files > 0 {
+                    text += &format!("\n  Git LFS files: {lfs_files}");
+                }
                 for update in updates {
                     let verb = if update.deletes { "delete" } else { "update" };
                     text += &format!("\n  {verb} {}", update.name);
@@ -90,12 +103,12 @@ impl Inquiry {
         match &self.approval.subject {
             _ if !self.may_save => None,
             Subject::Host { .. } => Some("for this bot"),
-            Subject::Action(action) => Some(match action.rule()? {
+            subject => Some(match subject.rule()? {
                 Rule::Command(_) => "this command",
                 Rule::Edits => "edits in this project",
                 Rule::Tool(_) => "this tool",
+                Rule::Request(_) => "this method and address",
             }),
-            Subject::Plan { .. } | Subject::Questions { .. } | Subject::Push { .. } => None,
         }
     }
 }

@@ -55,6 +55,7 @@ impl Screen {
             Event::Phase(Phase::WaitingForSlot) => {
                 self.note("Waiting for another agent to finish…")
             }
+            Event::Phase(Phase::SettingUp) => self.note("Waiting for the project's set-up…"),
             Event::Phase(Phase::Installing { fetched: 0 }) => self.note("Installing the agent…"),
             Event::Phase(Phase::Retrying { detail }) => {
                 self.note(&format!("A model request failed. Retrying… {detail}"))

@@ -6,6 +6,7 @@ use axum::{
     http::{Method, header},
     response::{IntoResponse, Response},
 };
+use berth_app::api::request::authenticate;
 use berth_model::{Field, Problem, limits};
 use leptos::{prelude::provide_context, server_fn::axum::server_fn_paths};
 use tracing::Span;
@@ -21,17 +22,20 @@ pub async fn call(
     if !server_fn_paths().any(|known| known == (parts.uri.path(), Method::POST)) {
         return Err(Problem::NotFound.into());
     }
-    Span::current().record("call", name);
-    let too_long = || Problem::TooLong {
-        field: Field::Request,
-        limit: limits::REQUEST_BYTES,
+    let limit = match &*name {
+        // Base64 takes a third more. Nobody who is not signed in may make the server hold that much.
+        "upload_skills" if authenticate(&server.engine, &parts.headers).await.is_ok() => {
+            2 * limits::SKILLS_BYTES
+        }
+        _ => limits::REQUEST_BYTES,
     };
-    if body.size_hint().lower() > limits::REQUEST_BYTES as u64 {
+    Span::current().record("call", name);
+    let field = Field::Request;
+    let too_long = || Problem::TooLong { field, limit };
+    if body.size_hint().lower() > limit as u64 {
         return Err(too_long().into());
     }
-    let body = to_bytes(body, limits::REQUEST_BYTES)
-        .await
-        .map_err(|_| too_long())?;
+    let body = to_bytes(body, limit).await.map_err(|_| too_long())?;
     let body = if body.is_empty() {
         Body::from("{}")
     } else {

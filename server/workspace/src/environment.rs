@@ -2,14 +2,25 @@
 
 use std::collections::BTreeMap;
 
-use crate::{GATEWAY, HOME, Launch};
+use crate::{COMMON_TOOLS, GATEWAY, HOME, Launch};
 
 pub const TERMINAL_TYPE: &str = "xterm-256color";
 const LOOPBACK: &str = "localhost,127.0.0.1,::1";
 
 /// An attached folder may belong to someone else, and git refuses to commit with no identity.
-pub const GIT_CONFIG: &str =
-    "[safe]\n\tdirectory = *\n[user]\n\tname = Agent\n\temail = agent@workspace.invalid\n";
+/// Without the filter, git would take Git LFS's files for ordinary ones and say nothing.
+pub const GIT_CONFIG: &str = "\
+[safe]
+	directory = *
+[user]
+	name = Agent
+	email = agent@workspace.invalid
+[filter \"lfs\"]
+	process = git-lfs filter-process
+	clean = git-lfs clean -- %f
+	smudge = git-lfs smudge -- %f
+	required = true
+";
 
 pub const PROXY_VARIABLES: [&str; 8] = [
     "http_proxy",
@@ -21,6 +32,25 @@ pub const PROXY_VARIABLES: [&str; 8] = [
     "FTP_PROXY",
     "NO_PROXY",
 ];
+
+/// What a container with a gateway gets.
+pub const GATEWAY_VARIABLES: [(&str, &str); 9] = [
+    ("http_proxy", GATEWAY),
+    ("https_proxy", GATEWAY),
+    ("HTTP_PROXY", GATEWAY),
+    ("HTTPS_PROXY", GATEWAY),
+    ("no_proxy", LOOPBACK),
+    ("NO_PROXY", LOOPBACK),
+    ("NODE_USE_ENV_PROXY", "1"),
+    // Yarn 2 and later read only these.
+    ("YARN_HTTP_PROXY", GATEWAY),
+    ("YARN_HTTPS_PROXY", GATEWAY),
+];
+
+/// A JVM reads no proxy variable, and Maven 3.9 and 4 read these properties only when told to.
+pub const JAVA_PROXY: &str = "-Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort=3128 \
+    -Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=3128 -Dhttp.nonProxyHosts=localhost|127.0.0.1|[::1] \
+    -Daether.connector.http.useSystemProperties=true -Daether.transport.apache.useSystemProperties=true";
 
 /// Keeps what the image sets, such as a toolchain's `PATH`, but not what an engine adds to it.
 pub fn in_image(launch: &Launch, container: &BTreeMap<String, String>) -> BTreeMap<String, String> {
@@ -39,8 +69,7 @@ pub fn in_image(launch: &Launch, container: &BTreeMap<String, String>) -> BTreeM
 
 pub fn variables(launch: &Launch, system_path: &str, shell: &str) -> BTreeMap<String, String> {
     let user_prefix = format!("{HOME}/.local");
-    let user_bin = format!("{user_prefix}/bin");
-    let path = [&launch.path[..], &[system_path.into(), user_bin]]
+    let path = [&launch.path[..], &[system_path.into(), COMMON_TOOLS.into()]]
         .concat()
         .join(":");
     let term = if launch.terminal.is_some() {
@@ -64,14 +93,7 @@ pub fn variables(launch: &Launch, system_path: &str, shell: &str) -> BTreeMap<St
         ("NPM_CONFIG_UPDATE_NOTIFIER", "false"),
     ];
     if launch.gateway.is_some() {
-        variables.extend(
-            ["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"].map(|name| (name, GATEWAY)),
-        );
-        variables.extend([
-            ("no_proxy", LOOPBACK),
-            ("NO_PROXY", LOOPBACK),
-            ("NODE_USE_ENV_PROXY", "1"),
-        ]);
+        variables.extend(GATEWAY_VARIABLES);
     }
     let own = variables
         .into_iter()

@@ -17,10 +17,12 @@ pub struct Launch {
     pub directory: String,
     /// Added to the container's own variables, and replaces those of the same name.
     pub env: Vec<(String, String)>,
-    /// Put first on `PATH`.
+    /// Put first on `PATH`, which otherwise holds no folder that an agent can write.
     pub path: Vec<String>,
     /// Covers the projects and attached folders. The home stays writable.
     pub read_only: bool,
+    /// Otherwise [`crate::TOOLS`] is read-only.
+    pub writes_tools: bool,
     /// Read-only, outside the projects and the home. Under a root server, they must be world-readable.
     /// A back end that cannot see the server's files copies them, once for each bot.
     pub mounts: Vec<Mount>,
@@ -55,6 +57,7 @@ impl Launch {
             env: Vec::new(),
             path: Vec::new(),
             read_only: false,
+            writes_tools: false,
             mounts: Vec::new(),
             attached: Vec::new(),
             files: Vec::new(),

@@ -34,6 +34,7 @@ pub use berth_model::{BackendKind, Limits};
 pub use bubblewrap::{Bubblewrap, diagnose};
 pub use container::{Container, Process};
 pub use description::{Description, Enforced};
+pub use environment::{GATEWAY_VARIABLES, GIT_CONFIG, JAVA_PROXY};
 pub use fault::{AttachFault, Check, HostFault};
 pub use guest::{Child, ChildHandle, FileLock, FileWriter, Guest};
 pub use launch::{Launch, Mount};
@@ -45,6 +46,10 @@ pub use settings::{BackendChoice, KubernetesSettings, connect, diagnose_backend}
 pub const PROJECTS: &str = "/workspace";
 /// The agent's home, inside the container.
 pub const HOME: &str = "/home/agent";
+/// The bot's toolchains, inside the container. See [`Launch::writes_tools`].
+pub const TOOLS: &str = "/opt/berth/tools";
+/// The programs among them that are on every `PATH`, after the system's.
+pub const COMMON_TOOLS: &str = "/opt/berth/tools/sets/common";
 /// The proxy that leads to the gateway, inside the container.
 pub const GATEWAY: &str = "http://127.0.0.1:3128";
 const GATEWAY_PORT: u16 = 3128;
@@ -57,7 +62,7 @@ pub trait Backend: Send + Sync {
     /// container is slow to start, a kept one runs such commands, one at a time.
     async fn start(&self, launch: Launch) -> anyhow::Result<Container>;
 
-    /// Ends the bot's containers and deletes its projects and home, but no attached folder.
+    /// Ends the bot's containers and deletes its projects, home and tools, but no attached folder.
     async fn remove(&self, bot: BotId) -> anyhow::Result<()>;
 
     /// Every folder is unwritable where [`Description::attaches_folders`] is false.

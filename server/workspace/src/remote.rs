@@ -24,7 +24,7 @@ use futures::StreamExt;
 use crate::running_containers::RunningContainers;
 use crate::{
     AttachFault, Backend, Container, Description, HOME, HostFault, Launch, Limits, Mount, PROJECTS,
-    environment,
+    TOOLS, environment,
 };
 use instance::Instances;
 use pool::{Lease, Pool};
@@ -72,6 +72,7 @@ impl Remote {
         let mut mounts = vec![
             VolumeMount::new("workspace", PROJECTS, launch.read_only),
             VolumeMount::new("home", HOME, false),
+            VolumeMount::new("tools", TOOLS, !launch.writes_tools),
         ];
         let mut files = vec![(
             "/etc/gitconfig".into(),

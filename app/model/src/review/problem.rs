@@ -39,6 +39,10 @@ pub enum ReviewProblem {
         detail: String,
     },
     NoRepository,
+    /// An attached folder's repository lies outside it, in the folder that `detail` names.
+    RepositoryOutside {
+        detail: String,
+    },
     NoCommits,
     BadBranchName,
     BranchExists,
@@ -84,8 +88,20 @@ pub enum ReviewProblem {
     Conflicts {
         paths: Vec<FilePath>,
     },
-    /// An incoming file needs a filter such as Git LFS, which a pull never runs. Nothing was merged.
+    /// An incoming file needs a filter of the repository's, which a pull never runs. Nothing was merged.
     NeedsFilter,
+    /// The repository uses Git LFS, and the workspace lacks that program.
+    NeedsLfs {
+        detail: String,
+    },
+    /// Submodules or Git LFS files could not be fetched. All else is done.
+    Incomplete {
+        detail: String,
+    },
+    /// The commits refer to commits of these submodules that no remote has. Nothing was pushed.
+    UnpushedSubmodules {
+        paths: Vec<FilePath>,
+    },
     TimedOut,
     Failed {
         detail: String,

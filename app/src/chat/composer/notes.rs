@@ -5,6 +5,7 @@ use berth_model::{
 };
 use leptos::prelude::*;
 
+use super::project_notes::project_notes;
 use crate::{
     BotTab, Route, SettingsTab,
     chat::{
@@ -47,6 +48,7 @@ pub fn notes(waiting_for_uploads: RwSignal<bool>) -> AnyView {
             {maybe(move || agent_note(context))}
             {maybe(move || misses_model.get().then(|| model_note(context)))}
             {maybe(move || project_note(context))}
+            {project_notes(context)}
             {maybe(move || effort_note(context))}
             {maybe(move || image_note(context, has_image))}
             <For each=failed key=|file| file.key children=move |file| upload_note(draft, file) />
@@ -58,7 +60,7 @@ pub fn notes(waiting_for_uploads: RwSignal<bool>) -> AnyView {
     .into_any()
 }
 
-fn warning(
+pub fn warning(
     words: impl Into<Signal<String>>,
     ways_out: impl IntoIterator<Item = AnyView>,
 ) -> AnyView {

@@ -91,6 +91,7 @@ impl Sending {
             choices,
             discuss: kind == Some(ChatKind::Discuss),
             worktree_branch: context.new_worktree.get(),
+            time_zone: Some(crate::time_zone::browser_zone()),
         })
     }
 

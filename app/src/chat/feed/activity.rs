@@ -36,7 +36,9 @@ pub fn Activity(heard_at: StoredValue<f64>) -> impl IntoView {
     let context = use_chat_context();
     let i18n = use_i18n();
     let doing = Memo::new(move |_| doing(&context.state.read()));
-    let in_turn = Memo::new(move |_| matches!(doing.get(), Some(Doing::Turn(_))));
+    let in_turn = Memo::new(
+        move |_| matches!(doing.get(), Some(Doing::Turn(phase)) if phase != Phase::SettingUp),
+    );
     let silent_for = RwSignal::new(0);
     effect(move || {
         silent_for.set(0);
@@ -64,6 +66,7 @@ pub fn Activity(heard_at: StoredValue<f64>) -> impl IntoView {
                 return Some(t_string!(i18n, chat.phase.installing, fetched));
             }
             Doing::Turn(Phase::WaitingForSlot) => t_string!(i18n, chat.phase.waiting),
+            Doing::Turn(Phase::SettingUp) => t_string!(i18n, chat.phase.setting_up),
             Doing::Turn(Phase::Starting) => t_string!(i18n, chat.phase.starting),
             Doing::Turn(Phase::Answering) => t_string!(i18n, chat.phase.working),
             Doing::Turn(Phase::Retrying { .. }) => t_string!(i18n, chat.phase.retrying),

@@ -36,6 +36,13 @@ pub fn outcome(store: FeedStore, index: usize) -> AnyView {
             let words = view! { {tr!(chat.notice.out_of_memory)}" "<a href=limits>{tr!(chat.next.limits)}</a> };
             return warning(words.into_any());
         }
+        EntryKind::Notice(notice @ (Notice::PrivateHost { .. } | Notice::NotUtf8 { .. })) => {
+            let network = at(Route::Bot(use_chat_context().bot, BotTab::Network));
+            let is_host = matches!(notice, Notice::PrivateHost { .. });
+            let way_out =
+                is_host.then(|| view! { " "<a href=network>{tr!(bot.network.title)}</a> });
+            return warning((move || notice_text(i18n.get_locale(), &notice), way_out).into_any());
+        }
         EntryKind::Notice(Notice::MayHaveRun { action }) => {
             let words = view! { {tr!(chat.notice.may_have_run)}" "<code>{TextNode(action)}</code> };
             return warning(words.into_any());

@@ -35,9 +35,19 @@ fn settled(store: FeedStore, subject: Subject, outcome: &Outcome) -> Option<AnyV
         Subject::Push {
             repository,
             updates,
+            lfs_files,
         } => {
             let line = settled_line(Icon::Upload, repository, outcome);
-            view! { {line}<div class="nested">{ref_updates(updates)}</div> }.into_any()
+            view! { {line}<div class="nested">{ref_updates(updates, lfs_files)}</div> }.into_any()
+        }
+        Subject::Request(request) => {
+            // The rule that this saves holds for the project, and not for the bot.
+            let is_rule = *outcome == Outcome::Answered(Answer::AllowAlways);
+            settled_line(
+                Icon::KeyRound,
+                request.summary(),
+                if is_rule { &Outcome::Allowed } else { outcome },
+            )
         }
         Subject::Host { host, port } => {
             settled_line(Icon::Globe, format!("{host}:{port}"), outcome)

@@ -89,7 +89,10 @@ fn is_requested(state: &ChatState, call: &ToolCall) -> bool {
         Subject::Action(action) => action.call.id == call.id,
         // A question does not name its call.
         Subject::Questions { .. } => call.kind == ToolKind::Other,
-        Subject::Plan { .. } | Subject::Host { .. } | Subject::Push { .. } => false,
+        Subject::Plan { .. }
+        | Subject::Host { .. }
+        | Subject::Push { .. }
+        | Subject::Request(_) => false,
     })
 }
 

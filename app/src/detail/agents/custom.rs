@@ -6,15 +6,13 @@ use leptos::prelude::*;
 use super::{Agent, setup_form::secret_input, test::tested_form};
 use crate::{
     api,
-    detail::{
-        Detail,
-        variables::{parse_variables, variable_lines},
-    },
+    detail::Detail,
     live::Loaded,
     ui::{
         Button, Call, Confirm, Icon, Labelled, Look, Note, SaveForm, Segments, TextArea, TextInput,
         bind, dialog_call, dynamic,
     },
+    variable_lines::{parse_variables, variable_lines},
     wording::{ProblemNote, tr},
 };
 

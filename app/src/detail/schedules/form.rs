@@ -36,7 +36,7 @@ pub(super) fn add(detail: Detail, data: Signal<Schedules>) -> AnyView {
         choices: Choices::default(),
         timing: Timing {
             repeat: Repeat::Cron("0 9 * * *".to_owned()),
-            time_zone: timing::browser_zone(),
+            time_zone: crate::time_zone::browser_zone(),
         },
         paused: false,
     };

@@ -1,7 +1,7 @@
 //! The part of the form that says when, with the runs that would follow.
 
 use gloo_timers::future::TimeoutFuture;
-use js_sys::{Array, Intl, Object, Reflect};
+use js_sys::Array;
 use leptos::prelude::*;
 use strum::IntoEnumIterator;
 use wasm_bindgen::prelude::*;
@@ -23,13 +23,6 @@ const TYPING_PAUSE_MS: u32 = 300;
 extern "C" {
     #[wasm_bindgen(js_namespace = Intl, js_name = supportedValuesOf, catch)]
     fn supported_values_of(key: &str) -> Result<Array, JsValue>;
-}
-
-pub(super) fn browser_zone() -> String {
-    let options = Intl::DateTimeFormat::default().resolved_options();
-    let zone = Reflect::get(options.unchecked_ref::<Object>(), &"timeZone".into()).ok();
-    zone.and_then(|zone| zone.as_string())
-        .unwrap_or_else(|| "UTC".to_owned())
 }
 
 pub(super) fn fields(reading: RwSignal<Reading>, saving: Call) -> impl IntoView {

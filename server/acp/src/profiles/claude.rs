@@ -2,7 +2,8 @@ use berth_model::{AgentId, AgentTraits};
 use serde_json::{Value, json};
 
 use super::{
-    Context, Dialect, Login, Modes, Preparation, Profile, Runtime, Service, Subscription, Vendor,
+    Context, Dialect, Login, Modes, OwnFiles, Preparation, Profile, Runtime, Service, Subscription,
+    Vendor,
 };
 
 pub static CLAUDE_CODE: Profile = Profile {
@@ -42,6 +43,24 @@ pub static CLAUDE_CODE: Profile = Profile {
                 r#""(apiKeyHelper|ANTHROPIC_(API_KEY|AUTH_TOKEN)|CLAUDE_CODE_(OAUTH_TOKEN|USE_(BEDROCK|VERTEX|FOUNDRY)))"[[:space:]]*:[[:space:]]*"?[^"[:space:]]"#,
             ),
         ],
+        own_files: OwnFiles {
+            in_project: &[
+                ".claude/skills",
+                ".claude/commands",
+                ".claude/agents",
+                ".claude/settings.json",
+                ".claude/settings.local.json",
+                ".mcp.json",
+            ],
+            nested: Some(":(glob)*/**/CLAUDE.md"),
+            in_home: &[
+                (".claude/CLAUDE.md", true),
+                (".claude/rules", true),
+                (".claude/skills", true),
+                (".claude/commands", true),
+                (".claude/agents", false),
+            ],
+        },
     }),
     traits: AgentTraits {
         keeps_failed_prompts: true,
@@ -56,6 +75,7 @@ pub static CLAUDE_CODE: Profile = Profile {
         default_effort: Some("high"),
         unset_effort: Some("default"),
         child_sessions: false,
+        prepares_briefing: true,
         marks_own_messages: true,
         plan_folder: Some("/tmp/berth/claude/plans/"),
     },
@@ -76,6 +96,7 @@ fn prepare(context: &Context) -> Preparation {
         "AGENTS.md CLAUDE.md CLAUDE.local.md .claude/CLAUDE.md .claude/rules"
     };
     preparation.set("BERTH_SETTINGS", settings);
+    preparation.set("BERTH_BRIEFING", &context.briefing);
     preparation.set("BERTH_PROJECT", &context.directory);
     preparation.set("BERTH_INSTRUCTIONS", instructions);
     preparation.set(

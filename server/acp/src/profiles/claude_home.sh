@@ -3,18 +3,24 @@
 # leaves in the bot's home loosens a later session. Only sessions are kept.
 set -eu
 own=$HOME/.claude
-mkdir -p "$CLAUDE_CONFIG_DIR/rules" "$own/projects" "$own/tasks"
+mkdir -p "$CLAUDE_CONFIG_DIR/rules" "$CLAUDE_CONFIG_DIR/skills" "$own/projects" "$own/tasks"
 ln -sfn "$own/projects" "$own/tasks" "$CLAUDE_CONFIG_DIR/"
 
 if [ -n "$BERTH_OWN_LOGIN" ]; then
     # Claude Code refreshes its login in place.
     export CLAUDE_SECURESTORAGE_CONFIG_DIR="$own"
     [ ! -f "$HOME/.claude.json" ] || cp "$HOME/.claude.json" "$CLAUDE_CONFIG_DIR/"
-    for shared in CLAUDE.md skills commands output-styles; do
+    for shared in CLAUDE.md commands output-styles; do
         [ ! -e "$own/$shared" ] || ln -sfn "$own/$shared" "$CLAUDE_CONFIG_DIR/$shared"
     done
     [ ! -d "$own/rules" ] || ln -sfn "$own/rules" "$CLAUDE_CONFIG_DIR/rules/own"
+    for skill in "$own"/skills/*; do
+        [ ! -e "$skill" ] || ln -s "$skill" "$CLAUDE_CONFIG_DIR/skills/"
+    done
 fi
+printf %s "$BERTH_BRIEFING" >"$CLAUDE_CONFIG_DIR/rules/berth.md"
+[ ! -d /opt/berth/skills/skills ] || ln -sfn /opt/berth/skills/skills/* "$CLAUDE_CONFIG_DIR/skills/"
+[ ! -d /opt/berth/skills/agents ] || ln -s /opt/berth/skills/agents "$CLAUDE_CONFIG_DIR/"
 if [ -n "$BERTH_OWN_LOGIN" ] && [ -s "$own/settings.json" ]; then
     node -e '
         process.on("uncaughtException", (error) => (console.error(error.message), process.exit(1)));
@@ -32,5 +38,5 @@ for file in $BERTH_INSTRUCTIONS; do
     [ -e "$BERTH_PROJECT/$file" ] || continue
     ln -sfn "$BERTH_PROJECT/$file" "$CLAUDE_CONFIG_DIR/rules/project-$(echo "$file" | tr / -)"
 done
-unset BERTH_OWN_LOGIN BERTH_SETTINGS BERTH_PROJECT BERTH_INSTRUCTIONS
+unset BERTH_BRIEFING BERTH_OWN_LOGIN BERTH_SETTINGS BERTH_PROJECT BERTH_INSTRUCTIONS
 exec "$@"

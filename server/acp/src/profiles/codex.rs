@@ -2,7 +2,8 @@ use berth_model::{AgentId, AgentTraits};
 use serde_json::{Value, json};
 
 use super::{
-    Context, Dialect, Login, Modes, Preparation, Profile, Runtime, Service, Subscription, Vendor,
+    Context, Dialect, Login, Modes, OwnFiles, Preparation, Profile, Runtime, Service, Subscription,
+    Vendor,
 };
 
 pub static CODEX: Profile = Profile {
@@ -27,6 +28,16 @@ pub static CODEX: Profile = Profile {
                 "^[[:space:]]*model_provider[[:space:]]*=",
             ),
         ],
+        own_files: OwnFiles {
+            in_project: &[".codex"],
+            nested: None,
+            in_home: &[
+                (".codex/AGENTS.md", true),
+                (".codex/skills", false),
+                (".codex/prompts", false),
+                (".codex/agents", false),
+            ],
+        },
     }),
     traits: AgentTraits {
         defers_modes: true,
@@ -45,17 +56,18 @@ pub static CODEX: Profile = Profile {
         }),
         default_effort: Some("medium"),
         child_sessions: true,
+        prepares_briefing: true,
         marks_own_messages: true,
         ..Dialect::PLAIN
     },
 };
 
-const ASKING: &str = "read-only";
+const ASKING: &str = "permission-profile:berth-asking";
 
 /// The user's own configuration wins over these.
 ///
 /// A session that has used the Read-only profile resumes only where that profile is defined, and
-/// Codex takes no profile without a default one.
+/// Codex takes no profile without a default one. Go builds nothing without its cache.
 const DEFAULTS: &str = r#"
 check_for_update_on_startup = false
 analytics.enabled = false
@@ -65,6 +77,8 @@ features.plugins = false
 features.api_key_model_discovery = false
 default_permissions = "berth-read-only"
 permissions.berth-read-only.extends = ":read-only"
+permissions.berth-asking.extends = ":read-only"
+permissions.berth-asking.filesystem = { "/tmp/berth/tmp" = "write", "/home/agent/.cache/go-build" = "write" }
 "#;
 
 /// The built-in provider would have the server compact a long chat, which compatible servers cannot.
@@ -123,6 +137,7 @@ fn prepare(context: &Context) -> Preparation {
         &context.directory
     };
     preparation.set("BERTH_UNTRUSTED_PROJECT", untrusted);
+    preparation.set("BERTH_BRIEFING", &context.briefing);
     preparation.set("BERTH_AUTH", auth);
     preparation.set("CODEX_CONFIG", overrides(context));
     preparation.set("CODEX_HOME", "/tmp/berth/codex");
@@ -141,6 +156,8 @@ fn overrides(context: &Context) -> Value {
         "projects": { &context.directory: { "trust_level": if obeys { "trusted" } else { "untrusted" } } },
         "tools": { "update_plan": { "enabled": true } },
         "notify": [],
+        // Otherwise commands may lose each variable with KEY, SECRET or TOKEN in its name.
+        "shell_environment_policy": { "ignore_default_excludes": true },
         "features": {
             "hooks": obeys,
             // Taking one runs the home's shell profile outside Codex's own sandbox.

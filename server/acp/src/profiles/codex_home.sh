@@ -4,8 +4,14 @@
 set -eu
 own=$HOME/.codex
 export CODEX_SQLITE_HOME="$HOME/.local/state/berth/codex"
-mkdir -p "$CODEX_HOME" "$TMPDIR" "$CODEX_SQLITE_HOME" "$own/sessions"
+mkdir -p "$CODEX_HOME" "$TMPDIR" "$CODEX_SQLITE_HOME" "$own/sessions" "$HOME/.cache/go-build"
 ln -sfn "$own/sessions" "$CODEX_HOME/sessions"
+printf '%s\n\n' "$BERTH_BRIEFING" >"$CODEX_HOME/AGENTS.md"
+if [ -d /opt/berth/skills/skills ]; then
+    mkdir "$CODEX_HOME/skills"
+    ln -s /opt/berth/skills/skills/* "$CODEX_HOME/skills/"
+fi
+[ ! -d /opt/berth/skills/agents ] || ln -s /opt/berth/skills/agents "$CODEX_HOME/"
 
 instructions_in() {
     for file in "$1/AGENTS.override.md" "$1/AGENTS.md"; do
@@ -30,7 +36,9 @@ fi
 [ -z "$BERTH_UNTRUSTED_PROJECT" ] || instructions_in "$BERTH_UNTRUSTED_PROJECT"
 
 # Codex's own launcher would be one more start of Node.
-for program in "${1%%/node_modules/*}"/node_modules/@openai/codex-linux-*/vendor/*/bin/codex; do
+for adapter; do :; done
+package=${adapter%%/node_modules/*}
+for program in "$package"/node_modules/@openai/codex-linux-*/vendor/*/bin/codex; do
     [ ! -x "$program" ] || export CODEX_PATH="$program"
 done
 # Codex would pass over a faulty configuration, and then only say that it has no login.
@@ -40,10 +48,11 @@ if [ -e "$CODEX_HOME/config.toml" ] && [ -n "${CODEX_PATH:-}" ]; then
     esac
 fi
 if [ -f /etc/berth/codex-unnested ]; then
-    export BERTH_CODEX="${CODEX_PATH:-${1%%/node_modules/*}/node_modules/.bin/codex}"
-    export CODEX_PATH=/tmp/berth/codex-unnested
+    export BERTH_CODEX="${CODEX_PATH:-$package/node_modules/.bin/codex}"
+    BERTH_NODE=$(command -v node)
+    export BERTH_NODE CODEX_PATH=/tmp/berth/codex-unnested
     install -m 555 /etc/berth/codex-unnested "$CODEX_PATH"
 fi
 export NODE_OPTIONS="--require=/etc/berth/codex-early-output.cjs ${NODE_OPTIONS:-}"
-unset BERTH_AUTH BERTH_UNTRUSTED_PROJECT
+unset BERTH_BRIEFING BERTH_AUTH BERTH_UNTRUSTED_PROJECT
 exec "$@"

@@ -4,7 +4,7 @@
 # project is mounted read-only, to ask before every command and edit. No mode of the adapter and no
 # setting of Codex 0.177 says that. A turn that gets past this unchanged still cannot write.
 # shellcheck disable=SC2016 # The quoted text is JavaScript.
-exec node -e '
+exec "$BERTH_NODE" -e '
     const [program, ...words] = process.argv.slice(1);
     const codex = require("node:child_process").spawn(program, words, { stdio: ["pipe", 1, 2] });
     codex.on("exit", (code) => process.exit(code ?? 1));

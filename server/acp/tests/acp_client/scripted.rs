@@ -35,6 +35,7 @@ pub fn context() -> Context {
         read_only: false,
         trusted: false,
         instructions: None,
+        briefing: String::new(),
         package: None,
     }
 }

@@ -42,7 +42,15 @@ impl Read {
             (true, false) => format!("The file ends before line {line}."),
             (false, _) => {
                 let limit = self.limit.filter(|limit| *limit > 0);
-                numbered(&bytes, line, column, limit.unwrap_or(DEFAULT_LINES), room)
+                let text = numbered(&bytes, line, column, limit.unwrap_or(DEFAULT_LINES), room);
+                match column == 1
+                    && str::from_utf8(&bytes).is_err_and(|it| it.error_len().is_some())
+                {
+                    true => format!(
+                        "[The file is not UTF-8, so some characters are shown as \u{fffd}.]\n{text}"
+                    ),
+                    false => text,
+                }
             }
         }))
     }

@@ -6,6 +6,8 @@ use tokio::time::timeout;
 use super::{Caller, Done, Outcome, glob, shell};
 
 const SCRIPT: &str = include_str!("search.sh");
+/// These tools need no approval, so they run no program that an agent could have put on `PATH`.
+const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 const PATIENCE: Duration = Duration::from_secs(60);
 /// Where the script stops.
 const MOST_LINES: usize = 5_000;
@@ -68,7 +70,7 @@ async fn run(
     };
     let path = workspace.absolute(path);
     let arguments = [&[action, &path, &prefix, glob, &regex], options].concat();
-    let job = workspace.run(SCRIPT, &arguments).await?;
+    let job = workspace.run(SCRIPT, &arguments, Some(SYSTEM_PATH)).await?;
     let Ok(code) = timeout(PATIENCE, job.exited()).await else {
         job.kill().await;
         job.discard_output().await;

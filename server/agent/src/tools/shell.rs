@@ -70,7 +70,7 @@ impl Shell {
             return Err("Too many background commands are running. Stop one first.".into());
         }
         caller.get_approval(shown).await?;
-        let job = session.workspace.run(&self.command, &[]).await?;
+        let job = session.workspace.run(&self.command, &[], None).await?;
         let seconds = self.timeout_seconds.filter(|seconds| *seconds > 0);
         if self.background {
             return Ok(self.leave_running(caller, job, seconds));

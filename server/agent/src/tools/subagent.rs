@@ -1,4 +1,4 @@
-use berth_model::StopReason;
+use berth_model::{SkillKind, StopReason};
 use serde::Deserialize;
 
 use super::{Caller, Done, Failed, Outcome};
@@ -9,14 +9,23 @@ pub struct Subagent {
     pub description: String,
     prompt: String,
     #[serde(default)]
+    agent: String,
+    #[serde(default)]
     pub background: bool,
 }
 
 impl Subagent {
     pub async fn run(self, caller: Caller<'_>, shown: &ShownCall) -> Outcome {
+        let mut prompt = self.prompt;
+        if !self.agent.is_empty() {
+            let mut skills = caller.session.config.skills.iter();
+            let own = skills.find(|it| it.kind == SkillKind::Subagent && it.name == self.agent);
+            let own = own.ok_or("The user has no subagent of that name.")?;
+            prompt = format!("{}\n\n# Your task\n\n{prompt}", own.text);
+        }
         let _place = caller.session.subagents.acquire().await;
         shown.begin();
-        match turn::run_subagent(caller.session, &shown.id, self.prompt).await {
+        match turn::run_subagent(caller.session, &shown.id, prompt).await {
             Ok(report) => Ok(Done::text(caller.fit(report).await)),
             Err(stop) if stop.reason == StopReason::Denied => Err(Failed::Denied(
                 "The subagent stopped, since the user denied one of its calls.",

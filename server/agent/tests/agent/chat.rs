@@ -83,6 +83,9 @@ impl Bot {
             directory: "/workspace".into(),
             read_only,
             instructions: None,
+            briefing: String::new(),
+            skills: Vec::new(),
+            time_zone: jiff::tz::TimeZone::UTC,
             mcp_servers: Vec::new(),
             group: false,
         }

@@ -28,6 +28,7 @@ async fn a_planned_task_runs_through_the_client_in_place_of_an_unreadable_sessio
         read_only: false,
         trusted: false,
         instructions: None,
+        briefing: String::new(),
         package: None,
         mcp_servers: Vec::new(),
         nested_sandbox: false,

@@ -27,7 +27,7 @@ impl Chat {
         self.run(Effect::RecordAnswer(user, subject.clone(), answer.clone()));
         self.settle(approval, Outcome::Answered(answer.clone()));
         match (subject, answer) {
-            (Subject::Action(action), Answer::AllowAlways) => self.rules.extend(action.rule()),
+            (subject, Answer::AllowAlways) => self.rules.extend(subject.rule()),
             (Subject::Plan { .. }, Answer::AllowOnce)
                 if self.state.choices.access == Access::Plan =>
             {
@@ -90,7 +90,7 @@ impl Chat {
 
         match (approval.subject, &mut self.process) {
             (host @ Subject::Host { .. }, _) => self.work.host_answers.push((host, allowed)),
-            (Subject::Push { .. }, _) => {}
+            (Subject::Push { .. } | Subject::Request(_), _) => {}
             (subject, Process::None) => self.tell_later(subject, &outcome),
             (Subject::Action(action), _) if allowed => self.note_approved(&action),
             (_, Process::Live(Prompt::Sent(cancel))) if !allowed => {

@@ -99,6 +99,9 @@ impl Chat {
             Process::Ending(ending) => ending.reason.activity(),
             _ if !self.state.approvals.is_empty() => "waiting for a person's answer",
             Process::None | Process::Retired => "at rest",
+            _ if (self.state.turn.as_ref()).is_some_and(|turn| turn.phase == Phase::SettingUp) => {
+                "waiting for the project's set-up"
+            }
             Process::Launching => match self.state.turn.as_ref().map(|turn| &turn.phase) {
                 Some(Phase::WaitingForSlot) => "waiting for another agent to make way",
                 Some(Phase::Installing { .. }) => "installing the agent",
@@ -144,7 +147,7 @@ impl Chat {
     }
 
     pub(super) fn launching(&mut self, phase: Phase) {
-        if matches!(self.process, Process::Launching) {
+        if let Process::Launching | Process::Live(Prompt::Preparing(_)) = self.process {
             self.show_phase(phase);
         }
     }

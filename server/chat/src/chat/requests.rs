@@ -1,5 +1,5 @@
-//! The one list of what waits for a decision: the agent's requests, and the gateway's about hosts
-//! and pushes. The mode and the rules decide each in its turn, or put it to a person.
+//! The one list of what waits for a decision: the agent's requests, and the gateway's about hosts,
+//! pushes and secrets. The mode and the rules decide each in its turn, or put it to a person.
 
 use berth_model::{
     Action, Approval, ApprovalId, Attachment, Decision, Event, Outcome, Subject, ToolKind,
@@ -44,7 +44,7 @@ impl Chat {
             _ if self.is_ending_process() => return,
             Subject::Host { .. } => Stage::Examined,
             _ if is_full => return self.run(Effect::Respond(id, Decision::Deny)),
-            Subject::Push { .. } => Stage::Examined,
+            Subject::Push { .. } | Subject::Request(_) => Stage::Examined,
             _ if self.is_cancelled() => return self.run(Effect::Respond(id, Decision::Cancel)),
             Subject::Plan { .. } | Subject::Questions { .. } => {
                 self.confirm_prompt();
@@ -97,7 +97,7 @@ impl Chat {
         let Approval { id, subject } = &approval;
         let verdict = self.state.choices.access.decide(subject, &self.rules);
         let unasked = match subject {
-            Subject::Action(action) if reads_attachments(action) => Some(true),
+            Subject::Action(action) if reads_handed_files(action) => Some(true),
             Subject::Action(action) if verdict != Verdict::Refuse && self.spend_grant(action) => {
                 Some(true)
             }
@@ -197,14 +197,17 @@ fn is_host(subject: &Subject) -> bool {
     matches!(subject, Subject::Host { .. })
 }
 
-/// Agents ask before reading outside the project, but the user has just handed these over.
-fn reads_attachments(Action { call, .. }: &Action) -> bool {
-    let is_attachment = |path: &String| {
-        std::path::Path::new(path).starts_with(Attachment::FOLDER)
+/// Agents ask before reading outside the project, but the user has handed over attachments and skills.
+fn reads_handed_files(Action { call, .. }: &Action) -> bool {
+    let is_handed = |path: &String| {
+        let folders = [Attachment::FOLDER, berth_model::skills::FOLDER];
+        folders
+            .iter()
+            .any(|it| std::path::Path::new(path).starts_with(it))
             && !path.split('/').any(|part| part == "..")
     };
     matches!(call.kind, ToolKind::Read | ToolKind::Search)
         && call.command.is_none()
         && !call.paths.is_empty()
-        && call.paths.iter().all(is_attachment)
+        && call.paths.iter().all(is_handed)
 }

@@ -290,6 +290,7 @@ impl Agent {
     fn connect(&mut self, rng: &mut Rng) {
         let subject = match rng.u16(..3) {
             0 => Subject::Push {
+                lfs_files: 0,
                 repository: "origin".into(),
                 updates: Vec::new(),
             },

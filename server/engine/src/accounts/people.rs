@@ -111,9 +111,12 @@ impl Accounts {
     }
 
     pub async fn git_identity(&self, login: &Login) -> Result<Option<Identity>> {
+        self.git_identity_of(login.user().id).await
+    }
+
+    pub async fn git_identity_of(&self, user: UserId) -> Result<Option<Identity>> {
         let query = "SELECT git_identity FROM users WHERE id = $1 AND git_identity IS NOT NULL";
-        let query = sql!(query, login.user().id);
-        Ok(self.database.json_column(query).await?.pop())
+        Ok(self.database.json_column(sql!(query, user)).await?.pop())
     }
 
     pub async fn save_git_identity(&self, login: &Login, identity: Identity) -> Result<()> {
@@ -134,7 +137,8 @@ impl Accounts {
         let update = sql!(update, login.user().id, Json(identity));
         self.database.run(update).await?;
         self.changes.announce(Topic::Preferences);
-        Ok(())
+        let changed = Announcement::PersonChanged(login.user().id);
+        self.announcer.announce(changed).await
     }
 }
 

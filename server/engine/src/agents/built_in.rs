@@ -9,6 +9,7 @@ use berth_agent::{Config, Host, Model};
 use berth_gateway::ProxyEndpoint;
 use berth_model::{McpServer, Problem};
 use berth_workspace::{Container, Launch};
+use futures::future::try_join_all;
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 use tracing::Instrument;
 
@@ -20,9 +21,8 @@ use crate::{
     bots::ManagedBot,
     database::{Database, Durability},
     deflated,
-    failure::internal,
     models::Models,
-    network::{Allowance, Approver},
+    network::Allowance,
     workspaces::Workspaces,
 };
 
@@ -42,13 +42,9 @@ impl Agents {
     async fn host(
         &self,
         mut launch: Launch,
-        approver: Approver,
+        allowance: Allowance,
         conversation: Option<Conversation>,
     ) -> Result<(WorkspaceHost, ProxyEndpoint)> {
-        let allowance = Allowance {
-            approver,
-            ..Allowance::default()
-        };
         let endpoint = self.network.open(&mut launch, allowance).await?;
         let host = WorkspaceHost {
             database: self.database.clone(),
@@ -62,9 +58,9 @@ impl Agents {
     }
 
     pub(super) async fn start_built_in(&self, request: &LaunchRequest) -> anyhow::Result<Started> {
-        let approver = request.approver.clone();
+        let allowance = request.allowance.clone();
         let (host, endpoint) = self
-            .host(request.launch.clone(), approver, request.conversation)
+            .host(request.launch.clone(), allowance, request.conversation)
             .await?;
         let containers = host.containers.clone();
         let servers = self.mcp_servers_for(request).await?;
@@ -77,7 +73,10 @@ impl Agents {
             host: Arc::new(host),
             read_only: request.read_only,
             instructions: request.instructions.clone(),
-            mcp_servers: servers.collect::<anyhow::Result<_>>()?,
+            mcp_servers: try_join_all(servers).await?,
+            briefing: request.briefing.clone(),
+            skills: request.skills.clone(),
+            time_zone: request.time_zone.clone(),
         };
 
         let (stdin, input) = tokio::io::duplex(PIPE_BYTES);
@@ -106,15 +105,18 @@ impl Agents {
 
     /// Tests the form as it stands, saved or not, with the built-in agent's client. Returns the names of its tools.
     pub async fn test_mcp_server(&self, bot: &ManagedBot, form: McpServer) -> Result<Vec<String>> {
-        let checked = self.mcp.check(bot, form).await?;
-        let server = checked
-            .for_built_in_agent(&self.gateway)
-            .map_err(internal)?;
-        let (host, _endpoint) = self
-            .host(Launch::new(bot.id), Approver::Nobody, None)
+        let mut launch = Launch::new(bot.id);
+        let allowance = self
+            .projects
+            .equip_for_all(&mut launch, bot.user().id)
             .await?;
+        let checked = self.mcp.check(bot, form).await?;
+        let failed = |detail| Problem::McpFailed { detail };
+        let server = checked.for_built_in_agent(&self.gateway).await;
+        let server = server.map_err(|error| failed(error.to_string()))?;
+        let (host, endpoint) = self.host(launch, allowance, None).await?;
         let tools = berth_agent::test_mcp_server(&host, &server).await;
-        tools.map_err(|detail| Problem::McpFailed { detail })
+        tools.map_err(|detail| failed(endpoint.explain(&detail)))
     }
 }
 

@@ -1,25 +1,30 @@
 //! Starts an agent, up to an open session.
 
-use std::sync::OnceLock;
+use std::{collections::BTreeMap, sync::OnceLock};
 
 use berth_acp::{Agent, Context, Login, Report, Runtime, Stdio};
 use berth_adapters::Installed;
 use berth_gateway::ProxyEndpoint;
-use berth_model::{ChatId, Program as CustomProgram, SetupMode, Stop, StopReason, UserId};
-use berth_workspace::{Launch, Mount};
+use berth_model::{
+    ChatId, McpOffer, Program as CustomProgram, SetupMode, Skill, Stop, StopReason, UserId,
+};
+use berth_workspace::{GATEWAY_VARIABLES, Launch, Mount};
+use jiff::tz::TimeZone;
 use tokio::sync::mpsc;
 
 use super::{
     Agents, LiveAgent, Setup, containers::Containers, credentials::OnFailure, live::Program,
     package_folder,
 };
-use crate::{
-    command_lines::words,
-    mcp::SavedServer,
-    network::{Allowance, Approver},
-};
+use crate::{command_lines::words, mcp::SavedServer, network::Allowance};
 
 const REPORT_BACKLOG: usize = 256;
+const WITH_TOOLS: &str = "/etc/berth/with-tools";
+/// Agents run commands in login shells, and an image's /etc/profile sets `PATH` anew.
+const PROFILE: (&str, &str) = (
+    "/etc/profile.d/berth.sh",
+    "PATH=$BERTH_TOOL_PATH:$PATH:/opt/berth/tools/sets/common\n",
+);
 
 pub struct LaunchRequest {
     pub setup: Setup,
@@ -29,10 +34,15 @@ pub struct LaunchRequest {
     pub read_only: bool,
     pub trusted: bool,
     pub instructions: Option<String>,
+    /// Where the agent is, and its user's own instructions.
+    pub briefing: String,
+    /// Its user's. The launch has their folder mounted.
+    pub skills: Vec<Skill>,
+    pub time_zone: TimeZone,
     pub resume: Option<String>,
     /// `None` outside a chat, where an agent gets no MCP servers either.
     pub conversation: Option<Conversation>,
-    pub approver: Approver,
+    pub allowance: Allowance,
     pub on_failure: OnFailure,
 }
 
@@ -65,6 +75,7 @@ impl LaunchRequest {
             read_only: self.read_only,
             trusted: self.trusted,
             instructions: None,
+            briefing: String::new(),
             package: None,
         }
     }
@@ -142,7 +153,7 @@ impl Agents {
             containers: started.containers,
             program: started.program,
             own_commands: OnceLock::new(),
-            _endpoint: started.endpoint,
+            endpoint: started.endpoint,
         };
         Ok((live, reports))
     }
@@ -170,19 +181,46 @@ impl Agents {
         let servers = servers
             .iter()
             .map(|it| it.for_external_agent(&mut wiring.routes));
-        let mcp_servers = servers.collect::<anyhow::Result<_>>()?;
+        let mut mcp_servers = servers.collect::<anyhow::Result<Vec<_>>>()?;
+        let is_self_managed = setup.stored.mode == SetupMode::SelfManaged;
+        let vendor = setup.profile().vendor().filter(|_| is_self_managed);
+        let allowance = Allowance {
+            routes: wiring.routes,
+            vendor_hosts: vendor.map_or(Vec::new(), |vendor| vendor.hosts.to_vec()),
+            ..request.allowance.clone()
+        };
+        let mut launch = request.launch.clone();
+        let endpoint = self.network.open(&mut launch, allowance).await?;
+        for server in &mut mcp_servers {
+            // Codex gives a server only the variables that its offer has, and a few such as `PATH`.
+            if let McpOffer::Stdio { env, .. } = server {
+                let gateway = GATEWAY_VARIABLES.map(|(name, value)| (name.into(), value.into()));
+                let all = gateway
+                    .into_iter()
+                    .chain(launch.env.clone())
+                    .chain(env.drain(..));
+                *env = Vec::from_iter(BTreeMap::from_iter(all));
+            }
+        }
         let backend = self.workspaces.backend().await?;
         let context = Context {
             login: wiring.login,
             mcp_servers,
             nested_sandbox: backend.describe().nested_namespaces,
             instructions: request.instructions.clone(),
+            briefing: request.briefing.clone(),
             package: package.as_ref().map(|package| package.package.clone()),
             ..request.context()
         };
         let preparation = setup.profile().prepare(&context);
-        let mut launch = request.launch.clone();
         launch.command = preparation.wrapper;
+        launch.command.extend(["/bin/sh".into(), WITH_TOOLS.into()]);
+        let tool_path = std::mem::take(&mut launch.path).join(":");
+        launch.env.push(("BERTH_TOOL_PATH".into(), tool_path));
+        let scripts = [(WITH_TOOLS, include_str!("with_tools.sh")), PROFILE];
+        launch
+            .files
+            .extend(scripts.map(|(path, text)| (path.into(), text.as_bytes().into())));
         launch.env.extend(preparation.env);
         let files = preparation.files.into_iter();
         launch
@@ -204,14 +242,6 @@ impl Agents {
         }
         launch.env.extend(wiring.env);
 
-        let is_self_managed = setup.stored.mode == SetupMode::SelfManaged;
-        let vendor = setup.profile().vendor().filter(|_| is_self_managed);
-        let allowance = Allowance {
-            routes: wiring.routes,
-            vendor_hosts: vendor.map_or(Vec::new(), |vendor| vendor.hosts.to_vec()),
-            approver: request.approver.clone(),
-        };
-        let endpoint = self.network.open(&mut launch, allowance).await?;
         let container = self.workspaces.start(launch).await?;
         let containers = Containers::default();
         containers.add(&container.process);

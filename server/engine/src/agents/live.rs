@@ -5,7 +5,7 @@ use std::{sync::OnceLock, time::Duration};
 use berth_acp::{Agent, Opened};
 use berth_adapters::Installed;
 use berth_gateway::ProxyEndpoint;
-use berth_workspace::Process;
+use berth_workspace::{Guest, Process};
 use futures::{FutureExt, future::join};
 use tokio::time::timeout;
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
@@ -24,7 +24,7 @@ pub struct LiveAgent {
     pub(super) program: Program,
     /// What it ran before its first prompt. Anything else is work of the agent's.
     pub(super) own_commands: OnceLock<Vec<String>>,
-    pub(super) _endpoint: ProxyEndpoint,
+    pub endpoint: ProxyEndpoint,
 }
 
 pub(super) enum Program {
@@ -41,6 +41,14 @@ impl LiveAgent {
     fn package(&self) -> Option<&Installed> {
         match &self.program {
             Program::Container(_, package) => package.as_ref(),
+            Program::Task { .. } => None,
+        }
+    }
+
+    /// Of an external agent's container.
+    pub fn guest(&self) -> Option<&Guest> {
+        match &self.program {
+            Program::Container(process, _) => Some(process.guest()),
             Program::Task { .. } => None,
         }
     }

@@ -1,7 +1,7 @@
 //! A saved MCP server as an agent gets it.
 
 use anyhow::{Context, Result};
-use berth_gateway::{Gateway, Route};
+use berth_gateway::{Gateway, Refusal, Route};
 use berth_model::{McpOffer, McpTransport};
 use berth_workspace::GATEWAY;
 use url::Url;
@@ -22,10 +22,13 @@ impl SavedServer {
         })
     }
 
-    pub fn for_built_in_agent(&self, gateway: &Gateway) -> Result<berth_agent::McpServer> {
+    pub async fn for_built_in_agent(&self, gateway: &Gateway) -> Result<berth_agent::McpServer> {
+        let client = match &self.server.transport {
+            McpTransport::Http { url, .. } => gateway.client(&Url::parse(url)?, self.private).await,
+            McpTransport::Stdio { .. } => None,
+        };
         self.offer(|url, secret| {
-            let client = gateway.client(&url, self.private);
-            let client = client.context("the MCP server has a private address")?;
+            let client = client.context(Refusal::NotPublic(url.authority().to_owned()))?;
             Ok((url.into(), secret.into(), client))
         })
     }

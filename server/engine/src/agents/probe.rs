@@ -15,7 +15,7 @@ use crate::{
     Result,
     bots::{ManagedBot, MemberBot},
     failure::internal,
-    network::Approver,
+    network::Allowance,
 };
 
 const ANSWER_LIMIT: Duration = Duration::from_secs(90);
@@ -102,7 +102,10 @@ impl Agents {
             instructions: None,
             resume: None,
             conversation: None,
-            approver: Approver::Nobody,
+            briefing: String::new(),
+            skills: Vec::new(),
+            time_zone: jiff::tz::TimeZone::UTC,
+            allowance: Allowance::default(),
             on_failure: Arc::new(move |failure| drop(sender.try_send(failure))),
         };
         let launched = self.launch(request, |_| ()).await;

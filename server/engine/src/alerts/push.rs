@@ -116,6 +116,7 @@ impl Alerts {
         let client = self
             .gateway
             .client(&subscription.endpoint.parse()?, private)
+            .await
             .context("the push service has a private address")?;
         let authorization = vapid(&self.vapid_key().await?, &subscription.endpoint)?;
 

@@ -64,8 +64,6 @@ async fn start(
     let launch = Launch {
         command: vec!["sh".into(), "-c".into(), script.into()],
         directory: "/".into(),
-        // The usual search path begins in the home, where an agent could leave a `tar` of its own.
-        env: vec![("PATH".into(), "/usr/local/bin:/usr/bin:/bin".into())],
         read_only,
         ..Launch::new(bot)
     };

@@ -49,8 +49,8 @@ impl ChatStore {
         let mut state = ChatState::default();
         state.apply(&chosen);
         let insert = "INSERT INTO chats (id, bot_id, owner_id, project_id, worktree, kind, agent, role, title, renamed,
-                          active_at, state, status, memory, state_seq, unfinished)
-                      VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, '{}', 1, 0) ON CONFLICT (id) DO NOTHING";
+                          active_at, state, status, memory, state_seq, unfinished, time_zone)
+                      VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, '{}', 1, 0, $14) ON CONFLICT (id) DO NOTHING";
         let insert = sql!(
             insert,
             chat.id,
@@ -65,7 +65,8 @@ impl ChatStore {
             row.keeps_title,
             now(),
             Json(&state),
-            Json(state.status())
+            Json(state.status()),
+            chat.time_zone
         );
         let mut transaction = self.database.begin(Durability::Flushed).await?;
         if transaction.run(insert).await? == 1 {

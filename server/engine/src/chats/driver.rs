@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use berth_chat::{Chat, Command, Input, Outage, Step};
 use berth_model::{
-    ChatId, ChatSummary, Event, Problem, Seq,
+    Access, ChatId, ChatSummary, Event, Problem, Seq,
     review::{RewindFile, RewindScope},
 };
 use futures::future::OptionFuture;
@@ -259,6 +259,10 @@ impl Driver {
             outcome = outcome.and(self.start(effect).instrument(span).await);
         }
         outcome
+    }
+
+    pub fn access(&self) -> Access {
+        self.machine.state().choices.access
     }
 
     fn trace(&mut self, step: &Step) {

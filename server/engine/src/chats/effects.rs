@@ -2,7 +2,7 @@
 
 use std::{mem::take, sync::Arc};
 
-use berth_chat::{Effect, Input};
+use berth_chat::{Effect, Input, Part};
 use berth_model::{Answer, Choices, Seq, Stop, Subject, UserId, Watchdog};
 use futures::{FutureExt, TryFutureExt, future::OptionFuture};
 use tokio::sync::mpsc;
@@ -22,10 +22,16 @@ impl Driver {
             } => {
                 let (sender, signals) = mpsc::unbounded_channel();
                 self.running.signals = Some(signals);
-                // While the agent starts. The prompt waits for it.
-                chats.tasks.spawn(self.snapshot_unless_asked(snapshot));
-                (self.running)
-                    .spawn(async move { chats.launch(&chat, read_only, resume, sender).await });
+                self.running.signal_sender = Some(sender.clone());
+                let snapshot = self.snapshot_unless_asked(snapshot);
+                let access = self.access();
+                self.running.spawn(async move {
+                    // MCP servers start with the agent, and may need the project's tools.
+                    chats.wait_for_setup(&chat.summary, access, &sender).await;
+                    // While the agent starts. The prompt waits for it.
+                    chats.tasks.spawn(snapshot);
+                    chats.launch(&chat, read_only, resume, sender).await
+                });
             }
             Effect::Examine {
                 id,
@@ -71,7 +77,15 @@ impl Driver {
             } => {
                 let configured = self.configure(&live, &choices);
                 let snapshot = self.snapshot_unless_asked(snapshot);
+                let has_message = parts.iter().any(|it| matches!(it, Part::Message(_)));
+                let signals = self.running.signal_sender.clone().filter(|_| has_message);
                 let prepared = async move {
+                    // Before the snapshot, since what a set-up writes is not the turn's.
+                    if let Some(signals) = signals {
+                        chats
+                            .wait_for_setup(&chat.summary, choices.access, &signals)
+                            .await;
+                    }
                     tokio::join!(configured, snapshot).0?;
                     let prompt = prompt::build(&chats, &chat, &live, choices.model, parts).await?;
                     let settings = chats.bots.settings(chat.summary.bot).await;
@@ -96,7 +110,7 @@ impl Driver {
             }
             Effect::Steer(message) => self.running.spawn_for_input(async move {
                 let id = message.id;
-                let parts = vec![berth_chat::Part::Message(message)];
+                let parts = vec![Part::Message(message)];
                 let model = live.agent.current_model();
                 let Ok(prompt) = prompt::build(&chats, &chat, &live, model, parts).await else {
                     return Input::Steered(id, None);
@@ -157,7 +171,7 @@ impl Driver {
             (Subject::Host { host, port }, Answer::AllowAlways) => {
                 chats.bots.list_host(chat.bot, &host, port).await
             }
-            (Subject::Action(action), Answer::AllowAlways) => match action.rule() {
+            (subject, Answer::AllowAlways) => match subject.rule() {
                 Some(rule) => chats.projects.add_rule(chat.bot, chat.project, rule).await,
                 None => Ok(()),
             },

@@ -4,21 +4,27 @@ use std::sync::Arc;
 
 use berth_acp::Runtime;
 use berth_chat::{Input, Report};
-use berth_model::{ApprovalId, ChatKind, Phase, Problem, Stop, StopReason, Subject};
-use futures::FutureExt;
+use berth_gateway::Refusal;
+use berth_model::{
+    Access, ApprovalId, ChatKind, ChatSummary, EnvironmentState, Event, Notice, Phase, Problem,
+    Stop, StopReason, Subject,
+};
+use futures::{FutureExt, StreamExt};
+use jiff::tz::TimeZone;
 use tokio::sync::{mpsc, oneshot};
 
-use super::{Chats, running::News};
+use super::{Chats, masking::Masking, running::News};
 use crate::{
     Result,
     agents::{Conversation, LaunchRequest},
     chat_store::StoredChat,
     failure::internal,
     network::Approver,
+    skills, variables,
 };
 
 /// Sending does nothing once the process has ended.
-type Signals = mpsc::UnboundedSender<News>;
+pub type Signals = mpsc::UnboundedSender<News>;
 
 impl Chats {
     pub(super) async fn launch(
@@ -32,7 +38,9 @@ impl Chats {
             Ok(request) => request,
             Err(problem) => return not_started(problem).into(),
         };
-        let show = |phase| drop(signals.send(News::Input(Some(Input::Launching(phase)))));
+        let show = |phase| show(&signals, phase);
+        let mut masking = Masking::new(variables::masking(&request.allowance.variables));
+        let directory = request.launch.directory.clone();
         let setup = request.setup.clone();
         let slot = match setup.profile().runtime {
             Runtime::InServer => None,
@@ -43,15 +51,51 @@ impl Chats {
             Ok((live, reports)) => {
                 // Without a survey, the menus show what this one session offers.
                 let _ = self.catalogs.survey_if_due(&live).await;
-                News::Launched(Box::new(live), reports, slot)
+                for notice in self
+                    .check_agent_files(&chat.summary, &directory, &live)
+                    .await
+                {
+                    notify(&signals, notice);
+                }
+                // The other refusals are answers of the person's own, or of the mode.
+                self.tasks
+                    .spawn(live.endpoint.refusals().for_each(move |refusal| {
+                        if let Refusal::NotPublic(name) = refusal {
+                            notify(&signals, Notice::PrivateHost { name });
+                        }
+                        std::future::ready(())
+                    }));
+                News::Launched(Box::new(live), reports, slot, masking)
             }
             Err(stop) => {
                 if stop.reason == StopReason::CredentialRejected {
                     let _ = self.setups.mark_credential(&setup, false).await;
                 }
-                stop.into()
+                masking.value(stop).into()
             }
         }
+    }
+
+    /// Read-only and Plan change no file, so they start none.
+    pub(super) async fn wait_for_setup(
+        &self,
+        chat: &ChatSummary,
+        access: Access,
+        signals: &Signals,
+    ) {
+        let may_start = !matches!(access, Access::ReadOnly | Access::Plan);
+        let place = chat.place();
+        let waiting = || show(signals, Phase::SettingUp);
+        match self
+            .environments
+            .wait(chat.bot, &place, may_start, waiting)
+            .await
+        {
+            Ok(None) => return,
+            Ok(Some(EnvironmentState::Ready)) => {}
+            _ => notify(signals, Notice::SetupFailed),
+        }
+        show(signals, Phase::Starting);
     }
 
     async fn launch_request(
@@ -66,27 +110,68 @@ impl Chats {
         let mut launch = self.projects.launch_at(chat.bot, &chat.place()).await?;
         launch.read_only = read_only;
         launch.mounts.push(attachments.map_err(internal)?);
+        let project = self.projects.get(chat.bot, chat.project).await?;
+        let mut allowance = self
+            .projects
+            .equip(&mut launch, &project, Some(stored.owner))
+            .await?;
         let questions = signals.clone();
+        allowance.approver = Approver::Chat(Arc::new(move |subject| {
+            ask(questions.clone(), subject).boxed()
+        }));
+        launch
+            .env
+            .extend(stored.time_zone.clone().map(|zone| ("TZ".into(), zone)));
+        let time_zone = stored
+            .time_zone
+            .as_ref()
+            .and_then(|name| TimeZone::get(name).ok());
+
+        let mut briefing = (self.environments)
+            .briefing(chat.bot, &project, &chat.place(), &allowance.variables)
+            .await?;
+        // Everyone reads a discussion, and a person's skills are their own.
+        let skills = match chat.kind {
+            ChatKind::Discuss => Vec::new(),
+            ChatKind::Chat | ChatKind::AcpAgent => self.skills.of_user(stored.owner).await?,
+        };
+        if !skills.is_empty() {
+            launch.mounts.push(self.skills.mount(stored.owner).await?);
+        }
+        let instructions = skills::instructions(&skills);
+        if !instructions.is_empty() {
+            briefing +=
+                &format!("\n\n# The user's own instructions, for every project\n\n{instructions}");
+        }
         let failures = signals.clone();
         let ready = (self.agents).require_ready(chat.bot, &chat.agent, stored.owner);
         Ok(LaunchRequest {
             setup: ready.await?,
             launch,
             read_only,
-            trusted: self.projects.get(chat.bot, chat.project).await?.trusted,
+            trusted: project.trusted,
             instructions: stored.instructions.clone(),
+            briefing,
+            skills,
+            time_zone: time_zone.unwrap_or(TimeZone::UTC),
             resume,
             conversation: Some(Conversation {
                 chat: chat.id,
                 owner: stored.owner,
                 group: chat.kind == ChatKind::Discuss,
             }),
-            approver: Approver::Chat(Arc::new(move |subject| {
-                ask(questions.clone(), subject).boxed()
-            })),
+            allowance,
             on_failure: Arc::new(move |report| drop(failures.send(News::FromGateway(report)))),
         })
     }
+}
+
+fn show(signals: &Signals, phase: Phase) {
+    let _ = signals.send(News::Input(Some(Input::Launching(phase))));
+}
+
+fn notify(signals: &Signals, notice: Notice) {
+    let _ = signals.send(News::FromGateway(Report::Event(Event::Notice(notice))));
 }
 
 /// Withdraws its request when the connection that waits is dropped.

@@ -20,9 +20,29 @@ impl Driver {
     }
 
     pub(super) async fn read(&mut self, news: News) -> Vec<Input> {
+        let mut inputs = self.read_unmasked(news).await;
+        let has_ended = matches!(inputs.last(), Some(Input::ProcessEnded { .. }));
+        let masking = &mut self.running.masking;
+        for input in &mut inputs {
+            match input {
+                Input::Reports(reports) => {
+                    *reports = masking.reports(std::mem::take(reports), has_ended)
+                }
+                Input::Failed(stop) => *stop = masking.value(stop.clone()),
+                _ => {}
+            }
+        }
+        if has_ended {
+            self.running = Running::default();
+        }
+        inputs
+    }
+
+    async fn read_unmasked(&mut self, news: News) -> Vec<Input> {
         let running = &mut self.running;
         match news {
-            News::Launched(live, reports, slot) => {
+            News::Launched(live, reports, slot, masking) => {
+                running.masking = masking;
                 let berth_acp::Opened { session, resumed } = live.opened.clone();
                 running.agent = Some(live.into());
                 running.reports = Some(reports);
@@ -37,14 +57,13 @@ impl Driver {
                 vec![self.rules().await, examined]
             }
             News::Input(Some(ended @ Input::ProcessEnded { .. })) => {
-                let last_reports = self.read_reports(None, usize::MAX).await;
-                self.running = Running::default();
-                vec![last_reports, ended]
+                vec![self.read_reports(None, usize::MAX).await, ended]
             }
             News::Input(input) => Vec::from_iter(input),
             News::Asked(id, subject, answer) => {
                 running.askers.insert(id, Asker::Gateway(answer));
-                vec![Input::Reports(vec![Report::Request(id, subject)])]
+                let request = Input::Reports(vec![Report::Request(id, subject)]);
+                vec![self.rules().await, request]
             }
             News::FromGateway(report) => {
                 if let Report::Withdrawn(id) = &report {
@@ -66,6 +85,7 @@ impl Driver {
                 agent: Some(live),
                 reports: Some(receiver),
                 askers,
+                masking,
                 ..
             } = &mut self.running
             && let Some(report) = first.take().or_else(|| receiver.try_recv().ok())
@@ -81,12 +101,23 @@ impl Driver {
                     Some(Report::Event(event))
                 }
                 Acp::Title(title) => {
-                    if let Some(title) = title_from(&title) {
+                    if let Some(title) = title_from(&masking.value(title)) {
                         let _ = self.chats.store.suggest_title(chat, &title).await;
                     }
                     None
                 }
-                Acp::Commands(commands) => {
+                Acp::Commands(mut commands) => {
+                    // The list is kept for all of the bot's members, so it must not have a person's own.
+                    let own = self
+                        .chats
+                        .skills
+                        .commands(self.chat.owner)
+                        .await
+                        .unwrap_or_default();
+                    commands.retain(|it| {
+                        own.iter()
+                            .all(|own| own.name != it.name.trim_start_matches('$'))
+                    });
                     let catalogs = &self.chats.catalogs;
                     let saving = catalogs.save_commands(&live.setup, Some(chat.project), &commands);
                     let _ = saving.await;

@@ -6,8 +6,12 @@ use berth_acp::Part;
 use berth_model::{
     Attachment, Delivery, Event, Message, Notice, Seq, Stop, StopReason, limits, validate,
 };
+use tokio::io::AsyncReadExt;
 
-use super::Chats;
+use super::{
+    Chats,
+    agent_files::{LOOKED_AT_BYTES, is_utf8},
+};
 use crate::{Result, agents::LiveAgent, chat_store::StoredChat};
 
 const HISTORY_OPENING: &str = "This part of the conversation";
@@ -73,13 +77,31 @@ impl PromptBuilder<'_> {
         let quoted = String::from_iter(quoted.map(|line| format!("> {line}\n")));
         let gap = if quoted.is_empty() { "" } else { "\n" };
         let author = author.unwrap_or_default();
-        self.add_text(format!("{author}{quoted}{gap}{}", message.text));
+        let skill = match message.author {
+            None => {
+                self.chats
+                    .skills
+                    .expand(self.chat.owner, &message.text)
+                    .await
+            }
+            Some(_) => Ok(None),
+        };
+        let skill = skill.or(Err(StopReason::Storage))?;
+        self.add_text(format!(
+            "{author}{quoted}{gap}{}",
+            skill.as_ref().unwrap_or(&message.text)
+        ));
 
         let chat = &self.chat.summary;
         let mut paths = String::new();
         for (number, attachment) in message.all_attachments().enumerate() {
             let path = self.chats.attachments.deliver(chat, attachment).await;
             paths += &format!("\n- {}", path.map_err(|it| undeliverable(attachment, it))?);
+            if with_images && self.is_text_but_not_utf8(attachment).await {
+                paths += " (text that is not UTF-8: convert it with iconv before you read it)";
+                let name = attachment.name.clone();
+                self.prompt.notices.push(Notice::NotUtf8 { name });
+            }
             if with_images && number < message.attachments.len() {
                 self.add_image(attachment).await?;
             }
@@ -103,6 +125,21 @@ impl PromptBuilder<'_> {
             uri: link.into(),
         }));
         Ok(())
+    }
+
+    async fn is_text_but_not_utf8(&self, attachment: &Attachment) -> bool {
+        let path = self
+            .chats
+            .attachments
+            .upload_path(self.chat.summary.bot, attachment.id);
+        let mut start = Vec::new();
+        if let Ok(file) = tokio::fs::File::open(path).await {
+            let _ = file.take(LOOKED_AT_BYTES).read_to_end(&mut start).await;
+        }
+        let is_named_like_text = mime_guess::from_path(&attachment.name)
+            .iter()
+            .any(|it| it.type_() == "text" || it.subtype() == "json");
+        (is_named_like_text || encoding_rs::Encoding::for_bom(&start).is_some()) && !is_utf8(&start)
     }
 
     async fn add_image(&mut self, attachment: &Attachment) -> Result<(), Stop> {

@@ -13,6 +13,7 @@ use tokio::{
 };
 use tracing::Instrument;
 
+use super::{launching::Signals, masking::Masking};
 use crate::agents::LiveAgent;
 
 /// Looking at a container must not hold up its end.
@@ -26,6 +27,8 @@ pub struct Running {
     pub reports: Option<mpsc::Receiver<berth_acp::Report>>,
     /// News from outside the agent's connection: its launch, and the gateway.
     pub signals: Option<mpsc::UnboundedReceiver<News>>,
+    pub signal_sender: Option<Signals>,
+    pub masking: Masking,
     /// Its place among the agents that the server may run.
     pub slot: Option<OwnedSemaphorePermit>,
     pub prepared: Vec<Part>,
@@ -44,9 +47,10 @@ pub enum News {
         Box<LiveAgent>,
         mpsc::Receiver<berth_acp::Report>,
         Option<OwnedSemaphorePermit>,
+        Masking,
     ),
     Prepared(Vec<Part>, Input),
-    /// The gateway asks about a host or a push.
+    /// The gateway asks about a host, a push or a secret.
     Asked(ApprovalId, Subject, oneshot::Sender<bool>),
     FromGateway(Report),
     FromAgent(berth_acp::Report),
@@ -62,10 +66,11 @@ impl Running {
     pub async fn news(&mut self) -> News {
         tokio::select! {
             biased;
+            // First, so that what a job has signalled comes before its end.
+            Some(Some(news)) = OptionFuture::from(self.signals.as_mut().map(|it| it.recv())) => news,
             Some(joined) = self.jobs.join_next() => {
                 joined.unwrap_or_else(|panic| StopReason::Crashed.because(panic.to_string()).into())
             }
-            Some(Some(news)) = OptionFuture::from(self.signals.as_mut().map(|it| it.recv())) => news,
             Some(Some(report)) = OptionFuture::from(self.reports.as_mut().map(|it| it.recv())) => News::FromAgent(report),
             else => pending().await,
         }

@@ -66,6 +66,10 @@ impl Chats {
         if self.projects.get(bot.id, chat.project).await?.state != ProjectState::Ready {
             return Err(Problem::ProjectNotReady);
         }
+        let zone = chat
+            .time_zone
+            .and_then(|name| jiff::tz::TimeZone::get(&name.trim().replace(' ', "_")).ok());
+        chat.time_zone = zone.and_then(|zone| Some(zone.iana_name()?.to_owned()));
         let choices = &mut chat.choices;
         let catalog = self.catalogs.for_member(bot, &chat.agent).await?;
         require_offered(&catalog, choices.access)?;

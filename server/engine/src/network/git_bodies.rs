@@ -4,22 +4,6 @@ use berth_model::RefUpdate;
 
 const LISTED_REFS: usize = 50;
 
-pub fn is_lfs_download(body: &[u8]) -> bool {
-    #[derive(serde::Deserialize)]
-    #[serde(deny_unknown_fields)]
-    #[allow(dead_code, reason = "they are listed so that no other field passes")]
-    struct Batch {
-        operation: String,
-        objects: serde::de::IgnoredAny,
-        transfers: Option<serde::de::IgnoredAny>,
-        r#ref: Option<serde::de::IgnoredAny>,
-        hash_algo: Option<serde::de::IgnoredAny>,
-    }
-    // Serde would also take the fields as a list.
-    body.trim_ascii_start().starts_with(b"{")
-        && serde_json::from_slice::<Batch>(body).is_ok_and(|batch| batch.operation == "download")
-}
-
 /// The refs that a push changes, from the packet lines that open it (gitprotocol-pack).
 /// `None` unless all of them were understood.
 pub fn updates(mut body: &[u8]) -> Option<Vec<RefUpdate>> {

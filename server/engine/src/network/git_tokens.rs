@@ -5,7 +5,7 @@ use std::sync::Arc;
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use berth_gateway::Route;
 use berth_model::{
-    AuditAction, BotId, Field, Network, Problem, RestartCause, Topic, review::GitToken, validate,
+    AuditAction, BotId, Field, Problem, RestartCause, Topic, review::GitToken, validate,
 };
 use sqlx::FromRow;
 use url::Url;
@@ -19,7 +19,7 @@ use crate::{
     failure::internal,
 };
 
-const PLACEHOLDER: &str = "berth-placeholder-for-the-git-token";
+pub const PLACEHOLDER: &str = "berth-placeholder-for-the-git-token";
 /// GitHub, GitLab and Gitea take any name with a token.
 const DEFAULT_USER: &str = "x-access-token";
 
@@ -91,23 +91,23 @@ impl NetworkAccess {
             .await
     }
 
-    /// Adds a route for each token, and returns the variable that has git send the placeholder.
+    /// Adds a route for each token, and returns the settings that have git send the placeholder.
     pub(super) async fn route_git(
         &self,
         bot: BotId,
         allowance: &mut Allowance,
-    ) -> Result<Option<(String, String)>> {
-        let rows = self.token_rows(bot).await?;
-        if rows.is_empty() || self.bots.settings(bot).await?.network == Network::None {
-            return Ok(None);
-        }
+    ) -> Result<Vec<String>> {
         let mut settings = Vec::new();
-        for row in rows {
+        for row in self.token_rows(bot).await? {
             let context = seal_context(bot, &row.origin);
             let token: String = self.vault.unseal(&context, &row.sealed_token)?;
             let user = Some(&*row.user_name).filter(|user| !user.is_empty());
             let basic = BASE64_STANDARD.encode(format!("{}:{token}", user.unwrap_or(DEFAULT_USER)));
             let upstream = Url::parse(&row.origin).map_err(internal)?;
+            let host = upstream.host_str().unwrap_or_default();
+            for ssh in [format!("git@{host}:"), format!("ssh://git@{host}/")] {
+                settings.push(git_setting(&format!("url.{}/.insteadOf", row.origin), &ssh));
+            }
             allowance.routes.push(Route {
                 name: format!("git-{}", allowance.routes.len()),
                 intercept: upstream.host_str().map(str::to_owned),
@@ -117,15 +117,44 @@ impl NetworkAccess {
                 credential: Arc::new(Token {
                     basic: basic.into(),
                     approver: allowance.approver.clone(),
+                    uploads: Default::default(),
                 }),
             });
-            settings.push(format!(
-                "'http.{}/.extraHeader'='Authorization: Basic {PLACEHOLDER}'",
-                row.origin.replace('\'', "%27")
+            let key = format!("http.{}/.extraHeader", row.origin);
+            settings.push(git_setting(
+                &key,
+                &format!("Authorization: Basic {PLACEHOLDER}"),
             ));
         }
-        Ok(Some(("GIT_CONFIG_PARAMETERS".into(), settings.join(" "))))
+        Ok(settings)
     }
+}
+
+/// Has git reach SSH addresses over HTTPS. The longest match wins, and among equals the first. The
+/// helper serves any host, but Git LFS does not understand it, so known hosts are rewritten outright.
+pub fn ssh_rewrites(known_hosts: &[String]) -> Vec<String> {
+    let plain = known_hosts
+        .iter()
+        .filter(|host| !host.contains(['*', ':']))
+        .take(100);
+    let known = plain.map(|host| {
+        git_setting(
+            &format!("url.https://{host}/.insteadOf"),
+            &format!("git@{host}:"),
+        )
+    });
+    let general = [
+        git_setting("url.https://.insteadOf", "ssh://git@"),
+        git_setting("url.berth-ssh::.insteadOf", "git@"),
+        git_setting("protocol.berth-ssh.allow", "always"),
+    ];
+    known.chain(general).collect()
+}
+
+/// As `GIT_CONFIG_PARAMETERS` has it.
+fn git_setting(key: &str, value: &str) -> String {
+    let [key, value] = [key, value].map(|it| it.replace('\'', "%27"));
+    format!("'{key}'='{value}'")
 }
 
 fn seal_context(bot: BotId, origin: &str) -> String {

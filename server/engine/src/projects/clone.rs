@@ -23,20 +23,22 @@ use crate::{
     announcements::{Announcement, Listener},
     bots::ManagedBot,
     database::Json,
-    network::Allowance,
+    network::{Allowance, KeptHosts},
     workspaces::with_command,
 };
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(300);
 const SILENCE_LIMIT: Duration = Duration::from_secs(300);
 const ERROR_LINES: usize = 6;
+const FETCHING_PARTS: &str = "Submodules, Git LFS";
 
 /// The clone is moved to its name only when whole. Loopback goes through the gateway too, since
-/// the address means the server's and not the container's.
+/// the address means the server's and not the container's. Git LFS's files and submodules come afterwards.
 const SCRIPT: &str = r#"
 unset no_proxy NO_PROXY
 rm -rf -- "$2"
-GIT_TERMINAL_PROMPT=0 git clone --progress -- "$1" "$2" && mv -T -- "$2" "$3" && exit
+GIT_TERMINAL_PROMPT=0 git -c filter.lfs.process= -c filter.lfs.smudge= -c filter.lfs.clean= -c filter.lfs.required=false \
+    clone --progress -- "$1" "$2" && mv -T -- "$2" "$3" && exit
 rm -rf -- "$2"
 exit 1
 "#;
@@ -46,7 +48,11 @@ impl Projects {
         let project = self.get(bot.id, project).await?;
         match project.state {
             ProjectState::Failed { .. } => self.begin_clone(bot, &project).await,
-            ProjectState::Cloning { .. } | ProjectState::Ready => Ok(()),
+            ProjectState::Ready => {
+                let open = KeptHosts::Open(Some(project.id));
+                self.complete(bot.id, &project.id.into(), None, open).await
+            }
+            ProjectState::Cloning { .. } => Ok(()),
         }
     }
 
@@ -93,7 +99,7 @@ impl Projects {
         let cancelled = CancellationToken::new();
         (self.clones.lock().unwrap()).insert(key, cancelled.clone().drop_guard());
         self.tasks.spawn(async move {
-            let cloned = cancelled.run_until_cancelled(projects.run_clone(bot, &project));
+            let cloned = cancelled.run_until_cancelled(projects.clone_whole(bot, &project));
             let state = match cloned.await? {
                 Ok(()) => ProjectState::Ready,
                 Err(error) => ProjectState::Failed {
@@ -114,7 +120,7 @@ impl Projects {
         let directory = project.directory();
         let words = ["sh", "-c", SCRIPT, "sh", url, &staging, &directory];
         let mut launch = with_command(Launch::new(bot), &words);
-        let _endpoint = self.network.open(&mut launch, Allowance::default()).await?;
+        let endpoint = self.network.open(&mut launch, Allowance::default()).await?;
         let container = self.workspaces.start(launch).await?;
 
         // git redraws its progress line with carriage returns.
@@ -137,7 +143,21 @@ impl Projects {
             }
         }
         let code = container.process.exited().await;
-        anyhow::ensure!(code == Some(0), last_lines.make_contiguous().join("\n"));
+        let said = last_lines.make_contiguous().join("\n");
+        anyhow::ensure!(code == Some(0), endpoint.explain(&said));
+        Ok(())
+    }
+
+    async fn clone_whole(&self, bot: BotId, project: &Project) -> anyhow::Result<()> {
+        // A server that stopped in the second step has left the folder in place.
+        if project.state != progress(FETCHING_PARTS) {
+            self.run_clone(bot, project).await?;
+            self.set_state(bot, project, progress(FETCHING_PARTS))
+                .await?;
+        }
+        // The project works without them, and says what it lacks.
+        let open = KeptHosts::Open(Some(project.id));
+        let _ = self.complete(bot, &project.id.into(), None, open).await;
         Ok(())
     }
 

@@ -1,9 +1,12 @@
 //! What a member does in a project's folder. `berth_review` does the work inside the workspace.
 
-use berth_model::{BotId, Topic, review::Place};
+use berth_model::{
+    BotId, Topic,
+    review::{Place, ReviewProblem},
+};
 use berth_review::Folder;
 
-use super::Projects;
+use super::{Projects, attached::repository_outside};
 use crate::{Result, bots::MemberBot};
 
 impl Projects {
@@ -13,7 +16,13 @@ impl Projects {
         place: Place,
         work: impl FnOnce(Folder<'a>) -> Work,
     ) -> Result<T> {
-        Ok(work(self.folder(bot.id, &place).await?).await?)
+        let outcome = work(self.folder(bot.id, &place).await?).await;
+        if let Err(ReviewProblem::NoRepository) = outcome
+            && let Some(detail) = repository_outside(&self.get(bot.id, place.project).await?).await
+        {
+            return Err(ReviewProblem::RepositoryOutside { detail }.into());
+        }
+        Ok(outcome?)
     }
 
     pub async fn write<'a, T, Work: Future<Output = berth_review::Result<T>>>(

@@ -12,7 +12,7 @@ use super::Projects;
 use crate::{
     Result,
     bots::MemberBot,
-    network::{Allowance, Approver},
+    network::{Allowance, Approver, KeptHosts},
 };
 
 impl Projects {
@@ -45,6 +45,14 @@ impl Projects {
             let branch = validate::value(branch, Field::Name)?;
             self.changed(bot, folder.add_worktree(chat, branch).await)?;
         }
+        // The chat starts without them, and says what it lacks.
+        let place = Place {
+            project,
+            worktree: Some(directory.clone()),
+        };
+        let _ = self
+            .complete(bot, &place, None, KeptHosts::Of(project))
+            .await;
         Ok(directory)
     }
 
@@ -92,26 +100,42 @@ impl Projects {
     ) -> Result<String> {
         let identity = self.committer(bot).await?;
         let folder = self.folder(bot.id, &place).await?;
-        self.changed(bot.id, folder.commit(paths, message, &identity).await)
+        let commit = || folder.commit(paths, message, &identity);
+        let committed = self.with_lfs(bot.id, &place, commit).await;
+        self.changed(bot.id, Ok(())).and(committed)
     }
 
     pub async fn pull(&self, bot: &MemberBot, place: Place) -> Result<Pulled> {
         let identity = self.committer(bot).await?;
-        let (folder, _endpoint) = self.online(bot, &place, Approver::Nobody).await?;
-        self.changed(bot.id, folder.pull(&identity).await)
+        let (folder, endpoint) = self.online(bot, &place, Approver::Nobody).await?;
+        let before = folder.current_commit().await?;
+        let pulled = self.changed(bot.id, folder.pull(&identity).await);
+        let pulled = pulled.map_err(|problem| explained(problem, &endpoint))?;
+        self.complete(
+            bot.id,
+            &place,
+            before.as_deref(),
+            KeptHosts::Of(place.project),
+        )
+        .await?;
+        Ok(pulled)
     }
 
     /// An agent can change the address. With the one that the user was `shown`, it refuses if the push would now go elsewhere.
     pub async fn push(&self, bot: &MemberBot, place: Place, shown: Option<String>) -> Result<()> {
-        let (folder, _endpoint) = self.online(bot, &place, Approver::PushRequested).await?;
-        let pushed = match shown {
-            Some(shown) if shown != folder.remote_url(true).await? => {
-                let paths = FilePath::new(".git/config").into_iter().collect();
-                Err(ReviewProblem::ChangedMeanwhile { paths })
+        let (folder, endpoint) = self.online(bot, &place, Approver::PushRequested).await?;
+        let push = || async {
+            match &shown {
+                Some(shown) if *shown != folder.remote_url(true).await? => {
+                    let paths = FilePath::new(".git/config").into_iter().collect();
+                    Err(ReviewProblem::ChangedMeanwhile { paths })
+                }
+                _ => folder.push().await,
             }
-            _ => folder.push().await,
         };
-        self.changed(bot.id, pushed)
+        let pushed = self.with_lfs(bot.id, &place, push).await;
+        let pushed = pushed.map_err(|problem| explained(problem, &endpoint));
+        self.changed(bot.id, Ok(())).and(pushed)
     }
 
     async fn online(
@@ -126,6 +150,7 @@ impl Projects {
         let mut launch = self.launch_at(bot.id, place).await?;
         let allowance = Allowance {
             approver,
+            kept_hosts: KeptHosts::Of(place.project),
             ..Allowance::default()
         };
         let endpoint = self.network.open(&mut launch, allowance).await?;
@@ -133,6 +158,19 @@ impl Projects {
         (launch.env).extend(["no_proxy", "NO_PROXY"].map(|name| (name.into(), String::new())));
         Ok((self.folder_of(launch).await?, endpoint))
     }
+}
+
+/// Adds what the gateway has refused, of which git shows only a status.
+pub fn explained(mut problem: Problem, endpoint: &ProxyEndpoint) -> Problem {
+    use ReviewProblem::*;
+
+    if let Problem::Review(
+        Forbidden { detail } | Unreachable { detail } | Incomplete { detail } | Failed { detail },
+    ) = &mut problem
+    {
+        *detail = endpoint.explain(detail);
+    }
+    problem
 }
 
 fn in_repository<T>(listed: Result<Vec<T>, ReviewProblem>) -> Result<Vec<T>> {

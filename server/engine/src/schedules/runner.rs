@@ -133,6 +133,7 @@ impl Schedules {
             choices: schedule.choices,
             discuss: false,
             worktree_branch: None,
+            time_zone: Some(schedule.timing.time_zone),
         };
         let draft = Draft {
             id: chat.id.to_string().parse().map_err(internal)?,

@@ -31,7 +31,9 @@ impl Terminals {
             return Err(Problem::Empty(Field::Command));
         }
         let launch = self.launch(bot.id).await?;
-        let (container, endpoint) = self.start(Launch { command, ..launch }).await?;
+        let (container, endpoint) = self
+            .start(Launch { command, ..launch }, bot.user().id)
+            .await?;
         let Container {
             mut stdin,
             stdout,
@@ -60,6 +62,11 @@ impl Terminals {
                     let _ = output.send(chunk).await;
                 }
                 let code = process.exited().await;
+                let refused = endpoint.explain("");
+                if code != Some(0) && !refused.is_empty() {
+                    let lines = format!("{}\n", refused.trim_start());
+                    let _ = output.send(ExecOutput::Stderr(lines.into())).await;
+                }
                 let _ = terminals.agents.check_own_configurations(bot.id).await;
                 let _ = output.send(ExecOutput::Exit(code)).await;
             };

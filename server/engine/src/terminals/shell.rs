@@ -2,6 +2,7 @@
 
 use std::{collections::VecDeque, pin::pin, sync::Mutex};
 
+use berth_gateway::ProxyEndpoint;
 use berth_model::BotId;
 use berth_workspace::{Container, TerminalSize};
 use bytes::Bytes;
@@ -68,6 +69,7 @@ impl Terminals {
         &self,
         bot: BotId,
         container: Container,
+        endpoint: &ProxyEndpoint,
         mut typed: mpsc::Receiver<TerminalInput>,
         printed: &watch::Sender<Scrollback>,
     ) {
@@ -79,14 +81,20 @@ impl Terminals {
         } = container;
         let checks = Mutex::new(LoginChecks::default());
         let active = Notify::new();
+        let show = |chunk: &[u8]| {
+            printed.send_modify(|Scrollback { recent, total }| {
+                *total += chunk.len();
+                recent.extend(chunk);
+                recent.drain(..recent.len().saturating_sub(SCROLLBACK_BYTES));
+            });
+        };
+        // A program would show only a status for these.
+        let explain =
+            (endpoint.refusals()).for_each(async |it| show(format!("\r\n{it}\r\n").as_bytes()));
         let print = ReaderStream::with_capacity(stdout, 32 * 1024)
             .filter_map(async |chunk| chunk.ok())
             .for_each(async |chunk| {
-                printed.send_modify(|Scrollback { recent, total }| {
-                    *total += chunk.len();
-                    recent.extend(chunk.iter());
-                    recent.drain(..recent.len().saturating_sub(SCROLLBACK_BYTES));
-                });
+                show(&chunk);
                 checks.lock().unwrap().printed(Instant::now());
                 active.notify_one();
             });
@@ -117,6 +125,7 @@ impl Terminals {
         };
         tokio::select! {
             () = print => {}
+            () = explain => {}
             () = type_in => {}
             () = notice_logins => {}
         }

@@ -148,6 +148,7 @@ impl World {
             },
             discuss: false,
             worktree_branch: None,
+            time_zone: None,
         }
     }
 

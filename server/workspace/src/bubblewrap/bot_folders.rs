@@ -16,9 +16,9 @@ const FOLDER: OFlags = OFlags::DIRECTORY
     .union(OFlags::NOFOLLOW)
     .union(OFlags::CLOEXEC);
 
-/// Returns the folders of the projects and of the home.
-pub fn prepare(bot_dir: &Path) -> io::Result<[PathBuf; 2]> {
-    let folders = ["workspace", "home"].map(|name| bot_dir.join(name));
+/// Returns the folders of the projects, the home and the tools.
+pub fn prepare(bot_dir: &Path) -> io::Result<[PathBuf; 3]> {
+    let folders = ["workspace", "home", "tools"].map(|name| bot_dir.join(name));
     for folder in &folders {
         create_private(folder)?;
         let metadata = fs::metadata(folder)?;

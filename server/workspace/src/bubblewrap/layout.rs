@@ -7,6 +7,7 @@ use std::io::{self, Seek, Write};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use anyhow::Context;
 use rustix::fs::MemfdFlags;
@@ -14,7 +15,7 @@ use rustix::fs::MemfdFlags;
 use super::cgroup::Cgroup;
 use super::root::{self, Stage};
 use super::{Host, attached, bot_folders, environment};
-use crate::{HOME, Launch, Mount, PROJECTS};
+use crate::{HOME, Launch, Mount, PROJECTS, TOOLS};
 
 const ISOLATION: &str = "--unshare-user --unshare-pid --unshare-ipc --unshare-uts --unshare-net \
     --unshare-cgroup-try --uid 1000 --gid 1000 --hostname workspace --cap-drop ALL \
@@ -23,22 +24,35 @@ const ISOLATION: &str = "--unshare-user --unshare-pid --unshare-ipc --unshare-ut
 const SYSTEM: [&str; 6] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"];
 
 /// The parts of `/etc` that programs in `/usr` depend on and that hold nothing private.
-const PUBLIC_ETC: [&str; 14] = [
+/// Maven's `settings.xml` may hold passwords, and Chromium's policies tokens.
+const PUBLIC_ETC: [&str; 18] = [
     "/etc/alternatives",
     "/etc/ca-certificates/extracted",
+    "/etc/chromium.d",
     "/etc/crypto-policies",
     "/etc/fonts",
     "/etc/ld.so.cache",
     "/etc/localtime",
+    "/etc/maven/logging",
+    "/etc/maven/m2.conf",
     "/etc/mime.types",
     "/etc/os-release",
     "/etc/pki/ca-trust/extracted",
     "/etc/pki/tls/certs",
+    "/etc/pki/java",
     "/etc/protocols",
     "/etc/services",
     "/etc/ssl/certs",
     "/etc/ssl/openssl.cnf",
 ];
+
+/// Each JDK has a folder, such as `/etc/java-17-openjdk`. Its `management` may hold passwords.
+static JAVA_ETC: LazyLock<Vec<String>> = LazyLock::new(|| {
+    let entries = fs::read_dir("/etc").into_iter().flatten().flatten();
+    let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+    let folders = names.filter(|name| name.starts_with("java"));
+    folders.map(|name| format!("/etc/{name}")).collect()
+});
 
 const TMP_BYTES: u64 = 2 << 30;
 const SHM_BYTES: u64 = 256 << 20;
@@ -75,6 +89,9 @@ impl Layout {
             layout.mounted.push(inside.into());
         }
         layout.push(["--symlink", "/tmp", "/var/tmp"]);
+        // Debian's PostgreSQL puts its socket there, and its clients look there.
+        layout.push(["--symlink", "/run", "/var/run"]);
+        layout.push(["--symlink", "/tmp", "/run/postgresql"]);
         layout.add_system_folders();
         for (source, inside) in &host.node.binds {
             layout.bind("--ro-bind", source, inside)?;
@@ -98,6 +115,13 @@ impl Layout {
         }
         for inside in PUBLIC_ETC {
             self.share(inside);
+        }
+        for inside in JAVA_ETC.iter() {
+            self.share(inside);
+            let management = format!("{inside}/management");
+            if Path::new(&management).is_dir() {
+                self.push(["--tmpfs", &management, "--remount-ro", &management]);
+            }
         }
     }
 
@@ -155,14 +179,12 @@ impl Layout {
     }
 
     pub fn add_bot(&mut self, launch: &Launch, bots_dir: &Path) -> anyhow::Result<()> {
-        let [projects, home] = bot_folders::prepare(&bots_dir.join(launch.bot.to_string()))
+        let [projects, home, tools] = bot_folders::prepare(&bots_dir.join(launch.bot.to_string()))
             .context("cannot prepare the bot's folders")?;
         self.hide_server_data(bots_dir);
-        let option = if launch.read_only {
-            "--ro-bind"
-        } else {
-            "--bind"
-        };
+        let option_for = |writable| if writable { "--bind" } else { "--ro-bind" };
+        let option = option_for(!launch.read_only);
+        self.bind(option_for(launch.writes_tools), &tools, Path::new(TOOLS))?;
         self.bind("--bind", &home, Path::new(HOME))?;
         self.bind(option, &projects, Path::new(PROJECTS))?;
         for folder in &launch.attached {

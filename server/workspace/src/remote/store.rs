@@ -1,4 +1,4 @@
-//! Fills a bot's volume, which holds `workspace`, `home`, and copies of `mounts` and `files`.
+//! Fills a bot's volume, which holds `workspace`, `home`, `tools`, and copies of `mounts` and `files`.
 //!
 //! Only a loader container sees the whole volume, and it runs nothing that an agent can touch.
 //! All others get the copies read-only.
@@ -20,7 +20,7 @@ use crate::{Container, Limits, Mount};
 
 /// The image gives it to the agent's user, and a new Docker volume takes its owner from there.
 const VOLUME: &str = "/var/lib/berth";
-const PREPARE: &str = "mkdir -p workspace home mounts files; \
+const PREPARE: &str = "mkdir -p workspace home tools mounts files; \
     find files -mindepth 1 -maxdepth 1 -ctime +30 -exec rm -rf {} +";
 const ORIGINS: &str = r#"for file in mounts/*/origin; do
     if [ -f "$file" ]; then printf '%s\0%s\0' "${file%/*}" "$(cat "$file")"; fi; done"#;

@@ -4,7 +4,11 @@ use berth_model::RefUpdate;
 use berth_seeded::cases;
 use proptest::{collection::vec, prelude::*, sample::Index};
 
-use super::{is_lfs_download, updates};
+use super::updates;
+
+fn is_lfs_download(body: &[u8]) -> bool {
+    crate::network::git_lfs::batch(body).is_some_and(|batch| batch.operation == "download")
+}
 
 fn packet(line: &str) -> String {
     format!("{:04x}{line}", line.len() + 4)
