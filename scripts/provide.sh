@@ -152,6 +152,43 @@ provide_postgres() {
     find_postgres || lack "PostgreSQL's server. Have an administrator install the package postgresql."
 }
 
+# Takes a folder, and then the packages to have in it and nothing else.
+conda_create() {
+    local prefix=$1 tool
+    shift
+    for tool in micromamba mamba conda; do
+        has "$tool" || continue
+        rm -rf "$prefix"
+        "$tool" create -y -q -p "$prefix" --override-channels -c conda-forge "$@" >&2
+        return
+    done
+    lack "micromamba, to fetch $* from conda-forge."
+}
+
+# The forge that the tests run, and Git LFS to fill it.
+provide_gitea() {
+    [[ -x $cache/forge/bin/gitea && -x $cache/forge/bin/git-lfs ]] && return
+    step "Fetching Gitea"
+    conda_create "$cache/forge" gitea=1.25 git-lfs
+}
+
+# Real toolchains and wheels, which the tests serve on loopback as a channel and an index.
+provide_channel() {
+    local channel=$cache/channel tools="git-lfs nodejs=20 python=3.13 uv go=1.24 rust=1.90 openjdk=17" tool
+    [[ -f $channel/complete && $(<"$channel/complete") == "$tools" ]] && return
+    step "Fetching toolchains for the tests"
+    rm -rf "$channel"
+    for tool in $tools; do
+        CONDA_PKGS_DIRS=$channel/packages conda_create "$channel/unused" --download-only "$tool"
+    done
+    mkdir "$channel/records"
+    find "$channel/packages" -name repodata_record.json -exec mv --backup=numbered -t "$channel/records" {} +
+    find "$channel/packages" -type f \( -name '*.conda' -o -name '*.tar.bz2' \) -exec mv -t "$channel" {} +
+    rm -rf "$channel/packages"
+    /usr/bin/python3 -m pip download -q --only-binary :all: --python-version 3.13 -d "$channel/wheels" pip pytest six
+    echo "$tools" >"$channel/complete"
+}
+
 # Playwright, Biome and TypeScript.
 provide_node_tools() {
     local installed=end2end/node_modules/.installed-lock.json

@@ -10,6 +10,9 @@ provide_chromium
 provide_clients
 provide_nginx
 provide_postgres
+provide_gitea
+provide_channel
+provide_program openssl openssl openssl openssl
 provide_node_tools
 
 step "Building Berth and its tests"
@@ -20,6 +23,8 @@ export BERTH_BINARY=$CARGO_TARGET_DIR/debug/berth
 step "Installing the agents"
 "$BERTH_BINARY" adapters install
 xargs "$BERTH_BINARY" adapters install <end2end/packages.txt
+mise=$(sed -n 's/^const MISE_VERSION.*"\(.*\)";/\1/p' server/engine/src/tools.rs)
+"$BERTH_BINARY" adapters install "@jdxcode/mise-linux-$(node -p process.arch)@$mise"
 
 step "Rust tests"
 cargo test --locked --workspace

@@ -23,7 +23,8 @@ export interface Registry extends Service {
   publish(name: string, version: string, program: string): void;
 }
 
-export async function startRegistry(): Promise<Registry> {
+/** `address` is where its clients know it, if that is not where it listens. */
+export async function startRegistry(address?: string): Promise<Registry> {
   const real: string[] = Object.values(PACKAGES);
   const published: { name: string; version: string; program: string }[] = [];
   const archives = new Map<string, Buffer>();
@@ -34,7 +35,7 @@ export async function startRegistry(): Promise<Registry> {
     const archive = archives.get(path) ?? pack(manifest, program);
     archives.set(path, archive);
     const integrity = `sha512-${createHash("sha512").update(archive).digest("base64")}`;
-    return { ...manifest, dist: { tarball: service.url + path, integrity } };
+    return { ...manifest, dist: { tarball: (address ?? service.url) + path, integrity } };
   }
 
   function packument(name: string): object | undefined {

@@ -9,8 +9,9 @@ import { approval, button } from "./support/controls.ts";
 import { fileIn } from "./support/host.ts";
 import { Talk } from "./support/talk.ts";
 
-const BOT_TABS = "agents projects files terminal schedules interaction mcp network workspace members general";
-const SETTINGS_TABS = "general account models roles people audit";
+const BOT_TABS =
+  "agents projects files terminal schedules interaction mcp variables network workspace members general";
+const SETTINGS_TABS = "general account models roles skills people audit";
 const TRY_AGAIN = /^(Try again|Повторить)$/;
 const LOOKS = [
   { name: "desktop", viewport: { width: 1440, height: 900 }, colorScheme: "light", locale: "en-US" },

@@ -16,7 +16,7 @@ for (const agent of AGENTS) {
     const scene = await seed.scene(agent);
     const role = { id: randomUUID(), name: "Reviewer", instructions: "Answer as a lighthouse keeper." };
     await api("save_role", { role });
-    const talk = new Talk(api, scene, {}, role.id);
+    const talk = new Talk(api, scene, {}, { role: role.id });
     const requested = async (chat: Talk) => {
       expect(await chat.turn("Hello")).toMatchObject({ reason: "completed" });
       const { body } = lastRequest(model);

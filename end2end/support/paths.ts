@@ -8,6 +8,8 @@ const { env } = process;
 const CACHE = join(env.XDG_CACHE_HOME || join(homedir(), ".cache"), "berth");
 
 export const BINARY = env.BERTH_BINARY || join(env.CARGO_TARGET_DIR || join(CACHE, "target"), "debug/berth");
+export const CHANNEL_DIR = join(CACHE, "channel");
+export const FORGE_DIR = join(CACHE, "forge");
 export const PACKAGES_DIR = env.BERTH_PACKAGES_DIR || join(CACHE, "packages");
 
 export function findChromium(): string {

@@ -5,18 +5,6 @@ backends=${cache:?}/backends
 # No more than the tests use, since installing is what takes the time.
 image_packages="ca-certificates curl git procps"
 
-conda_create() {
-    local prefix=$1 tool
-    shift
-    for tool in micromamba mamba conda; do
-        has "$tool" || continue
-        rm -rf "$prefix"
-        "$tool" create -y -q -p "$prefix" --override-channels -c conda-forge "$@" >&2
-        return
-    done
-    lack "micromamba, to fetch $* from conda-forge."
-}
-
 # Unpacked, not installed, so that the host gains no service. The enclosure lays them under /usr.
 provide_engines() {
     local install=(apt-get install -y -qq --no-install-recommends

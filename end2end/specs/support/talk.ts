@@ -26,9 +26,9 @@ export class Talk {
   /** What `start_chat` needs, until the first message has gone. */
   #unstarted: object | undefined;
 
-  constructor(api: Api, { bot, agent, project }: Scene, choices: object = {}, role?: string) {
+  constructor(api: Api, { bot, agent, project }: Scene, choices: object = {}, more: object = {}) {
     this.#api = api;
-    this.#unstarted = { id: this.id, bot, agent, project: project.id, choices, role };
+    this.#unstarted = { id: this.id, bot, agent, project: project.id, choices, ...more };
   }
 
   call(name: string, args: object = {}): Promise<Json> {
