@@ -106,6 +106,7 @@ for (const agent of ALL_AGENTS) {
     const turn = await talk.turn(script(...steps));
     expect(turn.reason).toBe("completed");
     expect(turn.text).toContain("from the tab");
+    for (const name of ["HTTPS_PROXY", "NODE_EXTRA_CA_CERTS"]) expect(turn.text).toContain(name);
     expect(turn.text).toContain("The sum of 20 and 22 is 42.");
 
     const processes = descendants(berth.pid);

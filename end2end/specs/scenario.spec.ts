@@ -3,7 +3,7 @@
 import { join } from "node:path";
 import { ADMIN, credentialOf, expect, KEYS, script, visit } from "../fixtures.ts";
 import type { Json } from "../scripted/loopback.ts";
-import { test } from "../support/hosting.ts";
+import { behind, setUpEnded, test, useChannel } from "./support/online.ts";
 import { lastHeard, lastRequest, Talk } from "./support/talk.ts";
 
 const CHOOSES_BACKEND =
@@ -13,7 +13,9 @@ const settings = Object.fromEntries(
 );
 const backend = settings.BERTH_BACKEND ?? "bubblewrap";
 
-test.use({ settings: { ...settings, BERTH_AGENT_START_LIMIT: "300" } });
+test.use({
+  settings: ({ internet }, use) => use({ ...behind(internet), ...settings, BERTH_AGENT_START_LIMIT: "300" }),
+});
 test.describe.configure({ timeout: 600_000 });
 
 test(`Codex keeps the promises on ${backend}`, async ({ page, berth, model, seed, another, scratch }) => {
@@ -84,6 +86,22 @@ test(`Codex keeps the promises on ${backend}`, async ({ page, berth, model, seed
     expect(await changed()).toContain("started");
   });
 
+  await test.step("a set-up gives the project and a new worktree their tools, and the agent has skills", async () => {
+    await useChannel(api, bot);
+    const recipe = { tools: ["node@20"], script: "node --version >set-up", variables: [["MODE", "own"]] };
+    await api("approve_environment", { bot, place, proposed: {}, recipe });
+    expect(await setUpEnded(api, bot, place)).toMatchObject({ state: "ready" });
+    await api("save_skill", {
+      skill: { kind: "skill", name: "tone", description: "Tone", text: "Be brief." },
+    });
+    const run = "cat set-up; node --version; cat /opt/berth/skills/skills/tone/*; touch /opt/berth/tools/x";
+    const expected = /v20.*v20.*Be brief.*Read-only file system/s;
+    const commit = "git commit -q --allow-empty -m first";
+    expect((await talk.turn(script({ run: `${commit}; ${run}` }, { echo: true }))).text).toMatch(expected);
+    const side = new Talk(api, scene, { access: "no_approvals" }, { worktree_branch: "side" });
+    expect((await side.turn(script({ run }, { echo: true }))).text).toMatch(expected);
+  });
+
   await test.step("the terminal and the file browser see the same files", async () => {
     const { version } = (await api("read_file", { bot, place, path: "a.txt" })).Text;
     await api("save_file", { bot, place, path: "a.txt", text: "edited\n", version });
@@ -91,8 +109,11 @@ test(`Codex keeps the promises on ${backend}`, async ({ page, berth, model, seed
     const screen = page.locator(".xterm-rows");
     await expect(screen).toContainText("$", { timeout: 120_000 });
     await page.locator(".xterm").click();
-    await page.keyboard.type("cd /workspace/sample; echo $(cat a.txt) $(id -u) $(flock -n held echo free)\n");
-    await expect(screen).toContainText("edited 1000 free");
+    await page.keyboard.type("cd /workspace/sample\n");
+    await page.keyboard.type(
+      "echo $(cat a.txt) $(id -u) $(flock -n held echo free) $MODE $(node --version)\n",
+    );
+    await expect(screen).toContainText("edited 1000 free own v20");
     await page.goto("about:blank");
   });
 

@@ -153,8 +153,19 @@ test("a chat says which files are off, and how to turn them on", async ({ page, 
   expect(await api("own_skills")).toMatchObject([{ kind: "command", name: "greet" }]);
 });
 
-test("instructions in another encoding are read right, or named", async ({ api, seed, model }) => {
+test("instructions and attachments in another encoding are read right, or named", async ({
+  api,
+  seed,
+  model,
+  cli,
+  scratch,
+}) => {
   const scene = await seed.scene("berth");
+  const notes = join(scratch, "notes.txt");
+  writeFileSync(notes, Buffer.from("Café", "latin1"));
+  const { stderr } = await cli.run(["run", scene.bot, "--attach", notes, "Read it"]);
+  for (const told of [stderr, lastHeard(model)]) expect(told).toMatch(/notes\.txt.*not UTF-8/);
+
   const write = (bytes: Buffer) => writeFileSync(join(scene.project.path, "AGENTS.md"), bytes);
   write(Buffer.from("\ufeffПиши кратко.", "utf16le"));
   expect(await new Talk(api, scene).turn("Hello")).toMatchObject({ notices: [] });

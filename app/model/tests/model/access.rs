@@ -51,6 +51,30 @@ fn each_mode_decides_as_its_name_says() {
 }
 
 #[test]
+fn a_change_with_a_secret_asks_in_every_mode_until_it_has_a_rule() {
+    let request = |method: &str, path: &str| {
+        Subject::Request(SecretRequest {
+            secrets: vec!["TOKEN".into()],
+            method: method.into(),
+            url: format!("https://a.example{path}"),
+            body_start: String::new(),
+            is_whole: true,
+        })
+    };
+    let rules = [request("POST", "/jobs?n=1").rule().unwrap()];
+    assert_eq!(
+        verdicts(request("POST", "/jobs?n=2"), &rules),
+        [Allow, Allow, Allow, Refuse, Refuse]
+    );
+    for other in [request("DELETE", "/jobs"), request("POST", "/jobs/1")] {
+        assert_eq!(
+            verdicts(other, &rules),
+            [AskUser, AskUser, AskUser, Refuse, Refuse]
+        );
+    }
+}
+
+#[test]
 fn a_rule_covers_its_exact_action_and_never_beats_a_stricter_mode() {
     let rules = [Rule::Command("make".into()), Rule::Edits];
     assert_eq!(

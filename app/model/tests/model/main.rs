@@ -5,7 +5,9 @@ mod noise;
 mod prose;
 mod replay;
 mod sentences;
+mod skills;
 mod validate;
+mod variables;
 mod watchdog;
 
 use berth_model::{ToolCall, ToolKind, ToolStatus};

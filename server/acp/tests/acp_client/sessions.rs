@@ -225,11 +225,12 @@ async fn nothing_is_swapped_silently() {
 
 #[tokio::test]
 async fn codex_plans_in_its_asking_mode() {
+    let asking = "permission-profile:berth-asking";
     let codex = |mode, collaboration| {
-        let modes = select("mode", mode, &["read-only", "agent-full-access"]);
+        let modes = select("mode", mode, &[asking, "agent-full-access"]);
         json!({ "configOptions": [modes, select("collaboration_mode", collaboration, &["default", "plan"])] })
     };
-    let mut chat = Chat::open(&CODEX, codex("read-only", "default")).await;
+    let mut chat = Chat::open(&CODEX, codex(asking, "default")).await;
     let (result, ()) = tokio::join!(
         async {
             chat.agent
@@ -248,14 +249,8 @@ async fn codex_plans_in_its_asking_mode() {
                 codex("agent-full-access", "default"),
             )
             .await;
-            expect_set(script, "mode", "read-only", codex("read-only", "default")).await;
-            expect_set(
-                script,
-                "collaboration_mode",
-                "plan",
-                codex("read-only", "plan"),
-            )
-            .await;
+            expect_set(script, "mode", asking, codex(asking, "default")).await;
+            expect_set(script, "collaboration_mode", "plan", codex(asking, "plan")).await;
         }
     );
     assert_eq!(result, Ok(()));

@@ -83,6 +83,7 @@ proptest! {
         let expected = format!("https://{host}/{repository}");
         for form in [
             expected.clone(),
+            format!("https://name@{host}/{repository}"),
             format!("git@{host}:{repository}"),
             format!("git@{host}:/{repository}"),
             format!("ssh://git@{host}{ssh_port}/{repository}"),

@@ -114,3 +114,6 @@ fn ends(stream: &Event, report: &Report) -> bool {
         ),
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -68,3 +68,6 @@ pub fn without_tokens(url: &Url, answer: &[u8]) -> Option<Vec<u8>> {
     }
     serde_json::to_vec(&answer).ok()
 }
+
+#[cfg(test)]
+mod tests;

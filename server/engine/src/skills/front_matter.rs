@@ -92,3 +92,6 @@ pub fn prompt(skill: &Skill, arguments: &str) -> String {
     };
     format!("Follow the user's /{name}.{files}\n\n{prompt}")
 }
+
+#[cfg(test)]
+mod tests;

@@ -204,7 +204,8 @@ async fn an_attachment_arrives_byte_for_byte_and_outside_the_project() {
     let lines = outline(&world.settled(chat.id).await.feed);
     assert_eq!(lines[1], r#"ImageSentAsFile { name: "отчёт 1.png" }"#);
     assert_eq!(std::fs::read(world.file("copy")).unwrap(), bytes);
-    assert_eq!(std::fs::read_dir(world.file("")).unwrap().count(), 1);
+    let entries = std::fs::read_dir(world.file("")).unwrap().flatten();
+    assert_eq!(entries.filter(|it| it.file_name() != ".git").count(), 1);
 }
 
 #[tokio::test]
