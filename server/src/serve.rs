@@ -85,11 +85,12 @@ pub async fn run(options: Serve) -> Result<()> {
     } else {
         Duration::MAX
     };
-    let (_, served) = tokio::join!(
-        timeout(shutdown_limit, engine.shut_down()),
-        timeout(GRACE, serving)
-    );
-    match served {
+    let ending = async {
+        let ((), served) = tokio::join!(engine.end_work(), timeout(GRACE, serving));
+        engine.shut_down().await;
+        served
+    };
+    match timeout(shutdown_limit, ending).await.flatten() {
         Ok(served) => served?,
         Err(_) => tracing::warn!("dropped requests that had not finished"),
     }

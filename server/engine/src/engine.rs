@@ -80,9 +80,14 @@ impl Engine {
     }
 
     pub async fn shut_down(&self) {
-        self.owners.tasks.shut_down().await;
+        self.end_work().await;
         self.database.close().await;
         self.folder_lock.release();
+    }
+
+    /// The first half of [`Self::shut_down`]. Requests that have begun can still be answered.
+    pub async fn end_work(&self) {
+        self.owners.tasks.shut_down().await;
     }
 
     /// Completes if another server may have taken over. This one must then shut down.
