@@ -140,6 +140,11 @@ async fn run_connection(live: Live, link_events: &mut UnboundedReceiver<LinkEven
                     window().location().reload().ok();
                     return std::future::pending().await;
                 };
+                if frame == ServerFrame::SignedOut {
+                    // Connecting again would only be refused.
+                    go_to_login();
+                    return std::future::pending().await;
+                }
                 if frame == ServerFrame::Pong {
                     no_pong.set(Fuse::terminated());
                 }
@@ -195,13 +200,12 @@ fn handle(live: Live, frame: ServerFrame) -> Option<ClientFrame> {
             alerts.retain(|earlier| earlier.chat != alert.chat);
             alerts.push(alert);
         }),
-        ServerFrame::SignedOut => go_to_login(),
         ServerFrame::Stalled(problem) => live.stalled.set(Some(problem)),
         ServerFrame::Resumed => {
             live.stalled.set(None);
             live.catch_up();
         }
-        ServerFrame::Pong => {}
+        ServerFrame::Pong | ServerFrame::SignedOut => {}
         ServerFrame::Events { chat, mut events } => {
             let deliver = with_watcher(chat, |watcher| {
                 // Frames of an earlier watch of this chat may still be on their way.
