@@ -17,12 +17,12 @@ export async function waitsIn(berth: Berth, command: string): Promise<void> {
 export async function callSaved(berth: Berth, talk: Talk): Promise<void> {
   const { agent, bot } = await talk.call("chat_summary");
   if (agent !== "claude-code") return;
-  const { state } = await talk.until(({ running_calls }) => running_calls.length > 0);
-  const sessions = join(berth.dataDir, "bots", bot, "home/.claude/projects");
-  const isSaved = () =>
-    Object.values(filesBelow(sessions))
-      .join()
-      .includes(`"id":"${state.running_calls.at(-1)}"`);
+  const folder = join(berth.dataDir, "bots", bot, "home/.claude/projects");
+  // Each of the bot's chats begins with a call.
+  const isSaved = () => {
+    const sessions = Object.entries(filesBelow(folder)).filter(([name]) => name.endsWith(".jsonl"));
+    return sessions.length > 0 && sessions.every(([, text]) => text.includes('"type":"tool_use"'));
+  };
   await expect.poll(isSaved).toBe(true);
 }
 
