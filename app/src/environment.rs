@@ -164,7 +164,7 @@ fn summary(card: Card) -> AnyView {
                 <Show when=move || !has_work.get() || is_proposal.get()>
                     <Button icon=Icon::Bot label=tr!(environment.draft) on_press=move || folder.ask_agent.run(draft.get_untracked()) />
                 </Show>
-                <Show when=move || proposal.read().is_new><Button look=Look::Ghost label=tr!(environment.decline) on_press=decline /></Show>
+                <Show when=move || proposal.read().is_new><Button look=Look::Ghost label=tr!(if is_change() => environment.keep, environment.decline) on_press=decline /></Show>
             </div>
         }
     };

@@ -1,12 +1,10 @@
 //! Environment variables as lines of `NAME=value`.
 
-use berth_model::{Field, Problem};
+use berth_model::{Problem, not_variable};
 
 pub fn parse_variables(text: &str) -> Result<Vec<(String, String)>, Problem> {
     let variable = |line: &str| {
-        let (name, value) = line
-            .split_once('=')
-            .ok_or(Problem::Malformed(Field::Variable))?;
+        let (name, value) = line.split_once('=').ok_or_else(|| not_variable(line))?;
         let name = name.trim_start_matches("export ").trim();
         Ok((name.to_owned(), value.to_owned()))
     };

@@ -106,6 +106,9 @@ pub fn problem_text(locale: Locale, problem: &Problem) -> String {
         Problem::AttachmentTooLarge => fill("limit", &(limits::ATTACHMENT_BYTES >> 20)),
         Problem::AttachmentMissing { name }
         | Problem::ReservedVariable { name }
+        | Problem::NotVariable { name }
+        | Problem::SecretHost { name }
+        | Problem::SecretValueNeeded { name }
         | Problem::SecretTooShort { name } => fill("name", name),
         Problem::SkillsTooLarge => fill("limit", &(limits::SKILLS_BYTES >> 20)),
         Problem::Internal { reference } => fill("reference", reference),

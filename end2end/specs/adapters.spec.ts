@@ -80,7 +80,7 @@ test("a package is installed on first need, with progress", async ({ seed, api, 
   await visit(page, talk.path);
   await expect(page.getByText("Installing the agent…")).toBeVisible();
   release();
-  expect((await talk.ended()).text).toBe("Heard at large/medium: Hello");
+  expect((await talk.ended()).text).toMatch(/^Heard at large\/medium: .*no root.*Hello$/s);
   const { adapter } = (await api("agents", { bot })).find(({ id }: Json) => id === agent);
   expect(adapter).toEqual({ latest: { version: "1.0.0" } });
 });

@@ -246,7 +246,7 @@ test("the Default Agent takes new chats, and the sidebar filters by kind", async
   await expect(page.getByText("Saved", { exact: true })).toBeVisible();
   await page.getByRole("link", { name: "New chat" }).first().click();
   await sendFrom(page, "External");
-  await expect(page.getByText("Heard at large/medium: External")).toBeVisible();
+  await expect(page.getByText(/Heard at large\/medium/)).toBeVisible();
   expect(await api("chats", { bot, kind: null, limit: 9 })).toMatchObject([
     { agent, kind: "acp_agent" },
     { agent: "berth", kind: "chat" },

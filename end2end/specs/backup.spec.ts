@@ -104,7 +104,7 @@ test("what cannot be restored or opened is refused, and nothing changes", async 
   const key = join(berth.dataDir, "secret.key");
   await berth.cli(["backup", file, "--data-dir", berth.dataDir]);
   const whole = readFileSync(file);
-  const edited = (from: string, to: string) =>
+  const edited = (from: string | RegExp, to: string) =>
     gzipSync(Buffer.from(gunzipSync(whole).toString("latin1").replace(from, to), "latin1"));
   const flipped = Buffer.from(whole);
   flipped.writeUInt8(~whole.readUInt8(whole.length - 6) & 0xff, whole.length - 6);
@@ -119,7 +119,7 @@ test("what cannot be restored or opened is refused, and nothing changes", async 
     [flipped, "is damaged"],
     [Buffer.from("no archive"), "is no Berth backup"],
     [edited('"format": 1', '"format": 9'), "a newer Berth"],
-    [edited('"schema": 1', '"schema": 9'), "a newer Berth"],
+    [edited(/"schema": \d/, '"schema": 9'), "a newer Berth"],
     [edited('"password_hash"', '"password_mash"'), "nothing was restored"],
   ] as const) {
     writeFileSync(other, bytes);

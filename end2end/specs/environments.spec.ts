@@ -1,4 +1,7 @@
 // From a repository to a passing test, with real mise and real toolchains from a channel on loopback.
+import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, script, visit } from "../fixtures.ts";
 import { commitFiles, runGit, writeFiles } from "../scripted/git.ts";
 import { startRegistry } from "../scripted/registry.ts";
@@ -88,7 +91,7 @@ const LANGUAGES: Record<string, [Record<string, string>, RegExp]> = {
   Go: [
     {
       "go.mod": "module example.test/a\n\ngo 1.24.0\n",
-      "a_test.go": 'package a\nimport "testing"\nfunc TestA(t *testing.T) {}\n',
+      "a_test.go": 'package a\nimport ("testing"; _ "net")\nfunc TestA(t *testing.T) {}\n',
     },
     /ok\s+example.test\/a/,
   ],
@@ -122,6 +125,39 @@ for (const [language, [files, passed]] of Object.entries(LANGUAGES)) {
     expect(text).toMatch(passed);
   });
 }
+
+test("a host's monorepo keeps its own .venv, and a missing tool spares the others", async ({
+  page,
+  api,
+  seed,
+  cli,
+  scratch,
+}) => {
+  const bot = await seed.bot();
+  await useChannel(api, bot);
+  const folder = join(scratch, "mono");
+  const files = { "api/requirements.txt": "six\n", "api/test_a.py": "import six\ndef test_a(): pass\n" };
+  commitFiles(folder, { ...files, ".venv/bin/python": "the host's" });
+  if (process.getuid?.() === 0) execFileSync("chown", ["-R", "1234:1234", scratch]);
+  const { id } = await api("add_project", { bot, project: { name: "", source: { host: { folder } } } });
+  await cli.ok(["project", "setup", bot, "mono"]);
+  expect(readFileSync(join(folder, ".venv/bin/python"), "utf8")).toBe("the host's");
+
+  const place = { project: id };
+  const [{ recipe }] = await api("projects", { bot });
+  await api("approve_environment", {
+    bot,
+    place,
+    proposed: recipe,
+    recipe: { ...recipe, tools: ["conda:none", "node@20"] },
+  });
+  expect((await setUpEnded(api, bot, place)).log).toContain("Could not install: conda:none@latest");
+  await visit(page, `/bots/${bot}/terminal`);
+  await expect(page.locator(".xterm-rows")).toContainText("$");
+  await page.locator(".xterm").click();
+  await page.keyboard.type(`cd mono; ${recipe.check}; node --version; cd ..; echo "left$VIRTUAL_ENV."\n`);
+  await expect(page.locator(".xterm-rows")).toContainText(/1 passed.*v20.*left\./s);
+});
 
 test("a chat waits for the set-up, which outlasts a crash and can be cancelled", async ({
   page,
@@ -197,7 +233,8 @@ test("only a run that the owner starts has public hosts open", async ({ api, see
   const place = { project: project.id };
   for (const name of ["api.test", "other.test"]) internet.host(name, model.url);
   const recipe = {
-    script: 'for host in $(cat hosts); do curl -fsS "https://$host/v1/models"; done; ! env | grep sk-',
+    script:
+      'for host in $(cat hosts); do curl -fsS "https://$host/v1/models"; done; ! curl https://npm.test && ! env | grep sk-',
   };
   await api("approve_environment", { bot, place, proposed: {}, recipe });
   expect(await setUpEnded(api, bot, place)).toMatchObject({ state: "ready" });
@@ -210,7 +247,7 @@ test("only a run that the owner starts has public hosts open", async ({ api, see
   await api("save_bot_settings", { bot, settings: { network: "none" } });
   await api("approve_environment", { bot, place, proposed: {}, recipe });
   expect((await setUpEnded(api, bot, place)).log).toContain("did not allow a connection to api.test:443");
-  expect(internet.reached).toEqual(new Set(["api.test"]));
+  expect(internet.reached).toEqual(new Set(["api.test", "npm.test"]));
 });
 
 test("agents find the user's programs first, and have the person's name and zone", async ({

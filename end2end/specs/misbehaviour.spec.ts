@@ -63,7 +63,7 @@ test("a level that is no longer offered is asked for again", async ({ seed, api 
   const bot = await seed.bot();
   const scene = { bot, agent: await seed.misbehavingAgent(bot), project: await seed.project(bot) };
   const talk = new Talk(api, scene, { effort: "high" });
-  expect((await talk.turn("One")).text).toBe("Heard at large/high: One");
+  expect((await talk.turn("One")).text).toMatch(/^Heard at large\/high: .*One$/s);
   await talk.call("set_model", { model: "plain" });
   expect((await talk.turn("Two")).text).toContain("plain/");
   await talk.call("set_model", { model: "large" });
@@ -75,7 +75,7 @@ test("a level that is no longer offered is asked for again", async ({ seed, api 
   expect((await talk.ended()).text).toBe("Heard at large/medium: Kept");
 
   const remembering = new Talk(api, scene, { starting_effort: "gone" });
-  expect((await remembering.turn("New")).text).toBe("Heard at large/medium: New");
+  expect((await remembering.turn("New")).text).toMatch(/^Heard at large\/medium: .*New$/s);
 
   await talk.turn("misbehave: drop-level-silently medium");
   expect(await talk.turn("Kept too")).toMatchObject({ reason: "effort_unavailable", text: "" });

@@ -94,7 +94,8 @@ test(`Codex keeps the promises on ${backend}`, async ({ page, berth, model, seed
     await api("save_skill", {
       skill: { kind: "skill", name: "tone", description: "Tone", text: "Be brief." },
     });
-    const run = "cat set-up; node --version; cat /opt/berth/skills/skills/tone/*; touch /opt/berth/tools/x";
+    const run =
+      "cat set-up; node --version; cat /opt/berth/skills/skills/tone/*; touch /opt/berth/tools/x 2>&1";
     const expected = /v20.*v20.*Be brief.*Read-only file system/s;
     const commit = "git commit -q --allow-empty -m first";
     expect((await talk.turn(script({ run: `${commit}; ${run}` }, { echo: true }))).text).toMatch(expected);

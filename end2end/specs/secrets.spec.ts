@@ -27,13 +27,17 @@ test("a pasted .env fills the form, and a readable secret is masked", async ({ p
   const scene = await seed.scene("berth");
   const { bot } = scene;
   await visit(page, `/bots/${bot}/variables`);
+  await cli.ok(["secret", "set", bot, "API_TOKEN", "--host", "api.test", "--stdin"], "an-earlier-token");
+  await cli.ok(["secret", "set", bot, "API_TOKEN", "--stdin"], "a-later-token");
+  await expect(row(page, "API_TOKEN")).toContainText("api.test");
   await button(page, "Add variables").click();
-  const pasted = `\ufeff# Ours\r\nexport MODE = "two words" # why\r\n\r\nDB_PASSWORD='${READABLE}'\r\n`;
+  const pasted = `\ufeff# Ours\r\nexport MODE = "two words" # why\r\n\r\nDB_PASSWORD='${READABLE}'\r\nAPI_TOKEN=${TOKEN}\nKEY="first-line\nsecond-line"`;
   await page.getByLabel("Name", { exact: true }).evaluate((field, text) => {
     const clipboardData = new DataTransfer();
     clipboardData.setData("text", text);
     field.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true }));
   }, pasted);
+  await expect(page.getByText("Replaces the saved one")).toHaveCount(1);
   await button(page.getByRole("dialog"), "Save").click();
   await expect(row(page, "MODE")).toContainText("two words");
   await expect(row(page, "DB_PASSWORD")).toContainText("agents can read");
@@ -48,18 +52,21 @@ test("a pasted .env fills the form, and a readable secret is masked", async ({ p
     if (agent !== "berth") await seed.agent(bot, agent);
     const talk = new Talk(api, { ...scene, agent }, { access: "no_approvals" });
     const run =
-      'echo "$MODE $DB_PASSWORD" | tee seen; printf %.5s "$DB_PASSWORD"; sleep 0.5; echo "$DB_PASSWORD" | cut -c6-';
+      'echo "$MODE $DB_PASSWORD" | tee seen; printf %.5s "$DB_PASSWORD"; sleep 0.5; echo "$DB_PASSWORD" | cut -c6-; printenv KEY API_TOKEN | cat -n';
     const { text } = await talk.turn(script({ run }, { echo: true }));
     expect(fileIn(scene.project, "seen"), agent).toBe(`own ${READABLE}\n`);
     expect(text, agent).toContain("own [secret DB_PASSWORD]");
+    expect(text, agent).toMatch(/2\s+\[secret KEY\].*placeholder/s);
     for (const form of [[], ["--json"]])
       expect(await cli.ok(["show", talk.id, ...form]), agent).not.toContain(READABLE);
   }
 
   const refused = (variable: object) => expect(api("save_variables", { bot, variables: [variable] })).rejects;
-  await refused({ name: "DB_PASSWORD" }).toThrow("secret_needed_for_new_address");
-  await refused({ name: "DB_PASSWORD", host: "other.test" }).toThrow("secret_needed_for_new_address");
+  await refused({ name: "DB_PASSWORD" }).toThrow("secret_value_needed");
+  await refused({ name: "DB_PASSWORD", host: "other.test" }).toThrow("secret_value_needed");
   await refused({ name: "https_proxy", value: "x" }).toThrow("reserved_variable");
+  await refused({ name: "a.b", value: "x" }).toThrow(/not_variable.*a\.b/);
+  await refused({ name: "WIDE", value: TOKEN, host: "*.test" }).toThrow("secret_host");
   await refused({ name: "PIN", value: "1234", secret: true }).toThrow("secret_too_short");
 });
 

@@ -100,7 +100,7 @@ test("skills are typed, uploaded and cloned, and are one person's", async ({
   await button(page, "Save").click();
   await expect(row(page, "tone")).toContainText("Be brief.");
 
-  writeFiles(join(scratch, ".claude"), HOME);
+  writeFiles(join(scratch, ".claude"), { ...HOME, "skills/release/font.ttf": "x".repeat(3 << 20) });
   const sent = page.waitForRequest("**/api/upload_skills");
   await page.locator("input[type=file]").setInputFiles(join(scratch, ".claude"));
   await expect(row(page, "/release")).toBeVisible();
@@ -148,6 +148,12 @@ test("a chat says which files are off, and how to turn them on", async ({ page, 
   await expect(note).toContainText("allow rules do not apply from: .claude/settings.json");
   await button(note, "Add to my skills").click();
   await expect(note).toBeHidden();
+  const off = await api("files_off", {
+    bot: scene.bot,
+    agent: "berth",
+    place: { project: scene.project.id },
+  });
+  expect(off.unsupported).toEqual([".claude/skills"]);
   await talk.turn("/greet");
   expect(lastHeard(model)).toMatch(/albatross/);
   expect(await api("own_skills")).toMatchObject([{ kind: "command", name: "greet" }]);
@@ -164,7 +170,7 @@ test("instructions and attachments in another encoding are read right, or named"
   const notes = join(scratch, "notes.txt");
   writeFileSync(notes, Buffer.from("Café", "latin1"));
   const { stderr } = await cli.run(["run", scene.bot, "--attach", notes, "Read it"]);
-  for (const told of [stderr, lastHeard(model)]) expect(told).toMatch(/notes\.txt.*not UTF-8/);
+  for (const told of [stderr, lastHeard(model)]) expect(told).toMatch(/notes\.txt.*not (in )?UTF-8/);
 
   const write = (bytes: Buffer) => writeFileSync(join(scene.project.path, "AGENTS.md"), bytes);
   write(Buffer.from("\ufeffПиши кратко.", "utf16le"));

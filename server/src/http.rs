@@ -20,7 +20,7 @@ use std::sync::Arc;
 
 use axum::{
     Router,
-    extract::{FromRequestParts, OriginalUri, Request, State},
+    extract::{DefaultBodyLimit, FromRequestParts, OriginalUri, Request, State},
     http::{StatusCode, request::Parts},
     middleware::{Next, from_fn, from_fn_with_state, map_request, map_request_with_state},
     response::{IntoResponse, Redirect, Response},
@@ -48,7 +48,11 @@ pub fn router(server: Server, metrics_token: Option<&str>) -> Router {
     spans::follow_leptos_tasks();
     berth_app::assets::set_root(&at(assets::ROOT));
     let mut routes = pages::router(&server)
-        .route("/api/{name}", post(api::call))
+        // It has limits of its own.
+        .route(
+            "/api/{name}",
+            post(api::call).layer(DefaultBodyLimit::disable()),
+        )
         .route("/chats/{chat}/outputs/{entry}", get(files::tool_output))
         .layer(CompressionLayer::new())
         .route("/healthz", get(health))

@@ -19,6 +19,8 @@ pub struct Recipe {
 impl Recipe {
     /// Where a repository, or an agent, proposes one outright.
     pub const FILE: &str = ".berth/environment.toml";
+    /// The variable that names Python's virtual environment, relative to the folder.
+    pub const VENV: &str = "VIRTUAL_ENV";
 
     pub fn has_work(&self) -> bool {
         !self.tools.is_empty() || !self.script.is_empty()
@@ -68,4 +70,6 @@ pub struct FilesOff {
     pub allow_rules: Vec<String>,
     /// In the bot's home, which every agent can write.
     pub in_home: Vec<String>,
+    /// The project's, which the built-in agent never loads.
+    pub unsupported: Vec<String>,
 }

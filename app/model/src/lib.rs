@@ -71,7 +71,7 @@ pub use skills::{Skill, SkillFile, SkillKind};
 pub use state::{ChatState, Queued, Turn};
 pub use stop::{Stop, StopReason};
 pub use tool::{DiffLine, FileDiff, Hunk, LineKind, ToolCall, ToolKind, ToolStatus};
-pub use variable::{SECRET_MIN_BYTES, Variable, parse_env};
+pub use variable::{SECRET_MIN_BYTES, Variable, not_variable, parse_env};
 pub use watchdog::Watchdog;
 pub use wire::{ClientFrame, ServerFrame, Topic};
 pub use workspace::{BackendKind, Limits, WorkspaceState};

@@ -62,6 +62,18 @@ pub enum Problem {
     ReservedVariable {
         name: String,
     },
+    /// `name` is the name, or the start of the line.
+    NotVariable {
+        name: String,
+    },
+    /// It is a pattern, a list or no host.
+    SecretHost {
+        name: String,
+    },
+    /// A saved one cannot change its host or become readable.
+    SecretValueNeeded {
+        name: String,
+    },
     SecretTooShort {
         name: String,
     },

@@ -81,7 +81,7 @@ pub fn variable_name(text: &str) -> Result<&str, Problem> {
     if name.is_empty() {
         Err(Problem::Empty(Field::Name))
     } else if name.starts_with(char::is_numeric) || !name.chars().all(is_plain) {
-        Err(Problem::Malformed(Field::Variable))
+        Err(Problem::NotVariable { name: name.into() })
     } else if RESERVED.contains(&&*upper) || RESERVED_STARTS.iter().any(|it| upper.starts_with(it))
     {
         Err(Problem::ReservedVariable { name: name.into() })

@@ -38,7 +38,6 @@ impl Variable {
 
 /// The lines of a `.env` file, with their comments, `export` and quotes. The last of a name wins.
 pub fn parse_env(text: &str) -> Result<Vec<(String, String)>, Problem> {
-    const MALFORMED: Problem = Problem::Malformed(Field::Variable);
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let mut rest = text.trim_start_matches('\u{feff}').trim_start();
     let mut variables: Vec<(String, String)> = Vec::new();
@@ -46,14 +45,15 @@ pub fn parse_env(text: &str) -> Result<Vec<(String, String)>, Problem> {
         let line = rest.lines().next().unwrap_or_default();
         let mut after = &rest[line.len()..];
         if !line.starts_with('#') {
-            let (name, bare) = line.split_once('=').ok_or(MALFORMED)?;
+            let (name, bare) = line.split_once('=').ok_or_else(|| not_variable(line))?;
             let start = &rest[line.len() - bare.trim_start().len()..];
             let value = match start.chars().next() {
                 Some(quote @ ('"' | '\'' | '`')) => {
-                    let (value, tail) = quoted(&start[1..], quote).ok_or(MALFORMED)?;
+                    let (value, tail) =
+                        quoted(&start[1..], quote).ok_or_else(|| not_variable(line))?;
                     let (stray, tail) = tail.split_once('\n').unwrap_or((tail, ""));
                     if !stray.trim().is_empty() && !stray.trim().starts_with('#') {
-                        return Err(MALFORMED);
+                        return Err(not_variable(line));
                     }
                     after = tail;
                     value
@@ -72,6 +72,14 @@ pub fn parse_env(text: &str) -> Result<Vec<(String, String)>, Problem> {
         rest = after.trim_start();
     }
     Ok(variables)
+}
+
+/// Names the line, without a value that may be secret.
+pub fn not_variable(line: &str) -> Problem {
+    let start = line.chars().take_while(|it| *it != '=').take(40);
+    Problem::NotVariable {
+        name: start.collect(),
+    }
 }
 
 fn without_comment(value: &str) -> &str {

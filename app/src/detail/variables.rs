@@ -24,8 +24,8 @@ pub(super) fn tab(detail: Detail) -> AnyView {
     loaded.view(move |both| {
         let variables = part(both, |both| both.0.clone());
         let projects = part(both, |both| both.1.clone());
-        let form = move || form::form(detail, projects, None);
-        let row = move |variable| row(detail, projects, variable);
+        let form = move || form::form(detail, projects, variables, None);
+        let row = move |variable| row(detail, projects, variables, variable);
         view! {
             <ListSection title=tr!(variables.title) help=tr!(variables.help) add=tr!(variables.add) form>
                 <WhenEmpty slot when=part(variables, Vec::is_empty) icon=Icon::KeyRound title=tr!(variables.none) help=tr!(variables.none_help) />
@@ -39,6 +39,7 @@ pub(super) fn tab(detail: Detail) -> AnyView {
 fn row(
     detail: Detail,
     projects: Signal<Vec<Project>>,
+    all: Signal<Vec<Variable>>,
     variable: Signal<Variable>,
 ) -> impl IntoView {
     let Variable { project, name, .. } = variable.get_untracked();
@@ -79,7 +80,7 @@ fn row(
             {maybe(scope)}
             <IconButton icon=Icon::Pencil label=tr!(common.edit) on_press=move || editing.set(true) />
             <RemoveButton name text=tr!(variables.remove_help) call on_remove />
-            <Dialog open=editing title=name>{form::form(detail, projects, Some(variable.get_untracked()))}</Dialog>
+            <Dialog open=editing title=name>{form::form(detail, projects, all, Some(variable.get_untracked()))}</Dialog>
         </ListRow>
     }
 }

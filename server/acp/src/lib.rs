@@ -27,8 +27,8 @@ pub use agent::{Agent, Opened};
 pub use failure::tells_of_lost_session;
 pub use link::Stdio;
 pub use profiles::{
-    BUILT_IN, CLAUDE_CODE, CODEX, CUSTOM, Context, Login, Preparation, Profile, Routed, Runtime,
-    STANDARD, Service, Subscription, Vendor, presets, profile, vendors,
+    BUILT_IN, CLAUDE_CODE, CODEX, CUSTOM, Context, Login, OwnFiles, Preparation, Profile, Routed,
+    Runtime, STANDARD, Service, Subscription, Vendor, presets, profile, vendors,
 };
 pub use prompt::Part;
 pub use requests::Responder;

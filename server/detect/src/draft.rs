@@ -70,6 +70,10 @@ impl<'a> Draft<'a> {
         }
     }
 
+    pub fn has_steps(&self) -> bool {
+        !self.proposal.recipe.script.is_empty()
+    }
+
     pub fn step(&mut self, line: &str) {
         let script = &mut self.proposal.recipe.script;
         if !script.lines().any(|known| known == line) {

@@ -42,22 +42,27 @@ fn python(draft: &mut Draft) {
         .iter()
         .any(|it| project[it].is_object());
     let is_package = draft.has("setup.py") || is_package;
-    if !is_package && lists.is_empty() && poetry.is_null() && !draft.has("Pipfile.lock") {
+    if !is_package && lists.is_empty() && poetry.is_null() && !draft.has("Pipfile") {
         return;
     }
     let range = project["project"]["requires-python"].as_str();
     let range = range.or(poetry["dependencies"]["python"].as_str());
     draft.tool(file, "python", &within(range.unwrap_or_default(), PYTHON));
     draft.tool(file, "uv", "");
-    draft.step("uv venv --seed --allow-existing");
+    draft.step(r#"uv venv --seed --allow-existing "${VIRTUAL_ENV:-.venv}""#);
     if draft.has("uv.lock") {
         draft.step("uv sync --frozen --inexact");
     } else if draft.has("poetry.lock") || poetry["dependencies"].is_object() {
         draft.step("uv tool install poetry");
         draft.step("poetry install");
-    } else if draft.has("Pipfile.lock") {
+    } else if draft.has("Pipfile") {
+        let verb = if draft.has("Pipfile.lock") {
+            "sync"
+        } else {
+            "install"
+        };
         draft.step("uv tool install pipenv");
-        draft.step("pipenv sync --dev");
+        draft.step(&format!("pipenv {verb} --dev"));
     } else {
         let mut install = String::from("uv pip install");
         install.extend(lists.iter().map(|list| format!(" -r {list}")));
@@ -74,7 +79,7 @@ fn python(draft: &mut Draft) {
     if draft.has("manage.py") && project["tool"]["pytest"].is_null() {
         draft.check("python manage.py test");
     } else {
-        draft.step("test -x .venv/bin/pytest || uv pip install pytest");
+        draft.step("uv pip show -q pytest || uv pip install pytest");
         draft.check("python -m pytest");
     }
 }
@@ -193,7 +198,7 @@ fn java(draft: &mut Draft) {
 }
 
 /// A version within a range such as `>=18` or `^18 || ^20`: `usual` if that is plainly one, and
-/// otherwise the least of the last alternative, with as many parts as `usual` has.
+/// otherwise the last alternative's newest or only one, with as many parts as `usual` has.
 fn within(range: &str, usual: &str) -> String {
     let range = range.rsplit("||").next().unwrap_or_default().trim();
     let usual_numbers = numbers(usual);
@@ -202,11 +207,23 @@ fn within(range: &str, usual: &str) -> String {
     least.truncate(usual_numbers.len());
     let limit = range.split_once('<').map(|(_, limit)| numbers(limit));
     let is_open = range.starts_with('>') || (range.starts_with('^') && usual_numbers.len() > 1);
-    let fits = is_open && least <= usual_numbers && limit.is_none_or(|it| usual_numbers < it);
+    let fits =
+        is_open && least <= usual_numbers && limit.as_ref().is_none_or(|it| usual_numbers < *it);
     if range.starts_with('<') || least.is_empty() || fits {
         return usual.to_owned();
     }
-    Vec::from_iter(least.iter().map(u32::to_string)).join(".")
+    let mut newest = limit
+        .filter(|it| is_open && it.len() >= least.len())
+        .unwrap_or_default();
+    newest.truncate(least.len());
+    let is_included = range.contains("<=");
+    match &mut newest[..] {
+        // Node.js's odd releases are short-lived.
+        [major] => *major = major.saturating_sub(u32::from(!is_included)) / 2 * 2,
+        [_, minor] if *minor > 0 => *minor -= u32::from(!is_included),
+        _ => newest.clear(),
+    }
+    Vec::from_iter(least.max(newest).iter().map(u32::to_string)).join(".")
 }
 
 /// Of the first version in the text.

@@ -6,6 +6,7 @@
 mod devcontainer;
 mod draft;
 mod languages;
+mod packages;
 mod pins;
 pub mod tools;
 
@@ -13,6 +14,7 @@ use std::collections::BTreeMap;
 
 use berth_model::{Proposal, Recipe};
 use draft::Draft;
+pub use packages::may_be_package;
 
 /// The files whose content [`propose`] wants.
 pub const READ: [&str; 19] = [
@@ -39,7 +41,7 @@ pub const READ: [&str; 19] = [
 
 /// The files of which it only wants to know that they are there. A set-up runs again when one of
 /// these or of [`READ`] changes.
-pub const NOTED: [&str; 22] = [
+pub const NOTED: [&str; 23] = [
     "package-lock.json",
     "npm-shrinkwrap.json",
     "pnpm-lock.yaml",
@@ -49,6 +51,7 @@ pub const NOTED: [&str; 22] = [
     "bun.lockb",
     "uv.lock",
     "poetry.lock",
+    "Pipfile",
     "Pipfile.lock",
     "setup.py",
     "requirements.txt",
@@ -67,7 +70,8 @@ pub const NOTED: [&str; 22] = [
 /// A larger file of [`READ`] is named as unreadable.
 pub const FILE_BYTES: usize = 512 * 1024;
 
-/// By path. It may also hold a `devcontainer.json` in a folder below `.devcontainer`.
+/// By path. It may also hold a `devcontainer.json` in a folder below `.devcontainer`, and the same
+/// files of each folder that [`may_be_package`].
 pub type Files = BTreeMap<String, Vec<u8>>;
 
 pub fn propose(files: &Files) -> Proposal {
@@ -77,6 +81,9 @@ pub fn propose(files: &Files) -> Proposal {
         pins::read(&mut draft);
         devcontainer::read_tools(&mut draft);
         languages::read(&mut draft);
+        if !draft.has_steps() {
+            packages::read(&mut draft);
+        }
         devcontainer::read_rest(&mut draft);
     }
     draft.finish()

@@ -50,8 +50,13 @@ pub fn read(draft: &mut Draft) {
         draft.tool(".tool-versions", name, words.next().unwrap_or_default());
     }
     for (file, name) in VERSION_FILES {
-        if let Some(version) = lines(draft, file).first() {
-            draft.tool(file, name, version);
+        match lines(draft, file).first() {
+            // pyenv also takes the name of an environment.
+            Some(version) if name == "python" && !version.starts_with(char::is_numeric) => {
+                draft.unusable(file, version)
+            }
+            Some(version) => draft.tool(file, name, version),
+            None => {}
         }
     }
     for file in ["rust-toolchain.toml", "rust-toolchain"] {

@@ -17,7 +17,7 @@ pub enum Announcement {
     /// The bot's row is gone, and with it every row that belonged to the bot.
     BotDeleted(BotId),
     /// The project's row is still there.
-    RemovingProject(BotId, Project),
+    RemovingProject(BotId, Box<Project>),
     /// The chat's row is still there.
     DeletingChat(ChatId),
     TurnEnded(ChatId),

@@ -10,7 +10,8 @@ use std::{
 };
 
 use berth_model::{
-    Field, Problem, ProjectId, ProjectState, Proposal, Recipe, limits, review::Place, validate,
+    Field, Problem, ProjectId, ProjectSource, ProjectState, Proposal, Recipe, limits,
+    review::Place, validate,
 };
 use runs::Active;
 
@@ -19,6 +20,7 @@ use crate::{
     bots::{Bots, ManagedBot, MemberBot},
     changes::Changes,
     database::Database,
+    failure::empty_if_gone,
     keyed_locks::KeyedLocks,
     projects::Projects,
     tasks::Tasks,
@@ -44,11 +46,23 @@ owner! {
 impl Environments {
     /// Only reads files.
     pub async fn proposal(&self, bot: &MemberBot, place: Place) -> Result<Proposal> {
+        empty_if_gone(self.propose(bot, place).await)
+    }
+
+    async fn propose(&self, bot: &MemberBot, place: Place) -> Result<Proposal> {
         let project = self.projects.get(bot.id, place.project).await?;
         if project.state != ProjectState::Ready || self.workspaces.backend().await.is_err() {
             return Ok(Proposal::default());
         }
         let mut proposal = berth_detect::propose(&self.read_files(bot.id, &place).await?);
+        let Recipe {
+            script, variables, ..
+        } = &mut proposal.recipe;
+        // The `.venv` of a host's folder is the person's, and runs on the host's Python.
+        if matches!(project.source, ProjectSource::Host { .. }) && script.contains(Recipe::VENV) {
+            variables.retain(|(name, _)| name != Recipe::VENV);
+            variables.push((Recipe::VENV.into(), ".berth/venv".into()));
+        }
         proposal.is_new = proposal.recipe.has_work()
             && project.recipe.as_ref() != Some(&proposal.recipe)
             && !self.projects.has_seen(project.id, &proposal.recipe).await?;

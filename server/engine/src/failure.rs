@@ -8,13 +8,24 @@ use berth_model::Problem;
 const DATABASE_FULL: [&str; 2] = ["13", "53100"];
 
 pub fn internal(error: impl Into<anyhow::Error>) -> Problem {
-    let error = error.into();
+    let error = match error.into().downcast() {
+        Ok(problem) => return problem,
+        Err(error) => error,
+    };
     let reference = uuid::Uuid::new_v4().simple().to_string()[..8].to_owned();
     tracing::error!(reference, "{error:#}");
     if error.chain().any(is_disk_full) {
         Problem::DiskFull
     } else {
         Problem::Internal { reference }
+    }
+}
+
+/// For what a page loads again when projects change, which their removal is too.
+pub fn empty_if_gone<T: Default>(loaded: Result<T, Problem>) -> Result<T, Problem> {
+    match loaded {
+        Err(Problem::NotFound) => Ok(T::default()),
+        loaded => loaded,
     }
 }
 

@@ -124,18 +124,21 @@ impl NetworkAccess {
 
 #[async_trait]
 impl Policy for NetworkPolicy {
+    async fn reached(&self, host: &str, port: u16) {
+        if let KeptHosts::Open(Some(project)) = self.kept_hosts {
+            let _ = self.network.keep_host(self.bot, project, host, port).await;
+        }
+    }
+
     async fn admit(&self, host: &str, port: u16) -> Admission {
         let NetworkAccess { bots, audit, .. } = &*self.network;
         let Ok(settings) = bots.settings(self.bot).await else {
             return Admission::Refused;
         };
         let is_vendor = port == 443 && self.vendor_hosts.contains(&host);
-        if let (KeptHosts::Open(project), Network::Listed | Network::Public) =
+        if let (KeptHosts::Open(_), Network::Listed | Network::Public) =
             (self.kept_hosts, settings.network)
         {
-            if let Some(project) = project {
-                let _ = self.network.keep_host(self.bot, project, host, port).await;
-            }
             return match settings.lists_as_private(host, port) {
                 true => Admission::Private,
                 false => Admission::Public,

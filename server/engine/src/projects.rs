@@ -202,7 +202,7 @@ impl Projects {
         let project = self.get(bot.id, id).await?;
         let worktrees = self.folder(bot.id, &id.into()).await?.worktrees().await;
         self.clones.lock().unwrap().remove(&(bot.id, id));
-        let removing = Announcement::RemovingProject(bot.id, project.clone());
+        let removing = Announcement::RemovingProject(bot.id, project.clone().into());
         self.announcer.announce(removing).await?;
         let delete = sql!("DELETE FROM projects WHERE id = $1", id);
         self.database.run(delete).await?;

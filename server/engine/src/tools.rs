@@ -11,7 +11,7 @@ use anyhow::{Context, ensure};
 use berth_adapters::Store;
 use berth_model::{BotId, Project, ProjectId};
 use berth_workspace::{Launch, Mount, TOOLS};
-use futures::StreamExt;
+use futures::{FutureExt, StreamExt};
 pub use log::Log;
 use tokio_util::io::ReaderStream;
 
@@ -81,7 +81,13 @@ impl Tools {
         allowance: Allowance,
         log: &Log,
     ) -> anyhow::Result<()> {
-        let _installing = self.installing.lock(bot).await;
+        let _installing = match self.installing.lock(bot).now_or_never() {
+            Some(held) => held,
+            None => {
+                log.say("Waiting for another set-up of this bot to install its tools");
+                self.installing.lock(bot).await
+            }
+        };
         let version = format!("{set}.{}", digest::of(&tools));
         let link = format!("{TOOLS}/sets/{set}");
         let current = self

@@ -66,7 +66,13 @@ pub fn masking(variables: &[SavedVariable]) -> Scrubber {
     let mut scrubber = Scrubber::default();
     for SavedVariable { variable, .. } in variables {
         if variable.secret && variable.host.is_empty() {
-            scrubber.add(&variable.value, &format!("[secret {}]", variable.name));
+            // A tool may number or indent the lines of a key.
+            for text in [&*variable.value]
+                .into_iter()
+                .chain(variable.value.lines().map(str::trim))
+            {
+                scrubber.add(text, &format!("[secret {}]", variable.name));
+            }
         }
     }
     scrubber
@@ -190,7 +196,10 @@ fn check(
     mut new: Variable,
     old: Option<&SavedVariable>,
 ) -> Result<SavedVariable> {
-    let host = addresses::clean_url(&new.host, Field::Host)?;
+    let host = addresses::clean_url(&new.host, Field::Host).ok();
+    let host = host.filter(|_| !new.host.contains(['*', ',']));
+    let name = new.name.clone();
+    let host = host.ok_or(Problem::SecretHost { name })?;
     new.host = host
         .as_ref()
         .map(|it| it.origin().ascii_serialization())
@@ -200,7 +209,7 @@ fn check(
         // A stored secret never goes anywhere that it was not saved for.
         return match new.secret && new.host == old.variable.host {
             true => Ok(old.clone()),
-            false => Err(Problem::SecretNeededForNewAddress),
+            false => Err(Problem::SecretValueNeeded { name: new.name }),
         };
     }
     validate::within(&new.value, limits::VALUE_CHARS, Field::Value)?;

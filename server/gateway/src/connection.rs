@@ -181,7 +181,9 @@ impl Connection {
             Tunnel::Served(plain, None)
         } else {
             let reach = self.admit(&host, port).await?;
-            Tunnel::Untouched(self.rules.upstream.dial(&secure, reach).await?)
+            let remote = self.rules.upstream.dial(&secure, reach).await?;
+            self.rules.policy.reached(&host.to_string(), port).await;
+            Tunnel::Untouched(remote)
         };
         *self.tunnel.lock().await = Some((hyper::upgrade::on(request), tunnel));
         Ok(Response::new(Body::default()))
@@ -206,6 +208,11 @@ impl Connection {
         *request.headers_mut() = head.headers;
         *request.body_mut() = Some(Body::wrap(body));
         let mut response = Response::from(self.rules.upstream.send(request, reach).await?);
+        (self
+            .rules
+            .policy
+            .reached(&origin.host.to_string(), origin.port))
+        .await;
         headers::remove_per_hop(response.headers_mut());
         Ok(response)
     }

@@ -127,7 +127,7 @@ pub struct SetSecret {
     pub bot: String,
     /// The variable's name
     pub name: String,
-    /// Keep it at the gateway, and send it only to this host. Without one, agents can read it
+    /// Keep it at the gateway, and send it only to this host. Without one, agents can read it [default: the saved secret's]
     #[arg(long)]
     pub host: Option<String>,
     /// Only for this project [default: all of the bot's]

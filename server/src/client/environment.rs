@@ -96,11 +96,15 @@ pub async fn set_secret(server: &Connection, options: SetSecret) -> Result<()> {
     let value = read_all(Field::Value, limits::VALUE_CHARS)?;
     // The server would keep the stored one.
     ensure!(!value.trim().is_empty(), Problem::Empty(Field::Value));
-    let reach = match &options.host {
-        Some(host) => format!("It stays at the gateway, which sends it only to {host}."),
-        None => "With no --host, agents can read it.".to_owned(),
+    let saved = server.call(api::variables::with(bot.id)).await?;
+    let saved = saved
+        .into_iter()
+        .find(|it| it.project == project && it.name == options.name.trim());
+    let host = options.host.or(saved.map(|it| it.host)).unwrap_or_default();
+    let reach = match host.trim() {
+        "" => "With no --host, agents can read it.".to_owned(),
+        host => format!("It stays at the gateway, which sends it only to {host}."),
     };
-    let host = options.host.unwrap_or_default();
     let secret = Variable {
         project,
         name: options.name,

@@ -1,4 +1,4 @@
-use berth_model::{Field, Problem, Variable, parse_env};
+use berth_model::{Problem, Variable, parse_env};
 
 #[test]
 fn a_dotenv_file_is_read_as_people_write_it() {
@@ -18,8 +18,15 @@ fn a_dotenv_file_is_read_as_people_write_it() {
     ] {
         assert_eq!(parse_env(&saved).unwrap(), expected);
     }
-    for bad in ["words", "A='open", "A=\"one\" two"] {
-        assert_eq!(parse_env(bad), Err(Problem::Malformed(Field::Variable)));
+    for (bad, name) in [
+        ("A=1\ntwo words", "two words"),
+        ("B='open", "B"),
+        ("C=\"one\" two", "C"),
+    ] {
+        assert_eq!(
+            parse_env(bad),
+            Err(Problem::NotVariable { name: name.into() })
+        );
     }
 }
 

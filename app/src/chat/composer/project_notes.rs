@@ -44,7 +44,7 @@ pub fn project_notes(context: ChatContext) -> AnyView {
         Some(view! {
             {environment_note(context, place, project.into())}
             {maybe(move || lacks_parts.get().then(incomplete))}
-            {keyed(move || context.agent_id.get().filter(|it| !it.is_built_in()), move |agent| files_off(context, place, agent))}
+            {keyed(move || context.agent_id.get(), move |agent| files_off(context, place, agent))}
         })
     })
 }
@@ -54,7 +54,7 @@ fn note(
     words: impl IntoView + 'static,
     ways_out: impl IntoView + 'static,
 ) -> AnyView {
-    view! { <div class="note" role="status">{icon}<div class="actions"><p>{words}</p>{ways_out}</div></div> }.into_any()
+    view! { <div class="note project-note" role="status">{icon}<div class="actions"><p>{words}</p>{ways_out}</div></div> }.into_any()
 }
 
 fn environment_note(
@@ -171,12 +171,13 @@ fn files_off(context: ChatContext, place: StoredValue<Place>, agent: AgentId) ->
             (!files.is_empty()).then(|| view! { <div class="actions"><p>{words}" "<code>{names}</code></p>{way_out}</div> })
         };
         Some(view! {
-            <div class="dismissable">
+            <div class="dismissable project-note">
                 <div class="note" role="status">
                     <Icon name=Icon::Info />
                     <div>
                         {line(tr!(skills.off_untrusted), found.untrusted, Some(button(tr!(skills.trust), trust)))}
                         {line(tr!(skills.off_rules), found.allow_rules, None)}
+                        {line(tr!(skills.off_built_in), found.unsupported, None)}
                         {line(tr!(skills.off_home), found.in_home, Some(button(tr!(skills.adopt), adopt)))}
                     </div>
                 </div>

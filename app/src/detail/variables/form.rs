@@ -18,6 +18,7 @@ type Row = ArcRwSignal<Variable>;
 pub fn form(
     detail: Detail,
     projects: Signal<Vec<Project>>,
+    all: Signal<Vec<Variable>>,
     saved: Option<Variable>,
 ) -> impl IntoView {
     let call = dialog_call();
@@ -33,6 +34,18 @@ pub fn form(
     let is_filled =
         |row: &Row| row.with_untracked(|it| !it.name.trim().is_empty() || !it.value.is_empty());
 
+    // Pasting a secret again must not make it readable.
+    let as_before = move |name: String, value| {
+        let mut known = all.get_untracked();
+        known.retain(|it| it.secret && it.name == name);
+        match known
+            .into_iter()
+            .max_by_key(|it| (it.project == project.get_untracked(), !it.host.is_empty()))
+        {
+            Some(known) => Variable { value, ..known },
+            None => Variable::guessed(name, value),
+        }
+    };
     let paste = move |event: ev::ClipboardEvent| {
         let text = event
             .clipboard_data()
@@ -48,7 +61,7 @@ pub fn form(
                 rows.extend(
                     pasted
                         .into_iter()
-                        .map(|(name, value)| numbered(Variable::guessed(name, value))),
+                        .map(|(name, value)| numbered(as_before(name, value))),
                 );
             }),
             Err(problem) => call.problem.set(Some(problem)),
@@ -96,6 +109,9 @@ pub fn form(
                 }
             }
         };
+        let is_same =
+            move |it: &Variable| it.project == project.get() && it.name == row.read().name.trim();
+        let replaces = Memo::new(move |_| is_new && all.read().iter().any(is_same));
         let leave_out = move || rows.update(|rows| rows.retain(|(other, _)| *other != number));
         view! {
             <div class="variable-fields">
@@ -110,6 +126,7 @@ pub fn form(
                     {tr!(variables.secret)}
                 </label>
                 {is_new.then(|| view! { <IconButton icon=Icon::X label=tr!(common.remove) on_press=leave_out /> })}
+                <Show when=replaces><p class="help variable-host">{tr!(variables.replaces)}</p></Show>
                 <Show when=is_secret>
                     <div class="variable-host">
                         <Labelled label=tr!(variables.host) help=tr!(if row.read().host.trim().is_empty() => variables.no_host_help, variables.host_help)>
@@ -120,10 +137,10 @@ pub fn form(
             </div>
         }
     };
-    let all = tr!(variables.all_projects);
+    let everywhere = tr!(variables.all_projects);
     let options = Signal::derive(move || {
         let own = projects.get().into_iter().map(|it| (Some(it.id), it.name));
-        Vec::from_iter([(None, all.get())].into_iter().chain(own))
+        Vec::from_iter([(None, everywhere.get())].into_iter().chain(own))
     });
     let add_row = move || rows.update(|rows| rows.push(numbered(Variable::default())));
     view! {

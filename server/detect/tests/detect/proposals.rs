@@ -11,6 +11,28 @@ type Case = (
 );
 
 const CASES: &[Case] = &[
+    (
+        &[
+            ("package.json", r#"{"engines": {"node": ">=18 <22"}}"#),
+            ("web/go.mod", ""),
+        ],
+        "node@20",
+        "npm install --no-package-lock",
+        "",
+    ),
+    (
+        &[
+            ("api/go.mod", "go 1.24"),
+            ("web/package.json", "{}"),
+            ("web/package-lock.json", ""),
+            ("web/.nvmrc", "22"),
+            ("docs/go.mod", ""),
+            ("a;b/go.mod", ""),
+        ],
+        "go@1.24 node@22",
+        "(cd api; go mod download)\n(cd web; npm ci)",
+        "(cd api && go test ./...)",
+    ),
     (&[("README.md", "Hello")], "", "", ""),
     (
         &[("pyproject.toml", "[tool.ruff]\nline-length = 100")],
@@ -23,8 +45,8 @@ const CASES: &[Case] = &[
             "pyproject.toml",
             "[project]\nrequires-python = '>=3.9,<3.12'\n[project.optional-dependencies]\ndocs = []\ntest = []",
         )],
-        "python@3.9 uv@latest",
-        "uv venv --seed --allow-existing\nuv pip install -e '.[test]'\ntest -x .venv/bin/pytest || uv pip install pytest",
+        "python@3.11 uv@latest",
+        "uv venv --seed --allow-existing \"${VIRTUAL_ENV:-.venv}\"\nuv pip install -e '.[test]'\nuv pip show -q pytest || uv pip install pytest",
         "python -m pytest",
     ),
     (
@@ -35,7 +57,7 @@ const CASES: &[Case] = &[
             ("manage.py", ""),
         ],
         "python@3.12.1 uv@latest",
-        "uv venv --seed --allow-existing\nuv sync --frozen --inexact",
+        "uv venv --seed --allow-existing \"${VIRTUAL_ENV:-.venv}\"\nuv sync --frozen --inexact",
         "python manage.py test",
     ),
     (
@@ -203,6 +225,7 @@ fn what_cannot_be_read_or_would_run_is_named() {
         ("mise.toml", &format!("a = {deep}")),
         ("mise.toml", "[env]\nA = '{{ exec(command=\"id\") }}'"),
         (".nvmrc", "$(id)"),
+        (".python-version", "myenv"),
         (".tool-versions", "--help 1"),
         ("go.mod", &large),
     ] {

@@ -1,5 +1,6 @@
 //! The files that an agent reads by itself: which of them are off, and which it would read wrongly.
 
+use berth_acp::OwnFiles;
 use berth_model::{
     AgentId, ChatSummary, FilesOff, Notice, Problem, ProjectState, SetupMode,
     review::{Place, ReviewProblem},
@@ -7,9 +8,21 @@ use berth_model::{
 use berth_workspace::{HOME, Location, PROJECTS, Position};
 
 use super::Chats;
-use crate::{Result, agents::LiveAgent, bots::MemberBot, workspaces::with_command};
+use crate::{
+    Result, agents::LiveAgent, bots::MemberBot, failure::empty_if_gone, workspaces::with_command,
+};
 
 const LISTED: usize = 20;
+const OF_OTHER_AGENTS: OwnFiles = OwnFiles {
+    in_project: &[
+        ".claude/skills",
+        ".claude/commands",
+        ".claude/agents",
+        ".agents/skills",
+    ],
+    nested: None,
+    in_home: &[],
+};
 pub const LOOKED_AT_BYTES: u64 = 64 * 1024;
 /// Prints those of the paths that hold a file, then the files that match the pattern, and on a line of their own
 /// the settings that have allow rules.
@@ -28,17 +41,26 @@ impl Chats {
         agent: AgentId,
         place: Place,
     ) -> Result<FilesOff> {
+        empty_if_gone(self.find_files_off(bot, agent, place).await)
+    }
+
+    async fn find_files_off(
+        &self,
+        bot: &MemberBot,
+        agent: AgentId,
+        place: Place,
+    ) -> Result<FilesOff> {
         let project = self.projects.get(bot.id, place.project).await?;
         let mut launch = self.projects.launch_at(bot.id, &place).await?;
         let is_there = project.state == ProjectState::Ready
             && launch.attached.iter().all(|it| it.host.is_dir());
-        let vendor = berth_acp::profile(&agent).vendor().filter(|_| is_there);
-        let (Some(vendor), Ok(_)) = (vendor, self.workspaces.backend().await) else {
+        let own = berth_acp::profile(&agent).vendor().map(|it| &it.own_files);
+        let own = own.or(agent.is_built_in().then_some(&OF_OTHER_AGENTS));
+        let (Some(own), true, Ok(_)) = (own, is_there, self.workspaces.backend().await) else {
             return Ok(FilesOff::default());
         };
-        let own = &vendor.own_files;
-        let is_self_managed =
-            self.setups.get(bot.id, &agent).await?.stored.mode == SetupMode::SelfManaged;
+        let is_self_managed = !agent.is_built_in()
+            && self.setups.get(bot.id, &agent).await?.stored.mode == SetupMode::SelfManaged;
         let in_home = own
             .in_home
             .iter()
@@ -52,7 +74,7 @@ impl Chats {
         launch.command.extend(
             own.in_project
                 .iter()
-                .filter(|_| !project.trusted)
+                .filter(|_| !project.trusted || agent.is_built_in())
                 .map(|&it| it.to_owned()),
         );
 
@@ -62,6 +84,7 @@ impl Chats {
         for path in found.split_terminator('\0').take(LISTED) {
             match path.strip_prefix(HOME) {
                 Some(rest) => off.in_home.push(format!("~{rest}")),
+                None if agent.is_built_in() => off.unsupported.push(path.to_owned()),
                 None => off.untrusted.push(path.to_owned()),
             }
         }
@@ -114,5 +137,7 @@ impl Chats {
 
 /// `start` may end in the middle of a character. UTF-16 with no mark would pass but for its NULs.
 pub fn is_utf8(start: &[u8]) -> bool {
-    !start.contains(&0) && !str::from_utf8(start).is_err_and(|error| error.error_len().is_some())
+    let is_whole = (start.len() as u64) < LOOKED_AT_BYTES;
+    !start.contains(&0)
+        && !str::from_utf8(start).is_err_and(|error| is_whole || error.error_len().is_some())
 }

@@ -10,7 +10,7 @@ use berth_model::{
     BotId, EnvironmentRun, EnvironmentState, Project, ProjectId, Timestamp, Topic, review::Place,
 };
 use berth_workspace::Launch;
-use futures::future::join_all;
+use futures::{TryFutureExt, future::join_all};
 use sqlx::FromRow;
 use tokio_util::sync::CancellationToken;
 
@@ -20,6 +20,7 @@ use crate::{
     announcements::{Affected, Announcement, Listener, Renewal},
     bots::MemberBot,
     database::{Flag, Id, Json},
+    failure::empty_if_gone,
     network::{Allowance, KeptHosts},
     now,
     tools::Log,
@@ -69,8 +70,8 @@ impl Environments {
         place: Place,
         bytes: usize,
     ) -> Result<Option<EnvironmentRun>> {
-        self.projects.get(bot.id, place.project).await?;
-        self.run_of(&place, bytes).await
+        let project = self.projects.get(bot.id, place.project);
+        empty_if_gone(project.and_then(|_| self.run_of(&place, bytes)).await)
     }
 
     pub(super) async fn run_of(

@@ -2,7 +2,9 @@
 //!
 //! Berth's own work gets none of it, since an agent can put programs into the user's folders.
 
-use berth_model::{Problem, Project, UserId, Variable, review::Identity};
+use std::path::Path;
+
+use berth_model::{Problem, Project, Recipe, UserId, Variable, review::Identity};
 use berth_workspace::{GIT_CONFIG, HOME, Launch};
 
 use super::Projects;
@@ -35,7 +37,7 @@ impl Projects {
         launch.path = tool_path(project, &launch.directory);
         launch
             .env
-            .extend(project.recipe.iter().flat_map(|it| it.variables.clone()));
+            .extend(recipe_variables(project, &launch.directory));
         launch
             .env
             .extend(variables.iter().map(SavedVariable::in_workspace));
@@ -65,7 +67,8 @@ impl Projects {
         let quote = |text: &str| shlex::try_quote(text).unwrap_or_default().into_owned();
         let mut by_project = String::from("case $1 in\n");
         for project in &projects {
-            let of_recipe = project.recipe.iter().flat_map(|it| it.variables.clone());
+            // The shell puts its folder in the place of the dot.
+            let of_recipe = recipe_variables(project, ".").into_iter();
             let unshadowed = of_recipe.filter(|(name, _)| of(None).all(|it| it.0 != *name));
             let settings = unshadowed.chain(of(Some(project.id)));
             let settings =
@@ -120,11 +123,31 @@ impl Projects {
 
 /// The project's own first, then the user's. Before its owner's approval a project adds none.
 pub fn tool_path(project: &Project, directory: &str) -> Vec<String> {
-    let own = [format!("{directory}/.venv/bin"), tools::folder(project.id)];
+    let venv = venv(project, directory).unwrap_or_else(|| format!("{directory}/.venv"));
+    let own = [format!("{venv}/bin"), tools::folder(project.id)];
     let own = own
         .into_iter()
         .filter(|it| project.recipe.is_some() && !it.contains(':'));
     own.chain(user_path()).collect()
+}
+
+fn recipe_variables(project: &Project, directory: &str) -> Vec<(String, String)> {
+    let mut variables = project.recipe.clone().unwrap_or_default().variables;
+    // uv has a variable of its own. The last of a name counts.
+    for name in [Recipe::VENV, "UV_PROJECT_ENVIRONMENT"] {
+        variables.extend(venv(project, directory).map(|path| (name.to_owned(), path)));
+    }
+    variables
+}
+
+fn venv(project: &Project, directory: &str) -> Option<String> {
+    let (_, path) = project
+        .recipe
+        .as_ref()?
+        .variables
+        .iter()
+        .rfind(|(name, _)| name == Recipe::VENV)?;
+    Some(Path::new(directory).join(path).display().to_string())
 }
 
 fn user_path() -> impl Iterator<Item = String> {

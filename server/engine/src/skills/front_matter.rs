@@ -80,17 +80,42 @@ pub fn toml(skill: &Skill) -> String {
 
 pub fn prompt(skill: &Skill, arguments: &str) -> String {
     let Skill { name, text, .. } = skill;
-    let mut prompt = text.replace("${CLAUDE_SKILL_DIR}", &format!("{FOLDER}/skills/{name}"));
-    if prompt.contains("$ARGUMENTS") {
-        prompt = prompt.replace("$ARGUMENTS", arguments);
-    } else if !arguments.is_empty() {
-        prompt += &format!("\n\nThe user adds: {arguments}");
-    }
+    let text = text.replace("${CLAUDE_SKILL_DIR}", &format!("{FOLDER}/skills/{name}"));
+    let text = fill(&text, arguments);
     let files = match skill.files {
         0 => String::new(),
         _ => format!(" Its files are in {FOLDER}/skills/{name}."),
     };
-    format!("Follow the user's /{name}.{files}\n\n{prompt}")
+    format!(
+        "Run /{name} {arguments}\n\nIts instructions follow, so do not look it up.{files}\n\n{text}"
+    )
+}
+
+/// Codex counts `$1` as the first word, and Claude Code `$0`. A number with no word stays as it is.
+fn fill(text: &str, arguments: &str) -> String {
+    let words = shlex::split(arguments)
+        .unwrap_or_else(|| arguments.split_whitespace().map(str::to_owned).collect());
+    let first = u32::from(!text.contains("$0"));
+    let mut parts = text.split('$');
+    let mut filled = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let number = |at: usize| part[at..].chars().next()?.to_digit(10);
+        let word = |number: u32| Some(words.get(number as usize)?.as_str());
+        let (value, length) = match part.strip_prefix("ARGUMENTS") {
+            Some(rest) if rest.starts_with('[') && rest.get(2..3) == Some("]") => {
+                (number(10).and_then(word), 12)
+            }
+            Some(_) => (Some(arguments), 9),
+            None => (
+                number(0)
+                    .filter(|_| number(1).is_none())
+                    .and_then(|it| word(it.checked_sub(first)?)),
+                1,
+            ),
+        };
+        filled.extend(value.map_or(["$", part], |value| [value, &part[length..]]));
+    }
+    filled
 }
 
 #[cfg(test)]

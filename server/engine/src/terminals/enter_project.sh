@@ -2,12 +2,12 @@
 # Sourced before each prompt. Gives the shell the tools and variables of the project that it is in.
 
 berth_set() {
-    if [[ -v $1 ]]; then berth_undo+="export $1=$(printf %q "${!1}"); "; else berth_undo+="unset $1; "; fi
+    if [[ -v $1 ]]; then berth_undo="export $1=$(printf %q "${!1}"); $berth_undo"; else berth_undo="unset $1; $berth_undo"; fi
     export "$1=$2"
 }
 
 berth_enter() {
-    local name=${PWD#/workspace/} folder link path=
+    local name=${PWD#/workspace/} folder link tools="" venv="" path=""
     name=${name%%/*}
     folder=/workspace/$name
     if [[ $name == .worktrees ]]; then
@@ -17,17 +17,22 @@ berth_enter() {
         name=${link#gitdir: /workspace/}
         name=${name%%/*}
     fi
-    if [[ -n $name && -L /opt/berth/tools/names/$name ]]; then
-        link=$(readlink "/opt/berth/tools/names/$name")
-        path=$folder/.venv/bin:/opt/berth/tools/${link#../}:
-    fi
-    [[ $folder:$path != "${berth_entered:-}" ]] || return 0
-    PATH=/opt/berth/bin:$path${PATH#/opt/berth/bin:"${berth_path:-}"}
-    berth_entered=$folder:$path berth_path=$path
+    [[ -n $name && -L /opt/berth/tools/names/$name ]] && tools=$(readlink "/opt/berth/tools/names/$name")
+    [[ $folder:$tools != "${berth_entered:-}" ]] || return 0
     eval "${berth_undo:-}"
-    berth_undo=
+    berth_entered=$folder:$tools berth_undo=
     set -- "$name"
     eval "$BERTH_PROJECT_VARIABLES"
+    if [[ ${VIRTUAL_ENV:-} == ./* ]]; then
+        venv=$folder/${VIRTUAL_ENV#./}
+        export VIRTUAL_ENV=$venv UV_PROJECT_ENVIRONMENT=$venv
+    fi
+    [[ -z $tools ]] || path=${venv:-$folder/.venv}/bin:/opt/berth/tools/${tools#../}:
+    PATH=/opt/berth/bin:$path${PATH#/opt/berth/bin:"${berth_path:-}"}
+    berth_path=$path
 }
+
+# For a command that follows on the same line.
+cd() { builtin cd "$@" && berth_enter; }
 
 berth_enter

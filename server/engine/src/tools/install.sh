@@ -20,6 +20,11 @@ mkdir -p "$HOME" "$folder" "$tools/names"
 add_programs() {
     prefix=$("$BERTH_MISE" where "$1")
     variables=$("$BERTH_MISE" env --shell bash "$1" | grep -Ev '^export (PATH|CARGO_HOME)=' || :)
+    # conda-forge's Go would call a C compiler that it does not bring. Go's own build takes the system's, if there is one.
+    # shellcheck disable=SC2016
+    case $1 in
+        conda:go@*) variables='export CC="${CC:-cc}" CXX="${CXX:-c++}"; command -v ${CC%% *} >/dev/null || export CGO_ENABLED=0' ;;
+    esac
     for programs in $("$BERTH_MISE" bin-paths "$1"); do
         for program in "$programs"/*; do
             command=${program##*/}
@@ -46,12 +51,20 @@ for sources in "$@"; do
             break
         fi
     done
-    [ -n "$installed" ]
-    add_programs "$installed"
+    if [ -n "$installed" ]; then add_programs "$installed"; else missing="${missing:-} $source"; fi
 done
+
+# The others work meanwhile. Under another name, so that the next set-up tries again.
+if [ -n "${missing:-}" ]; then
+    version=$version.partial
+    rm -rf "$tools/sets/$version"
+    mv "$folder" "$tools/sets/$version"
+fi
 
 old=$(readlink "$tools/sets/$set" || :)
 ln -sfn "$version" "$tools/sets/$set.new"
 mv -T "$tools/sets/$set.new" "$tools/sets/$set"
 [ -z "$name" ] || ln -sfn "../sets/$set" "$tools/names/$name"
-rm -rf "$tools/sets/${old:-none}" "$MISE_DATA_DIR/conda-packages" "$MISE_DATA_DIR/downloads"
+[ "$old" = "$version" ] || rm -rf "$tools/sets/${old:-none}"
+rm -rf "$MISE_DATA_DIR/conda-packages" "$MISE_DATA_DIR/downloads"
+[ -z "${missing:-}" ] || { echo "Could not install:$missing"; exit 1; }
