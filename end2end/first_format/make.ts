@@ -58,7 +58,7 @@ async function addWork(): Promise<void> {
     headers,
     body: "A memo.",
   });
-  const talk = new Talk(api, scene, { access: "ask" }, role.id);
+  const talk = new Talk(api, scene, { access: "ask" }, { role: role.id });
   const work = script(
     { think: "Planning." },
     { steps: [{ text: "Write", status: "in_progress" }] },

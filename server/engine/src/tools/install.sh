@@ -28,7 +28,7 @@ add_programs() {
     for programs in $("$BERTH_MISE" bin-paths "$1"); do
         for program in "$programs"/*; do
             command=${program##*/}
-            [ -x "$program" ] && [ -f "$program" ] && [ ! -e "$folder/$command" ] || continue
+            if [ ! -x "$program" ] || [ ! -f "$program" ] || [ -e "$folder/$command" ]; then continue; fi
             # mise wraps a conda program in its package's environment. That would give Maven a JDK
             # other than the project's, and make uv take the package for the project's Python.
             case $1 in
