@@ -185,7 +185,8 @@ provide_channel() {
     find "$channel/packages" -name repodata_record.json -exec mv --backup=numbered -t "$channel/records" {} +
     find "$channel/packages" -type f \( -name '*.conda' -o -name '*.tar.bz2' \) -exec mv -t "$channel" {} +
     rm -rf "$channel/packages"
-    /usr/bin/python3 -m pip download -q --only-binary :all: --python-version 3.13 -d "$channel/wheels" pip pytest six
+    provide_program pip3 python3-pip python3-pip python-pip pip
+    pip3 download -q --only-binary :all: --python-version 3.13 -d "$channel/wheels" pip pytest six
     echo "$tools" >"$channel/complete"
 }
 
