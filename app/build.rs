@@ -10,9 +10,10 @@ use serde_json::Value;
 
 const SPRITE: &str = "../server/assets/icons.svg";
 /// The groups of texts that `wording::sentence` finds by the name of an enum's variant.
-const GROUPS: [&str; 5] = [
+const GROUPS: [&str; 6] = [
     "problem",
     "stop",
+    "review/doubt",
     "review/problem",
     "audit/deed",
     "chat/notice",

@@ -18,6 +18,7 @@ mod store;
 mod text_node;
 
 pub use approval::Approvals;
+pub use attachments::size_text;
 pub use composer::ChipMenu;
 pub use markdown::{MAX_CODE_BYTES, Piece, coloured};
 pub use new_chat::{NewChatPage, new_chat_address, prepare_new_chat};

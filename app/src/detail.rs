@@ -10,6 +10,7 @@ mod members;
 mod network;
 mod projects;
 mod schedules;
+mod storage;
 mod terminal;
 mod variables;
 mod workspace;
@@ -72,11 +73,23 @@ impl Detail {
         self.loaded.change(call, work);
     }
 
-    /// Starts from the latest settings, since each tab edits only some of them.
+    /// Saves only what `edit` changes.
     fn change_settings(self, call: Call, edit: impl FnOnce(&mut BotSettings)) {
-        let mut settings = self.about.get_untracked().settings;
+        self.change_settings_from(self.about.get_untracked().settings, call, edit);
+    }
+
+    fn change_settings_from(
+        self,
+        before: BotSettings,
+        call: Call,
+        edit: impl FnOnce(&mut BotSettings),
+    ) {
+        let mut settings = before.clone();
         edit(&mut settings);
-        self.change(call, api::save_bot_settings(self.bot, settings));
+        self.change(
+            call,
+            api::save_bot_settings(self.bot, settings, Some(before)),
+        );
     }
 }
 

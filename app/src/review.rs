@@ -8,6 +8,7 @@ mod change_tree;
 mod changes;
 mod code;
 mod comments;
+mod commit_draft;
 mod diff;
 mod files;
 mod files_tab;
@@ -23,7 +24,7 @@ use berth_model::{
     BotId, ChatId, ChatSummary, Seq, Topic,
     review::{FilePath, Place, RewindScope, TurnChanges},
 };
-pub use branch_menu::branch_menu;
+pub use branch_menu::{PlannedWorktree, branch_menu};
 pub use change_tree::line_counts;
 use comments::Comments;
 use files::Cursor;
@@ -56,8 +57,7 @@ struct Review {
     oldest: RwSignal<Option<Seq>>,
     turns: Loaded<Vec<TurnChanges>>,
     comments: Comments,
-    commit_message: RwSignal<String>,
-    left_out: RwSignal<Vec<FilePath>>,
+    commit: commit_draft::CommitDraft,
     cursor: Cursor,
     rewind: RwSignal<RewindScope>,
     rewind_open: RwSignal<bool>,
@@ -104,8 +104,7 @@ pub fn provide_review(chat: Signal<ChatSummary>, working: Signal<bool>, send: Ca
         oldest,
         turns: turns.follow(Topic::Files(bot)),
         comments: Comments::of(id),
-        commit_message: RwSignal::default(),
-        left_out: RwSignal::default(),
+        commit: commit_draft::CommitDraft::of(id),
         cursor: Cursor::default(),
         rewind: RwSignal::new(RewindScope::From(0)),
         rewind_open: RwSignal::new(false),

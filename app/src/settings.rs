@@ -2,6 +2,7 @@
 
 mod account;
 mod audit;
+mod dependants;
 mod models;
 pub mod moment;
 mod people;

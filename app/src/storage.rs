@@ -34,13 +34,29 @@ pub fn write_list<T: Serialize>(key: &str, list: &[T]) -> bool {
     write(key, json.filter(|_| !list.is_empty()).as_deref())
 }
 
+fn keys() -> Vec<String> {
+    let all = |storage: Storage| {
+        Vec::from_iter(
+            (0..storage.length().unwrap_or(0)).filter_map(|index| storage.key(index).ok()?),
+        )
+    };
+    storage().map(all).unwrap_or_default()
+}
+
+/// Moves each value for whose key there is a new one.
+pub fn rename(new_key: impl Fn(&str) -> Option<String>) {
+    for key in keys() {
+        if new_key(&key).is_some_and(|new| write(&new, read(&key).as_deref())) {
+            write(&key, None);
+        }
+    }
+}
+
 /// Removes drafts and all else that the browser's next user should not find, and returns it.
 pub fn take_private() -> Vec<(String, String)> {
-    let Some(storage) = storage() else {
-        return Vec::new();
-    };
-    let keys = (0..storage.length().unwrap_or(0)).filter_map(|index| storage.key(index).ok()?);
-    let keys = keys.filter(|key| key.starts_with("berth.") && !key.starts_with(PUSH));
+    let keys = keys()
+        .into_iter()
+        .filter(|key| key.starts_with("berth.") && !key.starts_with(PUSH));
     let taken: Vec<_> = keys
         .filter_map(|key| read(&key).map(|value| (key, value)))
         .collect();

@@ -42,13 +42,13 @@ spec:
               containerPort: 7420
           # The first start waits for a node to pull the workspace image.
           startupProbe:
-            httpGet: { path: /healthz, port: http }
+            httpGet: { path: "/healthz?disk=ignore", port: http }
             periodSeconds: 2
             failureThreshold: 300
           readinessProbe:
-            httpGet: { path: /healthz, port: http }
+            httpGet: { path: "/healthz?disk=ignore", port: http }
           livenessProbe:
-            httpGet: { path: /healthz, port: http }
+            httpGet: { path: "/healthz?disk=ignore", port: http }
             timeoutSeconds: 5
             failureThreshold: 6
           resources:

@@ -22,6 +22,8 @@ export interface Issuer extends Service {
   };
   /** Every set of tokens handed out, oldest first. */
   issued: Tokens[];
+  /** The tokens that were given back. */
+  revoked: string[];
   /** These three settle the sign-in that shows this code, or else the newest. */
   approve(userCode?: string): void;
   deny(userCode?: string): void;
@@ -44,6 +46,7 @@ export async function startIssuer(): Promise<Issuer> {
   const settings = { deviceLogin: true, accessTokenSeconds: 3600, drops: 0 };
   const signIns: SignIn[] = [];
   const issued: Tokens[] = [];
+  const revoked: string[] = [];
   const spent = new Map<string, string>();
 
   function begin(body: Json): Answer {
@@ -103,6 +106,11 @@ export async function startIssuer(): Promise<Issuer> {
     "POST /api/accounts/deviceauth/usercode": begin,
     "POST /api/accounts/deviceauth/token": poll,
     "POST /oauth/token": grant,
+    "POST /oauth/revoke": ({ token }) => {
+      spent.set(token, "refresh_token_invalidated");
+      revoked.push(token);
+      return [200, {}];
+    },
     "GET /codex/device": () => [200, { message: "This sign-in service is scripted." }],
   };
   const service = await serve((request, response) => {
@@ -126,6 +134,7 @@ export async function startIssuer(): Promise<Issuer> {
     ...service,
     settings,
     issued,
+    revoked,
     approve: settle("approved"),
     deny: settle("denied"),
     expire: settle("expired"),

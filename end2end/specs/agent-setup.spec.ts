@@ -26,6 +26,8 @@ const DUMP = script({
   run: `(cat /proc/[0-9]*/environ; find "$HOME" /tmp -type f -exec cat {} +) >dump 2>&1; true`,
 });
 
+const CHATGPT_ACCESS = `token=$(node -p 'require(process.env.CODEX_HOME + "/auth.json").tokens.access_token'); base=https://chatgpt.com/backend-api`;
+
 for (const agent of AGENTS) {
   test(`${agent} with a pasted API key and base URL`, async ({ seed, api, model, page }) => {
     const bot = await seed.bot();
@@ -206,8 +208,20 @@ test("Codex signs in by device code", async ({ seed, api, berth, model, issuer, 
   const kept = Object.values(filesBelow(join(berth.dataDir, "bots"))).join() + berth.log;
   expect(issuer.issued.flatMap(Object.values).filter((token) => kept.includes(token))).toEqual([]);
 
+  const reach = (method: string, path: string) =>
+    `curl -so /dev/null -w '%{http_code} ' -X ${method} -H "authorization: Bearer $token" "$base${path}"`;
+  const probes = [
+    reach("GET", "/wham/usage"),
+    reach("POST", "/wham/tasks"),
+    reach("GET", "/wham/tasks/list"),
+  ];
+  const { tools } = await talks[0].turn(script({ run: `${CHATGPT_ACCESS}; ${probes.join("; ")}` }));
+  expect(tools[0].output).toMatch(/^(200|404) 40[13] 40[13]/);
+  expect(model.requests.filter(({ path }) => path.includes("/tasks"))).toEqual([]);
+
   await button(row, "Sign out").click();
   await expect(row).toContainText("Needs setup");
+  await expect.poll(() => issuer.revoked).toEqual([issuer.issued[1]?.refresh_token]);
 });
 
 test("OpenCode runs a turn from its preset", async ({ seed, api, model, page }) => {

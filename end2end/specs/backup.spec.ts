@@ -118,7 +118,7 @@ test("what cannot be restored or opened is refused, and nothing changes", async 
     [whole.subarray(0, whole.length - 40), "is damaged"],
     [flipped, "is damaged"],
     [Buffer.from("no archive"), "is no Berth backup"],
-    [edited('"format": 1', '"format": 9'), "a newer Berth"],
+    [edited('"format": 2', '"format": 9'), "a newer Berth"],
     [edited(/"schema": \d/, '"schema": 9'), "a newer Berth"],
     [edited('"password_hash"', '"password_mash"'), "nothing was restored"],
   ] as const) {

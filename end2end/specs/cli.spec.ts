@@ -2,7 +2,9 @@ import { randomUUID } from "node:crypto";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { ADMIN, test as base, expect, KEYS, PLAIN_ANSWER, script, visit } from "../fixtures.ts";
+import { commitFiles } from "../scripted/git.ts";
 import { CommandLine } from "../support/command.ts";
+import { handOver } from "./support/host.ts";
 
 const test = base.extend<{ cli: CommandLine }>({
   cli: async ({ berth }, use) => {
@@ -222,4 +224,21 @@ test.describe("below a sub-path", () => {
     });
     expect(await cli.ok(["exec", "helper", "--", "pwd"])).toBe("/workspace");
   });
+});
+
+test("run shares the project's folder unless it is given --worktree", async ({ cli, seed, model }) => {
+  const scene = await seed.scene("berth");
+  commitFiles(scene.project.path, { "a.txt": "one\n" });
+  handOver(scene.project);
+  await seed.chat(scene, script({ hold: "busy" }));
+  await model.reached("busy");
+  const where = [
+    ...RUN,
+    "--access",
+    "no-approvals",
+    `Look around ${script({ run: "pwd; git branch --show-current" }, { echo: true })}`,
+  ];
+  expect(await cli.ok(where)).toContain("/workspace/sample");
+  expect(await cli.ok([...where, "--worktree"])).toMatch(/\/workspace\/\.worktrees\/\S+\s+\S*look-around/);
+  model.release("busy");
 });

@@ -4,8 +4,7 @@ import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { ADMIN, expect, script, test } from "../fixtures.ts";
 import type { Json } from "../scripted/loopback.ts";
-import type { Berth } from "../support/berth.ts";
-import { remounted } from "./support/remounted.ts";
+import { onSmallDisk } from "./support/remounted.ts";
 import { Talk } from "./support/talk.ts";
 
 const SEED = 20_261;
@@ -75,16 +74,6 @@ test("kills at many points of a turn lose nothing", async ({ seed, api, berth })
   }
 });
 
-/** The server again, with a copy of its data on a disk that a file named `filler` can fill. */
-function onSmallDisk(berth: Berth, { isFull }: { isFull: boolean }, body: (disk: string) => Promise<void>) {
-  berth.expectError(/database or disk is full/);
-  const { dataDir } = berth;
-  const mounts = ["--bind", dataDir, "/mnt", "--size", `${DISK_BYTES}`, "--tmpfs", dataDir];
-  const fill = isFull ? ` && ! cat /dev/zero 2>/dev/null >'${dataDir}/filler'` : "";
-  const prelude = `cp -a /mnt/. '${dataDir}'${fill}`;
-  return remounted(berth, { mounts, prelude }, (root) => body(root + dataDir));
-}
-
 test("a full disk acknowledges nothing, and the chat goes on once there is room", async ({
   seed,
   api,
@@ -94,7 +83,8 @@ test("a full disk acknowledges nothing, and the chat goes on once there is room"
   const talk = new Talk(api, await seed.scene("berth"));
   await talk.turn("Before");
 
-  await onSmallDisk(berth, { isFull: false }, async (disk) => {
+  berth.expectError(/database or disk is full/);
+  await onSmallDisk(berth, { bytes: DISK_BYTES }, async (disk) => {
     await talk.send(script({ say: "Stored. " }, { hold: "full" }, { count: 5000 }));
     await model.reached("full");
     expect(() => writeFileSync(join(disk, "filler"), Buffer.alloc(DISK_BYTES))).toThrow("ENOSPC");
@@ -123,7 +113,8 @@ test("a turn goes on when the server started on a full disk, once there is room"
   await berth.kill();
   model.release("killed");
 
-  await onSmallDisk(berth, { isFull: true }, async (disk) => {
+  berth.expectError(/database or disk is full/);
+  await onSmallDisk(berth, { bytes: DISK_BYTES, isFull: true }, async (disk) => {
     await expect.poll(() => berth.log).toContain("disk is full");
     rmSync(join(disk, "filler"));
     expect(await talk.ended()).toMatchObject({ reason: "completed", text: "Went on." });

@@ -142,7 +142,7 @@ test("chats work in parallel in worktrees, and deleting names unsaved work", asy
   model.release("apart");
   await button(page, "Allow once").click();
   await expect(footers(page)).toContainText("a.txt");
-  await expect(footers(page)).not.toContainText("Another chat");
+  await expect(footers(page)).not.toContainText("may not be the agent’s");
   model.release("shared");
   expect(textOf(project, "a.txt")).toBe("shared\n");
   await choose("Worktree: apart", "main");

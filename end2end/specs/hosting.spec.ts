@@ -1,5 +1,7 @@
 import { execFileSync } from "node:child_process";
+import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
+import { get } from "node:http";
 import { basename, join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { ADMIN, expect, hydrated, PLAIN_ANSWER, reload, script, visit } from "../fixtures.ts";
@@ -139,6 +141,24 @@ test("forwarded headers count only from a trusted proxy", async ({ berth, api })
   for (let attempt = 0; attempt < 5; attempt++) await signIn(proxied, "a wrong password");
   expect(await signIn(proxied)).toMatchObject({ status: 429 });
   expect(await signIn({ ...proxied, "x-forwarded-for": "198.51.100.8" })).toMatchObject({ status: 200 });
+});
+
+test("a server on loopback refuses a name that is not its own", async ({ berth }) => {
+  const { port } = new URL(berth.url);
+  const status = async (host: string): Promise<number | undefined> => {
+    const [reply] = await once(
+      get(`${berth.url}/login`, { headers: { host: `${host}:${port}` } }),
+      "response",
+    );
+    return reply.resume().statusCode;
+  };
+  expect(await Promise.all(["localhost", "127.0.0.1", "rebound.example"].map(status))).toEqual([
+    200, 200, 403,
+  ]);
+  await expect(
+    berth.apiFor(ADMIN.name)("set_up", { token: "x", name: "x", password: ADMIN.password }),
+  ).rejects.toThrow();
+  await expect.poll(() => berth.log).toMatch(/rebound\.example.*wrong setup token/s);
 });
 
 test("metrics need their token and name nobody", async ({ berth, api, seed }) => {

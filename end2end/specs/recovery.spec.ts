@@ -103,7 +103,8 @@ test.describe(() => {
           berth.dataDir,
           "bots",
           scene.bot,
-          "home",
+          "private/sessions",
+          talk.id,
           agent === "codex" ? ".codex/sessions" : ".claude/projects",
         ),
       );

@@ -13,6 +13,7 @@ const numbered = (count: number): string =>
 
 test("the whole job, from a private clone to the push", async ({
   page,
+  api,
   seed,
   model,
   privateGit,
@@ -30,7 +31,7 @@ test("the whole job, from a private clone to the push", async ({
     page,
     `/chats/${await seed.chat({ bot, agent, project }, `Greet warmly\n${task}`, "no_approvals")}`,
   );
-  const review = pane(page);
+  const [review, place] = [pane(page), { project: project.id }];
 
   await test.step("the turn ends with its files, and a diff marks the changed words", async () => {
     await expect(footers(page)).toContainText(/Changed files: 3\s*\+2 −1/);
@@ -103,6 +104,9 @@ test("the whole job, from a private clone to the push", async ({
     await button(review, "Pull").click();
     await expect(review).toContainText("merged them with yours");
     await button(review, "Push").click();
+    await expect(dialog(page)).toContainText(/Last commit: \w+ Merge/);
+    const stale = { ...(await api("push_plan", { bot, place })), commit: "0000000 Unseen" };
+    await expect(api("push", { bot, place, shown: stale })).rejects.toThrow("PushChanged");
     await button(dialog(page), "Push").click();
     await expect(review).toContainText("Pushed.");
     expect(privateGit.git("site", "log", "-1", "--format=%an <%ae> %s", "main^")).toBe(
@@ -127,7 +131,7 @@ test("a rewind keeps others' edits and flags overlaps", async ({ page, seed, mod
   await seed.chat(scene, script({ write: "other.txt", content: "other\n" }), "no_approvals");
   await expect.poll(() => existsSync(join(project.path, "other.txt"))).toBe(true);
   model.release("both");
-  await expect(footers(page).nth(1)).toContainText("Another chat worked in this folder");
+  await expect(footers(page).nth(1)).toContainText("may not be the agent’s");
   const byHand = {
     "apart.txt": textOf(project, "apart.txt").replace("line 19", "hand"),
     "clash.txt": "hand\n",

@@ -57,8 +57,18 @@ test(`Codex keeps the promises on ${backend}`, async ({ page, berth, model, seed
     const turn = await talk.turn(
       script({ run: "cat a.txt; echo two > a.txt", escalate: false }, { echo: true }),
     );
-    expect(turn.text).toMatch(/one.*Read-only file system/s);
+    expect(turn.text, turn.detail).toMatch(/one.*Read-only file system/s);
     expect(await read("a.txt")).toBe("one\n");
+  });
+
+  await test.step("Plan cannot write until the plan is approved", async () => {
+    await talk.setAccess("no_approvals");
+    await talk.setAccess("plan");
+    await talk.send(script({ run: "touch early" }, { plan: "# A plan" }, { run: "touch planned" }));
+    await talk.answer();
+    expect(await talk.answer()).toHaveProperty("plan");
+    expect(await talk.ended()).toMatchObject({ reason: "completed" });
+    expect((await names()).filter((name) => /early|planned/.test(name))).toEqual(["planned"]);
   });
 
   await test.step("the key reaches the model, and is nowhere in the container", async () => {
@@ -101,6 +111,9 @@ test(`Codex keeps the promises on ${backend}`, async ({ page, berth, model, seed
     expect((await talk.turn(script({ run: `${commit}; ${run}` }, { echo: true }))).text).toMatch(expected);
     const side = new Talk(api, scene, { access: "no_approvals" }, { worktree_branch: "side" });
     expect((await side.turn(script({ run }, { echo: true }))).text).toMatch(expected);
+    const look = script({ run: "grep -rls '[h]eliotrope' /home /var/berth; echo searched" });
+    expect((await side.turn(look)).tools[0].output).toBe("searched\n");
+    await side.call("delete_chat");
   });
 
   await test.step("the terminal and the file browser see the same files", async () => {
@@ -129,7 +142,7 @@ test(`Codex keeps the promises on ${backend}`, async ({ page, berth, model, seed
     expect(await changed()).toContain("a.txt");
   });
 
-  await test.step("a backup holds the projects and the home", async () => {
+  await test.step("a backup holds the projects and the snapshots", async () => {
     const file = join(scratch, "berth.tar.gz");
     await berth.cli(["backup", file, "--data-dir", berth.dataDir, "--with-key"]);
     expect((await talk.state()).agent_live).toBe(true);
@@ -141,7 +154,6 @@ test(`Codex keeps the promises on ${backend}`, async ({ page, berth, model, seed
     const { text, version } = (await api("read_file", { bot, place, path: "a.txt" })).Text;
     await api("save_file", { bot, place, path: "a.txt", text: `${text}more\n`, version });
     expect(await read("a.txt")).toBe("edited\nmore\n");
-    // A diff comes from the snapshots, which lie in the home.
     expect(JSON.stringify(await talk.call("diff", { scope: "chat", path: "a.txt" }))).toContain("one");
   });
 });

@@ -21,7 +21,7 @@ use std::sync::Arc;
 use axum::{
     Router,
     extract::{DefaultBodyLimit, FromRequestParts, OriginalUri, Request, State},
-    http::{StatusCode, request::Parts},
+    http::{StatusCode, Uri, request::Parts},
     middleware::{Next, from_fn, from_fn_with_state, map_request, map_request_with_state},
     response::{IntoResponse, Redirect, Response},
     routing::{get, post},
@@ -31,6 +31,7 @@ use berth_app::{
     paths::{at, base},
 };
 use berth_engine::{Caller, Engine};
+use berth_model::Problem;
 use failure::Failure;
 use tokio_util::sync::CancellationToken;
 use tower_http::compression::CompressionLayer;
@@ -42,6 +43,8 @@ pub struct Server {
     pub engine: Engine,
     pub stopping: CancellationToken,
     pub exposure: Arc<Exposure>,
+    /// It listens on a loopback address.
+    pub is_local: bool,
 }
 
 pub fn router(server: Server, metrics_token: Option<&str>) -> Router {
@@ -79,6 +82,7 @@ pub fn router(server: Server, metrics_token: Option<&str>) -> Router {
             .layer(from_fn(add_slash));
     }
     routes
+        .layer(from_fn_with_state(server.clone(), guard::check_host))
         .layer(map_request_with_state(server.clone(), forwarded::identify))
         .layer(from_fn(guard::protect_response))
         .layer(from_fn(spans::open))
@@ -94,11 +98,15 @@ async fn add_slash(OriginalUri(uri): OriginalUri, request: Request, next: Next) 
     }
 }
 
-async fn health(State(server): State<Server>) -> (StatusCode, &'static str) {
-    if server.engine.healthy().await {
-        (StatusCode::OK, "ok\n")
-    } else {
-        (StatusCode::SERVICE_UNAVAILABLE, "unhealthy\n")
+/// A full disk is freed from the pages, so a probe that would restart or hide the server passes `?disk=ignore`.
+async fn health(State(server): State<Server>, uri: Uri) -> (StatusCode, &'static str) {
+    match server.engine.health().await {
+        Ok(()) => (StatusCode::OK, "ok\n"),
+        Err(Problem::DiskFull) if uri.query() == Some("disk=ignore") => {
+            (StatusCode::OK, "the disk is full\n")
+        }
+        Err(Problem::DiskFull) => (StatusCode::SERVICE_UNAVAILABLE, "the disk is full\n"),
+        Err(_) => (StatusCode::SERVICE_UNAVAILABLE, "unhealthy\n"),
     }
 }
 

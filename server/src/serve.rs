@@ -68,6 +68,7 @@ pub async fn run(options: Serve) -> Result<()> {
         engine: engine.clone(),
         stopping: stopping.clone(),
         exposure: exposure.clone(),
+        is_local: address.ip().is_loopback(),
     };
     router.get_or_init(|| http::router(server, metrics_token));
     print_address(&engine, &exposure, address).await?;

@@ -29,6 +29,14 @@ impl Access {
         Self::Plan,
     ];
 
+    /// In the other modes the projects are mounted read-only.
+    pub fn may_write(self) -> bool {
+        match self {
+            Self::Ask | Self::AutoEdits | Self::NoApprovals => true,
+            Self::ReadOnly | Self::Plan => false,
+        }
+    }
+
     pub fn decide(self, subject: &Subject, rules: &[Rule]) -> Verdict {
         let ruled = subject.rule().is_some_and(|rule| rules.contains(&rule));
         let action = match (subject, self) {
@@ -39,9 +47,21 @@ impl Access {
             (Subject::Request(_), Self::Ask | Self::AutoEdits | Self::NoApprovals) => {
                 return Verdict::AskUser;
             }
-            (Subject::Push { .. }, Self::NoApprovals) => return Verdict::Allow,
             (Subject::Push { .. }, Self::ReadOnly | Self::Plan) => return Verdict::Refuse,
-            (Subject::Push { .. }, Self::Ask | Self::AutoEdits) => return Verdict::AskUser,
+            (Subject::Push { .. }, _) if ruled => return Verdict::Allow,
+            (
+                Subject::Push {
+                    updates,
+                    always_asks: false,
+                    ..
+                },
+                Self::NoApprovals,
+            ) if updates.iter().all(|it| it.only_adds() && !it.is_default) => {
+                return Verdict::Allow;
+            }
+            (Subject::Push { .. }, Self::Ask | Self::AutoEdits | Self::NoApprovals) => {
+                return Verdict::AskUser;
+            }
             (Subject::Plan { .. } | Subject::Host { .. }, Self::ReadOnly) => {
                 return Verdict::Refuse;
             }

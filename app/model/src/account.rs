@@ -31,6 +31,7 @@ pub struct Invitation {
     /// The user whose password it resets. Without one it adds a user.
     pub resets: Option<String>,
     pub admin: bool,
+    pub issued_by: Option<String>,
     pub expires_at: Timestamp,
 }
 

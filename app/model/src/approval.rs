@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{ApprovalId, Choice, RuleId, ToolCall, ToolKind};
+use crate::{ApprovalId, Choice, RefUpdate, RuleId, ToolCall, ToolKind};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Approval {
@@ -31,6 +31,9 @@ pub enum Subject {
         /// Git LFS uploads its files first, in a request of its own that updates nothing.
         #[serde(default)]
         lfs_files: usize,
+        /// The project asks about every push.
+        #[serde(default)]
+        always_asks: bool,
     },
     Request(SecretRequest),
 }
@@ -53,17 +56,13 @@ impl SecretRequest {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct RefUpdate {
-    /// Such as `refs/heads/main`.
-    pub name: String,
-    pub deletes: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Action {
     pub call: ToolCall,
     /// It changes only the project's own files, also once symbolic links are followed.
     pub ordinary_edit: bool,
+    /// It was asked in Plan, which follows no rule and so offers none.
+    #[serde(default)]
+    pub in_plan: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -119,6 +118,8 @@ pub enum Rule {
     Tool(String),
     /// This method and address, with any query and body, as in `POST https://example.com/jobs`.
     Request(String),
+    /// Pushes that only add commits to this repository's default branch.
+    Push(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -139,6 +140,7 @@ impl Action {
     pub fn rule(&self) -> Option<Rule> {
         let call = &self.call;
         match &call.command {
+            _ if self.in_plan => None,
             Some(command) => Some(Rule::Command(command.clone())),
             None if call.kind.changes_files() => self.ordinary_edit.then_some(Rule::Edits),
             None if call.kind == ToolKind::Execute || call.title.is_empty() => None,
@@ -175,9 +177,17 @@ impl Subject {
             Self::Request(request) => {
                 Some(Rule::Request(request.summary().split('?').next()?.into()))
             }
-            Self::Plan { .. } | Self::Questions { .. } | Self::Host { .. } | Self::Push { .. } => {
-                None
+            Self::Push {
+                repository,
+                updates,
+                always_asks,
+                ..
+            } => {
+                let is_ordinary = updates.iter().all(RefUpdate::only_adds)
+                    && updates.iter().any(|it| it.is_default);
+                (is_ordinary && !always_asks).then(|| Rule::Push(repository.clone()))
             }
+            Self::Plan { .. } | Self::Questions { .. } | Self::Host { .. } => None,
         }
     }
 
@@ -193,8 +203,10 @@ impl Subject {
             }
             (Self::Questions { .. }, _)
             | (_, Answer::Reply(_))
-            | (Self::Plan { .. } | Self::Push { .. }, Answer::AllowAlways) => false,
-            (Self::Action(_) | Self::Request(_), Answer::AllowAlways) => self.rule().is_some(),
+            | (Self::Plan { .. }, Answer::AllowAlways) => false,
+            (Self::Action(_) | Self::Request(_) | Self::Push { .. }, Answer::AllowAlways) => {
+                self.rule().is_some()
+            }
             (Self::Host { .. }, Answer::AllowAlways) | (_, Answer::AllowOnce) => true,
         }
     }

@@ -38,6 +38,7 @@ pub enum AuditAction {
     CredentialRemoved,
     Approved,
     Denied,
+    Pushed,
     NetworkChanged,
     HostAllowed,
     HostRefused,
@@ -61,7 +62,7 @@ impl AuditAction {
             PasswordChanged | TokenCreated | TokenRevoked | CredentialSaved | CredentialRemoved => {
                 AuditArea::Credentials
             }
-            Approved | Denied => AuditArea::Approvals,
+            Approved | Denied | Pushed => AuditArea::Approvals,
             NetworkChanged | HostAllowed | HostRefused => AuditArea::Network,
         }
     }

@@ -86,9 +86,22 @@ pub struct NewChat {
     /// Gives the chat a worktree of its own, on a new branch of this name.
     #[serde(default)]
     pub worktree_branch: Option<String>,
+    /// Without a `worktree_branch`. The branch is then named after the first message.
+    #[serde(default)]
+    pub worktree: WorktreeChoice,
     /// An IANA name, for the agent's dates. Without a known one they are UTC's.
     #[serde(default)]
     pub time_zone: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WorktreeChoice {
+    #[default]
+    Never,
+    /// If another chat is at work in the project's folder, and that is a repository with a commit.
+    IfBusy,
+    Always,
 }
 
 /// A chat as a page opens it: its last turns, complete up to `seq`.

@@ -133,6 +133,8 @@ pub enum RestartCause {
     NetworkOff,
     TrustWithdrawn,
     CredentialRemoved,
+    /// Someone who had given it work has lost their access.
+    AccessLost,
     /// The agent went on with a prompt that Berth had cancelled.
     IgnoredCancel,
 }

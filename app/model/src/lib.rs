@@ -13,6 +13,7 @@ mod bot;
 mod catalog;
 mod chat;
 mod connection;
+mod dependants;
 pub mod discuss;
 mod environment;
 mod event;
@@ -24,6 +25,7 @@ mod message;
 mod problem;
 mod project;
 pub mod prose;
+mod push;
 pub mod review;
 mod schedule;
 mod search;
@@ -45,16 +47,17 @@ pub use agent::{
 };
 pub use alert::{Alert, AlertKind, PushSubscription, Waiting};
 pub use approval::{
-    Action, Answer, Approval, Decision, Outcome, Question, RefUpdate, Rule, SavedRule,
-    SecretRequest, Subject,
+    Action, Answer, Approval, Decision, Outcome, Question, Rule, SavedRule, SecretRequest, Subject,
 };
 pub use audit::{AuditAction, AuditArea, AuditRecord};
 pub use bot::{Bot, BotSettings, Network};
 pub use catalog::{Catalog, Choice, Command, ModelNote, ModelOption};
+pub use chat::WorktreeChoice;
 pub use chat::{ChatKind, ChatPage, ChatStatus, ChatSummary, Choices, NewChat};
 pub use connection::{
     ConnectedModel, ListedModel, McpOffer, McpServer, McpTransport, SecretHeader,
 };
+pub use dependants::{Dependants, Dependency};
 pub use environment::{EnvironmentRun, EnvironmentState, FilesOff, Proposal, Recipe};
 pub use event::{Event, Logged, Notice, Phase, RestartCause, Step, StepStatus, Usage};
 pub use feed::{Entry, EntryKind, Feed};
@@ -65,6 +68,7 @@ pub use ids::{
 pub use message::{Attachment, Author, Delivery, Draft, Message, Quote, image_type};
 pub use problem::{Field, Problem};
 pub use project::{NewProject, Project, ProjectSource, ProjectState};
+pub use push::{Loss, RefUpdate};
 pub use schedule::{Repeat, Run, Schedule, ScheduleRow, Timing};
 pub use search::{Excerpt, ExportFormat, Passage, SearchHit};
 pub use skills::{Skill, SkillFile, SkillKind};
@@ -74,4 +78,4 @@ pub use tool::{DiffLine, FileDiff, Hunk, LineKind, ToolCall, ToolKind, ToolStatu
 pub use variable::{SECRET_MIN_BYTES, Variable, not_variable, parse_env};
 pub use watchdog::Watchdog;
 pub use wire::{ClientFrame, ServerFrame, Topic};
-pub use workspace::{BackendKind, Limits, WorkspaceState};
+pub use workspace::{BackendKind, Limits, Storage, WorkspaceState};

@@ -25,3 +25,5 @@ pub const SKILLS_BYTES: usize = 24 * 1024 * 1024;
 pub const SKILLS_FILES: usize = 5000;
 /// The id of a model or a reasoning level.
 pub const ID_CHARS: usize = 500;
+/// A request that names the files of a rewind, a commit or a deletion: some 300,000 of them.
+pub const FILE_LIST_BYTES: usize = 64 << 20;

@@ -11,6 +11,8 @@ pub struct Project {
     pub state: ProjectState,
     /// Whether the repository's own agent hooks, skills and MCP servers are on.
     pub trusted: bool,
+    /// No mode and no rule lets an agent push unasked.
+    pub asks_every_push: bool,
     /// Its environment, once the owner has approved one.
     pub recipe: Option<Recipe>,
     /// Why submodules or Git LFS files are missing.

@@ -14,14 +14,16 @@ pub use changes::{
 pub use chat::{GitToken, Place, ReviewScope, RewindScope, TurnChanges};
 pub use files::{Content, FileEntry, FileKind, Listing, Overwrite, Version};
 pub use git::{
-    Branch, GitStatus, Head, Identity, Pulled, Unpushed, UnsavedWork, Upstream, Worktree,
+    Branch, GitStatus, Head, Identity, Pulled, PushPlan, Unpushed, UnsavedWork, Upstream, Worktree,
 };
 pub use path::FilePath;
 pub use problem::ReviewProblem;
-pub use rewind::{Reversal, RewindAction, RewindFile, RewindTurn};
+pub use rewind::{Doubt, Reversal, RewindAction, RewindFile, RewindNotes, Span};
 
 /// A larger file is left out of snapshots, so a rewind never touches it.
 pub const SNAPSHOT_FILE_BYTES: u64 = 10 << 20;
+/// A larger ignored file is left out too.
+pub const IGNORED_FILE_BYTES: u64 = 1 << 20;
 /// The largest text that is shown, compared or saved.
 pub const TEXT_BYTES: u64 = 2 << 20;
 pub const UPLOAD_BYTES: u64 = 1 << 30;

@@ -39,6 +39,8 @@ pub enum StopReason {
     Unresponsive,
     /// The workspace's memory limit was reached, and the kernel killed a process.
     OutOfMemory,
+    /// It was filling the server's disk.
+    DiskFull,
     /// It could not be installed, or its sandbox could not start.
     NotStarted,
     NeedsSetup,

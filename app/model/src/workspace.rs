@@ -56,11 +56,27 @@ pub struct WorkspaceState {
     pub enforces_processes: bool,
     /// The bot's containers share its limits. Otherwise each has them to itself.
     pub limits_per_bot: bool,
+    /// What each chat and terminal may use while the bot has no limit on memory.
+    pub default_memory_mib: Option<u64>,
     /// The gateway is the only way out. False on a cluster that ignores network policies.
     pub network_closed: bool,
     pub attaches_folders: bool,
     /// `None` on a back end without images.
     pub default_image: Option<String>,
+}
+
+/// What takes a workspace's space, each as a path in it with its bytes, the largest first.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Storage {
+    pub free_bytes: u64,
+    pub is_low: bool,
+    pub folders: Vec<(String, u64)>,
+    pub large_files: Vec<(String, u64)>,
+}
+
+impl Storage {
+    /// The one folder that can be deleted from here, since its content comes back by itself.
+    pub const CACHE: &str = "/home/agent/.cache";
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

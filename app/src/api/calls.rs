@@ -20,16 +20,17 @@ engine_calls! {
     "bots" bots() -> Vec<Bot>;
     "create_bot" create_bot(name: String) -> Bot;
     "rename_bot" rename_bot(bot: BotId, name: String) -> ();
-    "delete_bot" delete_bot(bot: BotId) -> ();
-    "save_bot_settings" save_bot_settings(bot: BotId, settings: BotSettings) -> ();
+    "delete_bot" delete_bot(bot: BotId, shown: Option<Vec<UnsavedWork>>) -> ();
+    "save_bot_settings" save_bot_settings(bot: BotId, settings: BotSettings, before: Option<BotSettings>) -> ();
     "rules" rules(bot: BotId) -> Vec<SavedRule>;
     "remove_rule" remove_rule(bot: BotId, rule: RuleId) -> ();
 
     "projects" projects(bot: BotId) -> Vec<Project>;
     "add_project" add_project(bot: BotId, project: NewProject) -> Project;
     "retry_clone" retry_clone(bot: BotId, project: ProjectId) -> ();
+    "ask_for_every_push" ask_for_every_push(bot: BotId, project: ProjectId, asks: bool) -> ();
     "trust_project" trust_project(bot: BotId, project: ProjectId, trusted: bool) -> ();
-    "remove_project" remove_project(bot: BotId, project: ProjectId) -> ();
+    "remove_project" remove_project(bot: BotId, project: ProjectId, shown: Option<Vec<UnsavedWork>>) -> ();
     "find_files" find_files(bot: BotId, project: ProjectId, query: String) -> Vec<String>;
 
     "proposal" proposal(bot: BotId, place: Place) -> Proposal;
@@ -56,20 +57,21 @@ engine_calls! {
     "save_agent_setup" save_agent_setup(bot: BotId, agent: AgentId, form: SetupForm) -> ();
     "forget_credential" forget_credential(bot: BotId, agent: AgentId, mode: SetupMode) -> ();
     "pin_adapter" pin_adapter(bot: BotId, agent: AgentId, version: String) -> ();
-    "test_agent" test_agent(bot: BotId, agent: AgentId) -> TestReport;
+    "test_agent" test_agent(bot: BotId, agent: AgentId, form: Option<SetupForm>, custom: Option<CustomAgent>) -> TestReport;
     "begin_device_login" begin_device_login(bot: BotId) -> ();
     "cancel_device_login" cancel_device_login(bot: BotId) -> ();
-    "save_custom_agent" save_custom_agent(bot: BotId, agent: Option<AgentId>, custom: CustomAgent) -> AgentId;
+    "save_custom_agent" save_custom_agent(bot: BotId, agent: Option<AgentId>, custom: CustomAgent, before: Option<CustomAgent>) -> AgentId;
     "remove_custom_agent" remove_custom_agent(bot: BotId, agent: AgentId) -> ();
 
-    "catalog" catalog(bot: BotId, agent: AgentId) -> Catalog;
+    "catalog" catalog(bot: BotId, agent: AgentId, discussion: Option<bool>) -> Catalog;
     "refresh_catalog" refresh_catalog(bot: BotId, agent: AgentId) -> Catalog;
     "commands" commands(bot: BotId, agent: AgentId, project: ProjectId) -> Vec<Command>;
     "remember_effort" remember_effort(agent: AgentId, model: String, effort: String) -> ();
     "model_notes" model_notes() -> Vec<ModelNote>;
-    "save_model_note" save_model_note(note: ModelNote) -> ();
+    "save_model_note" save_model_note(note: ModelNote, before: Option<ModelNote>) -> ();
+    "dependants" dependants(of: Dependency) -> Dependants;
     "roles" roles() -> Vec<Role>;
-    "save_role" save_role(role: Role) -> ();
+    "save_role" save_role(role: Role, before: Option<Role>) -> ();
     "delete_role" delete_role(role: RoleId) -> ();
 
     "chats" chats(bot: BotId, kind: Option<ChatKind>, limit: u32) -> Vec<ChatSummary>;
@@ -119,7 +121,7 @@ engine_calls! {
     "search" search(bot: BotId, query: String) -> Vec<SearchHit>;
 
     "mcp_servers" mcp_servers(bot: BotId) -> Vec<McpServer>;
-    "save_mcp_server" save_mcp_server(bot: BotId, server: McpServer) -> ();
+    "save_mcp_server" save_mcp_server(bot: BotId, server: McpServer, before: Option<McpServer>) -> ();
     "remove_mcp_server" remove_mcp_server(bot: BotId, server: McpServerId) -> ();
     "test_mcp_server" test_mcp_server(bot: BotId, server: McpServer) -> Vec<String>;
 
@@ -128,7 +130,7 @@ engine_calls! {
     "remove_member" remove_member(bot: BotId, user: UserId) -> ();
 
     "connected_models" connected_models() -> Vec<ConnectedModel>;
-    "save_connected_model" save_connected_model(model: ConnectedModel) -> ();
+    "save_connected_model" save_connected_model(model: ConnectedModel, before: Option<ConnectedModel>) -> ();
     "remove_connected_model" remove_connected_model(model: ModelId) -> ();
     "list_service_models" list_service_models(model: ConnectedModel) -> Vec<ListedModel>;
     "test_connected_model" test_connected_model(model: ConnectedModel) -> ();
@@ -136,6 +138,7 @@ engine_calls! {
     "turn_changes" turn_changes(chat: ChatId, from: Seq) -> Vec<TurnChanges>;
     "changes" changes(chat: ChatId, scope: ReviewScope) -> Vec<Change>;
     "diff" diff(chat: ChatId, scope: ReviewScope, path: FilePath) -> Diff;
+    "rewind_notes" rewind_notes(chat: ChatId, scope: RewindScope) -> RewindNotes;
     "preview_rewind" preview_rewind(chat: ChatId, scope: RewindScope) -> Vec<RewindFile>;
 
     "list_files" list_files(bot: BotId, place: Place, folder: FilePath) -> Listing;
@@ -148,15 +151,16 @@ engine_calls! {
     "git_status" git_status(bot: BotId, place: Place) -> GitStatus;
     "branches" branches(bot: BotId, place: Place) -> Vec<Branch>;
     "switch_branch" switch_branch(bot: BotId, place: Place, name: String, create: bool) -> ();
+    "is_folder_busy" is_folder_busy(bot: BotId, project: ProjectId) -> bool;
     "worktrees" worktrees(bot: BotId, project: ProjectId) -> Vec<Worktree>;
-    "remove_worktree" remove_worktree(bot: BotId, project: ProjectId, directory: String, force: bool) -> ();
+    "remove_worktree" remove_worktree(bot: BotId, project: ProjectId, directory: String, force: bool, shown: Option<Vec<UnsavedWork>>) -> ();
     "unsaved_work" unsaved_work(bot: BotId, project: Option<ProjectId>) -> Vec<UnsavedWork>;
     "git_identity" git_identity() -> Option<Identity>;
     "save_git_identity" save_git_identity(identity: Identity) -> ();
-    "commit" commit(bot: BotId, place: Place, paths: Vec<FilePath>, message: String) -> String;
+    "commit" commit(bot: BotId, place: Place, paths: Vec<FilePath>, message: String, shown: Option<Vec<Change>>) -> String;
     "pull" pull(bot: BotId, place: Place) -> Pulled;
-    "push_address" push_address(bot: BotId, place: Place) -> String;
-    "push" push(bot: BotId, place: Place, address: Option<String>) -> ();
+    "push_plan" push_plan(bot: BotId, place: Place) -> PushPlan;
+    "push" push(bot: BotId, place: Place, shown: Option<PushPlan>) -> ();
 
     "git_tokens" git_tokens(bot: BotId) -> Vec<GitToken>;
     "save_git_token" save_git_token(bot: BotId, token: GitToken) -> ();
@@ -164,11 +168,13 @@ engine_calls! {
 
     "schedules" schedules(bot: BotId) -> Vec<ScheduleRow>;
     "preview_runs" preview_runs(timing: Timing) -> Vec<(Timestamp, String)>;
-    "save_schedule" save_schedule(bot: BotId, schedule: Schedule) -> ();
+    "save_schedule" save_schedule(bot: BotId, schedule: Schedule, before: Option<Schedule>) -> ();
     "delete_schedule" delete_schedule(bot: BotId, schedule: ScheduleId) -> ();
     "run_schedule" run_schedule(bot: BotId, schedule: ScheduleId) -> ();
     "schedule_runs" schedule_runs(bot: BotId, schedule: ScheduleId) -> Vec<Run>;
 
+    "storage" storage(bot: BotId) -> Storage;
     "workspace" workspace(bot: BotId) -> WorkspaceState;
+    "free_space" free_space(bot: BotId, path: String) -> ();
     "restart_workspace" restart_workspace(bot: BotId) -> ();
 }

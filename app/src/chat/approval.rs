@@ -5,7 +5,7 @@ mod questions;
 use std::{collections::HashMap, time::Duration};
 
 use berth_model::{
-    Action, Answer, Approval, ApprovalId, ChatId, Problem, RefUpdate, Rule, Subject, ToolKind,
+    Action, Answer, Approval, ApprovalId, ChatId, Loss, Problem, RefUpdate, Rule, Subject, ToolKind,
 };
 use leptos::{ev, prelude::*, task::spawn_local};
 
@@ -15,7 +15,7 @@ use super::{
 use crate::{
     api,
     i18n::{t_string, use_i18n},
-    ui::{Button, Icon, IconButton, Look, Show, effect},
+    ui::{Badge, Button, Icon, IconButton, Look, Show, effect},
     wording::{ProblemNote, counted, tr},
 };
 
@@ -201,12 +201,13 @@ fn card(subject: Subject, responder: Responder, managed: bool) -> AnyView {
             repository,
             updates,
             lfs_files,
+            ..
         } => {
             let wants = destination(tr!(chat.approval.wants_push), repository);
             (
                 (wants, ref_updates(updates, lfs_files)).into_any(),
                 denial(),
-                None,
+                as_rule(),
             )
         }
         Subject::Questions { message, questions } => {
@@ -217,15 +218,59 @@ fn card(subject: Subject, responder: Responder, managed: bool) -> AnyView {
     layout(body, (deny, always, allow).into_any(), footnote)
 }
 
-/// Deletions come first, so that a long list cannot hide one.
+/// What cannot be undone comes first, so that a long list cannot hide it.
 pub fn ref_updates(mut updates: Vec<RefUpdate>, lfs_files: usize) -> AnyView {
-    updates.sort_by_key(|update| !update.deletes);
-    let line = |RefUpdate { name, deletes }| {
-        let (icon, verb) = match deletes {
-            true => (Icon::Trash2, tr!(chat.approval.deletes_ref)),
-            false => (Icon::GitBranch, tr!(chat.approval.updates_ref)),
+    updates.sort_by_key(|update| {
+        (
+            !update.deletes,
+            update.loss == Loss::None,
+            update.only_adds(),
+        )
+    });
+    let line = |RefUpdate {
+                    name,
+                    deletes,
+                    is_default,
+                    loss,
+                    new,
+                    old,
+                }| {
+        let rewrites = matches!(loss, Loss::Commits { .. });
+        let (icon, verb) = match (deletes, rewrites) {
+            (true, _) => (Icon::Trash2, tr!(chat.approval.deletes_ref)),
+            (_, true) => (Icon::TriangleAlert, tr!(chat.approval.rewrites_ref)),
+            _ if old.starts_with("00000000") => {
+                (Icon::GitBranchPlus, tr!(chat.approval.creates_ref))
+            }
+            _ => (Icon::GitBranch, tr!(chat.approval.updates_ref)),
         };
-        view! { <li class:deletes=deletes><Icon name=icon /><span class="verb">{verb}</span>" "<code>{name}</code></li> }
+        let lost = match loss {
+            Loss::Commits {
+                newest,
+                count: count @ 1..,
+            } => {
+                let more = if count > newest.len() { "\n…" } else { "" };
+                view! {
+                    <li class="lost-commits">
+                        <p>{counted(tr!(chat.approval.lost_commits), count)}</p>
+                        <div class="details"><pre><code>{newest.join("\n") + more}</code></pre></div>
+                    </li>
+                }
+                .into_any()
+            }
+            // A push that was stored before pushes were checked has no ids.
+            Loss::Unknown if !new.is_empty() => {
+                view! { <li class="lost-commits">{tr!(chat.approval.unchecked)}</li> }.into_any()
+            }
+            _ => ().into_any(),
+        };
+        view! {
+            <li class:deletes=deletes || rewrites>
+                <Icon name=icon /><span class="verb">{verb}</span>" "<code>{name}</code>
+                {is_default.then(|| view! { <Badge text=tr!(chat.approval.default_branch) /> })}
+            </li>
+            {lost}
+        }
     };
     let files = (lfs_files > 0).then(|| view! { <li><Icon name=Icon::Upload />{counted(tr!(chat.approval.lfs_files), lfs_files)}</li> });
     view! { <ul class="ref-updates">{updates.into_iter().map(line).collect_view()}{files}</ul> }
@@ -261,6 +306,7 @@ fn rule_words(rule: Rule) -> Signal<String> {
         Rule::Command(_) => tr!(chat.approval.rule_command),
         Rule::Edits => tr!(chat.approval.rule_edits),
         Rule::Request(_) => tr!(chat.approval.rule_request),
+        Rule::Push(_) => tr!(chat.approval.rule_push),
         Rule::Tool(_) => tr!(chat.approval.rule_tool),
     }
 }

@@ -68,6 +68,7 @@ pub fn size_text(i18n: I18n, bytes: u64) -> String {
     match bytes {
         ..1024 => t_string!(i18n, chat.size.bytes, size = bytes),
         1024..1_000_000 => t_string!(i18n, chat.size.kilobytes, size = rounded(10)),
-        _ => t_string!(i18n, chat.size.megabytes, size = rounded(20)),
+        1_000_000..1_000_000_000 => t_string!(i18n, chat.size.megabytes, size = rounded(20)),
+        _ => t_string!(i18n, chat.size.gigabytes, size = rounded(30)),
     }
 }

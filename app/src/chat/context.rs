@@ -3,7 +3,7 @@
 
 use berth_model::{
     Access, AgentId, AgentSetup, Bot, BotId, Catalog, ChatId, ChatKind, ChatState, ChatSummary,
-    Choice, Choices, ModelOption, Problem, Project, ProjectId, Topic,
+    Choice, Choices, ModelOption, Problem, Project, ProjectId, RoleId, Topic,
 };
 use futures::future::try_join3;
 use leptos::{html::Textarea, prelude::*, task::spawn_local};
@@ -14,6 +14,7 @@ use crate::{
     BotTab, Route, SettingsTab,
     api::{self, ApiError},
     live::{Loaded, use_live},
+    review::PlannedWorktree,
     ui::{effect, use_current_bot},
 };
 
@@ -27,8 +28,9 @@ pub struct ChatContext {
     pub about: Signal<Bot>,
     /// The directory of the chat's own worktree.
     pub worktree: StoredValue<Option<String>>,
-    /// The branch on which a new chat gets a worktree.
-    pub new_worktree: RwSignal<Option<String>>,
+    /// For a new chat.
+    pub new_worktree: RwSignal<PlannedWorktree>,
+    pub new_role: RwSignal<Option<RoleId>>,
     pub draft: DraftStore,
     pub state: RwSignal<ChatState>,
     pub working: Memo<bool>,
@@ -83,9 +85,13 @@ impl BotData {
 pub async fn load_catalog(
     bot: BotId,
     agent: Option<AgentId>,
+    kind: Option<ChatKind>,
 ) -> Result<Option<(AgentId, Catalog)>, ApiError> {
     let Some(agent) = agent else { return Ok(None) };
-    Ok(Some((agent.clone(), api::catalog(bot, agent).await?)))
+    Ok(Some((
+        agent.clone(),
+        api::catalog(bot, agent, Some(kind == Some(ChatKind::Discuss))).await?,
+    )))
 }
 
 pub fn use_chat_context() -> ChatContext {
@@ -103,6 +109,7 @@ impl ChatContext {
         let live = use_live();
         let chat = summary.map(|summary| summary.id);
         let state = RwSignal::new(state);
+        let kind = RwSignal::new(summary.map(|summary| summary.kind));
         let agent_id = RwSignal::new(agent);
         let project_id = RwSignal::new(project);
         let about =
@@ -117,10 +124,11 @@ impl ChatContext {
         });
         let agents = agents.signal();
         let projects = projects.signal();
-        let known_catalog =
-            Loaded::starting_with(bot_data.catalog, move || load_catalog(bot, agent_id.get()))
-                .follow(Topic::Agents(bot))
-                .follow(Topic::Preferences);
+        let known_catalog = Loaded::starting_with(bot_data.catalog, move || {
+            load_catalog(bot, agent_id.get(), kind.get())
+        })
+        .follow(Topic::Agents(bot))
+        .follow(Topic::Preferences);
         let catalog = Memo::new(move |_| match known_catalog.get().flatten() {
             Some((agent, catalog)) if agent_id.read().as_ref() == Some(&agent) => catalog,
             _ => Catalog::default(),
@@ -141,11 +149,12 @@ impl ChatContext {
         let context = Self {
             bot,
             chat,
-            kind: RwSignal::new(summary.map(|summary| summary.kind)),
+            kind,
             about: about.signal(),
             load_problem,
             worktree: StoredValue::new(summary.and_then(|summary| summary.worktree.clone())),
             new_worktree: RwSignal::default(),
+            new_role: RwSignal::default(),
             draft: DraftStore::open(bot, chat),
             state,
             working: Memo::new(move |_| state.read().is_working()),

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use berth_model::{
-    AgentId, AgentSetup, Bot, BotId, ChatKind, ChatState, Problem, Project, ProjectId,
+    AgentId, AgentSetup, Bot, BotId, ChatKind, ChatState, Choices, Problem, Project, ProjectId,
     ProjectState, Role, Topic,
 };
 use futures::future::try_join;
@@ -77,9 +77,13 @@ fn asked_kind() -> Memo<Option<ChatKind>> {
 async fn load(bot: Option<BotId>, kind: Option<ChatKind>) -> Result<Start, ApiError> {
     let id = bot.ok_or(Problem::NotFound)?;
     let (roles, mut bot_data) = try_join(api::roles(), BotData::load(id)).await?;
-    bot_data.catalog = load_catalog(id, starting_agent(kind, &bot_data.bot, &bot_data.agents))
-        .await
-        .unwrap_or_default();
+    bot_data.catalog = load_catalog(
+        id,
+        starting_agent(kind, &bot_data.bot, &bot_data.agents),
+        kind,
+    )
+    .await
+    .unwrap_or_default();
     Ok(Start { roles, bot_data })
 }
 
@@ -116,11 +120,16 @@ fn new_chat(Start { roles, bot_data }: Start) -> AnyView {
         let kind = kind.get();
         let has_agent = context.agent.with(Option::is_some);
         if kind != context.kind.get_untracked() || !has_agent {
+            // A person's own model does not serve a discussion.
+            if kind == Some(ChatKind::Discuss) {
+                context.choose_agent(None);
+            }
             context.kind.set(kind);
             context.choose_agent(starting_agent(kind, &bot.read(), &context.agents.read()));
         }
     });
     keep_project(context);
+    keep_choices(context);
     open_once_started(context);
     effect(move || {
         if let Some(text) = PREPARED.take() {
@@ -170,6 +179,43 @@ fn keep_project(context: ChatContext) {
         if project != chosen {
             context.project_id.set(project);
         }
+    });
+}
+
+/// What was chosen for a draft comes back with it, so that it is never sent in another mode.
+fn keep_choices(context: ChatContext) {
+    let key = format!("berth.choices.{}", context.bot);
+    effect(move |earlier: Option<()>| {
+        if earlier.is_none()
+            && let Some((kind, agent, choices, role, worktree)) = storage::read_list(&key).pop()
+        {
+            let is_same_kind = context.kind.get_untracked() == kind;
+            let Choices { access, .. } = choices;
+            if is_same_kind {
+                context.agent_id.set(agent);
+            }
+            context.state.write().choices = if is_same_kind {
+                choices
+            } else {
+                Choices {
+                    access,
+                    ..Choices::default()
+                }
+            };
+            context.new_role.set(role);
+            context.new_worktree.set(worktree);
+        }
+        let chosen = (
+            context.kind.get(),
+            context.agent_id.get(),
+            context.choices.get(),
+            context.new_role.get(),
+            context.new_worktree.get(),
+        );
+        let draft = context.draft;
+        let is_drafted = matches!(draft.target.get(), DraftTarget::NewChat(_))
+            && (!draft.text.read().is_empty() || !draft.files.read().is_empty());
+        storage::write_list(&key, is_drafted.then_some(chosen).as_slice());
     });
 }
 

@@ -47,7 +47,11 @@ async fn load(chat: ChatId) -> Result<Opened, ApiError> {
     let page = api::chat_page(chat).await?;
     let bot = page.summary.bot;
     let agent = page.summary.agent.clone();
-    let (bot_data, catalog) = join(BotData::load(bot), load_catalog(bot, Some(agent))).await;
+    let (bot_data, catalog) = join(
+        BotData::load(bot),
+        load_catalog(bot, Some(agent), Some(page.summary.kind)),
+    )
+    .await;
     let mut bot_data = bot_data?;
     bot_data.catalog = catalog.unwrap_or_default();
     Ok(Opened { page, bot_data })

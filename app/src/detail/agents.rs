@@ -92,6 +92,8 @@ fn row(agent: Agent, opened: RwSignal<Option<AgentId>>) -> AnyView {
         .into_any();
     }
     let is_open = Memo::new(move |_| opened.get() == Some(agent.id()));
+    // A row that was open stays in the page, so that what was typed in it is kept.
+    let was_open = Memo::new(move |was: Option<&bool>| is_open.get() || was == Some(&true));
     let switch = move |enabled| {
         if enabled && agent.setup.read_untracked().missing().is_some() {
             opened.set(Some(agent.id()));
@@ -117,7 +119,7 @@ fn row(agent: Agent, opened: RwSignal<Option<AgentId>>) -> AnyView {
                 {detail.managed.then(|| view! { <Toggle label=name checked=agent.part(|setup| setup.enabled) on_change=switch /> })}
             </div>
             <div class="row-notes"><ProblemNote problem=call.problem /></div>
-            <Show when=is_open>{panel(agent)}</Show>
+            <div hidden=move || !is_open.get()><Show when=was_open>{panel(agent)}</Show></div>
         </li>
     }
     .into_any()

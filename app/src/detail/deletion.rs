@@ -1,13 +1,16 @@
 //! The question before a project or a bot is deleted, which first names the work that would be lost.
 
-use berth_model::{BotId, ProjectId};
+use berth_model::{
+    BotId, Problem, ProjectId,
+    review::{ReviewProblem, UnsavedWork},
+};
 use leptos::prelude::*;
 
 use crate::{
     api,
     live::Loaded,
     review::unsaved_work,
-    ui::{Button, Call, Dialog, Look},
+    ui::{Button, Call, Dialog, Look, Show, effect},
     wording::{ProblemNote, tr},
 };
 
@@ -22,18 +25,33 @@ pub(super) fn ConfirmDeletion(
     text: Signal<String>,
     action: Signal<String>,
     call: Call,
-    #[prop(into)] on_confirm: Callback<()>,
+    /// Takes the work that was named, unless the look for it has failed.
+    #[prop(into)]
+    on_confirm: Callback<Option<Vec<UnsavedWork>>>,
 ) -> impl IntoView {
     let content = move || {
+        call.reset();
         let found = Loaded::in_browser(move || api::unsaved_work(bot, project));
+        let has_grown = Memo::new(move |_| {
+            matches!(
+                call.problem.get(),
+                Some(Problem::Review(ReviewProblem::WouldLoseWork(_)))
+            )
+        });
+        effect(move || {
+            if let Some(Problem::Review(ReviewProblem::WouldLoseWork(work))) = call.problem.get() {
+                found.set(work);
+            }
+        });
         let blocked = move || found.is_loading() || call.pending.get();
         view! {
             <p class="muted">{text}</p>
+            <Show when=has_grown><p role="alert">{tr!(review.unsaved.grown)}</p></Show>
             {unsaved_work(found)}
-            <ProblemNote problem=call.problem />
+            <ProblemNote problem=move || call.problem.get().filter(|_| !has_grown.get()) />
             <div class="actions end">
                 <Button label=tr!(common.cancel) on_press=move || open.set(false) />
-                <Button look=Look::SolidDanger label=action disabled=blocked on_press=on_confirm />
+                <Button look=Look::SolidDanger label=action disabled=blocked on_press=move || on_confirm.run(found.get()) />
             </div>
         }
     };

@@ -16,8 +16,8 @@ pub(super) fn tab(detail: Detail) -> AnyView {
     let saved_name = part(detail.about, |bot| bot.name.clone());
     let name = draft(saved_name, rename);
     let save = move || detail.change(rename, api::rename_bot(detail.bot, name.get_untracked()));
-    let remove = move || {
-        let request = api::delete_bot(detail.bot);
+    let remove = move |shown| {
+        let request = api::delete_bot(detail.bot, shown);
         delete.run(async move { request.await.map(|()| shell.go(Route::Bots)) });
     };
     let question = tr!(common.delete_named, name = saved_name.get());

@@ -93,6 +93,9 @@ fn rule_row(detail: Detail, SavedRule { id, project, rule }: SavedRule) -> impl 
         Rule::Command(text) | Rule::Tool(text) | Rule::Request(text) => {
             view! { <code>{text}</code> }.into_any()
         }
+        Rule::Push(repository) => {
+            view! { {tr!(bot.rules.push)}" "<code>{repository}</code> }.into_any()
+        }
         Rule::Edits => tr!(bot.rules.edits).into_any(),
     };
     let remove = move || detail.change(call, api::remove_rule(detail.bot, id));

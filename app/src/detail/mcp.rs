@@ -52,9 +52,12 @@ fn row(detail: Detail, server: Signal<McpServer>) -> impl IntoView {
         McpTransport::Http { url, .. } => url,
     };
     let switch = move |enabled| {
-        let mut server = server.get_untracked();
-        server.enabled = enabled;
-        detail.change(call, api::save_mcp_server(detail.bot, server));
+        let before = server.get_untracked();
+        let edited = McpServer {
+            enabled,
+            ..before.clone()
+        };
+        detail.change(call, api::save_mcp_server(detail.bot, edited, Some(before)));
     };
     let on_remove = move || detail.change(removing, api::remove_mcp_server(detail.bot, id));
     let editing = RwSignal::new(false);
@@ -151,6 +154,7 @@ impl Fields {
 fn form(detail: Detail, server: McpServer) -> impl IntoView {
     let i18n = use_i18n();
     let fields = Fields::new(server.transport.clone());
+    let before = StoredValue::new(server.clone());
     let server = RwSignal::new(server);
     let name = bind(server, |server| &mut server.name);
     let call = dialog_call();
@@ -160,7 +164,8 @@ fn form(detail: Detail, server: McpServer) -> impl IntoView {
     let save = move || {
         let server = fields.read(server.get_untracked());
         test.reset();
-        let saving = async move { api::save_mcp_server(bot, server?).await };
+        let before = before.get_value();
+        let saving = async move { api::save_mcp_server(bot, server?, Some(before)).await };
         detail.change(call, saving);
     };
     let run_test = move || {

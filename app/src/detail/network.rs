@@ -4,7 +4,7 @@ use leptos::prelude::*;
 use super::Detail;
 use crate::{
     shell::use_shell,
-    ui::{Call, Labelled, SaveForm, Section, Segments, Show, TextArea},
+    ui::{Call, Labelled, SaveForm, Section, Segments, Show, TextArea, effect},
     wording::tr,
 };
 
@@ -14,10 +14,22 @@ pub(super) fn tab(detail: Detail) -> AnyView {
     let network = detail.draft(call, |settings| settings.network);
     let hosts = detail.draft(call, |settings| settings.hosts.join("\n"));
     let private = detail.draft(call, |settings| settings.private_hosts.join("\n"));
+    // Each list as it was when its edit began, so that a host which a chat adds meanwhile is kept.
+    let began = StoredValue::new(detail.about.get_untracked().settings);
+    effect(move || {
+        let saved = detail.about.get().settings;
+        if *hosts.read() == saved.hosts.join("\n") {
+            began.write_value().hosts = saved.hosts;
+        }
+        if *private.read() == saved.private_hosts.join("\n") {
+            began.write_value().private_hosts = saved.private_hosts;
+        }
+        began.write_value().network = saved.network;
+    });
     let save = move || {
         let lines =
             |text: RwSignal<String>| text.read_untracked().lines().map(str::to_owned).collect();
-        detail.change_settings(call, |settings| {
+        detail.change_settings_from(began.get_value(), call, |settings| {
             settings.network = network.get_untracked();
             settings.hosts = lines(hosts);
             settings.private_hosts = lines(private);

@@ -11,8 +11,9 @@ use crate::{
     environment::{self, Folder},
     shell::use_shell,
     ui::{
-        Badge, Button, Call, Icon, IconButton, Labelled, ListSection, Note, SaveForm, Segments,
-        Show, Spinner, TextInput, Toggle, Tone, WhenEmpty, dialog_call, keyed, part, rows,
+        Badge, Button, Call, Checkbox, Icon, IconButton, Labelled, ListSection, Note, SaveForm,
+        Segments, Show, Spinner, TextInput, Toggle, Tone, WhenEmpty, dialog_call, keyed, part,
+        rows,
     },
     wording::{ProblemNote, tr},
 };
@@ -76,7 +77,7 @@ fn row(detail: Detail, project: Signal<Project>) -> impl IntoView {
     let confirming = RwSignal::new(false);
     let trust = move |trusted| detail.change(call, api::trust_project(detail.bot, id, trusted));
     let retry = move || detail.change(call, api::retry_clone(detail.bot, id));
-    let remove = move || detail.change(removal, api::remove_project(detail.bot, id));
+    let remove = move |shown| detail.change(removal, api::remove_project(detail.bot, id, shown));
     let state = Memo::new(move |_| project.read().state.clone());
     let state = keyed(
         move || Some(state.get()),
@@ -163,7 +164,13 @@ fn ready(detail: Detail, project: Signal<Project>) -> AnyView {
             shell.go(Route::NewChat(bot));
         }),
     };
-    (incomplete, outside, environment::card(folder)).into_any()
+    let asks = Signal::derive(move || project.read().asks_every_push);
+    let ask = move |asks| detail.change(call, api::ask_for_every_push(bot, id, asks));
+    let pushes = detail.managed.then(|| view! {
+        <label class="choice help"><Checkbox label=tr!(bot.projects.asks_every_push) checked=asks on_change=ask />{tr!(bot.projects.asks_every_push)}</label>
+        <ProblemNote problem=call.problem />
+    });
+    (incomplete, outside, environment::card(folder), pushes).into_any()
 }
 
 fn form(detail: Detail, attaches: bool) -> impl IntoView {

@@ -5,7 +5,7 @@ mod history;
 mod preset;
 mod timing;
 
-use berth_model::{AgentSetup, Project, Role, ScheduleRow, Topic};
+use berth_model::{AgentSetup, Project, Role, Schedule, ScheduleRow, Topic};
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -101,9 +101,12 @@ fn row(detail: Detail, data: Signal<Schedules>, row: Signal<ScheduleRow>) -> imp
         detail.change(call, api::run_schedule(detail.bot, id));
     };
     let pause = move || {
-        let mut schedule = row.get_untracked().schedule;
-        schedule.paused = !schedule.paused;
-        detail.change(call, api::save_schedule(detail.bot, schedule));
+        let before = row.get_untracked().schedule;
+        let schedule = Schedule {
+            paused: !before.paused,
+            ..before.clone()
+        };
+        detail.change(call, api::save_schedule(detail.bot, schedule, Some(before)));
     };
     // One button for both, so that it keeps the focus.
     let pause_label = tr!(if paused.get() => schedules.resume, schedules.pause);

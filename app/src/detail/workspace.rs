@@ -43,7 +43,13 @@ pub(super) fn tab(detail: Detail) -> AnyView {
             let containers = part(latest, |it| it.as_ref().map_or(0, |it| it.containers));
             let summary = summary(detail, &state, containers);
             let limits = limits(detail, state.clone());
-            (summary, limits, image(detail, state.default_image)).into_any()
+            (
+                summary,
+                detail.managed.then(|| super::storage::section(detail)),
+                limits,
+                image(detail, state.default_image),
+            )
+                .into_any()
         }
         // The shell says why there is no sandbox.
         None => {
@@ -101,6 +107,10 @@ fn limits(detail: Detail, state: WorkspaceState) -> impl IntoView {
             None => call.problem.set(Some(Problem::Malformed(Field::Limit))),
         };
     let enforced = state.enforces_memory && state.enforces_cpus && state.enforces_processes;
+    let none = tr!(bot.workspace.no_limit);
+    let default_memory = state
+        .default_memory_mib
+        .map_or(none, |mib| tr!(bot.workspace.default_memory, mib = mib));
     let per_bot = state.limits_per_bot;
     let help = tr!(if per_bot => bot.workspace.per_bot, bot.workspace.per_container);
     // The usual wording of this problem is about a turn's limits, not a container's.
@@ -112,13 +122,13 @@ fn limits(detail: Detail, state: WorkspaceState) -> impl IntoView {
             <Form call on_submit=save>
                 <div class="card">
                     <SettingRow label=tr!(bot.workspace.memory) help=tr!(bot.workspace.memory_help)>
-                        {limit(tr!(bot.workspace.memory), memory, state.enforces_memory)}
+                        {limit(tr!(bot.workspace.memory), memory, state.enforces_memory, default_memory)}
                     </SettingRow>
                     <SettingRow label=tr!(bot.workspace.cpus) help=tr!(bot.workspace.cpus_help)>
-                        {limit(tr!(bot.workspace.cpus), cpus, state.enforces_cpus)}
+                        {limit(tr!(bot.workspace.cpus), cpus, state.enforces_cpus, none)}
                     </SettingRow>
                     <SettingRow label=tr!(bot.workspace.processes) help=tr!(bot.workspace.processes_help)>
-                        {limit(tr!(bot.workspace.processes), processes, state.enforces_processes)}
+                        {limit(tr!(bot.workspace.processes), processes, state.enforces_processes, none)}
                     </SettingRow>
                 </div>
                 {(!enforced).then(|| view! { <p class="help">{tr!(bot.workspace.not_enforced_help)}</p> })}
@@ -129,8 +139,12 @@ fn limits(detail: Detail, state: WorkspaceState) -> impl IntoView {
     }
 }
 
-fn limit(label: Signal<String>, value: RwSignal<String>, enforced: bool) -> AnyView {
-    let placeholder = tr!(bot.workspace.no_limit);
+fn limit(
+    label: Signal<String>,
+    value: RwSignal<String>,
+    enforced: bool,
+    placeholder: Signal<String>,
+) -> AnyView {
     let text = Signal::derive(move || match value.get() {
         value if value.is_empty() => placeholder.get(),
         value => value,

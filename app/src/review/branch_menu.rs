@@ -1,10 +1,11 @@
 //! The branch, on the line under the composer.
 
 use berth_model::{
-    BotId, Field, Problem, Topic,
+    BotId, Problem, Topic,
     review::{Branch, Place, ReviewProblem},
 };
 use leptos::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::name_form::NameForm;
 use crate::{
@@ -15,26 +16,48 @@ use crate::{
     wording::{ProblemNote, tr},
 };
 
+/// Where a new chat is to work.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub enum PlannedWorktree {
+    #[default]
+    IfBusy,
+    Shared,
+    /// On this branch, or with an empty name on one that is named after the task.
+    Own(String),
+}
+
+impl PlannedWorktree {
+    pub fn branch(self) -> Option<String> {
+        match self {
+            Self::Own(name) if !name.is_empty() => Some(name),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Branches {
     bot: BotId,
     place: StoredValue<Place>,
     all: Loaded<Vec<Branch>>,
-    new_worktree: Option<RwSignal<Option<String>>>,
+    new_worktree: Option<RwSignal<PlannedWorktree>>,
+    /// The new chat would get in the way of one that is at work.
+    collides: Signal<bool>,
 }
 
 /// Shows, switches and creates branches; a folder that is no repository gets nothing. In a new chat,
-/// `new_worktree` receives the branch for a worktree of the chat's own, if the user asks for one.
+/// `new_chat` has what the user plans, and whether the chat could write.
 pub fn branch_menu(
     bot: BotId,
     place: Memo<Option<Place>>,
-    new_worktree: Option<RwSignal<Option<String>>>,
+    new_chat: Option<(RwSignal<PlannedWorktree>, Signal<bool>)>,
 ) -> AnyView {
+    let (new_worktree, writes) = new_chat.unzip();
     // The planned worktree's branch was chosen for one project, and is dropped with it.
     effect(move |earlier: Option<()>| {
         place.with(|_| ());
         if let Some(worktree) = earlier.and(new_worktree) {
-            worktree.set(None);
+            worktree.set(PlannedWorktree::IfBusy);
         }
     });
     let menu = move |place: Place| {
@@ -44,7 +67,15 @@ pub fn branch_menu(
             // A clone has branches once it ends.
             .follow(Topic::Projects(bot));
         let shown = move || all.with(Vec::is_empty) == Some(false) || all.problem().is_some();
+        let is_busy = new_worktree.map(|_| {
+            Loaded::in_browser(move || api::is_folder_busy(bot, place.read_value().project))
+                .follow(Topic::Chats(bot))
+                .follow(Topic::Files(bot))
+        });
         let branches = Branches {
+            collides: Signal::derive(move || {
+                writes.is_some_and(|it| it.get()) && is_busy.and_then(Loaded::get) == Some(true)
+            }),
             bot,
             place,
             all,
@@ -56,13 +87,32 @@ pub fn branch_menu(
 }
 
 impl Branches {
+    /// Its branch, which is empty if the task is to name it.
     fn planned_worktree(self) -> Option<String> {
-        self.new_worktree?.get()
+        match self.new_worktree?.get() {
+            PlannedWorktree::IfBusy => self.collides.get().then(String::new),
+            PlannedWorktree::Shared => None,
+            PlannedWorktree::Own(name) => Some(name),
+        }
+    }
+
+    fn plan_no_worktree(self) {
+        let plan = if self.collides.get_untracked() {
+            PlannedWorktree::Shared
+        } else {
+            PlannedWorktree::IfBusy
+        };
+        self.new_worktree.inspect(|planned| planned.set(plan));
     }
 
     fn view(self) -> AnyView {
         let current = move || self.all.get()?.into_iter().find(|branch| branch.current);
-        let name = move || self.planned_worktree().or_else(|| Some(current()?.name));
+        let own = tr!(review.worktree.own);
+        let name = move || {
+            self.planned_worktree()
+                .map(|name| if name.is_empty() { own.get() } else { name })
+                .or_else(|| Some(current()?.name))
+        };
         let nameless =
             tr!(if self.all.get().is_some() => review.branch.detached, review.branch.unknown);
         let words = Signal::derive(move || name().unwrap_or_else(|| nameless.get()));
@@ -89,10 +139,21 @@ impl Branches {
         let items = move || {
             let item = move |branch| self.item(branch, switch);
             let list = move |all: Vec<Branch>| all.into_iter().map(item).collect_view();
-            let own = self.new_worktree.map(|planned| {
-                let checked = Signal::derive(move || planned.read().is_some());
-                let select = move |()| if checked.get() { planned.set(None) } else { planning.set(true) };
-                view! { <MenuItem icon=Icon::GitFork checked on_select=select>{tr!(review.worktree.own)}</MenuItem> }
+            let own = self.new_worktree.map(|_| {
+                let checked = Signal::derive(move || self.planned_worktree().is_some());
+                let select = move |()| {
+                    if checked.get() {
+                        self.plan_no_worktree()
+                    } else {
+                        planning.set(true)
+                    }
+                };
+                view! {
+                    <MenuItem icon=Icon::GitFork checked on_select=select>
+                        {tr!(review.worktree.own)}
+                        <Show when=self.collides><small>{tr!(review.worktree.busy)}</small></Show>
+                    </MenuItem>
+                }
             });
             view! {
                 <ProblemNote problem=move || self.all.problem() />
@@ -105,6 +166,9 @@ impl Branches {
         };
         view! {
             <ChipMenu label words icon class="up branch-menu" open>{items()}</ChipMenu>
+            <Show when=move || self.collides.get() && self.planned_worktree().is_some_and(|it| it.is_empty())>
+                <p class="help worktree-note">{tr!(review.worktree.automatic)}</p>
+            </Show>
             <Dialog open=refused title=tr!(review.branch.not_switched)><ProblemNote problem=switch.problem /></Dialog>
             <Dialog open=creating title=tr!(review.branch.new)>{self.name_form(creating, None)}</Dialog>
             <Dialog open=planning title=tr!(review.worktree.own)>{self.name_form(planning, self.new_worktree)}</Dialog>
@@ -116,7 +180,7 @@ impl Branches {
         let name = branch.name.clone();
         let current = branch.current;
         let select = move |()| {
-            self.new_worktree.inspect(|planned| planned.set(None));
+            self.plan_no_worktree();
             if !current {
                 call.run(self.switch(name.clone(), false));
             }
@@ -135,10 +199,13 @@ impl Branches {
     }
 
     /// Creates the branch now, or with `planned` leaves it to the chat's start.
-    fn name_form(self, open: RwSignal<bool>, planned: Option<RwSignal<Option<String>>>) -> AnyView {
-        let suggestion = planned.map(|_| format!("berth/{:.6}", uuid::Uuid::new_v4().to_string()));
+    fn name_form(
+        self,
+        open: RwSignal<bool>,
+        planned: Option<RwSignal<PlannedWorktree>>,
+    ) -> AnyView {
         let call = Call::default();
-        let name = RwSignal::new(suggestion.unwrap_or_default());
+        let name = RwSignal::new(String::new());
         let (help, action) = match planned {
             Some(_) => (tr!(review.worktree.own_help), tr!(review.worktree.start)),
             None => (tr!(review.branch.new_help), tr!(review.branch.create)),
@@ -150,9 +217,8 @@ impl Branches {
             call.run(async move {
                 match planned {
                     None => create.await?,
-                    Some(_) if name.is_empty() => Err(Problem::Empty(Field::Name))?,
                     Some(_) if is_taken => Err(Problem::Review(ReviewProblem::BranchExists))?,
-                    Some(planned) => planned.set(Some(name)),
+                    Some(planned) => planned.set(PlannedWorktree::Own(name)),
                 }
                 open.try_set(false);
                 Ok(())

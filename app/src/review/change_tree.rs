@@ -5,7 +5,7 @@ use std::ops::Range;
 use berth_model::review::{Change, ChangeStatus, Extent, FilePath};
 use leptos::prelude::*;
 
-use super::{Review, Span, changes::Changes};
+use super::{Review, Span, changes::Changes, commit_draft::CommitDraft};
 use crate::{
     ui::{Badge, Checkbox, Icon, Show, TreeRow, paged},
     wording::{labelled, tr},
@@ -72,13 +72,10 @@ impl Tree {
         let can_be_left_out = review.span.get_untracked() == Span::Uncommitted;
         let checkbox = can_be_left_out.then(|| {
             let label = labelled(tr!(review.ship.include), change.path.label().into_owned());
-            let checked = move || !review.left_out.read().contains(&path.read_value());
-            let on_change = move |chosen: bool| {
-                let mut left_out = review.left_out.write();
-                left_out.retain(|each| *each != *path.read_value());
-                left_out.extend((!chosen).then(|| path.get_value()));
-            };
-            view! { <Checkbox label checked on_change /> }
+            let (own, listed) = (change.clone(), self.changes.clone());
+            let checked = move || review.commit.includes(&own);
+            let on_change = move |on| review.commit.tick(path.get_value(), on, &listed);
+            view! { <Checkbox label checked on_change disabled=!CommitDraft::can_include(change) /> }
         });
         let current = move || shown.read().as_ref() == Some(&path.read_value());
         let summary = summary(change, change.path.name().into_owned());
@@ -112,6 +109,8 @@ pub fn extent(extent: Extent) -> AnyView {
     match extent {
         Extent::Lines { added, removed } => line_counts(added.into(), removed.into()),
         Extent::Binary => view! { <Badge text=tr!(review.changes.binary) /> }.into_any(),
+        Extent::Repository => view! { <Badge text=tr!(review.changes.repository) /> }.into_any(),
+        Extent::Untracked => view! { <Badge text=tr!(review.changes.untracked) /> }.into_any(),
         Extent::TooLarge => view! { <Badge text=tr!(review.changes.large) /> }.into_any(),
     }
 }

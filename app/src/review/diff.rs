@@ -56,6 +56,8 @@ pub fn view(
     let content = move |diff: Arc<Diff>| match &*diff {
         Diff::Text(diff) => text_diff(review, path, diff.clone()),
         Diff::Binary => view! { <Note>{tr!(review.diff.binary)}</Note> }.into_any(),
+        Diff::Repository => view! { <Note>{tr!(review.diff.repository)}</Note> }.into_any(),
+        Diff::Untracked => view! { <Note>{tr!(review.diff.untracked)}</Note> }.into_any(),
         Diff::TooLarge => view! { <Note>{tr!(review.diff.too_large)}</Note> }.into_any(),
     };
     view! {

@@ -107,20 +107,22 @@ fn of_project(bot: BotId, project: ProjectId) -> AnyView {
     .into_any()
 }
 
-/// The first try never forces. If it would lose work, the form names that and asks again.
+/// If it would lose work that has not been shown, the form names that and asks again.
 fn delete_form(bot: BotId, project: ProjectId, directory: String, open: RwSignal<bool>) -> AnyView {
     let call = Call::default();
     let at_stake = RwSignal::new(None);
+    let has_grown = RwSignal::new(false);
     let label = tr!(if at_stake.read().is_some() => review.worktree.delete_anyway, common.delete);
     let name = directory.clone();
     let delete = move || {
         let directory = directory.clone();
-        let force = at_stake.read().is_some();
+        let shown = at_stake.get();
         call.run(async move {
-            match api::remove_worktree(bot, project, directory, force).await {
+            match api::remove_worktree(bot, project, directory, false, shown).await {
                 Ok(()) => _ = open.try_set(false),
                 Err(api::ApiError(Problem::Review(ReviewProblem::WouldLoseWork(work)))) => {
-                    _ = at_stake.try_set(Some(work))
+                    has_grown.try_set(at_stake.try_get_untracked().flatten().is_some());
+                    at_stake.try_set(Some(work));
                 }
                 Err(error) => return Err(error),
             }
@@ -130,6 +132,7 @@ fn delete_form(bot: BotId, project: ProjectId, directory: String, open: RwSignal
     view! {
         <span class="file-path">{name}</span>
         <span class="muted">{tr!(review.worktree.delete_help)}</span>
+        <Show when=has_grown><p role="alert">{tr!(review.unsaved.grown)}</p></Show>
         {keyed(move || at_stake.get(), |work: Vec<_>| unsaved::list(&work))}
         <ProblemNote problem=call.problem />
         <div class="actions end">

@@ -1,17 +1,20 @@
 //! Rewinding a chat's files, with a preview first.
 
+use std::collections::BTreeMap;
+
 use berth_model::{
     Problem, Seq, Topic,
-    review::{Reversal, RewindAction, RewindFile, RewindScope},
+    review::{Reversal, RewindAction, RewindFile, RewindNotes, RewindScope},
 };
 use leptos::prelude::*;
 
-use super::Review;
+use super::{Review, unsaved::some_names};
 use crate::{
     Deferred, api,
+    i18n::use_i18n,
     live::Loaded,
-    ui::{Badge, Button, Call, Checkbox, Dialog, Icon, IconButton, Look, Note, keyed, paged},
-    wording::{ProblemNote, counted, tr},
+    ui::{Badge, Button, Call, Checkbox, Dialog, Icon, IconButton, Look, Note, Tone, keyed, paged},
+    wording::{ProblemNote, counted, labelled, sentence, tr},
 };
 
 /// Previews a rewind to before the turn that the entry `turn` began.
@@ -56,6 +59,8 @@ pub fn rewind_form() -> AnyView {
     let scope = review.rewind.get_untracked();
     let call = Call::default();
     let chosen = RwSignal::new(Vec::<bool>::new());
+    let notes = Loaded::in_browser(move || api::rewind_notes(review.chat, scope));
+    let shown = StoredValue::new(Vec::<RewindFile>::new());
     let preview = Loaded::in_browser(move || api::preview_rewind(review.chat, scope))
         .follow(Topic::Files(review.bot));
     let (help, action) = match scope {
@@ -63,7 +68,7 @@ pub fn rewind_form() -> AnyView {
         RewindScope::Only(_) => (tr!(review.rewind.undo_help), tr!(review.rewind.undo)),
     };
     let rewind = move || {
-        let mut files = preview.get().unwrap_or_default();
+        let mut files = shown.get_value();
         let mut chosen = chosen.get().into_iter();
         files.retain(|_| chosen.next() == Some(true));
         call.run(async move {
@@ -76,8 +81,17 @@ pub fn rewind_form() -> AnyView {
         });
     };
     let list = move |files: Vec<RewindFile>| {
-        let by_default = files.iter().map(|it| it.reversal.is_chosen_by_default());
-        chosen.set(by_default.collect());
+        // What the user has unticked stays so, and what they have ticked for as long as it is the same.
+        let earlier = shown.get_value().into_iter().zip(chosen.get_untracked());
+        let earlier =
+            BTreeMap::from_iter(earlier.map(|(file, on)| (file.path.clone(), (file, on))));
+        let is_chosen = |file: &RewindFile| match earlier.get(&file.path) {
+            Some((same, on)) if same == file => *on,
+            Some((_, false)) => false,
+            _ => file.reversal.is_chosen_by_default(),
+        };
+        chosen.set(files.iter().map(is_chosen).collect());
+        shown.set_value(files.clone());
         if files.is_empty() {
             return view! { <Note>{tr!(review.rewind.nothing)}</Note> }.into_any();
         }
@@ -91,12 +105,32 @@ pub fn rewind_form() -> AnyView {
         <span class="muted">{help}</span>
         {preview.status()}
         {keyed(move || preview.get(), list)}
+        {keyed(move || notes.get(), not_covered)}
         <ProblemNote problem=move || review.working.get().then_some(Problem::StillRunning) />
         <ProblemNote problem=call.problem />
         <div class="actions end">
             <Button label=tr!(common.cancel) on_press=move || review.rewind_open.set(false) />
             <Button look=Look::Primary label=action disabled=blocked on_press=rewind />
         </div>
+    }
+    .into_any()
+}
+
+fn not_covered(notes: RewindNotes) -> AnyView {
+    let moved = notes.moved.map(|(from, to)| {
+        let (from, to) = (StoredValue::new(format!("{from:.7}")), StoredValue::new(format!("{to:.7}")));
+        view! { <Note>{tr!(review.rewind.moved, from = from.get_value(), to = to.get_value())}</Note> }
+    });
+    let uncovered = (!notes.uncovered.is_empty()).then(|| {
+        labelled(
+            tr!(review.rewind.uncovered_here),
+            some_names(&notes.uncovered),
+        )
+    });
+    view! {
+        {moved}
+        {notes.repository_gone.then(|| view! { <Note tone=Tone::Warning>{tr!(review.rewind.repository_gone)}</Note> })}
+        <p class="help">{tr!(review.rewind.uncovered)}" "{uncovered}</p>
     }
     .into_any()
 }
@@ -111,9 +145,16 @@ fn row(file: &RewindFile, index: usize, chosen: RwSignal<Vec<bool>>) -> AnyView 
         Reversal::Clean => None,
         Reversal::Merged => Some(tr!(review.rewind.merged)),
         Reversal::Overlapping => Some(tr!(review.rewind.overlapping)),
-        Reversal::Unattributed { overlapping: false } => Some(tr!(review.rewind.unattributed)),
-        Reversal::Unattributed { overlapping: true } => {
-            Some(tr!(review.rewind.unattributed_overlapping))
+        Reversal::Unattributed { overlapping, doubt } => {
+            let (i18n, overwrites) = (use_i18n(), tr!(review.rewind.overlapping));
+            let why = move || sentence(i18n.get_locale(), "review/doubt", doubt);
+            Some(Signal::derive(move || {
+                if overlapping {
+                    format!("{} {}", why(), overwrites.read())
+                } else {
+                    why().into()
+                }
+            }))
         }
         Reversal::Uncaptured => Some(tr!(review.rewind.uncaptured)),
         Reversal::Blocked => Some(tr!(review.rewind.blocked)),

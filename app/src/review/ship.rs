@@ -1,15 +1,13 @@
 //! Commit, pull and push.
 
-use std::collections::HashSet;
-
 use berth_model::{
     Topic,
-    review::{Change, ChangeStatus, FilePath, GitStatus, Head, Identity, Pulled},
+    review::{Change, GitStatus, Head, Identity, Pulled, PushPlan},
 };
 use futures::{TryFutureExt, future::LocalBoxFuture};
 use leptos::prelude::*;
 
-use super::{Review, changes::Changes};
+use super::{Review, changes::Changes, commit_draft::CommitDraft};
 use crate::{
     api::{self, ApiError},
     live::Loaded,
@@ -58,11 +56,19 @@ pub fn view(review: Review, changes: Loaded<Changes>, refresh: Trigger) -> AnyVi
     effect(move || author.needed.set(identity.get() == Some(None)));
 
     let chosen = Signal::derive(move || {
-        let left_out = review.left_out.read();
-        let left_out: HashSet<_> = left_out.iter().collect();
         let mut chosen = changes.get().unwrap_or_default().to_vec();
-        chosen.retain(|change| !left_out.contains(&change.path));
+        chosen.retain(|change| review.commit.includes(change));
         chosen
+    });
+    let count = move || {
+        changes
+            .with(|all| all.iter().filter(|it| CommitDraft::can_include(it)).count())
+            .unwrap_or(0)
+    };
+    effect(move || match changes.get() {
+        Some(listed) if !review.commit.message.read().is_empty() => review.commit.fix(&listed),
+        Some(listed) if listed.is_empty() => review.commit.untouch(),
+        _ => {}
     });
     // `work` returns the words for what it has done.
     let run = move |work: LocalBoxFuture<'static, Result<String, ApiError>>| {
@@ -83,10 +89,18 @@ pub fn view(review: Review, changes: Loaded<Changes>, refresh: Trigger) -> AnyVi
     let committed = tr!(review.ship.committed);
     let commit = move || {
         let words = committed.get();
-        let message = review.commit_message.get();
-        let commit = api::commit(bot, place.get(), names(chosen.get()), message);
+        let shown = chosen.get();
+        let has_left_out = shown.len() < count();
+        let paths = shown.iter().flat_map(Change::paths).cloned().collect();
+        let commit = api::commit(
+            bot,
+            place.get(),
+            paths,
+            review.commit.message.get(),
+            Some(shown),
+        );
         run(Box::pin(commit.map_ok(move |id| {
-            review.commit_message.try_set(String::new());
+            review.commit.clear(has_left_out);
             format!("{words} {id:.7}")
         })));
     };
@@ -105,19 +119,18 @@ pub fn view(review: Review, changes: Loaded<Changes>, refresh: Trigger) -> AnyVi
         })));
     };
 
-    let count = move || changes.with(|changes| changes.len()).unwrap_or(0);
     let commit_form = move || {
         let choose_all = Callback::new(move |all: bool| {
-            let changes = changes.get().filter(|_| !all).unwrap_or_default();
-            let paths = changes.iter().map(|change| change.path.clone());
-            review.left_out.set(paths.collect());
+            review
+                .commit
+                .tick_only(&changes.get().filter(|_| all).unwrap_or_default());
         });
         let all = tr!(review.ship.all);
         let action = tr!(review.ship.commit);
         let has_all = Signal::derive(move || chosen.read().len() == count());
         let action = Signal::derive(move || format!("{} ({})", action.read(), chosen.read().len()));
         view! {
-            <label><span class="field-label">{tr!(review.ship.message)}</span><TextArea value=review.commit_message rows=2 /></label>
+            <label><span class="field-label">{tr!(review.ship.message)}</span><TextArea value=review.commit.message rows=2 /></label>
             <div class="actions">
                 <label class="choice"><Checkbox label=all checked=has_all on_change=choose_all />{all}</label>
                 <span class="spacer" />
@@ -131,8 +144,6 @@ pub fn view(review: Review, changes: Loaded<Changes>, refresh: Trigger) -> AnyVi
         outcome.set(String::new());
         pushing.set(true);
     };
-    let head = move || Some(head_name(status.get()?.head));
-    let branch = Signal::derive(move || head().unwrap_or_default());
     view! {
         <div class="review-foot">
             <Show when=author.needed>{author.view()}</Show>
@@ -146,23 +157,11 @@ pub fn view(review: Review, changes: Loaded<Changes>, refresh: Trigger) -> AnyVi
             <ProblemNote problem=move || call.problem.get().or_else(|| status.problem()) />
             <p class="help outcome" role="status">{outcome}</p>
             <Dialog open=pushing title=tr!(review.ship.push_title)>
-                {push_form(review, branch, pushing, outcome)}
+                {push_form(review, pushing, outcome)}
             </Dialog>
         </div>
     }
     .into_any()
-}
-
-/// A rename is committed by both its names.
-fn names(changes: Vec<Change>) -> Vec<FilePath> {
-    let mut paths = Vec::new();
-    for change in changes {
-        paths.push(change.path);
-        if let ChangeStatus::Renamed { from } = change.status {
-            paths.push(from);
-        }
-    }
-    paths
 }
 
 fn head_name(head: Head) -> String {
@@ -197,19 +196,18 @@ fn branch_state(status: GitStatus) -> AnyView {
 /// An agent can change the remote's address, so the user sees it first.
 fn push_form(
     Review { bot, place, .. }: Review,
-    branch: Signal<String>,
     open: RwSignal<bool>,
     outcome: RwSignal<String>,
 ) -> AnyView {
     let place = StoredValue::new(place.get_untracked());
     let call = Call::default();
     let pushed = tr!(review.ship.pushed);
-    let address = Loaded::in_browser(move || api::push_address(bot, place.get_value()))
+    let plan = Loaded::in_browser(move || api::push_plan(bot, place.get_value()))
         .follow(Topic::Files(bot));
     let push = move || {
         let place = place.get_value();
         let pushed = pushed.get();
-        let shown = address.get();
+        let shown = plan.get();
         call.run(async move {
             api::push(bot, place, shown).await?;
             outcome.try_set(pushed);
@@ -217,18 +215,23 @@ fn push_form(
             Ok(())
         });
     };
-    let destination = move |address: String| {
+    let destination = move |PushPlan {
+                                address,
+                                branch,
+                                commit,
+                            }| {
         view! {
             <div class="push-destination">
                 <span>{labelled(tr!(review.branch.label), branch)}</span>
+                <span>{labelled(tr!(review.ship.push_commit), commit)}</span>
                 <span>{labelled(tr!(review.ship.push_to), address)}</span>
             </div>
         }
     };
-    let blocked = move || call.pending.get() || address.get().is_none();
+    let blocked = move || call.pending.get() || plan.get().is_none();
     view! {
-        {address.status()}
-        {keyed(move || address.get(), destination)}
+        {plan.status()}
+        {keyed(move || plan.get(), destination)}
         <ProblemNote problem=call.problem />
         <div class="actions end">
             <Button label=tr!(common.cancel) on_press=move || open.set(false) />

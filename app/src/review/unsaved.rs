@@ -36,6 +36,18 @@ pub(super) fn list(work: &[UnsavedWork]) -> AnyView {
     }
 }
 
+pub(super) fn some_names(paths: &[FilePath]) -> String {
+    let names = paths
+        .iter()
+        .take(NAMED_FILES)
+        .map(FilePath::label)
+        .join(", ");
+    match paths.len().saturating_sub(NAMED_FILES) {
+        0 => names,
+        more => format!("{names} … +{more}"),
+    }
+}
+
 fn in_folder(work: &UnsavedWork) -> AnyView {
     let mut lines = Vec::new();
     if !work.uncommitted.is_empty() {
@@ -43,12 +55,13 @@ fn in_folder(work: &UnsavedWork) -> AnyView {
             true => tr!(review.unsaved.no_repository),
             false => tr!(review.unsaved.uncommitted),
         };
-        let named = work.uncommitted.iter().take(NAMED_FILES);
-        let mut names = named.map(FilePath::label).join(", ");
-        if let more @ 1.. = work.uncommitted.len().saturating_sub(NAMED_FILES) {
-            names += &format!(" … +{more}");
-        }
-        lines.push(labelled(label, names));
+        lines.push(labelled(label, some_names(&work.uncommitted)));
+    }
+    if !work.ignored.is_empty() {
+        lines.push(labelled(
+            tr!(review.unsaved.ignored),
+            some_names(&work.ignored),
+        ));
     }
     for unpushed in &work.unpushed {
         let branch = format!("{} ({})", unpushed.branch, unpushed.commits);

@@ -3,9 +3,10 @@
 mod form;
 mod notes;
 
-use berth_model::{ConnectedModel, Field, Problem, Topic};
+use berth_model::{ConnectedModel, Dependency, Field, Problem, Topic};
 use leptos::prelude::*;
 
+use super::dependants::dependants;
 use crate::{
     api,
     i18n::{t_string, use_i18n},
@@ -52,7 +53,7 @@ fn row(loaded: Models, model: Signal<ConnectedModel>) -> impl IntoView {
         <ListRow icon=Icon::Cpu title=name help>
             <Show when=move || model.read().editable fallback=shared>
                 <IconButton icon=Icon::Pencil label=tr!(common.edit) on_press=move || editing.set(true) />
-                <RemoveButton name text=tr!(settings.connect.remove_help) call on_remove />
+                <RemoveButton name text=tr!(settings.connect.remove_help) call on_remove>{dependants(Dependency::Model(id))}</RemoveButton>
                 <Dialog open=editing title=tr!(settings.connect.edit)>{form::form(loaded, model.get_untracked())}</Dialog>
             </Show>
         </ListRow>

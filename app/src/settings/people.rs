@@ -128,7 +128,15 @@ fn link_row(loaded: People, link: Invitation) -> impl IntoView {
         (None, true) => tr!(people.links.admin),
         (None, false) => tr!(people.links.member),
     };
-    let help = dated(tr!(people.links.expires), link.expires_at.into());
+    let expires = dated(tr!(people.links.expires), link.expires_at.into());
+    let issued = link
+        .issued_by
+        .map(|name| tr!(people.links.issued_by, name = &name));
+    let help = Signal::derive(move || {
+        issued.map_or(expires.get(), |issued| {
+            format!("{} · {}", issued.read(), expires.read())
+        })
+    });
     let withdraw = move || loaded.change(call, api::withdraw_invitation(link.id));
     view! {
         <ListRow icon=Icon::Link title help call>

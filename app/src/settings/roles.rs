@@ -1,6 +1,7 @@
-use berth_model::{Role, RoleId, Topic};
+use berth_model::{Dependency, Role, RoleId, Topic};
 use leptos::prelude::*;
 
+use super::dependants::dependants;
 use crate::{
     api,
     live::Loaded,
@@ -58,17 +59,23 @@ fn row(loaded: Loaded<Vec<Role>>, role: Signal<Role>) -> impl IntoView {
             <IconButton icon=Icon::Pencil label=tr!(common.edit) on_press=move || editing.set(true) />
             <IconButton icon=Icon::Trash2 label=tr!(common.delete) on_press=move || confirming.set(true) />
             <Dialog open=editing title=tr!(settings.roles.edit)>{form(loaded, role.get_untracked())}</Dialog>
-            <Confirm open=confirming title=question text=tr!(settings.roles.delete_help) action=tr!(common.delete) call on_confirm=delete />
+            <Confirm open=confirming title=question text=tr!(settings.roles.delete_help) action=tr!(common.delete) call on_confirm=delete>{dependants(Dependency::Role(id))}</Confirm>
         </li>
     }
 }
 
 fn form(loaded: Loaded<Vec<Role>>, role: Role) -> impl IntoView {
     let call = dialog_call();
+    let before = StoredValue::new(role.clone());
     let role = RwSignal::new(role);
     let name = bind(role, |role| &mut role.name);
     let instructions = bind(role, |role| &mut role.instructions);
-    let save = move || loaded.change(call, api::save_role(role.get_untracked()));
+    let save = move || {
+        loaded.change(
+            call,
+            api::save_role(role.get_untracked(), Some(before.get_value())),
+        )
+    };
     view! {
         <SaveForm call on_submit=save>
             <Labelled label=tr!(common.name)><TextInput value=name autofocus=true /></Labelled>

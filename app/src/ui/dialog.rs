@@ -85,6 +85,7 @@ pub fn Confirm(
     action: Signal<String>,
     #[prop(into)] on_confirm: Callback<()>,
     #[prop(optional)] call: Option<Call>,
+    #[prop(optional)] children: Option<ChildrenFn>,
 ) -> impl IntoView {
     let closes_at_once = call.is_none();
     let call = close_on_success(open, call.unwrap_or_default());
@@ -97,6 +98,7 @@ pub fn Confirm(
     view! {
         <Dialog open title>
             <p class="muted">{text}</p>
+            {children.as_ref().map(|children| children())}
             <ProblemNote problem=call.problem />
             <div class="actions end">
                 <Button label=tr!(common.cancel) on_press=move || open.set(false) />
@@ -114,11 +116,12 @@ pub fn RemoveButton(
     text: Signal<String>,
     call: Call,
     #[prop(into)] on_remove: Callback<()>,
+    #[prop(optional)] children: Option<ChildrenFn>,
 ) -> impl IntoView {
     let open = RwSignal::new(false);
     let title = tr!(common.remove_named, name = name.get());
     view! {
         <IconButton icon=Icon::Trash2 label=tr!(common.remove) on_press=move || open.set(true) />
-        <Confirm open title text action=tr!(common.remove) call on_confirm=on_remove />
+        <Confirm open title text action=tr!(common.remove) call on_confirm=on_remove nostrip:children=children />
     }
 }

@@ -17,8 +17,7 @@ export async function waitsIn(berth: Berth, command: string): Promise<void> {
 export async function callSaved(berth: Berth, talk: Talk): Promise<void> {
   const { agent, bot } = await talk.call("chat_summary");
   if (agent !== "claude-code") return;
-  const folder = join(berth.dataDir, "bots", bot, "home/.claude/projects");
-  // Each of the bot's chats begins with a call.
+  const folder = join(berth.dataDir, "bots", bot, "private/sessions", talk.id, ".claude/projects");
   const isSaved = () => {
     const sessions = Object.entries(filesBelow(folder)).filter(([name]) => name.endsWith(".jsonl"));
     return sessions.length > 0 && sessions.every(([, text]) => text.includes('"type":"tool_use"'));

@@ -59,3 +59,7 @@ export function filesBelow(folder: string): Record<string, string> {
     }
   }
 }
+
+export function filesHolding(folder: string, word: string): string[] {
+  return Object.entries(filesBelow(folder)).flatMap(([path, text]) => (text.includes(word) ? [path] : []));
+}

@@ -31,3 +31,16 @@ export async function remounted(
     await ended;
   }
 }
+
+/** With a copy of its data on a disk that a file named `filler` can fill. */
+export function onSmallDisk(
+  berth: Berth,
+  { bytes, isFull = false }: { bytes: number; isFull?: boolean },
+  body: (disk: string) => Promise<void>,
+): Promise<void> {
+  const { dataDir } = berth;
+  const mounts = ["--bind", dataDir, "/mnt", "--size", `${bytes}`, "--tmpfs", dataDir];
+  const fill = isFull ? ` && ! cat /dev/zero 2>/dev/null >'${dataDir}/filler'` : "";
+  const prelude = `cp -a /mnt/. '${dataDir}'${fill}`;
+  return remounted(berth, { mounts, prelude }, (root) => body(root + dataDir));
+}

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import type { Locator, Page } from "@playwright/test";
 import { test as base, expect } from "../../fixtures.ts";
 import { GIT_TOKEN, type PrivateGitHost, startPrivateGitHost } from "../../scripted/git.ts";
+import type { Json } from "../../scripted/loopback.ts";
 import type { Project } from "../../support/seed.ts";
 
 interface Fixtures {
@@ -25,7 +26,9 @@ export const test = base.extend<Fixtures>({
       const url = privateGit.addRepository("site", files);
       await api("save_git_token", { bot, token: { host: url, token: GIT_TOKEN } });
       const { id } = await api("add_project", { bot, project: { name: "", source: { git: { url } } } });
-      await expect.poll(async () => (await api("projects", { bot }))[0].state).toBe("ready");
+      await expect
+        .poll(async () => (await api("projects", { bot })).find((it: Json) => it.id === id).state)
+        .toBe("ready");
       return { id, name: "site", path: join(seed.workspace(bot), "site") };
     }),
 });

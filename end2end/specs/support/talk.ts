@@ -20,8 +20,7 @@ export interface Turn {
 }
 
 export class Talk {
-  readonly id = randomUUID();
-  readonly path = `/chats/${this.id}`;
+  id: string = randomUUID();
   readonly #api: Api;
   /** What `start_chat` needs, until the first message has gone. */
   #unstarted: object | undefined;
@@ -29,6 +28,16 @@ export class Talk {
   constructor(api: Api, { bot, agent, project }: Scene, choices: object = {}, more: object = {}) {
     this.#api = api;
     this.#unstarted = { id: this.id, bot, agent, project: project.id, choices, ...more };
+  }
+
+  static existing(api: Api, id: string): Talk {
+    const talk = new Talk(api, { project: {} } as Scene);
+    [talk.id, talk.#unstarted] = [id, undefined];
+    return talk;
+  }
+
+  get path(): string {
+    return `/chats/${this.id}`;
   }
 
   call(name: string, args: object = {}): Promise<Json> {

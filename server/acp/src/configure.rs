@@ -40,6 +40,10 @@ impl Process {
 
     pub async fn set_model(&self, model: Option<&str>) -> Result<(), Stop> {
         match model {
+            // Its default changes as models come and go, so it is told even of the one in force.
+            Some(model) if self.profile.traits.uses_connected_models => {
+                self.send(Category::Model, model).await
+            }
             Some(model) => self.set(Category::Model, model).await,
             None => Ok(()),
         }

@@ -158,7 +158,9 @@ pub struct Context {
     pub package: Option<String>,
 }
 
-/// What an agent's container needs. It must also have a `/tmp` of its own.
+/// What an agent's container needs. It must also have a `/tmp` of its own, and in
+/// `BERTH_SESSION_DIR` a folder for the session. Where the home does not last, `BERTH_LOGIN_COPY`
+/// names one for a self-managed login, which its agent refreshes.
 #[derive(Default)]
 pub struct Preparation {
     pub env: Vec<(String, String)>,

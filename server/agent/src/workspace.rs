@@ -111,7 +111,7 @@ impl Workspace {
         let options = WriteOptions {
             existing: Existing::Edit,
             create_folders: true,
-            executable: None,
+            mode: None,
         };
         let guest = self.guest().await?;
         Ok(guest

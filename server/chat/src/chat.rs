@@ -36,6 +36,7 @@ pub struct Chat {
     /// Watches the latest turn, and what the agent does after it.
     watchdog: Option<Watchdog>,
     rules: Vec<Rule>,
+    remounts: bool,
     now: Duration,
     /// What the input in hand has led to so far.
     step: Step,
@@ -67,6 +68,7 @@ impl Chat {
             work: Work::default(),
             watchdog: None,
             rules: Vec::new(),
+            remounts: false,
             now: Duration::ZERO,
             step: Step::default(),
         };
@@ -95,6 +97,8 @@ impl Chat {
             Command::Restart(cause) => self.end_process(EndReason::Restart(cause)),
             Command::SwitchOff if self.state.turn.is_some() => self.fail(StopReason::SwitchedOff),
             Command::SwitchOff => self.end_process(EndReason::Quiesced),
+            Command::FillsDisk => self.fail(StopReason::DiskFull),
+            Command::Dismiss(user) => self.dismiss(user),
             Command::Retire => self.end_process(EndReason::Retired),
         }
         self.step.flush = true;
@@ -105,6 +109,7 @@ impl Chat {
         self.now = now;
         match input {
             Input::Rules(rules) => self.rules = rules,
+            Input::Remounts(remounts) => self.remounts = remounts,
             Input::Launching(phase) => self.launching(phase),
             Input::Launched { session, resumed } => self.launched(session, resumed),
             Input::Prepared(notices, watchdog) => self.prepared(notices, *watchdog),

@@ -31,6 +31,10 @@ pub enum Command {
     Restart(RestartCause),
     /// The agent was switched off or removed.
     SwitchOff,
+    /// Its commands are filling the disk.
+    FillsDisk,
+    /// Ends all that this member of a discussion has asked for.
+    Dismiss(UserId),
     /// Ends the process for good. A running turn stays as it is, for the next [`recover`](crate::Chat::recover).
     Retire,
 }
@@ -48,6 +52,9 @@ pub enum QueueChange {
 pub enum Input {
     /// The project's saved rules as they are now. Given ahead of whatever may consult them.
     Rules(Vec<Rule>),
+    /// Given ahead of a command that may enter or leave Plan: whether the live process's projects
+    /// have been made read-only, or can be made writable. Otherwise that takes a new process.
+    Remounts(bool),
     /// What a launch is waiting for.
     Launching(Phase),
     Launched {

@@ -1,13 +1,13 @@
 //! What it takes to go on with another process of the agent. It is stored with the events.
 
-use berth_model::{Action, Message, Seq};
+use berth_model::{Action, Message, Seq, UserId};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(from = "AnyFormat")]
 pub struct ResumeState {
     /// The agent's session, once it is known to hold something.
-    pub(crate) session: Option<String>,
+    pub session: Option<String>,
     /// All that the session is not known to hold yet, oldest first.
     pub(crate) outbox: Vec<Delivery>,
     /// Approved while no process was there to ask. Each may run once without asking again.
@@ -16,6 +16,8 @@ pub struct ResumeState {
     pub(crate) approved_calls: Vec<(String, String)>,
     /// Where the latest turn began.
     pub(crate) turn: Seq,
+    /// In a discussion, those whose messages the running turn answers.
+    pub(crate) authors: Vec<UserId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -79,6 +81,7 @@ struct AnyFormat {
     grants: Vec<Action>,
     approved_calls: Vec<(String, String)>,
     turn: Seq,
+    authors: Vec<UserId>,
     untold_from: Option<Seq>,
     unread_posts: Vec<Seq>,
     asides: Vec<String>,
@@ -104,6 +107,7 @@ impl From<AnyFormat> for ResumeState {
             grants: stored.grants,
             approved_calls: stored.approved_calls,
             turn: stored.turn,
+            authors: stored.authors,
         }
     }
 }
@@ -133,7 +137,7 @@ mod tests {
         let outbox = contents.map(|content| json!({"content": content, "stage": "unconfirmed"}));
         assert_eq!(
             stored,
-            json!({"session": "s", "outbox": outbox, "grants": [], "approved_calls": [], "turn": 9})
+            json!({"session": "s", "outbox": outbox, "grants": [], "approved_calls": [], "turn": 9, "authors": []})
         );
         assert_eq!(state, serde_json::from_value(stored).unwrap());
     }

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use berth_model::{Answer, ApprovalId, Choices, Decision, Event, Message, Seq, Subject, UserId};
+use berth_model::{
+    Access, Answer, ApprovalId, Choices, Decision, Event, Message, Seq, Subject, UserId,
+};
 
 #[derive(Debug, Default)]
 pub struct Step {
@@ -20,7 +22,7 @@ pub struct Step {
 pub enum Effect {
     /// Leads to [`Launched`](crate::Input::Launched) or [`Failed`](crate::Input::Failed).
     Launch {
-        read_only: bool,
+        access: Access,
         resume: Option<String>,
         snapshot: Option<Seq>,
     },
@@ -48,6 +50,8 @@ pub enum Effect {
     /// Audits a person's answer, and saves the rule or lists the host that it always allows.
     RecordAnswer(UserId, Subject, Answer),
     MarkCredentialRejected,
+    /// Makes the live process's projects writable, ahead of the step's other effects.
+    Unlock,
     /// Leads to [`WorkChecked`](crate::Input::WorkChecked).
     CheckWork,
     /// Leads to [`ProcessEnded`](crate::Input::ProcessEnded). With `kill` the agent gets no time to
@@ -55,8 +59,7 @@ pub enum Effect {
     EndProcess {
         kill: bool,
     },
-    /// The turn that began at this event has ended.
-    FinishTurn(Seq),
+    FinishTurn,
 }
 
 /// A piece of a prompt.

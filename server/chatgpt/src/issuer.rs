@@ -162,6 +162,18 @@ impl Issuer {
         }
     }
 
+    /// Ends the sign-in at the issuer too, as `codex logout` does.
+    pub async fn revoke(&self, tokens: &Tokens) -> Result<(), Failure> {
+        let body = json!({ "client_id": CLIENT_ID, "token": tokens.refresh_token(), "token_type_hint": "refresh_token" });
+        let reply = self.post("/oauth/revoke", body).await?;
+        match reply.status.is_success() {
+            true => Ok(()),
+            false => Err(Failure::Unreachable {
+                detail: format!("HTTP {}", reply.status),
+            }),
+        }
+    }
+
     async fn post(&self, path: &str, body: Value) -> Result<Reply, Failure> {
         Reply::to(self.client.post(format!("{}{path}", self.base)).json(&body)).await
     }

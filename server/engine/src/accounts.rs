@@ -3,6 +3,7 @@
 mod api_tokens;
 mod invitations;
 mod login;
+mod lost_access;
 mod passwords;
 mod people;
 mod sign_on;
@@ -17,6 +18,7 @@ use std::{
 use base64::{Engine as _, prelude::BASE64_URL_SAFE_NO_PAD};
 use berth_model::{AuditAction, Problem, TokenId, UserId, validate};
 pub use login::{Admin, Login};
+pub use lost_access::LostAccess;
 use sha2::{Digest, Sha256};
 pub use sign_on::{
     SIGN_ON_SECONDS, SignOnRefusal, SignOnReturn, SignOnSettings, SignOnStart, SignedOn,
@@ -30,6 +32,7 @@ use crate::{
     changes::Changes,
     database::{Database, Durability, Id, SAVE_FACT, Statement},
     failure::internal,
+    intents::Intents,
     now,
     vault::Vault,
 };
@@ -40,7 +43,7 @@ const SET_PASSWORD: &str = "UPDATE users SET password_hash = $2 WHERE id = $1";
 
 owner! {
     Accounts
-    needs { database: Database, vault: Arc<Vault>, changes: Arc<Changes>, announcer: Announcer, audit: Arc<Audit> }
+    needs { database: Database, vault: Arc<Vault>, changes: Arc<Changes>, announcer: Announcer, intents: Arc<Intents>, audit: Arc<Audit> }
     keeps {
         throttle: throttle::Throttle,
         sign_on: OnceLock<sign_on::Provider>,
@@ -76,6 +79,7 @@ impl Accounts {
         let hash = digest(token.trim());
         // The token is checked ahead of the transaction too, so that a stranger cannot make us hash passwords.
         if self.database.fact(SETUP_TOKEN).await?.as_ref() != Some(&hash) {
+            tracing::warn!("refused a wrong setup token");
             return Err(Problem::SetupLinkInvalid);
         }
         let (user, insert) = new_user(name, password, true).await?;

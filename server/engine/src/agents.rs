@@ -54,7 +54,11 @@ owner! {
 
 impl Agents {
     pub async fn list(&self, bot: &MemberBot) -> Result<Vec<AgentSetup>> {
-        let has_model = !self.models.available_to(bot.user().id).await?.is_empty();
+        let has_model = !self
+            .models
+            .available_to(Some(bot.user().id))
+            .await?
+            .is_empty();
         let listed = |setup: &Setup| {
             let row = setup.row();
             AgentSetup {
@@ -70,7 +74,12 @@ impl Agents {
     }
 
     /// `user` is the one whose connected models the agent would run on.
-    pub async fn require_ready(&self, bot: BotId, agent: &AgentId, user: UserId) -> Result<Setup> {
+    pub async fn require_ready(
+        &self,
+        bot: BotId,
+        agent: &AgentId,
+        user: Option<UserId>,
+    ) -> Result<Setup> {
         self.workspaces.backend().await?;
         let setup = match self.setups.get(bot, agent).await {
             Err(Problem::NotFound) => return Err(Problem::AgentNotReady),
@@ -88,13 +97,19 @@ impl Agents {
     }
 
     /// Here, and not with the bots, since a new default agent must be ready.
-    pub async fn save_bot_settings(&self, bot: &ManagedBot, settings: BotSettings) -> Result<()> {
+    pub async fn save_bot_settings(
+        &self,
+        bot: &ManagedBot,
+        settings: BotSettings,
+        before: Option<BotSettings>,
+    ) -> Result<()> {
         if let Some(agent) = &settings.default_agent
-            && settings.default_agent != bot.settings.default_agent
+            && settings.default_agent != before.as_ref().unwrap_or(&bot.settings).default_agent
         {
-            self.require_ready(bot.id, agent, bot.user().id).await?;
+            self.require_ready(bot.id, agent, Some(bot.user().id))
+                .await?;
         }
-        self.bots.save_settings(bot, settings).await
+        self.bots.save_settings(bot, settings, before).await
     }
 
     pub async fn prune_adapters(&self) -> Result<()> {

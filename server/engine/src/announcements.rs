@@ -21,6 +21,10 @@ pub enum Announcement {
     /// The chat's row is still there.
     DeletingChat(ChatId),
     TurnEnded(ChatId),
+    /// The chat's processes have been suspended for it.
+    FillsDisk(ChatId),
+    /// This name of an MCP server of the bot is about to mean another server, or none.
+    McpNameFreed(BotId, String),
 }
 
 pub enum Affected {

@@ -194,10 +194,23 @@ impl Attachments {
         }
     }
 
+    pub async fn of_chat(&self, chat: ChatId) -> Result<Vec<AttachmentId>> {
+        self.database
+            .ids(sql!("SELECT id FROM attachments WHERE chat_id = $1", chat))
+            .await
+    }
+
     /// Removes the files of a chat whose row is gone.
-    pub async fn forget_chat(&self, bot: BotId, chat: ChatId) -> Result<()> {
-        remove_folder(self.bot_folder(bot).join(chat.to_string())).await?;
-        self.remove_unlisted_uploads(bot).await
+    pub async fn forget_chat(
+        &self,
+        bot: BotId,
+        chat: ChatId,
+        uploads: &[AttachmentId],
+    ) -> Result<()> {
+        for id in uploads {
+            let _ = fs::remove_file(self.upload_path(bot, *id)).await;
+        }
+        remove_folder(self.bot_folder(bot).join(chat.to_string())).await
     }
 
     pub async fn prune(&self) -> Result<()> {

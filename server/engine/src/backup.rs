@@ -3,7 +3,7 @@
 //! - `manifest.json`
 //! - `database/TABLE.jsonl` for every table
 //! - `attachments/…`
-//! - `workspaces/BOT.tar`, with `workspace/` and `home/agent/`
+//! - `workspaces/BOT.tar`, with `workspace/`, `home/agent/` and, from format 2, `var/berth/`
 //!
 //! `berth backup` and `berth restore` use blocking file I/O, since nothing else runs on their thread.
 
@@ -13,11 +13,12 @@ mod workspaces;
 mod write;
 
 pub(crate) use backup_socket::listen_for_backups;
+pub(crate) use restore::require_whole;
 pub use restore::{RestoreOptions, restore};
 use serde::{Deserialize, Serialize};
 pub use write::{BackupOptions, write};
 
-const FORMAT: u64 = 1;
+const FORMAT: u64 = 2;
 const MANIFEST: &str = "manifest.json";
 
 #[derive(Serialize, Deserialize)]

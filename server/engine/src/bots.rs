@@ -7,7 +7,9 @@ mod settings;
 use std::sync::Arc;
 
 pub use access::{ManagedBot, MemberBot};
-use berth_model::{Bot, BotId, BotSettings, Topic, User, UserId, validate};
+use async_trait::async_trait;
+use berth_model::{Bot, BotId, BotSettings, Problem, Topic, User, UserId, validate};
+use serde::{Deserialize, Serialize};
 use sqlx::FromRow;
 
 use crate::{
@@ -17,11 +19,12 @@ use crate::{
     audit::Audit,
     changes::Changes,
     database::{Database, Id, Json},
+    intents::{Intent, Intents, Scrub, Settle},
 };
 
 owner! {
     Bots
-    needs { database: Database, changes: Arc<Changes>, announcer: Announcer, audit: Arc<Audit>, accounts: Arc<Accounts> }
+    needs { database: Database, changes: Arc<Changes>, announcer: Announcer, intents: Arc<Intents>, audit: Arc<Audit>, accounts: Arc<Accounts> }
     keeps {
         /// Held while a bot's settings are read, changed and written back.
         editing: tokio::sync::Mutex<()>,
@@ -91,14 +94,41 @@ impl Bots {
     }
 
     /// The rows go first, so that nothing new can start in the workspace.
-    pub async fn delete(&self, bot: &ManagedBot) -> Result<()> {
+    pub async fn delete(self: &Arc<Self>, bot: &ManagedBot) -> Result<()> {
+        let deleted = DeletedBot(bot.id);
         let delete = sql!("DELETE FROM bots WHERE id = $1", bot.id);
-        self.database.run(delete).await?;
+        self.database
+            .run_all([delete, deleted.begin(), Scrub.begin()])
+            .await?;
         self.changes.announce(Topic::Bots);
         self.changes.announce(Topic::Waiting);
         self.changes.announce_rights();
+        let outcome = self.intents.finish(self, deleted).await;
+        self.intents.scrub().await;
+        match outcome {
+            // Its folder goes at the next start that has a sandbox.
+            Err(Problem::SandboxUnavailable { .. }) => Ok(()),
+            outcome => outcome,
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct DeletedBot(BotId);
+
+impl Intent for DeletedBot {
+    const KIND: &str = "deleted_bot";
+
+    fn id(&self) -> String {
+        self.0.to_string()
+    }
+}
+
+#[async_trait]
+impl Settle<DeletedBot> for Bots {
+    async fn settle(&self, DeletedBot(bot): &DeletedBot) -> Result<()> {
         self.announcer
-            .announce(Announcement::BotDeleted(bot.id))
+            .announce(Announcement::BotDeleted(*bot))
             .await
     }
 }

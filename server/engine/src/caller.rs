@@ -80,10 +80,16 @@ macro_rules! use_cases {
         impl Caller {$(
             pub async fn $name(&self, $($argument: $type),*) -> Result<$output> {
                 let proof = self.$check($($checked)?).await?;
+                let checking_again = self.$check($($checked)?);
                 let owner = self.owners.$owner.clone();
                 let $tasks = &self.owners.tasks;
                 let $work = async move { owner.$method(&proof $(, $passed)*).await };
-                $run.await
+                let outcome = $run.await;
+                // A command fails too when its bot is deleted under it.
+                if let Err(Problem::Review(_)) = outcome {
+                    checking_again.await?;
+                }
+                outcome
             }
         )*}
     };
@@ -98,6 +104,7 @@ use_cases! {
     people() -> Vec<Person> = accounts.people(admin());
     invitations() -> Vec<Invitation> = accounts.invitations(admin());
     audit_log(area: Option<AuditArea>, before: Option<Timestamp>) -> Vec<AuditRecord> = accounts.audit_log(admin(), area, before);
+    dependants(of: Dependency) -> Dependants = dependencies.list(anyone(), of);
     roles() -> Vec<Role> = roles.list(anyone());
     own_skills() -> Vec<Skill> = skills.list(anyone());
     push_key() -> String = alerts.push_key(anyone());
@@ -109,6 +116,7 @@ use_cases! {
 
     bots() -> Vec<Bot> = bots.list(anyone());
     members(bot: BotId) -> Vec<Member> = bots.members(member(bot));
+    storage(bot: BotId) -> Storage = disk.storage(manager(bot));
     workspace(bot: BotId) -> WorkspaceState = workspaces.state(member(bot));
     git_tokens(bot: BotId) -> Vec<GitToken> = network.git_tokens(manager(bot));
     mcp_servers(bot: BotId) -> Vec<McpServer> = mcp.list(manager(bot));
@@ -118,10 +126,10 @@ use_cases! {
         = terminals.exec(manager(bot), command, input);
 
     agents(bot: BotId) -> Vec<AgentSetup> = agents.list(member(bot));
-    test_agent(bot: BotId, agent: AgentId) -> TestReport = agents.test(manager(bot), agent);
+    test_agent(bot: BotId, agent: AgentId, form: Option<SetupForm>, custom: Option<CustomAgent>) -> TestReport = agents.test(manager(bot), agent, form, custom);
     test_mcp_server(bot: BotId, server: McpServer) -> Vec<String> = agents.test_mcp_server(manager(bot), server);
     refresh_catalog(bot: BotId, agent: AgentId) -> Catalog = agents.refresh_catalog(member(bot), agent);
-    catalog(bot: BotId, agent: AgentId) -> Catalog = catalogs.for_member(member(bot), &agent);
+    catalog(bot: BotId, agent: AgentId, discussion: Option<bool>) -> Catalog = catalogs.for_member(member(bot), &agent, discussion == Some(true));
     commands(bot: BotId, agent: AgentId, project: ProjectId) -> Vec<Command> = chats.slash_commands(member(bot), agent, project);
 
     projects(bot: BotId) -> Vec<Project> = projects.list(member(bot));
@@ -137,12 +145,13 @@ use_cases! {
     download_file(bot: BotId, place: Place, path: FilePath) -> berth_review::Download
         = projects.read(member(bot), place, async move |it| it.download(&path).await);
     upload_file(bot: BotId, place: Place, path: FilePath, overwrite: Overwrite, body: impl Stream<Item = io::Result<Bytes>> + Send + 'static) -> ()
-        = projects.write(member(bot), place, async move |it| it.upload(&path, body, overwrite).await);
+        = review.write(member(bot), place, vec![path.clone()], async move |it| it.upload(&path, body, overwrite).await);
     git_status(bot: BotId, place: Place) -> GitStatus = projects.read(member(bot), place, async move |it| it.status().await);
     branches(bot: BotId, place: Place) -> Vec<Branch> = projects.branches(member(bot), place);
+    is_folder_busy(bot: BotId, project: ProjectId) -> bool = chats.is_folder_busy(member(bot), project);
     worktrees(bot: BotId, project: ProjectId) -> Vec<Worktree> = projects.worktrees(member(bot), project);
     unsaved_work(bot: BotId, project: Option<ProjectId>) -> Vec<UnsavedWork> = projects.unsaved_work(member(bot), project);
-    push_address(bot: BotId, place: Place) -> String = projects.read(member(bot), place, async move |it| it.remote_url(true).await);
+    push_plan(bot: BotId, place: Place) -> PushPlan = projects.read(member(bot), place, async move |it| it.push_plan().await);
 
     chats(bot: BotId, kind: Option<ChatKind>, limit: u32) -> Vec<ChatSummary> = store.list(member(bot), kind, false, limit);
     archived_chats(bot: BotId, limit: u32) -> Vec<ChatSummary> = store.list(member(bot), None, true, limit);
@@ -160,6 +169,7 @@ use_cases! {
     turn_changes(chat: ChatId, from: Seq) -> Vec<TurnChanges> = review.turn_changes(reader(chat), from);
     changes(chat: ChatId, scope: ReviewScope) -> Vec<Change> = review.changes(reader(chat), scope);
     diff(chat: ChatId, scope: ReviewScope, path: FilePath) -> Diff = review.diff(reader(chat), scope, path);
+    rewind_notes(chat: ChatId, scope: RewindScope) -> RewindNotes = review.rewind_notes(reader(chat), scope);
     preview_rewind(chat: ChatId, scope: RewindScope) -> Vec<RewindFile> = review.preview_rewind(reader(chat), scope);
 
     schedules(bot: BotId) -> Vec<ScheduleRow> = schedules.list(member(bot));
@@ -180,8 +190,8 @@ use_cases! {
     reset_password(user: UserId) -> String = accounts.reset_password(admin(), user);
     withdraw_invitation(invitation: TokenId) -> () = accounts.withdraw_invitation(admin(), invitation);
     disable_user(user: UserId, disabled: bool) -> () = accounts.disable_user(admin(), user, disabled);
-    save_role(role: Role) -> () = roles.save(anyone(), role);
-    delete_role(role: RoleId) -> () = roles.delete(anyone(), role);
+    save_role(role: Role, before: Option<Role>) -> () = roles.save(anyone(), role, before);
+    delete_role(role: RoleId) -> () = dependencies.delete_role(anyone(), role);
     save_skill(skill: Skill, replaces: Option<String>) -> () = skills.save(anyone(), skill, replaces);
     remove_skill(kind: SkillKind, name: String) -> () = skills.remove(anyone(), kind, name);
     upload_skills(files: Vec<SkillFile>) -> Vec<Skill> = skills.upload(anyone(), files);
@@ -190,36 +200,38 @@ use_cases! {
     subscribe_to_push(subscription: PushSubscription) -> () = alerts.subscribe(anyone(), subscription);
     unsubscribe_from_push() -> () = alerts.unsubscribe(anyone());
 
-    save_connected_model(model: ConnectedModel) -> () = models.save(anyone(), model);
-    remove_connected_model(model: ModelId) -> () = models.remove(anyone(), model);
-    save_model_note(note: ModelNote) -> () = catalogs.save_model_note(admin(), note);
+    save_connected_model(model: ConnectedModel, before: Option<ConnectedModel>) -> () = models.save(anyone(), model, before);
+    remove_connected_model(model: ModelId) -> () = dependencies.remove_model(anyone(), model);
+    save_model_note(note: ModelNote, before: Option<ModelNote>) -> () = catalogs.save_model_note(admin(), note, before);
     remember_effort(agent: AgentId, model: String, effort: String) -> () = catalogs.remember_effort(anyone(), &agent, &model, &effort);
 
     create_bot(name: String) -> Bot = bots.create(anyone(), &name);
     rename_bot(bot: BotId, name: String) -> () = bots.rename(manager(bot), &name);
-    delete_bot(bot: BotId) -> () = bots.delete(manager(bot));
+    delete_bot(bot: BotId, shown: Option<Vec<UnsavedWork>>) -> () = projects.delete_bot(manager(bot), shown);
     add_member(bot: BotId, name: String) -> () = bots.add_member(manager(bot), &name);
     remove_member(bot: BotId, user: UserId) -> () = bots.remove_member(manager(bot), user);
+    free_space(bot: BotId, path: String) -> () = disk.free_space(manager(bot), &path);
     restart_workspace(bot: BotId) -> () = workspaces.restart(manager(bot));
     save_git_token(bot: BotId, token: GitToken) -> () = network.save_git_token(manager(bot), token);
     remove_git_token(bot: BotId, host: String) -> () = network.remove_git_token(manager(bot), &host);
-    save_mcp_server(bot: BotId, server: McpServer) -> () = mcp.save(manager(bot), server);
+    save_mcp_server(bot: BotId, server: McpServer, before: Option<McpServer>) -> () = mcp.save(manager(bot), server, before);
     remove_mcp_server(bot: BotId, server: McpServerId) -> () = mcp.remove(manager(bot), server);
 
-    save_bot_settings(bot: BotId, settings: BotSettings) -> () = agents.save_bot_settings(manager(bot), settings);
+    save_bot_settings(bot: BotId, settings: BotSettings, before: Option<BotSettings>) -> () = agents.save_bot_settings(manager(bot), settings, before);
     enable_agent(bot: BotId, agent: AgentId, enabled: bool) -> () = agents.enable(manager(bot), agent, enabled);
     save_agent_setup(bot: BotId, agent: AgentId, form: SetupForm) -> () = agents.save_setup(manager(bot), agent, form);
     forget_credential(bot: BotId, agent: AgentId, mode: SetupMode) -> () = agents.forget_credential(manager(bot), agent, mode);
     pin_adapter(bot: BotId, agent: AgentId, version: String) -> () = agents.pin_adapter(manager(bot), agent, &version);
-    save_custom_agent(bot: BotId, agent: Option<AgentId>, custom: CustomAgent) -> AgentId = agents.save_custom(manager(bot), agent, custom);
+    save_custom_agent(bot: BotId, agent: Option<AgentId>, custom: CustomAgent, before: Option<CustomAgent>) -> AgentId = agents.save_custom(manager(bot), agent, custom, before);
     remove_custom_agent(bot: BotId, agent: AgentId) -> () = agents.remove_custom(manager(bot), agent);
     begin_device_login(bot: BotId) -> () = chatgpt.begin_device_login(manager(bot));
     cancel_device_login(bot: BotId) -> () = chatgpt.cancel_device_login(manager(bot));
 
     add_project(bot: BotId, project: NewProject) -> Project = projects.add(manager(bot), project);
     retry_clone(bot: BotId, project: ProjectId) -> () = projects.retry_clone(manager(bot), project);
+    ask_for_every_push(bot: BotId, project: ProjectId, asks: bool) -> () = projects.ask_for_every_push(manager(bot), project, asks);
     trust_project(bot: BotId, project: ProjectId, trusted: bool) -> () = projects.trust(manager(bot), project, trusted);
-    remove_project(bot: BotId, project: ProjectId) -> () = projects.remove(manager(bot), project);
+    remove_project(bot: BotId, project: ProjectId, shown: Option<Vec<UnsavedWork>>) -> () = projects.remove(manager(bot), project, shown);
     approve_environment(bot: BotId, place: Place, proposed: Recipe, recipe: Recipe) -> () = environments.approve(manager(bot), place, proposed, recipe);
     decline_environment(bot: BotId, project: ProjectId, proposed: Recipe) -> () = environments.decline(manager(bot), project, proposed);
     cancel_environment_run(bot: BotId, place: Place) -> () = environments.cancel(member(bot), place);
@@ -228,17 +240,17 @@ use_cases! {
     remove_variable(bot: BotId, project: Option<ProjectId>, name: String) -> () = variables.remove(manager(bot), project, &name);
     remove_rule(bot: BotId, rule: RuleId) -> () = projects.remove_rule(manager(bot), rule);
     save_file(bot: BotId, place: Place, path: FilePath, text: String, version: Version) -> Version
-        = projects.write(member(bot), place, async move |it| it.save(&path, &text, &version).await);
+        = review.write(member(bot), place, vec![path.clone()], async move |it| it.save(&path, &text, &version).await);
     rename_file(bot: BotId, place: Place, from: FilePath, to: FilePath, overwrite: Overwrite) -> ()
-        = projects.write(member(bot), place, async move |it| it.rename(&from, &to, overwrite).await);
-    create_folder(bot: BotId, place: Place, path: FilePath) -> () = projects.write(member(bot), place, async move |it| it.new_folder(&path).await);
-    delete_file(bot: BotId, place: Place, path: FilePath) -> () = projects.write(member(bot), place, async move |it| it.delete(&path).await);
-    commit(bot: BotId, place: Place, paths: Vec<FilePath>, message: String) -> String = projects.commit(member(bot), place, &paths, &message);
-    pull(bot: BotId, place: Place) -> Pulled = projects.pull(member(bot), place);
-    push(bot: BotId, place: Place, address: Option<String>) -> () = projects.push(member(bot), place, address);
+        = review.write(member(bot), place, vec![from.clone(), to.clone()], async move |it| it.rename(&from, &to, overwrite).await);
+    create_folder(bot: BotId, place: Place, path: FilePath) -> () = review.write(member(bot), place, vec![path.clone()], async move |it| it.new_folder(&path).await);
+    delete_file(bot: BotId, place: Place, path: FilePath) -> () = review.write(member(bot), place, vec![path.clone()], async move |it| it.delete(&path).await);
+    commit(bot: BotId, place: Place, paths: Vec<FilePath>, message: String, shown: Option<Vec<Change>>) -> String = review.commit(member(bot), place, paths, shown.unwrap_or_default(), &message);
+    pull(bot: BotId, place: Place) -> Pulled = review.pull(member(bot), place);
+    push(bot: BotId, place: Place, shown: Option<PushPlan>) -> () = projects.push(member(bot), place, shown);
     switch_branch(bot: BotId, place: Place, name: String, create: bool) -> () = review.switch_branch(member(bot), place, &name, create);
-    remove_worktree(bot: BotId, project: ProjectId, directory: String, force: bool) -> ()
-        = chats.remove_worktree(member(bot), project, directory, force);
+    remove_worktree(bot: BotId, project: ProjectId, directory: String, force: bool, shown: Option<Vec<UnsavedWork>>) -> ()
+        = chats.remove_worktree(member(bot), project, directory, force, shown.unwrap_or_default());
 
     start_chat(chat: NewChat, draft: Draft) -> () = chats.start(member(chat.bot), chat, draft);
     rename_chat(chat: ChatId, title: String) -> () = store.rename(reader(chat), &title);
@@ -256,7 +268,7 @@ use_cases! {
     set_model(chat: ChatId, model: String) -> () = chats.set_model(reader(chat), model);
     set_effort(chat: ChatId, effort: String) -> () = chats.set_effort(reader(chat), &effort);
 
-    save_schedule(bot: BotId, schedule: Schedule) -> () = schedules.save(member(bot), schedule);
+    save_schedule(bot: BotId, schedule: Schedule, before: Option<Schedule>) -> () = schedules.save(member(bot), schedule, before);
     delete_schedule(bot: BotId, schedule: ScheduleId) -> () = schedules.delete(member(bot), schedule);
     run_schedule(bot: BotId, schedule: ScheduleId) -> () = schedules.run_now(member(bot), schedule);
 }

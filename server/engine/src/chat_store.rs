@@ -24,6 +24,7 @@ use crate::{
     bots::{Bots, MemberBot},
     changes::Changes,
     database::{Database, Flag, Id, Json, Statement},
+    intents::{Intent, Scrub},
     tasks::Tasks,
 };
 
@@ -80,6 +81,13 @@ macro_rules! is_visible {
 }
 use is_visible;
 
+impl StoredChat {
+    /// Whose connected models it runs on. A discussion has only those that everyone may use.
+    pub fn models_of(&self) -> Option<UserId> {
+        (self.summary.kind != ChatKind::Discuss).then_some(self.owner)
+    }
+}
+
 impl From<ChatRow> for StoredChat {
     fn from(row: ChatRow) -> Self {
         let (role, instructions) = row.role.0.map(|it| (it.name, it.instructions)).unzip();
@@ -125,6 +133,23 @@ impl ChatStore {
     pub async fn unfinished(&self, bot: Option<BotId>) -> Result<Vec<StoredChat>> {
         let query = select_chats!("unfinished = 1 AND bot_id = COALESCE($1, bot_id)");
         self.database.map(sql!(query, bot), ChatRow::into).await
+    }
+
+    /// Of one bot, or of all.
+    pub async fn of_kind(&self, kind: ChatKind, bot: Option<BotId>) -> Result<Vec<StoredChat>> {
+        let query = select_chats!("kind = $1 AND bot_id = COALESCE($2, bot_id)");
+        self.database
+            .map(sql!(query, kind.as_str(), bot), ChatRow::into)
+            .await
+    }
+
+    pub async fn last_event_at(&self, chat: ChatId) -> Result<Timestamp> {
+        self.database
+            .value(sql!(
+                "SELECT at FROM events WHERE chat_id = $1 ORDER BY seq DESC LIMIT 1",
+                chat
+            ))
+            .await
     }
 
     pub async fn in_project(&self, project: ProjectId) -> Result<Vec<ChatSummary>> {
@@ -213,9 +238,13 @@ impl ChatStore {
         self.change(chat, sql!(update, chat.id)).await
     }
 
-    pub async fn delete(&self, chat: &ChatSummary) -> Result<()> {
-        self.change(chat, sql!("DELETE FROM chats WHERE id = $1", chat.id))
+    /// In one commit with the `intent` to delete its files.
+    pub async fn delete(&self, chat: &ChatSummary, intent: Statement) -> Result<()> {
+        let delete = sql!("DELETE FROM chats WHERE id = $1", chat.id);
+        self.database
+            .run_all([delete, intent, Scrub.begin()])
             .await?;
+        self.changes.announce(Topic::Chats(chat.bot));
         self.changes.announce(Topic::Waiting);
         self.changes.announce(Topic::Schedules(chat.bot));
         self.changes.announce_rights();

@@ -2,12 +2,14 @@
 
 mod agent_files;
 mod commands;
+mod deletion;
 mod driver;
 mod drivers;
 mod effects;
 mod launching;
 mod masking;
 mod news;
+mod presence;
 mod prompt;
 mod running;
 mod slots;
@@ -17,9 +19,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use berth_chat::Command;
-use berth_model::{
-    AgentId, ChatKind, ChatSummary, Field, Problem, ProjectId, limits, review::Place, validate,
-};
+use berth_model::{AgentId, ChatKind, Field, Problem, ProjectId, limits, validate};
 use drivers::{Drivers, Request};
 use futures::future::{join_all, try_join_all};
 pub use slots::Slots;
@@ -34,9 +34,11 @@ use crate::{
     audit::Audit,
     bots::{Bots, MemberBot},
     chat_store::{ChatStore, OwnedChat},
+    disk::Disk,
     environments::Environments,
+    intents::Intents,
     projects::Projects,
-    review::Review,
+    review::{Review, Rewinding},
     roles::Roles,
     settings::Settings,
     skills::Skills,
@@ -51,7 +53,7 @@ owner! {
         accounts: Arc<Accounts>, roles: Arc<Roles>, bots: Arc<Bots>, projects: Arc<Projects>, store: Arc<ChatStore>,
         setups: Arc<Setups>, catalogs: Arc<Catalogs>, agents: Arc<Agents>,
         attachments: Arc<Attachments>, review: Arc<Review>, alerts: Arc<Alerts>, workspaces: Arc<Workspaces>,
-        skills: Arc<Skills>, environments: Arc<Environments>,
+        skills: Arc<Skills>, environments: Arc<Environments>, intents: Arc<Intents>, disk: Arc<Disk>,
     }
     keeps { drivers: Drivers }
 }
@@ -59,6 +61,16 @@ owner! {
 impl Chats {
     /// Wakes every chat that the last server left in the middle of something.
     pub async fn recover(self: &Arc<Self>) -> Result<()> {
+        for rewinding in self.intents.open::<Rewinding>().await? {
+            match self.store.get(rewinding.chat).await {
+                Ok(chat) => drop(self.post(&chat.summary, Request::FinishRewind(rewinding))),
+                Err(_) => drop(self.intents.end(&rewinding).await),
+            }
+        }
+        self.intents.resume::<deletion::DeletedChat>(self).await?;
+        self.intents
+            .resume::<deletion::RemovedWorktree>(self)
+            .await?;
         for chat in self.store.unfinished(None).await? {
             // One damaged chat must not keep the server from starting. Its driver logs the cause and tries again.
             let _ = self.ask(&chat.summary, Request::Wake).await;
@@ -88,56 +100,21 @@ impl Chats {
         }
         self.store.set_archived(chat, archived).await
     }
-
-    /// Its worktree stays, until someone deletes that.
-    pub async fn delete(&self, chat: &OwnedChat) -> Result<()> {
-        self.discard(chat).await
-    }
-
-    async fn discard(&self, chat: &ChatSummary) -> Result<()> {
-        self.announcer
-            .announce(Announcement::DeletingChat(chat.id))
-            .await?;
-        self.store.delete(chat).await?;
-        self.drivers.retire(|id, _| id == chat.id).await;
-        let _ = self.review.forget(chat).await;
-        self.attachments.forget_chat(chat.bot, chat.id).await
-    }
-
-    /// Without `force`, it refuses and names the work that would be lost. The worktree's chats go on in the project.
-    pub async fn remove_worktree(
-        &self,
-        bot: &MemberBot,
-        project: ProjectId,
-        directory: String,
-        force: bool,
-    ) -> Result<()> {
-        let folder = self.projects.folder(bot.id, &project.into()).await?;
-        let worktree = Some(directory.clone());
-        let place = Place { project, worktree };
-        let chats = self.store.require_idle_in(bot.id, &place).await?;
-        self.projects
-            .changed(bot.id, folder.remove_worktree(&directory, force).await)?;
-        self.environments.forget(&place).await?;
-        for chat in chats {
-            self.store.leave_worktree(&chat).await?;
-            self.drivers.retire(|id, _| id == chat.id).await;
-            let _ = self.review.forget(&chat).await;
-        }
-        self.projects.changed(bot.id, Ok(()))
-    }
 }
 
 #[async_trait]
 impl Listener for Chats {
     async fn hear(self: Arc<Self>, announcement: &Announcement) -> Result<()> {
         match announcement {
-            // A discussion goes on for its other members.
             Announcement::AccessLost(user, bot) => {
                 let mut chats = self.store.unfinished(*bot).await?;
                 chats.retain(|it| it.owner == *user && it.summary.kind != ChatKind::Discuss);
                 let stop = |it| self.command(it, Command::Stop);
                 try_join_all(chats.iter().map(|it| &it.summary).map(stop)).await?;
+                // A discussion goes on for its other members.
+                for chat in self.store.of_kind(ChatKind::Discuss, *bot).await? {
+                    self.command(&chat.summary, Command::Dismiss(*user)).await?;
+                }
             }
             Announcement::SetupChanged(bot, affected, renewal) => {
                 let mut chats = self.store.unfinished(Some(*bot)).await?;
@@ -173,7 +150,13 @@ impl Listener for Chats {
                     self.discard(&chat).await?;
                 }
             }
-            Announcement::DeletingChat(_) | Announcement::TurnEnded(_) => {}
+            Announcement::FillsDisk(chat) => {
+                self.command(&self.store.get(*chat).await?.summary, Command::FillsDisk)
+                    .await?
+            }
+            Announcement::DeletingChat(_)
+            | Announcement::TurnEnded(_)
+            | Announcement::McpNameFreed(..) => {}
         }
         Ok(())
     }

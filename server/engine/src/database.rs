@@ -12,9 +12,11 @@ mod dump;
 mod facts;
 mod group_commit;
 mod leader_lock;
+mod reserve;
 mod schema;
+mod scrub;
 
-use std::{str::FromStr, sync::Arc};
+use std::{borrow::Borrow, str::FromStr, sync::Arc};
 
 use berth_model::{
     AgentId, AttachmentId, BotId, ChatId, McpServerId, MessageId, ModelId, Problem, ProjectId,
@@ -41,6 +43,8 @@ pub struct Database {
     /// SQLite has one writer at a time and makes the others poll. This lock queues them instead.
     write_lock: Arc<Mutex<()>>,
     group_commit: Arc<group_commit::GroupCommit>,
+    /// Only on SQLite.
+    reserve: Option<Arc<reserve::Reserve>>,
     /// Only on PostgreSQL, where standby servers may wait for it.
     leader_lock: Option<leader_lock::LeaderLock>,
 }
@@ -124,10 +128,29 @@ impl Database {
 
     /// Returns how many rows it changed.
     pub async fn run(&self, statement: Statement) -> Result<u64> {
-        let mut transaction = self.begin(Durability::Flushed).await?;
-        let changed = transaction.run(statement).await?;
-        transaction.commit().await?;
-        Ok(changed)
+        self.run_alone(Durability::Flushed, &[statement]).await
+    }
+
+    /// In a transaction of their own. What a person does may use up the reserve.
+    async fn run_alone(&self, durability: Durability, statements: &[Statement]) -> Result<u64> {
+        loop {
+            let attempt = async {
+                let mut transaction = self.begin(durability).await?;
+                let mut changed = 0;
+                for statement in statements {
+                    changed += transaction.run(statement).await?;
+                }
+                transaction.commit().await.map(|()| changed)
+            };
+            let reserve = self
+                .reserve
+                .as_ref()
+                .filter(|_| durability == Durability::Flushed);
+            match attempt.await {
+                Err(Problem::DiskFull) if reserve.is_some_and(|it| it.release_some()) => {}
+                outcome => return outcome,
+            }
+        }
     }
 
     /// Like [`Self::run`], but changing no row is [`Problem::NotFound`].
@@ -159,7 +182,8 @@ impl Database {
 }
 
 impl Transaction {
-    pub async fn run(&mut self, statement: Statement) -> Result<u64> {
+    pub async fn run(&mut self, statement: impl Borrow<Statement>) -> Result<u64> {
+        let statement = statement.borrow();
         let values = arguments(&statement.values).map_err(internal)?;
         match sqlx::query_with(statement.text, values)
             .execute(&mut *self.inner)

@@ -6,11 +6,13 @@ use berth_model::{ChatStatus, Invitation, Problem};
 
 use crate::{
     Result,
-    accounts::{SignOnRefusal, SignOnReturn, SignOnSettings, SignOnStart, SignedOn},
-    backup::listen_for_backups,
+    accounts::{LostAccess, SignOnRefusal, SignOnReturn, SignOnSettings, SignOnStart, SignedOn},
+    backup::{listen_for_backups, require_whole},
+    bots::DeletedBot,
     caller::Caller,
     data_folder::{FolderLock, create_data_dir},
     database::{BACKEND_FACT, Database, INSTALLATION_FACT, SAVE_FACT},
+    intents::Scrub,
     owners::Owners,
     settings::{Settings, new_installation_id},
     vault::Vault,
@@ -39,6 +41,7 @@ impl Engine {
         settings.packages_dir = std::path::absolute(&settings.packages_dir)?;
         let settings = Arc::new(settings);
         let data_dir = &settings.data_dir;
+        require_whole(data_dir)?;
         let url = settings.database_url.as_deref();
         // A standby may share the folder, so it waits for the database first.
         let early_lock = url
@@ -66,12 +69,19 @@ impl Engine {
         if let Err(error) = listen_for_backups(data_dir, &owners.tasks, &owners.workspaces) {
             tracing::warn!(%error, "workspaces cannot be backed up while this server runs");
         }
-        owners.projects.resume_clones().await?;
+        owners.workspaces.begin_upgrades().await?;
+        owners.review.resume().await?;
+        owners.projects.resume().await?;
         owners.skills.clear_folders().await;
         owners.environments.resume().await?;
         owners.chats.recover().await?;
         owners.tasks.spawn(owners.schedules.clone().keep_running());
-        owners.tasks.spawn(tidy(owners.clone()));
+        let intents = &owners.intents;
+        intents.resume::<LostAccess>(&owners.accounts).await?;
+        intents.resume::<DeletedBot>(&owners.bots).await?;
+        intents.resume::<Scrub>(intents).await?;
+        owners.tasks.spawn(owners.disk.clone().keep_watching());
+        owners.tasks.spawn(tidy(owners.clone(), database.clone()));
         Ok(Self {
             owners,
             database,
@@ -95,8 +105,10 @@ impl Engine {
         self.database.leadership_lost().await;
     }
 
-    pub async fn healthy(&self) -> bool {
-        self.database.fact(INSTALLATION_FACT).await.is_ok()
+    /// Whether it can read and store.
+    pub async fn health(&self) -> Result<()> {
+        self.database.fact(INSTALLATION_FACT).await?;
+        self.owners.disk.require_room()
     }
 
     pub async fn sandbox_fault(&self) -> Option<Problem> {
@@ -110,7 +122,7 @@ impl Engine {
         Ok(Metrics {
             users: people.iter().filter(|person| !person.disabled).count(),
             bots: bots.len(),
-            containers: backend.map_or(0, |it| bots.iter().map(|bot| it.running(*bot)).sum()),
+            containers: backend.map_or(0, |it| it.running(None).len()),
             chats_by_status: self.owners.store.count_by_status().await?,
         })
     }
@@ -171,13 +183,14 @@ impl Engine {
     }
 }
 
-async fn tidy(owners: Arc<Owners>) {
+async fn tidy(owners: Arc<Owners>, database: Database) {
     loop {
         // Each failure is logged where it arises, and the next round tries again.
         let _ = owners.accounts.prune_tokens().await;
         let _ = owners.audit.prune().await;
         let _ = owners.attachments.prune().await;
         let _ = owners.agents.prune_adapters().await;
+        let _ = database.vacuum_if_due().await;
         tokio::time::sleep(TIDY_EVERY).await;
     }
 }

@@ -23,6 +23,7 @@ use crate::{
     failure::empty_if_gone,
     keyed_locks::KeyedLocks,
     projects::Projects,
+    review::Review,
     tasks::Tasks,
     tools::Tools,
     workspaces::Workspaces,
@@ -34,7 +35,7 @@ owner! {
     Environments
     needs {
         database: Database, changes: Arc<Changes>, tasks: Tasks, bots: Arc<Bots>, workspaces: Arc<Workspaces>,
-        tools: Arc<Tools>, projects: Arc<Projects>,
+        tools: Arc<Tools>, projects: Arc<Projects>, review: Arc<Review>,
     }
     keeps {
         active: Mutex<HashMap<Place, Arc<Active>>>,

@@ -4,6 +4,7 @@ use std::{
     sync::{Arc, Mutex, Weak},
 };
 
+use futures::FutureExt;
 use tokio::sync::OwnedMutexGuard;
 
 /// A lock for each key, which exists only while it is held or awaited.
@@ -16,7 +17,8 @@ impl<K> Default for KeyedLocks<K> {
 }
 
 impl<K: Eq + Hash> KeyedLocks<K> {
-    pub async fn lock(&self, key: K) -> OwnedMutexGuard<()> {
+    /// The call takes its place in the queue, not the first poll.
+    pub fn lock(&self, key: K) -> impl Future<Output = OwnedMutexGuard<()>> + use<K> {
         let lock = {
             let mut locks = self.0.lock().unwrap();
             locks.retain(|_, lock| lock.strong_count() > 0);
@@ -24,6 +26,10 @@ impl<K: Eq + Hash> KeyedLocks<K> {
             locks.insert(key, Arc::downgrade(&lock));
             lock
         };
-        lock.lock_owned().await
+        let mut locking = Box::pin(tokio::task::unconstrained(lock.lock_owned()));
+        match (&mut locking).now_or_never() {
+            Some(guard) => std::future::ready(guard).left_future(),
+            None => locking.right_future(),
+        }
     }
 }

@@ -21,9 +21,11 @@ mod settings;
 #[macro_use]
 mod database;
 mod announcements;
+mod edits;
 mod tasks;
 
 mod changes;
+mod intents;
 mod vault;
 
 mod audit;
@@ -49,8 +51,10 @@ mod projects;
 mod agents;
 mod alerts;
 mod attachments;
-mod environments;
+mod disk;
 mod review;
+
+mod environments;
 
 mod chats;
 mod terminals;
@@ -59,6 +63,8 @@ mod watch;
 pub mod backup;
 pub mod offline;
 mod schedules;
+
+mod dependants;
 
 mod owners;
 

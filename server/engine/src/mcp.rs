@@ -9,12 +9,13 @@ use sqlx::FromRow;
 
 use crate::{
     Result, addresses,
-    announcements::{Affected, Announcer, Renewal},
+    announcements::{Affected, Announcement, Announcer, Renewal},
     audit::Audit,
     bots::ManagedBot,
     changes::Changes,
     command_lines,
     database::{Database, Flag, Id},
+    edits,
     vault::Vault,
 };
 
@@ -24,6 +25,7 @@ const NAME_CHARS: usize = 32;
 owner! {
     McpServers
     needs { database: Database, vault: Arc<Vault>, changes: Arc<Changes>, announcer: Announcer, audit: Arc<Audit> }
+    keeps { editing: tokio::sync::Mutex<()> }
 }
 
 #[derive(FromRow)]
@@ -73,8 +75,34 @@ impl McpServers {
         Ok(saved.into_iter().map(without_secret).collect())
     }
 
-    pub async fn save(&self, bot: &ManagedBot, server: McpServer) -> Result<()> {
-        let SavedServer { server, private } = self.check(bot, server).await?;
+    pub async fn save(
+        &self,
+        bot: &ManagedBot,
+        form: McpServer,
+        before: Option<McpServer>,
+    ) -> Result<()> {
+        let _editing = self.editing.lock().await;
+        let (saved, others): (Vec<_>, Vec<_>) = self
+            .list(bot)
+            .await?
+            .into_iter()
+            .partition(|it| it.id == form.id);
+        let form = edits::merged(before, form, saved.first())?;
+        let SavedServer { server, private } = self.check(bot, form).await?;
+        if others
+            .iter()
+            .any(|it| it.name.eq_ignore_ascii_case(&server.name))
+        {
+            return Err(Problem::NameTaken);
+        }
+        if saved
+            .first()
+            .is_none_or(|it| identity(it) != identity(&server))
+        {
+            for server in saved.iter().chain([&server]) {
+                self.free_name(bot, server).await?;
+            }
+        }
         let sealed = self.vault.seal(&seal_context(server.id), &server)?;
         let folded = server.name.to_lowercase();
         let save = "INSERT INTO mcp_servers (id, bot_id, folded_name, private, sealed_server) VALUES ($1, $2, $3, $4, $5)
@@ -87,9 +115,16 @@ impl McpServers {
 
     pub async fn remove(&self, bot: &ManagedBot, id: McpServerId) -> Result<()> {
         let saved = self.find(bot.id, id).await?.ok_or(Problem::NotFound)?;
+        self.free_name(bot, &saved.server).await?;
         let delete = sql!("DELETE FROM mcp_servers WHERE id = $1", id);
         self.database.run(delete).await?;
         self.changed(bot, AuditAction::CredentialRemoved, &saved.server)
+            .await
+    }
+
+    async fn free_name(&self, bot: &ManagedBot, server: &McpServer) -> Result<()> {
+        self.announcer
+            .announce(Announcement::McpNameFreed(bot.id, server.name.clone()))
             .await
     }
 
@@ -146,6 +181,15 @@ impl McpServers {
         }
         Ok(SavedServer { server, private })
     }
+}
+
+/// What a rule about its tools was given for.
+fn identity(server: &McpServer) -> [&str; 2] {
+    let (McpTransport::Stdio {
+        command: target, ..
+    }
+    | McpTransport::Http { url: target, .. }) = &server.transport;
+    [&server.name, target]
 }
 
 fn seal_context(server: McpServerId) -> String {

@@ -18,6 +18,7 @@ use crate::{
     audit::Audit,
     changes::Changes,
     database::{Database, Flag, Id, Json},
+    edits,
     failure::internal,
     now,
     vault::Vault,
@@ -30,6 +31,7 @@ const MOST_EFFORTS: usize = 20;
 owner! {
     Models
     needs { database: Database, vault: Arc<Vault>, changes: Arc<Changes>, gateway: Gateway, audit: Arc<Audit>, accounts: Arc<Accounts> }
+    keeps { editing: tokio::sync::Mutex<()> }
 }
 
 #[derive(FromRow)]
@@ -55,14 +57,14 @@ impl SavedModel {
 }
 
 impl Models {
-    /// The user's own and the administrators', oldest first.
-    async fn saved(&self, user: UserId) -> Result<Vec<SavedModel>> {
+    /// The user's own and the administrators', oldest first. With no user, those that everyone may use.
+    async fn saved(&self, user: Option<UserId>) -> Result<Vec<SavedModel>> {
         let query =
             "SELECT model, owner_id, private, sealed_key FROM connected_models ORDER BY created_at";
         let mut rows: Vec<ModelRow> = self.database.all(sql!(query)).await?;
-        if rows.iter().any(|row| row.owner_id.0 != user) {
+        if rows.iter().any(|row| Some(row.owner_id.0) != user) {
             let admins = self.accounts.admins().await?;
-            rows.retain(|row| row.owner_id.0 == user || admins.contains(&row.owner_id.0));
+            rows.retain(|row| Some(row.owner_id.0) == user || admins.contains(&row.owner_id.0));
         }
         let open = |row: ModelRow| {
             let context = seal_context(row.model.0.id);
@@ -76,13 +78,13 @@ impl Models {
         rows.into_iter().map(open).collect()
     }
 
-    pub async fn available_to(&self, user: UserId) -> Result<Vec<ConnectedModel>> {
+    pub async fn available_to(&self, user: Option<UserId>) -> Result<Vec<ConnectedModel>> {
         let saved = self.saved(user).await?;
         Ok(saved.into_iter().map(|it| it.model).collect())
     }
 
     /// With their keys, for the built-in agent.
-    pub async fn usable_by(&self, user: UserId) -> Result<Vec<berth_agent::Model>> {
+    pub async fn usable_by(&self, user: Option<UserId>) -> Result<Vec<berth_agent::Model>> {
         let saved = self.saved(user).await?;
         try_join_all(saved.iter().map(|it| self.usable(it))).await
     }
@@ -92,11 +94,19 @@ impl Models {
             editable: saved.is_editable_by(login),
             ..saved.model
         };
-        let saved = self.saved(login.user().id).await?;
+        let saved = self.saved(Some(login.user().id)).await?;
         Ok(saved.into_iter().map(listed).collect())
     }
 
-    pub async fn save(&self, login: &Login, form: ConnectedModel) -> Result<()> {
+    pub async fn save(
+        &self,
+        login: &Login,
+        form: ConnectedModel,
+        before: Option<ConnectedModel>,
+    ) -> Result<()> {
+        let _editing = self.editing.lock().await;
+        let saved = self.editable(login, form.id).await?.map(|it| it.model);
+        let form = edits::merged(before, form, saved.as_ref())?;
         let SavedModel {
             mut model,
             owner,
@@ -107,7 +117,7 @@ impl Models {
         let name = model.name.to_lowercase();
         let has_name =
             |other: &ConnectedModel| other.id != model.id && other.name.to_lowercase() == name;
-        let available = self.available_to(login.user().id).await?;
+        let available = self.available_to(Some(login.user().id)).await?;
         if available.iter().any(has_name) {
             return Err(Problem::NameTaken);
         }
@@ -118,6 +128,13 @@ impl Models {
         self.database.run_on_row(save).await?;
         self.changed(login, AuditAction::CredentialSaved, &model)
             .await
+    }
+
+    pub async fn require_editable(&self, login: &Login, id: ModelId) -> Result<()> {
+        self.editable(login, id)
+            .await?
+            .map(drop)
+            .ok_or(Problem::NotFound)
     }
 
     pub async fn remove(&self, login: &Login, id: ModelId) -> Result<()> {
@@ -156,7 +173,7 @@ impl Models {
     }
 
     async fn editable(&self, login: &Login, id: ModelId) -> Result<Option<SavedModel>> {
-        let saved = self.saved(login.user().id).await?;
+        let saved = self.saved(Some(login.user().id)).await?;
         match saved.into_iter().find(|saved| saved.model.id == id) {
             Some(saved) if !saved.is_editable_by(login) => Err(Problem::AdminOnly),
             saved => Ok(saved),

@@ -56,11 +56,13 @@ pub struct Allowance {
 pub enum Approver {
     #[default]
     Nobody,
-    /// The container runs a push that the user asked for.
-    PushRequested,
+    /// The container runs a push that the user asked for. Only that is put to it.
+    PushRequested(Ask),
     /// Asks in a chat. Dropping the future withdraws the request.
-    Chat(Arc<dyn Fn(Subject) -> BoxFuture<'static, bool> + Send + Sync>),
+    Chat(Ask),
 }
+
+type Ask = Arc<dyn Fn(Subject) -> BoxFuture<'static, bool> + Send + Sync>;
 
 struct NetworkPolicy {
     network: Arc<NetworkAccess>,
@@ -161,7 +163,7 @@ impl Policy for NetworkPolicy {
                     false => Admission::Refused,
                 };
             }
-            (Network::Listed, Approver::Nobody | Approver::PushRequested) => {}
+            (Network::Listed, Approver::Nobody | Approver::PushRequested(_)) => {}
         }
         if let Ok(bot) = bots.name(self.bot).await {
             audit

@@ -16,7 +16,10 @@ use crate::{
     chat_store::ChatStore,
     chats::{Chats, Slots},
     database::Database,
+    dependants::Dependencies,
+    disk::Disk,
     environments::Environments,
+    intents::Intents,
     mcp::McpServers,
     models::Models,
     network::NetworkAccess,
@@ -38,6 +41,9 @@ use crate::{
 /// Only the engine and the table of use cases see them all.
 pub struct Owners {
     pub tasks: Tasks,
+    pub intents: Arc<Intents>,
+    pub disk: Arc<Disk>,
+    pub dependencies: Arc<Dependencies>,
     pub audit: Arc<Audit>,
     pub accounts: Arc<Accounts>,
     pub roles: Arc<Roles>,
@@ -74,19 +80,19 @@ impl Owners {
         let issuer = Arc::new(berth_chatgpt::Issuer::new(settings.openai_issuer.clone())?);
         let slots = Arc::new(Slots::new(settings.max_live_agents));
 
+        let intents = Intents::new(&database, &tasks);
         let audit = Audit::new(&database);
-        let accounts = Accounts::new(&database, &vault, &changes, &announcer, &audit);
+        let accounts = Accounts::new(&database, &vault, &changes, &announcer, &intents, &audit);
         let roles = Roles::new(&database, &changes);
-        let bots = Bots::new(&database, &changes, &announcer, &audit, &accounts);
+        let bots = Bots::new(&database, &changes, &announcer, &intents, &audit, &accounts);
         let models = Models::new(&database, &vault, &changes, &gateway, &audit, &accounts);
         let variables = Variables::new(&database, &vault, &changes, &announcer, &audit);
         let mcp = McpServers::new(&database, &vault, &changes, &announcer, &audit);
         let network = NetworkAccess::new(&database, &vault, &changes, &announcer, &gateway, &audit, &bots);
-        let workspaces = Workspaces::new(&changes, &tasks, &announcer, &bots);
+        let workspaces = Workspaces::new(&changes, &tasks, &announcer, &intents, &bots);
         let skills = Skills::new(&settings, &database, &changes, &announcer, &network, &workspaces);
         let tools = Tools::new(&packages, &network, &workspaces);
-        let projects = Projects::new(&settings, &database, &changes, &tasks, &announcer, &accounts, &bots, &variables, &network, &workspaces, &tools);
-        let environments = Environments::new(&database, &changes, &tasks, &bots, &workspaces, &tools, &projects);
+        let projects = Projects::new(&settings, &database, &changes, &tasks, &announcer, &intents, &audit, &accounts, &bots, &variables, &network, &workspaces, &tools);
         let store = ChatStore::new(&database, &changes, &tasks, &bots);
         let setups = Setups::new(&database, &vault, &changes);
         let adapters = Adapters::new(&packages, &changes, &tasks);
@@ -98,15 +104,18 @@ impl Owners {
         );
         let attachments = Attachments::new(&settings, &database, &bots, &store);
         let review = Review::new(&database, &changes, &tasks, &store, &projects);
+        let environments = Environments::new(&database, &changes, &tasks, &bots, &workspaces, &tools, &projects, &review);
+        let disk = Disk::new(&settings, &database, &changes, &tasks, &announcer, &workspaces, &projects);
         let alerts = Alerts::new(&settings, &database, &vault, &changes, &tasks, &gateway, &accounts, &bots, &store);
         let chats = Chats::new(
             &settings, &tasks, &announcer, &slots, &audit, &accounts, &roles, &bots, &projects, &store,
-            &setups, &catalogs, &agents, &attachments, &review, &alerts, &workspaces, &skills, &environments,
+            &setups, &catalogs, &agents, &attachments, &review, &alerts, &workspaces, &skills, &environments, &intents, &disk,
         );
-        let terminals = Terminals::new(&changes, &tasks, &accounts, &bots, &network, &workspaces, &projects, &setups, &adapters, &agents);
+        let terminals = Terminals::new(&changes, &tasks, &accounts, &bots, &network, &workspaces, &projects, &setups, &adapters, &agents, &review);
         let watchers = Watchers::new(&changes, &tasks, &accounts, &bots, &store, &alerts);
         let schedules = Schedules::new(&database, &changes, &accounts, &roles, &bots, &projects, &agents, &store, &chats);
 
+        let dependencies = Dependencies::new(&roles, &models, &store, &chats, &schedules);
         // Pages first, and then from the top down, so that what runs has ended before its files go.
         announcer.connect(&[
             changes, schedules.clone(), terminals.clone(), chats.clone(), attachments.clone(), agents.clone(),
@@ -115,6 +124,7 @@ impl Owners {
         Ok(Self {
             tasks, audit, accounts, roles, bots, models, mcp, network, workspaces, projects, store, chatgpt, catalogs,
             agents, attachments, review, alerts, chats, terminals, watchers, schedules, variables, skills, environments,
+            intents, disk, dependencies,
         })
     }
 }

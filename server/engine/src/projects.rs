@@ -3,12 +3,15 @@
 mod attached;
 mod checkout;
 mod clone;
+mod commits;
 mod equipment;
 mod files;
 mod git;
 mod paths;
 mod recipes;
+mod removal;
 mod rules;
+mod worktrees;
 
 use std::{
     collections::HashMap,
@@ -24,6 +27,7 @@ use berth_model::{
 };
 use berth_review::Folder;
 use berth_workspace::{Launch, PROJECTS};
+pub use removal::require_shown;
 use sqlx::FromRow;
 use tokio_util::sync::DropGuard;
 
@@ -31,10 +35,13 @@ use crate::{
     Result,
     accounts::Accounts,
     addresses,
-    announcements::{Affected, Announcement, Announcer, Renewal},
+    announcements::{Affected, Announcer, Renewal},
+    audit::Audit,
     bots::{Bots, ManagedBot, MemberBot},
     changes::Changes,
     database::{Database, Flag, Id, Json},
+    intents::Intents,
+    keyed_locks::KeyedLocks,
     network::NetworkAccess,
     settings::Settings,
     tasks::Tasks,
@@ -46,20 +53,23 @@ use crate::{
 /// The longest file name on Linux.
 const NAME_BYTES: usize = 255;
 /// A folder that is there already stays as it is. A worktree needs a commit to start from.
-const MAKE_REPOSITORY: &str = r#"[ -d "$1" ] || { mkdir -- "$1" && cd -- "$1" && export GIT_CONFIG_GLOBAL=/dev/null &&
-    git init -q --initial-branch=main && git commit -q --allow-empty -m "Start the project"; }"#;
-const REMOVE_FOLDER: &str = r#"[ -L "$1" ] || chmod -Rf u+rwX -- "$1"; rm -rf -- "$1""#;
+const MAKE_REPOSITORY: &str = r#"[ -d "$1" ] || { export GIT_CONFIG_GLOBAL=/dev/null; new=$(mktemp -d /workspace/.new-XXXXXXXX) &&
+    chmod "$(umask -S)" "$new" && git init -q --initial-branch=main "$new" && git -C "$new" commit -q --allow-empty -m "Start the project" && mv -T "$new" "$1"; }"#;
 
 owner! {
     Projects
     needs {
-        settings: Arc<Settings>, database: Database, changes: Arc<Changes>, tasks: Tasks, announcer: Announcer,
-        accounts: Arc<Accounts>, bots: Arc<Bots>, variables: Arc<Variables>, network: Arc<NetworkAccess>,
+        settings: Arc<Settings>, database: Database, changes: Arc<Changes>, tasks: Tasks, announcer: Announcer, intents: Arc<Intents>,
+        audit: Arc<Audit>, accounts: Arc<Accounts>, bots: Arc<Bots>, variables: Arc<Variables>, network: Arc<NetworkAccess>,
         workspaces: Arc<Workspaces>, tools: Arc<Tools>,
     }
     keeps {
         /// Removing an entry cancels its clone.
         clones: Mutex<HashMap<(BotId, ProjectId), DropGuard>>,
+        /// Held while a worktree is made or taken back.
+        worktrees: KeyedLocks<ProjectId>,
+        /// Held while folders of removed projects are deleted.
+        removals: KeyedLocks<BotId>,
     }
 }
 
@@ -70,13 +80,14 @@ struct ProjectRow {
     source: Json<ProjectSource>,
     state: Json<ProjectState>,
     trusted: Flag,
+    asks_every_push: Flag,
     recipe: Json<Option<Recipe>>,
     incomplete: Option<String>,
 }
 
 impl Projects {
     pub async fn of_bot(&self, bot: BotId) -> Result<Vec<Project>> {
-        let query = "SELECT id, name, source, state, trusted, COALESCE(recipe, 'null') AS recipe, incomplete
+        let query = "SELECT id, name, source, state, trusted, asks_every_push, COALESCE(recipe, 'null') AS recipe, incomplete
                      FROM projects WHERE bot_id = $1 ORDER BY folded_name";
         let project = |row: ProjectRow| Project {
             id: row.id.0,
@@ -84,6 +95,7 @@ impl Projects {
             source: row.source.0,
             state: row.state.0,
             trusted: row.trusted.0,
+            asks_every_push: row.asks_every_push.0,
             recipe: row.recipe.0,
             incomplete: row.incomplete,
             repository_outside: None,
@@ -134,6 +146,8 @@ impl Projects {
 
     pub async fn add(self: &Arc<Self>, bot: &ManagedBot, new: NewProject) -> Result<Project> {
         self.workspaces.backend().await?;
+        // One of them may be about to delete a folder of this name.
+        self.finish_removals(bot.id).await?;
         let mut state = ProjectState::Ready;
         let (source, origin) = match new.source {
             ProjectSource::Empty => (ProjectSource::Empty, String::new()),
@@ -163,6 +177,7 @@ impl Projects {
             source,
             state,
             trusted: false,
+            asks_every_push: false,
             recipe: None,
             incomplete: None,
             repository_outside: None,
@@ -198,38 +213,27 @@ impl Projects {
             .await
     }
 
-    pub async fn remove(&self, bot: &ManagedBot, id: ProjectId) -> Result<()> {
-        let project = self.get(bot.id, id).await?;
-        let worktrees = self.folder(bot.id, &id.into()).await?.worktrees().await;
-        self.clones.lock().unwrap().remove(&(bot.id, id));
-        let removing = Announcement::RemovingProject(bot.id, project.clone().into());
-        self.announcer.announce(removing).await?;
-        let delete = sql!("DELETE FROM projects WHERE id = $1", id);
-        self.database.run(delete).await?;
+    pub async fn ask_for_every_push(
+        &self,
+        bot: &ManagedBot,
+        project: ProjectId,
+        asks: bool,
+    ) -> Result<()> {
+        let update = "UPDATE projects SET asks_every_push = $3 WHERE bot_id = $1 AND id = $2";
+        self.database
+            .run_on_row(sql!(update, bot.id, project, asks))
+            .await?;
         self.changes.announce(Topic::Projects(bot.id));
-        self.changes.announce(Topic::Schedules(bot.id));
-        let folders = match (&project.source, &project.state) {
-            (ProjectSource::Host { .. }, _) => Vec::new(),
-            (_, ProjectState::Ready) => (worktrees.into_iter().flatten())
-                .map(|worktree| worktree.directory)
-                .filter(|directory| is_own_worktree(directory))
-                .chain([project.directory()])
-                .collect(),
-            // The clone never arrived, so a folder of that name is something else.
-            _ => vec![clone::staging_folder(&project)],
-        };
-        for folder in folders {
-            let remove = ["sh", "-c", REMOVE_FOLDER, "sh", &folder];
-            self.workspaces.run(bot.id, &remove).await?;
-        }
         Ok(())
     }
-}
 
-/// Whether Berth made it. A repository may name any folder as its worktree.
-fn is_own_worktree(directory: &str) -> bool {
-    let chat = directory.rsplit('/').next().and_then(|id| id.parse().ok());
-    chat.is_some_and(|chat| directory == berth_review::worktree_directory(chat))
+    /// Takes up what the last server has left unfinished.
+    pub async fn resume(self: &Arc<Self>) -> Result<()> {
+        self.resume_clones().await?;
+        self.intents.resume::<commits::Committing>(self).await?;
+        self.intents.resume::<worktrees::NewWorktree>(self).await?;
+        self.intents.resume::<removal::RemovedProject>(self).await
+    }
 }
 
 fn folder_name(text: &str) -> Result<String> {

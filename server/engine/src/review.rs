@@ -1,17 +1,25 @@
 //! What each turn changed: reviewing it, and rewinding it. `berth_review` does the work inside the workspace.
 
-mod snapshots;
+mod activity;
+mod people;
+mod records;
+mod rewinds;
+mod timeline;
 
-use std::sync::Arc;
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex},
+};
 
+pub use activity::{Activity, Presence};
 use berth_model::{
-    ChatId, ChatSummary, Field, Problem, Seq,
-    review::{
-        Change, Diff, FilePath, Place, ReviewProblem, ReviewScope, RewindFile, RewindScope, Scope,
-    },
+    BotId, ChatId, ChatSummary, Field, Seq,
+    review::{Change, Diff, FilePath, Place, Pulled, ReviewScope, RewindScope, Scope, Span},
     validate,
 };
 use berth_review::Folder;
+use berth_workspace::Launch;
+pub use rewinds::Rewinding;
 
 use crate::{
     Result,
@@ -19,7 +27,6 @@ use crate::{
     changes::Changes,
     chat_store::{ChatStore, OpenChat},
     database::Database,
-    keyed_locks::KeyedLocks,
     network::KeptHosts,
     projects::Projects,
     tasks::Tasks,
@@ -29,8 +36,8 @@ owner! {
     Review
     needs { database: Database, changes: Arc<Changes>, tasks: Tasks, chats: Arc<ChatStore>, projects: Arc<Projects> }
     keeps {
-        /// Keeps each chat's snapshots in order.
-        order: KeyedLocks<ChatId>,
+        timelines: Mutex<HashMap<(BotId, Place), Arc<timeline::Timeline>>>,
+        terminals: Mutex<HashMap<BotId, people::Terminals>>,
     }
 }
 
@@ -55,50 +62,64 @@ impl Review {
             ReviewScope::Chat => RewindScope::From(0),
             ReviewScope::Uncommitted => return Ok(Scope::Uncommitted),
         };
-        let turns = self.recorded_turns(chat, turns).await?.into_iter();
+        let turns = self.recorded_spans(chat, turns).await?.into_iter();
         Ok(Scope::Turns(turns.map(|turn| turn.snapshots).collect()))
     }
 
-    pub async fn preview_rewind(
-        &self,
-        chat: &OpenChat,
-        scope: RewindScope,
-    ) -> Result<Vec<RewindFile>> {
-        let turns = self.recorded_turns(chat, scope).await?;
-        Ok(self.folder(chat).await?.preview_rewind(&turns).await?)
+    async fn recorded_spans(&self, chat: &ChatSummary, scope: RewindScope) -> Result<Vec<Span>> {
+        // A turn that has just ended may not be recorded yet. A failure shows in its summary.
+        let _ = self.catch_up(chat).await;
+        match scope {
+            RewindScope::From(turn) => self.spans(chat.id, turn..=Seq::MAX).await,
+            RewindScope::Only(turn) => self.spans(chat.id, turn..=turn).await,
+        }
     }
 
-    /// Records the rewind as a turn of its own at the event `seq`, so that rewinding that undoes it.
-    /// Returns what changed, and why not all did.
-    pub async fn rewind(
+    /// Deletes the snapshots that a chat took in `place`, which is `directory` and need not exist any more.
+    pub async fn forget(
         &self,
-        chat: &ChatSummary,
-        seq: Seq,
-        scope: RewindScope,
-        chosen: &[RewindFile],
-    ) -> Result<(Vec<Change>, Option<Problem>)> {
-        let turns = self.recorded_turns(chat, scope).await?;
-        let folder = self.folder(chat).await?;
-        let (snapshots, problem) = match folder.rewind(chat.id, &turns, chosen).await {
-            Ok(snapshots) => (snapshots, None),
-            Err(problem) => match &problem {
-                ReviewProblem::RewindInterrupted { undo, .. } => {
-                    (undo.clone(), Some(problem.into()))
-                }
-                _ => return Err(problem.into()),
-            },
-        };
-        let changes = folder
-            .changes(&Scope::Turns(vec![snapshots.clone()]))
+        bot: BotId,
+        chat: ChatId,
+        place: Place,
+        directory: String,
+    ) -> Result<()> {
+        let timeline = self.timeline(bot, place);
+        let mut parties = timeline.parties.lock().await;
+        parties.chats.retain(|it| it.chat.id != chat);
+        self.database.run_all(records::forget(chat)).await?;
+        let folder = self
+            .projects
+            .folder_of(Launch {
+                directory,
+                ..Launch::new(bot)
+            })
             .await?;
-        self.store_changes(chat, seq, Ok((snapshots, changes.clone())))
-            .await?;
-        Ok((changes, problem))
+        Ok(folder.forget(chat).await?)
+    }
+
+    /// Its hooks may change any file.
+    pub async fn commit(
+        self: &Arc<Self>,
+        bot: &MemberBot,
+        place: Place,
+        paths: Vec<FilePath>,
+        shown: Vec<Change>,
+        message: &str,
+    ) -> Result<String> {
+        let _writing = self.begin_writing(bot.id, &place, None).await;
+        self.projects
+            .commit(bot, place, paths, &shown, message)
+            .await
+    }
+
+    pub async fn pull(self: &Arc<Self>, bot: &MemberBot, place: Place) -> Result<Pulled> {
+        let _writing = self.begin_writing(bot.id, &place, None).await;
+        self.projects.pull(bot, place).await
     }
 
     /// It refuses to change the files under a chat that is working on them.
     pub async fn switch_branch(
-        &self,
+        self: &Arc<Self>,
         bot: &MemberBot,
         place: Place,
         name: &str,
@@ -112,6 +133,7 @@ impl Review {
                 .changed(bot.id, folder.create_branch(name).await);
         }
         self.chats.require_idle_in(bot.id, &place).await?;
+        let _writing = self.begin_writing(bot.id, &place, None).await;
         let before = folder.current_commit().await?;
         self.projects
             .changed(bot.id, folder.switch_branch(name).await)?;

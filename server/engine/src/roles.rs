@@ -10,11 +10,13 @@ use crate::{
     accounts::Login,
     changes::Changes,
     database::{Database, Id},
+    edits,
 };
 
 owner! {
     Roles
     needs { database: Database, changes: Arc<Changes> }
+    keeps { editing: tokio::sync::Mutex<()> }
 }
 
 #[derive(FromRow)]
@@ -42,7 +44,14 @@ impl Roles {
         role.ok_or(Problem::NotFound).map(Some)
     }
 
-    pub async fn save(&self, login: &Login, role: Role) -> Result<()> {
+    pub async fn save(&self, login: &Login, role: Role, before: Option<Role>) -> Result<()> {
+        let _editing = self.editing.lock().await;
+        let saved = self
+            .list(login)
+            .await?
+            .into_iter()
+            .find(|it| it.id == role.id);
+        let role = edits::merged(before, role, saved.as_ref())?;
         let name = validate::name(&role.name)?;
         let instructions = role.instructions.trim().replace("\r\n", "\n");
         let field = Field::Instructions;

@@ -21,7 +21,7 @@ use crate::{
     chat_store::ChatStore,
     chats::{Chats, clean_text},
     database::{Database, Durability, Id, Json},
-    now,
+    edits, now,
     projects::Projects,
     roles::Roles,
 };
@@ -38,6 +38,7 @@ owner! {
     keeps {
         /// Wakes the runner when a schedule changes or a run ends.
         changed: Notify,
+        editing: tokio::sync::Mutex<()>,
     }
 }
 
@@ -96,8 +97,16 @@ impl Schedules {
     }
 
     /// Also pauses and resumes it. Runs that fell into a pause are not made up.
-    pub async fn save(&self, bot: &MemberBot, mut schedule: Schedule) -> Result<()> {
+    pub async fn save(
+        &self,
+        bot: &MemberBot,
+        form: Schedule,
+        before: Option<Schedule>,
+    ) -> Result<()> {
         let user = bot.user().id;
+        let _editing = self.editing.lock().await;
+        let saved = self.find(bot, form.id).await?;
+        let mut schedule = edits::merged(before, form, saved.as_ref())?;
         schedule.name = validate::name(&schedule.name)?;
         schedule.prompt = clean_text(&schedule.prompt)?;
         if schedule.prompt.is_empty() {
@@ -107,13 +116,12 @@ impl Schedules {
         let timing = timing::Parsed::new(&schedule.timing)?;
         if !schedule.paused {
             self.agents
-                .require_ready(bot.id, &schedule.agent, user)
+                .require_ready(bot.id, &schedule.agent, Some(user))
                 .await?;
             self.roles.find(bot.login(), schedule.role).await?;
         }
-        let before = self.find(bot, schedule.id).await?;
         let keeps_time =
-            before.is_some_and(|it| it.timing == schedule.timing && it.paused == schedule.paused);
+            saved.is_some_and(|it| it.timing == schedule.timing && it.paused == schedule.paused);
         let next_at = match schedule.paused || keeps_time {
             true => None,
             false => Some(timing.next_after(now()).ok_or_else(|| timing.never())?),
@@ -135,6 +143,43 @@ impl Schedules {
         );
         self.database.run_on_row(save).await?;
         self.announce(bot.id);
+        Ok(())
+    }
+
+    /// Everyone's, each with its owner.
+    pub async fn all(&self) -> Result<Vec<(UserId, Schedule)>> {
+        let query =
+            sql!("SELECT bot_id, owner_id, schedule, next_at FROM schedules ORDER BY created_at");
+        self.database
+            .map(query, |row: StoredSchedule| {
+                (row.owner_id.0, row.schedule.0)
+            })
+            .await
+    }
+
+    pub async fn pause_where(
+        &self,
+        which: impl Fn(BotId, UserId, &Schedule) -> bool,
+    ) -> Result<()> {
+        let _editing = self.editing.lock().await;
+        let query = sql!(
+            "SELECT bot_id, owner_id, schedule, next_at FROM schedules WHERE next_at IS NOT NULL"
+        );
+        for row in self.database.all::<StoredSchedule>(query).await? {
+            if which(row.bot_id.0, row.owner_id.0, &row.schedule.0) {
+                let paused = Schedule {
+                    paused: true,
+                    ..row.schedule.0
+                };
+                let update = sql!(
+                    "UPDATE schedules SET schedule = $2, next_at = NULL WHERE id = $1",
+                    paused.id,
+                    Json(&paused)
+                );
+                self.database.run(update).await?;
+                self.announce(row.bot_id.0);
+            }
+        }
         Ok(())
     }
 

@@ -31,6 +31,7 @@ use crate::{
     failure::internal,
     network::{NetworkAccess, PROGRAMS},
     projects::{Projects, attached_folder},
+    review::Review,
     tasks::Tasks,
     workspaces::{Workspaces, with_command},
 };
@@ -46,6 +47,7 @@ owner! {
     needs {
         changes: Arc<Changes>, tasks: Tasks, accounts: Arc<Accounts>, bots: Arc<Bots>, network: Arc<NetworkAccess>,
         workspaces: Arc<Workspaces>, projects: Arc<Projects>, setups: Arc<Setups>, adapters: Arc<Adapters>, agents: Arc<Agents>,
+        review: Arc<Review>,
     }
     keeps {
         shells: Mutex<HashMap<(BotId, UserId), Arc<Shell>>>,
@@ -60,6 +62,13 @@ impl Terminals {
         input: impl Stream<Item = TerminalInput> + Send + 'static,
     ) -> Result<BoxStream<'static, Bytes>> {
         let shell = self.shell(bot.id, bot.user().id).await?;
+        let terminal = self.review.use_terminal(bot.id);
+        // What begins with an escape moves the cursor, or is the terminal's own answer to a program.
+        let input = input.inspect(move |input| {
+            if matches!(input, TerminalInput::Keys(keys) if !keys.starts_with(b"\x1b") || keys.contains(&b'\r')) {
+                terminal.typed();
+            }
+        });
         let barred = self.clone().until_barred(bot.clone());
         let (output, mut printed) = mpsc::channel(2);
         self.tasks.spawn(async move {
@@ -119,6 +128,8 @@ impl Terminals {
             .insert((bot, user), shell.clone());
         let terminals = self.clone();
         self.tasks.spawn(async move {
+            let terminal = terminals.review.use_terminal(bot);
+            terminal.runs_in(&container.process, 1);
             let running = terminals.run_shell(bot, container, &endpoint, typed, &printed);
             ended.run_until_cancelled(running).await;
             ended.cancel();
@@ -142,10 +153,8 @@ impl Terminals {
 
     /// With every attached folder and the vendors' own programs, and so far without a command.
     async fn launch(&self, bot: BotId) -> Result<Launch> {
-        let projects = self.projects.of_bot(bot).await?;
-        let attached = projects.iter().filter_map(attached_folder);
         let mut launch = Launch {
-            attached: attached.filter(|folder| folder.host.is_dir()).collect(),
+            attached: self.projects.attached_folders(bot).await?,
             ..Launch::new(bot)
         };
         for setup in self.setups.all(bot).await? {

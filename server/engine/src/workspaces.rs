@@ -1,10 +1,17 @@
 //! The back end, and each bot's workspace as a whole: its limits, its state, and Restart.
 
-use std::{sync::Arc, time::Duration};
+mod sessions;
+
+use std::{
+    collections::HashSet,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
 
 use async_trait::async_trait;
-use berth_model::{BotId, Problem, RestartCause, Topic, WorkspaceState};
+use berth_model::{BotId, ChatId, Problem, RestartCause, Topic, WorkspaceState};
 use berth_workspace::{Backend, Container, Launch, Output};
+pub use sessions::{LOGIN_COPY, keep_session_of};
 use tokio::sync::SetOnce;
 
 use crate::{
@@ -13,6 +20,7 @@ use crate::{
     bots::{Bots, ManagedBot, MemberBot},
     changes::Changes,
     failure::internal,
+    intents::Intents,
     keyed_locks::KeyedLocks,
     settings::Settings,
     tasks::Tasks,
@@ -23,10 +31,15 @@ const COMMAND_OUTPUT_LIMIT: usize = 32 * 1024 * 1024;
 
 owner! {
     Workspaces
-    needs { changes: Arc<Changes>, tasks: Tasks, announcer: Announcer, bots: Arc<Bots> }
+    needs { changes: Arc<Changes>, tasks: Tasks, announcer: Announcer, intents: Arc<Intents>, bots: Arc<Bots> }
     keeps {
         backend: SetOnce<Result<Arc<dyn Backend>>>,
         restarts: KeyedLocks<BotId>,
+        /// Bots whose home still holds sessions and snapshots, as in data format 1.
+        outdated: Mutex<HashSet<BotId>>,
+        upgrades: KeyedLocks<BotId>,
+        /// Held while a chat's session files are moved.
+        sessions: KeyedLocks<ChatId>,
     }
 }
 
@@ -57,7 +70,8 @@ impl Workspaces {
         let description = backend.describe();
         Ok(WorkspaceState {
             backend: description.kind,
-            containers: backend.running(bot.id),
+            containers: backend.running(Some(bot.id)).len(),
+            default_memory_mib: description.default_memory_mib,
             enforces_memory: description.enforces.memory,
             enforces_cpus: description.enforces.cpus,
             enforces_processes: description.enforces.processes,
@@ -85,7 +99,9 @@ impl Workspaces {
         self.restarts.lock(bot).await;
     }
 
+    /// Every launch passes here, so none sees a home that is not yet upgraded.
     pub async fn with_limits(&self, launch: Launch) -> Result<Launch> {
+        self.upgrade(launch.bot).await?;
         let settings = self.bots.settings(launch.bot).await?;
         Ok(Launch {
             limits: settings.limits,
@@ -101,12 +117,11 @@ impl Workspaces {
 
     /// Runs a short command of Berth's own, which must succeed.
     pub async fn run(&self, bot: BotId, words: &[&str]) -> Result<()> {
-        let output = self.output(with_command(Launch::new(bot), words)).await?;
-        let said = String::from_utf8_lossy(&output.stderr);
-        match output.code {
-            Some(0) => Ok(()),
-            _ => Err(internal(anyhow::anyhow!("{words:?} failed: {said}"))),
-        }
+        self.run_in(with_command(Launch::new(bot), words)).await
+    }
+
+    pub async fn run_in(&self, launch: Launch) -> Result<()> {
+        succeeded(self.output(launch).await?)
     }
 
     /// What a short command prints, with the workspace read-only.
@@ -124,6 +139,17 @@ impl Workspaces {
     }
 }
 
+fn succeeded(output: Output) -> Result<()> {
+    let said = String::from_utf8_lossy(&output.stderr);
+    match output.code {
+        Some(0) => Ok(()),
+        _ if said.contains("No space left on device") => Err(Problem::DiskFull),
+        _ => Err(internal(anyhow::anyhow!(
+            "a command in the workspace failed: {said}"
+        ))),
+    }
+}
+
 pub fn with_command(launch: Launch, words: &[&str]) -> Launch {
     Launch {
         command: words.iter().map(|&word| word.to_owned()).collect(),
@@ -135,12 +161,7 @@ pub fn with_command(launch: Launch, words: &[&str]) -> Launch {
 impl Listener for Workspaces {
     async fn hear(self: Arc<Self>, announcement: &Announcement) -> Result<()> {
         if let Announcement::BotDeleted(bot) = announcement {
-            match self.backend().await {
-                Ok(backend) => backend.remove(*bot).await.map_err(internal)?,
-                Err(_) => {
-                    tracing::warn!(%bot, "the bot's folder stays, since the sandbox is unavailable")
-                }
-            }
+            self.backend().await?.remove(*bot).await.map_err(internal)?;
         }
         Ok(())
     }

@@ -68,6 +68,11 @@ pub trait Credential: Send + Sync {
     async fn permit(&self, _request: Preview<'_>) -> Result<(), &'static str> {
         Ok(())
     }
+
+    /// What to answer in place of that 403, where the client's protocol has its own way to refuse.
+    fn refusal(&self, _request: Preview<'_>, _why: &str) -> Option<http::Response<Vec<u8>>> {
+        None
+    }
 }
 
 /// `None` withholds an answer that it cannot read.

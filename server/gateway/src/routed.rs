@@ -52,18 +52,28 @@ pub async fn forward(
         (read_whole(body).await?, None)
     };
 
-    let preview = Preview {
+    let is_whole = rest.is_none();
+    let preview = || Preview {
         method: &head.method,
         url: &url,
         headers: &head.headers,
         body_start: &body,
-        is_whole: rest.is_none(),
+        is_whole,
     };
-    tokio::select! {
+    let permitted = tokio::select! {
         biased;
-        permitted = route.credential.permit(preview) => permitted.map_err(Refusal::NotPermitted)?,
+        permitted = route.credential.permit(preview()) => permitted,
         // What a client has given up on must not happen once a person approves it.
         Ok(()) = client_left => return Err(Refusal::IncompleteBody),
+    };
+    if let Err(why) = permitted {
+        let answer = route.credential.refusal(preview(), why);
+        let answer = answer.ok_or(Refusal::NotPermitted(why))?;
+        // A client reads such an answer only once it has sent everything.
+        if let Some(mut rest) = rest {
+            while let Some(Ok(_)) = rest.frame().await {}
+        }
+        return Ok(answer.map(Body::from));
     }
     let exchange = Exchange {
         route,

@@ -39,6 +39,10 @@ pub enum Request {
     Ports,
     /// How many processes the kernel has killed for lack of memory since `Prepare`: `u64`.
     MemoryKills,
+    /// What its processes have written so far: [`Written`].
+    Written,
+    /// Suspends every process but the guest, for good.
+    Freeze,
     /// The data channel then carries a connection to this port on the loopback.
     Connect {
         port: u16,
@@ -57,6 +61,8 @@ pub struct Setup {
     pub directory: String,
     /// Made usable again if the agent has locked itself out of them.
     pub own_folders: Vec<String>,
+    /// An empty folder, and the read-only one of which it becomes a stand-in.
+    pub mirror: Option<(String, String)>,
     /// The guest listens there, and makes a call for each connection.
     pub gateway_port: Option<u16>,
     pub process_limit: Option<u64>,
@@ -99,6 +105,15 @@ pub struct ProcessEntry {
     pub pid: i32,
     /// With spaces between the words, and cut at 4 KiB.
     pub command_line: String,
+}
+
+/// In bytes. Neither count need grow steadily, since a process may take its share along.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Written {
+    /// Only a file system on a disk counts these.
+    pub stored: u64,
+    /// To files, pipes and sockets alike.
+    pub anywhere: u64,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -165,7 +180,7 @@ pub struct WriteOptions {
     pub existing: Existing,
     pub create_folders: bool,
     /// `None` keeps the mode of the file that is there.
-    pub executable: Option<bool>,
+    pub mode: Option<u32>,
 }
 
 /// What a write does to something that is at its path already.
@@ -193,6 +208,10 @@ pub struct Stat {
     pub bytes: u64,
     /// Seconds and nanoseconds since the Unix epoch.
     pub modified: (i64, u32),
+    /// When its content, mode or name last changed, in Unix milliseconds. No program can set it.
+    pub changed_at: i64,
+    /// The permission bits.
+    pub mode: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -82,7 +82,7 @@ impl Runner {
     }
 
     /// Those that `.gitmodules` names and the index has.
-    async fn submodules(&self, repository: &Path) -> Result<Vec<PathBuf>> {
+    pub async fn submodules(&self, repository: &Path) -> Result<Vec<PathBuf>> {
         let named =
             r"git config -z --no-includes -f .gitmodules --get-regexp ^submodule\..*\.path$";
         let named = self.command(named).directory(repository).attempt().await?;

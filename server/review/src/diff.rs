@@ -4,7 +4,7 @@ use berth_model::review::{Diff, Extent, FilePath, ReviewProblem, Scope, TEXT_BYT
 
 use crate::{
     Folder, Result, failed,
-    output::{number, text},
+    output::number,
     runner::Runner,
     sections::sections,
     trees::{Blob, SUBMODULE},
@@ -21,6 +21,8 @@ impl Folder<'_> {
         match file.change.extent {
             Extent::Binary => return Ok(Diff::Binary),
             Extent::TooLarge => return Ok(Diff::TooLarge),
+            Extent::Repository => return Ok(Diff::Repository),
+            Extent::Untracked => return Ok(Diff::Untracked),
             Extent::Lines { .. } => {}
         }
         let (Some(old), Some(new)) = (
@@ -56,6 +58,13 @@ impl Runner {
         if number::<u64>(&self.command("git cat-file -s").arg(id).output().await?)? > TEXT_BYTES {
             return Ok(None);
         }
-        Ok(Some(text(&self.content(blob).await?)))
+        Ok(Some(with_escapes(&self.content(blob).await?)))
     }
+}
+
+/// Writes what is not UTF-8 as `\xe9`, so that lines which differ only there still differ.
+fn with_escapes(bytes: &[u8]) -> String {
+    let escaped =
+        |chunk: std::str::Utf8Chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii());
+    bytes.utf8_chunks().map(escaped).collect()
 }

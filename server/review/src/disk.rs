@@ -15,6 +15,10 @@ use crate::{
 pub struct Found(BTreeMap<FilePath, Stat>);
 
 impl Found {
+    pub fn get(&self, path: &FilePath) -> Option<&Stat> {
+        self.0.get(path)
+    }
+
     pub fn is_folder(&self, path: &FilePath) -> bool {
         self.0.get(path).is_some_and(|it| it.kind == Kind::Folder)
     }

@@ -6,29 +6,41 @@
 //!
 //! Dropping a future kills its container. Let those that write run to their end.
 
+mod attribution;
 mod branches;
 mod changes;
 mod checkout;
+mod commit;
 mod diff;
 mod disk;
 mod editing;
 mod files;
+mod git_moves;
+mod ignored;
 mod lfs;
+mod locks;
+mod modes;
+mod note;
 mod output;
+mod push_check;
 mod remote;
 mod repository;
+mod restore;
 mod rewind;
 mod runner;
 mod sections;
+mod snapshot;
 mod store;
 mod trees;
 mod unsaved;
+mod worktrees;
 
+pub use attribution::{Circumstances, ClosedSpan, OpenSpan};
 use berth_model::review::ReviewProblem;
 use berth_workspace::{Backend, Launch};
-pub use branches::worktree_directory;
 pub use files::Download;
 pub use remote::without_ssh;
+pub use worktrees::worktree_directory;
 
 pub type Result<T, E = ReviewProblem> = std::result::Result<T, E>;
 

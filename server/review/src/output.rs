@@ -1,5 +1,6 @@
 //! Reading what commands print, and writing lists in the same form.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 
@@ -41,6 +42,26 @@ pub fn fields<const N: usize>(record: &[u8], separator: u8) -> Result<[&[u8]; N]
 pub fn path(printed: &[u8]) -> Result<FilePath> {
     let printed = printed.strip_prefix(b"./").unwrap_or(printed);
     FilePath::new(printed.strip_suffix(b"/").unwrap_or(printed))
+}
+
+pub fn paths<'a>(printed: impl Iterator<Item = &'a [u8]>) -> Result<BTreeSet<FilePath>> {
+    // With everything ignored, git may name the folder itself.
+    printed.filter(|name| *name != b"./").map(path).collect()
+}
+
+/// What `git cat-file --batch` prints: each object's content, in the order of the request.
+pub fn objects(mut output: &[u8]) -> Result<Vec<&[u8]>> {
+    let mut objects = Vec::new();
+    while !output.is_empty() {
+        let [header, rest] = fields(output, b'\n')?;
+        let [_, _, size] = fields(header, b' ')?;
+        let (content, rest) = rest
+            .split_at_checked(number(size)?)
+            .ok_or_else(|| unexpected(header))?;
+        objects.push(content);
+        output = rest.get(1..).unwrap_or_default();
+    }
+    Ok(objects)
 }
 
 /// A form that no tool takes for an option.

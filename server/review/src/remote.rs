@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use berth_model::review::{Identity, Pulled, ReviewProblem};
+use berth_model::review::{Identity, Pulled, PushPlan, ReviewProblem};
 
 use crate::{
     Folder, Result,
@@ -34,6 +34,20 @@ impl Folder<'_> {
     pub async fn remote_url(&self, pushing: bool) -> Result<String> {
         let runner = self.open_repository(Rights::Read).await?;
         Ok(runner.destination(pushing).await?.url)
+    }
+
+    pub async fn push_plan(&self) -> Result<PushPlan> {
+        let runner = self.open_repository(Rights::Read).await?;
+        let to = runner.destination(true).await?;
+        let describe = runner.command("git log -1 --no-show-signature");
+        Ok(PushPlan {
+            address: to.url,
+            branch: to.branch,
+            commit: describe
+                .args(["--format=%h %s", "HEAD", "--"])
+                .line()
+                .await?,
+        })
     }
 
     /// Pushes the current branch under its own name, never by force, and makes that its upstream.
@@ -73,6 +87,7 @@ impl Folder<'_> {
         runner.identify(name, email);
         runner.configure(format!("branch.{}.mergeOptions", from.branch), "");
         runner.require_no_operation().await?;
+        self.require_unlocked(&runner).await?;
         if runner.head().await? != Some(format!("refs/heads/{}", from.branch)) {
             return Err(ReviewProblem::DetachedHead);
         }

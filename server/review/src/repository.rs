@@ -1,5 +1,6 @@
-//! The user's repository: its status, and commits.
+//! The user's repository: entering it safely, and its status.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
@@ -9,66 +10,22 @@ use berth_workspace::Location;
 
 use crate::{
     Folder, Result,
-    output::{fields, joined, number, path, records, text},
+    output::{fields, number, path, paths, records, text},
     runner::{Rights, Runner, os, scratch_path},
 };
 
 /// The settings by which a repository has git run a program on its files.
 const DRIVERS: &str =
     r"^(filter\..*\.(clean|smudge|process|required)|merge\..*\.driver|lfs\.extension\..*)$";
-const MESSAGE_BYTES: usize = 100_000;
 
 impl Folder<'_> {
     pub async fn status(&self) -> Result<GitStatus> {
-        self.open_repository(Rights::Read).await?.status().await
-    }
-
-    /// Commits `paths` as they are on disk, and returns the commit's id. Give both names of a rename.
-    ///
-    /// Other staged work stays staged. The repository's hooks and filters run, without a network.
-    pub async fn commit(
-        &self,
-        paths: &[FilePath],
-        message: &str,
-        identity: &Identity,
-    ) -> Result<String> {
-        let (name, email) = checked(identity)?;
-        if message.trim().is_empty() {
-            return Err(ReviewProblem::EmptyMessage);
-        } else if message.len() > MESSAGE_BYTES {
-            return Err(ReviewProblem::TooLarge);
-        } else if paths.iter().any(FilePath::is_root) {
-            return Err(ReviewProblem::BadPath);
-        }
-        let paths = joined(paths);
-        let mut runner = self.open_trusting().await?;
-        runner.identify(name, email);
-        runner.require_no_operation().await?;
-        runner.require_lfs_if_used().await?;
-
-        // The commit is built in an index of its own, so a refusal leaves the user's as it was.
-        let index = runner.copy_index().await?;
-        let in_copy = |words| runner.command(words).env("GIT_INDEX_FILE", &index);
-        let last_tree = runner.last_tree().await?;
-        in_copy("git read-tree --reset")
-            .arg(&last_tree)
-            .run()
-            .await?;
-        let update = in_copy("git update-index --add --remove --replace -z --stdin");
-        update.input(&paths).run().await?;
-        if in_copy("git write-tree").line().await? == last_tree {
-            return Err(ReviewProblem::NothingToCommit);
-        }
-        let commit = in_copy("git commit -q --cleanup=whitespace -m").arg(message.trim());
-        let answer = commit.attempt().await?.merged();
-        if answer.code != 0 {
-            return Err(ReviewProblem::CommitRefused {
-                detail: answer.complaint(),
-            });
-        }
-        let reset = "git --literal-pathspecs reset -q --pathspec-from-file=- --pathspec-file-nul";
-        runner.command(reset).input(&paths).run().await?;
-        runner.command("git rev-parse HEAD").line().await
+        let mut runner = self.open_repository(Rights::Read).await?;
+        let mut status = runner.status().await?;
+        status.uncommitted.extend(runner.dirty_submodules().await?);
+        status.uncommitted.sort();
+        status.uncommitted.dedup();
+        Ok(status)
     }
 
     /// Nothing that the repository configures will run.
@@ -156,7 +113,7 @@ impl Runner {
     }
 
     /// Starting from a copy saves reading every file again.
-    async fn copy_index(&self) -> Result<String> {
+    pub async fn copy_index(&self) -> Result<String> {
         let copy = scratch_path();
         self.copy_git_file("index", &copy).await?;
         Ok(copy)
@@ -213,6 +170,31 @@ impl Runner {
             true => Err(ReviewProblem::OperationInProgress),
             false => Ok(()),
         }
+    }
+
+    /// Each is entered with its own filters turned off, which git's own look into it would run.
+    pub async fn dirty_submodules(&mut self) -> Result<Vec<FilePath>> {
+        let top = self.directory.clone();
+        let mut dirty = Vec::new();
+        if self.exists(".gitmodules").await? {
+            for submodule in self.submodules(&top).await? {
+                if self.enter(top.join(&submodule)).await.is_ok()
+                    && self.enter_guarded().await.is_ok()
+                    && !self.status().await?.uncommitted.is_empty()
+                {
+                    dirty.push(path(submodule.as_os_str().as_bytes())?);
+                }
+            }
+            self.enter(top).await?;
+        }
+        Ok(dirty)
+    }
+
+    /// What `git rm`, with or without `--cached`, has taken out of the index.
+    pub async fn staged_removals(&self) -> Result<BTreeSet<FilePath>> {
+        let list = self
+            .command("git diff-index --cached -z --name-only --no-renames --diff-filter=D HEAD --");
+        paths(records(&list.attempt().await?.output))
     }
 
     pub async fn status(&self) -> Result<GitStatus> {

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use berth_model::{
     ChatId,
     review::{
-        FilePath, Reversal, ReviewProblem, RewindAction, RewindFile, RewindTurn, TurnSnapshots,
-        Version,
+        FilePath, Reversal, ReviewProblem, RewindAction, RewindFile, RewindNotes, SnapshotId, Span,
+        TurnSnapshots, Version,
     },
 };
 use berth_workspace::Location;
@@ -17,9 +17,9 @@ use crate::{
     disk::Found,
     hex_digest,
     output::{dotted, fields, joined, path, records},
-    runner::{Rights, Runner, os, scratch_path},
-    store::LeftOut,
-    trees::{Blob, EXECUTABLE, LINK},
+    runner::{Rights, Runner, scratch_path},
+    store::Pairs,
+    trees::{Blob, FILE, LINK, same_content},
 };
 
 struct Step {
@@ -34,23 +34,40 @@ impl Folder<'_> {
     /// What it takes to go back to before the first of `turns`, which are oldest first.
     ///
     /// Include earlier rewinds and their undoing in their order, as turns.
-    pub async fn preview_rewind(&self, turns: &[RewindTurn]) -> Result<Vec<RewindFile>> {
+    pub async fn preview_rewind(&self, turns: &[Span]) -> Result<Vec<RewindFile>> {
         let store = self.open_store(Rights::Read).await?;
         let steps = store.runner.plan(turns).await?;
         Ok(steps.into_values().map(|step| step.file).collect())
     }
 
-    /// Rewinds the `chosen` files of a preview, or none if any of them has changed since.
+    /// `first` is the snapshot at which the rewound turns begin.
+    pub async fn rewind_notes(&self, first: &SnapshotId) -> Result<RewindNotes> {
+        let runner = self.open_store(Rights::Read).await?.runner;
+        let root = FilePath::default();
+        let (mut note, now) = tokio::try_join!(runner.note(first), runner.heads(&root))?;
+        let then = note.heads.remove(&root);
+        Ok(RewindNotes {
+            repository_gone: then.is_some() && now.is_none(),
+            moved: (then
+                .and_then(|it| it.commit)
+                .zip(now.and_then(|it| it.commit)))
+            .filter(|(then, now)| then != now),
+            uncovered: note.ignored.into_iter().collect(),
+        })
+    }
+
+    /// Records what rewinding the `chosen` files of a preview does, unless one has changed since.
+    /// It writes none: [`Folder::restore`] does that.
     ///
     /// The result describes the rewind as a turn: [`Folder::changes`] lists it, and previewing and
     /// rewinding it alone is the undo.
-    pub async fn rewind(
+    pub async fn prepare_rewind(
         &self,
         chat: ChatId,
-        turns: &[RewindTurn],
+        turns: &[Span],
         chosen: &[RewindFile],
     ) -> Result<TurnSnapshots> {
-        let store = self.open_store(Rights::Write).await?;
+        let store = self.open_store(Rights::Read).await?;
         let runner = &store.runner;
         let mut steps = runner.plan(turns).await?;
         let is_stale = |file: &&RewindFile| {
@@ -73,24 +90,12 @@ impl Folder<'_> {
             return Err(ReviewProblem::CannotRewind { paths });
         }
 
-        let before = runner.tree(&steps, |step| step.current.as_ref()).await?;
-        let after = runner.tree(&steps, |step| step.target.as_ref()).await?;
-        let undo = TurnSnapshots {
-            before: store.keep(chat, &before, &LeftOut::default()).await?,
-            after: store.keep(chat, &after, &LeftOut::default()).await?,
-        };
-        let mut steps: Vec<_> = steps.into_values().collect();
-        steps.sort_by_key(|step| step.target.is_some());
-        for Step { file, target, .. } in steps {
-            if let Err(problem) = runner.put(&file.path, target).await {
-                let detail = match problem {
-                    ReviewProblem::Failed { detail } => format!("{}: {detail}", file.path),
-                    other => other.to_string(),
-                };
-                return Err(ReviewProblem::RewindInterrupted { undo, detail });
-            }
-        }
-        Ok(undo)
+        let pairs = Pairs::from_iter(
+            steps
+                .into_iter()
+                .map(|(path, step)| (path, [step.current, step.target])),
+        );
+        store.keep_pairs(chat, &pairs, Default::default()).await
     }
 }
 
@@ -112,7 +117,7 @@ fn impossible(steps: &BTreeMap<FilePath, Step>) -> Vec<FilePath> {
 }
 
 impl Runner {
-    async fn plan(&self, turns: &[RewindTurn]) -> Result<BTreeMap<FilePath, Step>> {
+    async fn plan(&self, turns: &[Span]) -> Result<BTreeMap<FilePath, Step>> {
         let snapshots: Vec<_> = turns.iter().map(|turn| turn.snapshots.clone()).collect();
         let history = self.history(&snapshots).await?;
         let paths = history.edits.keys().cloned().collect();
@@ -132,10 +137,9 @@ impl Runner {
             if target == current {
                 continue;
             }
-            if edits.iter().any(|edit| turns[edit.turn].shared) {
-                reversal = Reversal::Unattributed {
-                    overlapping: reversal == Reversal::Overlapping,
-                };
+            if let Some(doubt) = edits.iter().find_map(|edit| turns[edit.turn].doubt) {
+                let overlapping = reversal == Reversal::Overlapping;
+                reversal = Reversal::Unattributed { overlapping, doubt };
             }
             let obstacles = self.obstacles(&path, &found).await?;
             let file = RewindFile {
@@ -165,7 +169,7 @@ impl Runner {
     }
 
     /// Stores the files as they are now, ignored or not, so that whatever is overwritten can come back.
-    async fn blobs(
+    pub async fn blobs(
         &self,
         paths: &BTreeSet<FilePath>,
         found: &Found,
@@ -181,8 +185,12 @@ impl Runner {
         for record in records(&in_index("git ls-files -z --stage").output().await?) {
             let [entry, name] = fields(record, b'\t')?;
             let [mode, id, _] = fields(entry, b' ')?;
-            if let Some(blob) = Blob::parse(mode, id)? {
-                blobs.insert(path(name)?, blob);
+            let name = path(name)?;
+            if let (Some(mut blob), Some(stat)) = (Blob::parse(mode, id)?, found.get(&name)) {
+                if blob.mode != LINK {
+                    blob.mode = FILE | stat.mode;
+                }
+                blobs.insert(name, blob);
             }
         }
         Ok(blobs)
@@ -198,19 +206,24 @@ impl Runner {
         records(&inside).map(path).collect()
     }
 
-    async fn reverse(
+    pub async fn reverse(
         &self,
         mut state: Option<Blob>,
         edits: &[Edit],
     ) -> Result<(Option<Blob>, Reversal)> {
         let mut reversal = Reversal::Clean;
         for Edit { old, new, .. } in edits.iter().rev() {
-            if state == *new || state == *old {
+            if state == *new || state == *old || (old.is_none() && same_content(&state, new)) {
                 state = old.clone();
+            } else if new.is_none() && same_content(&state, old) {
+                // Someone has brought the file back, with a mode of their own.
             } else if let (Some(current), Some(new), Some(old)) = (&state, new, old)
                 && let Some(merged) = self.merge(current, new, old).await?
             {
-                (state, reversal) = (Some(merged), Reversal::Merged);
+                if current.id != new.id {
+                    reversal = Reversal::Merged;
+                }
+                state = Some(merged);
             } else {
                 return Ok((edits[0].old.clone(), Reversal::Overlapping));
             }
@@ -218,7 +231,7 @@ impl Runner {
         Ok((state, reversal))
     }
 
-    async fn merge(&self, current: &Blob, base: &Blob, other: &Blob) -> Result<Option<Blob>> {
+    pub async fn merge(&self, current: &Blob, base: &Blob, other: &Blob) -> Result<Option<Blob>> {
         if [current, base, other].iter().any(|blob| blob.mode == LINK) {
             return Ok(None);
         }
@@ -252,31 +265,6 @@ impl Runner {
             .command("git hash-object -w --no-filters")
             .arg(&files[0]);
         store.line().await.map(Some)
-    }
-
-    /// Writes the file, or with no blob deletes it and the folders that this leaves empty.
-    async fn put(&self, path: &FilePath, blob: Option<Blob>) -> Result<()> {
-        let file = dotted(path);
-        let folder = dotted(&path.parent());
-        let Some(blob) = blob else {
-            self.run("rm -f", &[file]).await?;
-            self.command("rmdir -p").arg(folder).attempt().await?;
-            return Ok(());
-        };
-        if self.look_at(&[path.clone()].into()).await?.is_folder(path) {
-            let empty_folders = self.command("find").arg(&file);
-            empty_folders
-                .args(["-depth", "-type", "d", "-delete"])
-                .run()
-                .await?;
-        }
-        let content = self.content(&blob).await?;
-        if blob.mode == LINK {
-            self.run("mkdir -p", &[folder]).await?;
-            return self.run("ln -sfT --", &[os(&content), &file]).await;
-        }
-        let executable = Some(blob.mode == EXECUTABLE);
-        self.write(self.locate(path), executable, &content).await
     }
 }
 

@@ -8,7 +8,8 @@ use std::time::Duration;
 
 use berth_model::review::{FilePath, ReviewProblem};
 use berth_workspace::{
-    Command, Failure, FileLock, Guest, Launch, Location, PROJECTS, Process, Stat, WriteOptions,
+    Command, Failure, FileLock, Guest, Launch, Location, PROJECTS, Private, Process, Stat,
+    WriteOptions,
 };
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 
@@ -42,6 +43,8 @@ pub struct Runner {
     _process: Process,
     /// With its links followed.
     pub directory: PathBuf,
+    /// The folder does not exist, and `directory` is an empty one in its place.
+    pub is_gone: bool,
     env: Vec<(String, OsString)>,
     /// How many of git's settings the variables hold.
     settings: usize,
@@ -71,7 +74,16 @@ impl Folder<'_> {
     }
 
     pub(crate) async fn start(&self, rights: Rights) -> Result<Runner> {
+        self.start_with(rights, None).await
+    }
+
+    pub(crate) async fn start_with(
+        &self,
+        rights: Rights,
+        private: Option<Private>,
+    ) -> Result<Runner> {
         let mut launch = Launch {
+            private,
             command: Vec::new(),
             directory: String::new(),
             read_only: self.base.read_only || rights == Rights::Read,
@@ -94,6 +106,7 @@ impl Folder<'_> {
             _process: process,
             settings,
             directory: PROJECTS.into(),
+            is_gone: false,
             env: ENV.map(|(name, value)| (name.into(), value.into())).into(),
             locks: Vec::new(),
         })
@@ -149,6 +162,9 @@ impl Runner {
 
     /// Each path is absolute, or lies in the current folder.
     pub async fn stat(&self, paths: &[OsString]) -> Result<Vec<Option<Stat>>> {
+        if self.is_gone {
+            return Ok(vec![None; paths.len()]);
+        }
         let folder = in_workspace(&self.directory);
         self.guest.stat(folder, paths).await.map_err(problem)
     }
@@ -157,16 +173,11 @@ impl Runner {
         Ok(self.stat(&[path.into()]).await?[0].is_some())
     }
 
-    /// Creates the file's folders too. With no `executable`, a file that is there keeps its mode.
-    pub async fn write(
-        &self,
-        file: Location,
-        executable: Option<bool>,
-        content: &[u8],
-    ) -> Result<()> {
+    /// Creates the file's folders too. With no `mode`, a file that is there keeps its mode.
+    pub async fn write(&self, file: Location, mode: Option<u32>, content: &[u8]) -> Result<()> {
         let options = WriteOptions {
             create_folders: true,
-            executable,
+            mode,
             ..WriteOptions::default()
         };
         let written = self.guest.write_file(file, options, content).await;

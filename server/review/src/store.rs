@@ -1,23 +1,23 @@
-//! Snapshots. Each is a commit in the folder's store, whose message notes what was left out.
+//! A folder's snapshots. Each is a commit in a repository that no agent's container has.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use berth_model::{
     ChatId,
-    review::{Change, FilePath, ReviewProblem, SnapshotId, TurnSnapshots},
+    review::{FilePath, ReviewProblem, SnapshotId, TurnSnapshots},
 };
-use berth_workspace::{Failure, HOME, Location, Position};
-use serde::{Deserialize, Serialize};
+use berth_workspace::{Failure, Location, Position, Private};
 
 use crate::{
     Folder, Result, failed, hex_digest,
-    output::{path, records},
-    runner::{Rights, Runner, os, scratch_path},
+    modes::Modes,
+    note::Note,
+    runner::{Invocation, Rights, Runner, os, scratch_path},
+    trees::{Blob, LINK},
 };
 
-const ATTEMPTS: usize = 3;
-/// Checked each time that a store is opened, since the agent can edit them.
+/// Checked each time that a store is opened, since agents could edit those of data format 1.
 const STORE_FILES: [(&str, &str); 3] = [
     ("HEAD", "ref: refs/heads/none\n"),
     (
@@ -36,65 +36,19 @@ const STORE_VARIABLES: [&str; 4] = [
     "GIT_CONFIG_GLOBAL",
 ];
 
-/// A runner whose git works on the folder's snapshots: a repository in the home that shares nothing
-/// with the user's.
+/// A runner whose git works on the folder's snapshots, and shares nothing with the user's repository.
 pub struct Store {
     pub runner: Runner,
-    path: String,
+    pub path: String,
 }
 
-/// Paths as git prints them, each ended by NUL.
-struct Survey {
-    wanted: Vec<u8>,
-    ignored: Vec<u8>,
-}
-
-/// What existed but is not in a snapshot, so that its absence is never taken for a deletion.
-#[derive(Default, Serialize, Deserialize)]
-pub struct LeftOut {
-    ignored: BTreeSet<FilePath>,
-    /// Files that are too large or unreadable, with their stamps.
-    pub uncaptured: BTreeMap<FilePath, String>,
-}
-
-impl LeftOut {
-    pub fn ignores(&self, path: &FilePath) -> bool {
-        self.ignored.contains(path) || path.folders().any(|folder| self.ignored.contains(&folder))
-    }
-
-    pub fn hides(&self, path: &FilePath) -> bool {
-        self.uncaptured.contains_key(path) || self.ignores(path)
-    }
-}
+/// Some files as they were and as they became.
+pub type Pairs = BTreeMap<FilePath, [Option<Blob>; 2]>;
 
 impl Folder<'_> {
-    /// Records the folder, and keeps the record until [`Folder::forget`]. The first snapshot of a
-    /// folder reads every file; later ones read only what changed.
-    pub async fn snapshot(&self, chat: ChatId) -> Result<SnapshotId> {
-        self.open_store(Rights::Read).await?.snapshot(chat).await
-    }
-
-    /// The snapshot after a turn and the turn's changes, in one container.
-    pub async fn finish_turn(
-        &self,
-        chat: ChatId,
-        before: SnapshotId,
-    ) -> Result<(TurnSnapshots, Vec<Change>)> {
-        let store = self.open_store(Rights::Read).await?;
-        let turn = TurnSnapshots {
-            before,
-            after: store.snapshot(chat).await?,
-        };
-        let compared = store
-            .runner
-            .compare_turns(std::slice::from_ref(&turn))
-            .await?;
-        Ok((turn, compared.into_iter().map(|file| file.change).collect()))
-    }
-
     /// Drops the chat's snapshots and frees their space. The folder need not exist any more.
     pub async fn forget(&self, chat: ChatId) -> Result<()> {
-        let Store { runner, path } = self.enter_store(self.start(Rights::Read).await?).await?;
+        let Store { runner, path } = self.open_store(Rights::Read).await?;
         let stale_locks = [&path, "-name", "*.lock", "-delete"];
         runner.command("find").args(stale_locks).attempt().await?;
         let list = runner
@@ -118,13 +72,22 @@ impl Folder<'_> {
         runner.command(collect).run().await
     }
 
+    /// A folder that is gone counts as empty.
     pub(crate) async fn open_store(&self, rights: Rights) -> Result<Store> {
-        self.enter_store(self.open(rights).await?).await
-    }
-
-    async fn enter_store(&self, mut runner: Runner) -> Result<Store> {
+        let mut runner = self.start_with(rights, Some(Private::Snapshots)).await?;
+        match runner.enter(self.directory()).await {
+            Err(ReviewProblem::NotFound | ReviewProblem::OutsideWorkspace) => {
+                runner.directory = scratch_path().into();
+                runner.is_gone = true;
+                let created = runner
+                    .guest
+                    .create_folder(Location::anywhere(&runner.directory));
+                created.await.map_err(failed)?;
+            }
+            entered => entered?,
+        }
         let name = hex_digest(self.directory().trim_end_matches('/').as_bytes());
-        let path = format!("{HOME}/.local/state/berth/snapshots/{name}");
+        let path = format!("{}/{name}", Private::SNAPSHOTS);
         runner
             .lock(Location::anywhere(format!("{path}.lock")))
             .await?;
@@ -144,11 +107,11 @@ impl Folder<'_> {
 }
 
 impl Store {
-    fn file(&self, name: &str) -> Location {
+    pub fn file(&self, name: &str) -> Location {
         Location::anywhere(format!("{}/{name}", self.path))
     }
 
-    /// Creates what is missing, and undoes what the agent or a killed git has left.
+    /// Creates what is missing, and undoes what a killed git has left.
     async fn repair(&self) -> Result<()> {
         let guest = &self.runner.guest;
         for (name, text) in STORE_FILES {
@@ -176,144 +139,85 @@ impl Store {
         }
     }
 
-    /// Git gives up on a file that shrinks or moves under it, as when another chat is at work.
-    async fn snapshot(&self, chat: ChatId) -> Result<SnapshotId> {
-        for _ in 1..ATTEMPTS {
-            match self.capture(chat).await {
-                Err(ReviewProblem::Failed { .. }) => {}
-                outcome => return outcome,
+    /// Makes a commit of the tree, and keeps it for each chat until [`Folder::forget`].
+    pub async fn keep(&self, chats: &[ChatId], tree: &str, note: &Note) -> Result<SnapshotId> {
+        let note = serde_json::to_vec(note).map_err(failed)?;
+        let commit = self.runner.command("git commit-tree").arg(tree);
+        let commit = commit.input(&note).line().await?;
+        for chat in chats {
+            let reference = format!("refs/chats/{chat}/{commit}");
+            if self
+                .runner
+                .guest
+                .read_file(self.file(&reference), Position::Byte(0), 0)
+                .await
+                .is_err()
+            {
+                self.remove_stale_lock(&reference).await?;
+                self.runner
+                    .run("git update-ref", &[&reference, &commit])
+                    .await?;
             }
         }
-        self.capture(chat).await
+        Ok(SnapshotId(commit))
     }
 
-    async fn capture(&self, chat: ChatId) -> Result<SnapshotId> {
-        let runner = &self.runner;
-        let root = FilePath::default();
-        let (stale, held, mut survey) = tokio::try_join!(
-            runner.command("git diff-files -z --name-only").output(),
-            runner.command("git ls-files -z").output(),
-            self.survey(&root)
-        )?;
-        let held: BTreeSet<_> = records(&held).collect();
-        let mut entered = BTreeSet::new();
-        loop {
-            let wanted: BTreeSet<_> = records(&survey.wanted).collect();
-            let unlisted = paths(held.difference(&wanted).copied())?;
-            let new = wanted.difference(&held).copied();
-            let mut changed = &paths(records(&stale).chain(new))? - &unlisted;
-            let found = runner.look_at(&changed).await?;
-
-            // Git lists a submodule or nested repository as a folder, without its files.
-            let folders = changed.iter().filter(|path| found.is_folder(path));
-            let nested: Vec<_> = folders
-                .filter(|&path| entered.insert(path.clone()))
-                .collect();
-            if !nested.is_empty() {
-                for folder in nested {
-                    let inner = self.survey(folder).await?;
-                    survey.wanted.extend(inner.wanted);
-                    survey.ignored.extend(inner.ignored);
-                }
-                continue;
-            }
-
-            let mut ignored = paths(records(&survey.ignored))?;
-            // Git also names a folder that is not ignored itself, if all that it holds is.
-            let holders: BTreeSet<_> = ignored.iter().flat_map(FilePath::folders).collect();
-            ignored.retain(|path| !holders.contains(path));
-            let stamped = |path: &FilePath| found.stamp(path).map(|stamp| (path.clone(), stamp));
-            let uncaptured = changed.iter().filter_map(stamped).collect();
-            changed.extend(unlisted);
-            runner.stage(&changed, &found).await?;
-            let tree = runner.command("git write-tree").line().await?;
-            let left_out = LeftOut {
-                ignored,
-                uncaptured,
-            };
-            return self.keep(chat, &tree, &left_out).await;
-        }
-    }
-
-    /// Lists a folder by its own repository's rules, or else by its `.gitignore` files alone.
-    async fn survey(&self, folder: &FilePath) -> Result<Survey> {
-        let runner = &self.runner;
-        let directory = PathBuf::from_iter(runner.directory.join(os(folder.as_bytes())).iter());
-        let in_folder = |words| {
-            let command = runner.command(words).without(&STORE_VARIABLES);
-            command.directory(&directory)
-        };
-        let is_repository = runner.exists(directory.join(".git")).await?
-            && in_folder("git rev-parse --git-dir").succeeds().await?;
-        let list = || {
-            let list = in_folder("git ls-files -z --others --exclude-standard");
-            match is_repository {
-                true => list,
-                false => list
-                    .env("GIT_DIR", &self.path)
-                    .env("GIT_WORK_TREE", &directory)
-                    .env("GIT_INDEX_FILE", scratch_path()),
-            }
-        };
-        let (mut wanted, ignored) = tokio::try_join!(
-            list().arg("--cached").attempt(),
-            list().args(["--ignored", "--directory"]).output()
-        )?;
-        if wanted.code != 0 {
-            return Err(failed(wanted.complaint()));
-        }
-        // A folder that cannot be read counts as ignored, not as empty.
-        let unreadable = wanted
-            .errors
-            .split(|byte| *byte == b'\n')
-            .filter_map(|warning| {
-                let rest = warning.strip_prefix(b"warning: could not open directory '")?;
-                rest.strip_suffix(b"': Permission denied")
-            });
-        let prefix = [folder.as_bytes(), if folder.is_root() { b"" } else { b"/" }].concat();
-        let prefixed = |name: &[u8]| [&prefix, name, b"\0"].concat();
-        let ignored = records(&ignored)
-            .filter(|name| *name != b"./")
-            .chain(unreadable);
-        if !folder.is_root() {
-            wanted.output = records(&wanted.output).flat_map(prefixed).collect();
-        }
-        Ok(Survey {
-            ignored: ignored.flat_map(prefixed).collect(),
-            wanted: wanted.output,
+    /// Two snapshots that hold only these files.
+    pub async fn keep_pairs(
+        &self,
+        chat: ChatId,
+        pairs: &Pairs,
+        notes: [Note; 2],
+    ) -> Result<TurnSnapshots> {
+        let [before, after] = notes;
+        Ok(TurnSnapshots {
+            before: self
+                .keep_side(chat, pairs, |[old, _]| old.as_ref(), before)
+                .await?,
+            after: self
+                .keep_side(chat, pairs, |[_, new]| new.as_ref(), after)
+                .await?,
         })
     }
 
-    /// Makes a commit of the tree, and keeps it for the chat.
-    pub async fn keep(&self, chat: ChatId, tree: &str, left_out: &LeftOut) -> Result<SnapshotId> {
-        let note = serde_json::to_vec(left_out).map_err(failed)?;
-        let commit = self.runner.command("git commit-tree").arg(tree);
-        let commit = commit.input(&note).line().await?;
-        let reference = format!("refs/chats/{chat}/{commit}");
-        if !self.runner.exists(self.file(&reference).path).await? {
-            self.remove_stale_lock(&reference).await?;
-            self.runner
-                .run("git update-ref", &[&reference, &commit])
-                .await?;
+    async fn keep_side(
+        &self,
+        chat: ChatId,
+        pairs: &Pairs,
+        side: fn(&[Option<Blob>; 2]) -> Option<&Blob>,
+        note: Note,
+    ) -> Result<SnapshotId> {
+        let mut modes = Modes::default();
+        for (path, pair) in pairs {
+            modes.set(
+                path,
+                side(pair)
+                    .filter(|it| it.mode != LINK)
+                    .map(|it| it.mode & 0o777),
+            );
         }
-        Ok(SnapshotId(commit))
+        let tree = self.runner.tree(pairs, side).await?;
+        self.keep(
+            &[chat],
+            &tree,
+            &Note {
+                modes: Some(modes),
+                ..note
+            },
+        )
+        .await
     }
 }
 
 impl Runner {
-    /// Also checks that the id names a snapshot, and so is safe to hand to git.
-    pub async fn left_out(&self, SnapshotId(id): &SnapshotId) -> Result<LeftOut> {
-        if id.len() != 40 || !id.bytes().all(|digit| digit.is_ascii_hexdigit()) {
-            return Err(ReviewProblem::SnapshotGone);
-        }
-        let print = self.command("git cat-file commit").arg(id);
-        let commit = print.attempt().await?.output;
-        let note = commit.trim_ascii_end().rsplit(|&byte| byte == b'\n').next();
-        serde_json::from_slice(note.unwrap_or_default()).map_err(|_| ReviewProblem::SnapshotGone)
+    pub fn directory_of(&self, folder: &FilePath) -> PathBuf {
+        PathBuf::from_iter(self.directory.join(os(folder.as_bytes())).iter())
     }
-}
 
-fn paths<'a>(printed: impl Iterator<Item = &'a [u8]>) -> Result<BTreeSet<FilePath>> {
-    // With everything ignored, git may name the folder itself.
-    printed.filter(|name| *name != b"./").map(path).collect()
+    /// A command for the user's repository in that folder, and not for the store.
+    pub fn in_repository(&self, folder: &FilePath, words: &'static str) -> Invocation<'_> {
+        self.command(words)
+            .without(&STORE_VARIABLES)
+            .directory(&self.directory_of(folder))
+    }
 }

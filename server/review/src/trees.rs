@@ -10,7 +10,8 @@ use crate::{
     runner::{Runner, scratch_path},
 };
 
-pub const EXECUTABLE: u32 = 0o100755;
+/// A file's mode is this and its permissions.
+pub const FILE: u32 = 0o100000;
 pub const LINK: u32 = 0o120000;
 pub const SUBMODULE: u32 = 0o160000;
 
@@ -34,8 +35,14 @@ impl Blob {
     }
 }
 
+/// Whether the two differ at most in their permissions.
+pub fn same_content(one: &Option<Blob>, other: &Option<Blob>) -> bool {
+    let content = |blob: &Blob| (blob.mode == LINK, blob.id.clone());
+    one.as_ref().map(content) == other.as_ref().map(content)
+}
+
 impl Compared {
-    pub fn too_large(path: FilePath, existed: bool, exists: bool) -> Self {
+    pub fn without_content(path: FilePath, existed: bool, exists: bool, extent: Extent) -> Self {
         let status = match (existed, exists) {
             (false, _) => ChangeStatus::Added,
             (true, true) => ChangeStatus::Modified,
@@ -45,7 +52,8 @@ impl Compared {
             change: Change {
                 path,
                 status,
-                extent: Extent::TooLarge,
+                extent,
+                version: None,
             },
             old: None,
             new: None,
@@ -88,8 +96,14 @@ impl Runner {
             true => command.args(["-M", "--numstat"]),
             false => command.arg("--no-renames"),
         };
-        let output = command.args([old, new, "--"]).output().await?;
-        let mut records = records(&output);
+        Compared::parse(&command.args([old, new, "--"]).output().await?)
+    }
+}
+
+impl Compared {
+    /// What `git diff-tree -z --raw` prints, with or without `--numstat`.
+    pub fn parse(output: &[u8]) -> Result<Vec<Self>> {
+        let mut records = records(output);
         let mut files = Vec::<Compared>::new();
         let mut counted = 0;
         while let Some(record) = records.next() {
@@ -107,6 +121,7 @@ impl Runner {
                         path: next_path()?,
                         status,
                         extent: Extent::Binary,
+                        version: None,
                     },
                     old: Blob::parse(old_mode, old)?,
                     new: Blob::parse(new_mode, new)?,

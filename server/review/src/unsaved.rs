@@ -4,13 +4,13 @@ use berth_model::review::{ReviewProblem, Unpushed, UnsavedWork};
 
 use crate::{
     Folder, Result,
-    output::{number, path, records, text},
+    output::{number, path, paths, records, text},
     runner::{Rights, Runner, os},
 };
 
 impl Folder<'_> {
     /// One entry for each of the project, its worktrees and their nested repositories that holds
-    /// such work. Empty if deleting them all loses nothing but ignored files.
+    /// such work. Empty if deleting them all loses nothing but dependencies and build output.
     pub async fn unsaved_work(&self) -> Result<Vec<UnsavedWork>> {
         let mut runner = self.start(Rights::Read).await?;
         let mut work = runner.unsaved_below(self.directory(), true).await?;
@@ -74,6 +74,11 @@ impl Runner {
             return Ok(work);
         }
         work.uncommitted = self.status().await?.uncommitted;
+        let ignored =
+            self.command("git ls-files -z --others --ignored --exclude-standard --directory");
+        work.ignored = self
+            .not_made(paths(records(&ignored.output().await?))?)
+            .await?;
         work.detached_commits = self.detached_commits().await?;
         if owns_branches {
             let stashes = self.command("git rev-list --walk-reflogs --count refs/stash --");

@@ -257,6 +257,9 @@ pub struct Run {
     /// Add a file to the message. May be repeated
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub attach: Vec<PathBuf>,
+    /// Start the chat in a worktree of its own, on a new branch named after the message
+    #[arg(long, conflicts_with = "chat")]
+    pub worktree: bool,
     /// Print the chat's id and return, while the turn goes on
     #[arg(long)]
     pub detach: bool,

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 use berth_app::{BotTab, Route, api};
 use berth_model::{
     AgentId, AgentSetup, AgentStatus, Bot, ChatId, ChatState, Draft, Logged, Missing, NewChat,
-    NewProject, Problem, ProjectId, ProjectSource, Seq,
+    NewProject, Problem, ProjectId, ProjectSource, Seq, WorktreeChoice,
 };
 
 use super::{arguments::Target, connection::Connection, names, screen::remark};
@@ -20,6 +20,8 @@ pub struct Conversation {
     /// Complete up to `seq`.
     pub state: ChatState,
     pub seq: Seq,
+    /// For a chat that does not exist yet.
+    pub worktree: WorktreeChoice,
     /// `None` while the bot has no project.
     project: Option<ProjectId>,
 }
@@ -52,6 +54,7 @@ impl Conversation {
                 exists: true,
                 state: page.state,
                 seq: page.seq,
+                worktree: WorktreeChoice::Never,
                 project: Some(summary.project),
             });
         }
@@ -74,6 +77,7 @@ impl Conversation {
             exists: false,
             state: ChatState::default(),
             seq: 0,
+            worktree: WorktreeChoice::Never,
             project,
         })
     }
@@ -115,6 +119,7 @@ impl Conversation {
             choices: self.state.choices.clone(),
             discuss: false,
             worktree_branch: None,
+            worktree: self.worktree,
             time_zone: jiff::tz::TimeZone::system().iana_name().map(str::to_owned),
         };
         let arguments = api::start_chat::with(chat, draft);

@@ -1,6 +1,8 @@
 //! An approval, a plan or an agent's questions, asked and answered in lines of text.
 
-use berth_model::{Answer, Approval, ApprovalId, LineKind, Question, Rule, Subject, ToolCall};
+use berth_model::{
+    Answer, Approval, ApprovalId, LineKind, Loss, Question, Rule, Subject, ToolCall,
+};
 
 pub struct Inquiry {
     approval: Approval,
@@ -41,14 +43,39 @@ impl Inquiry {
                 repository,
                 updates,
                 lfs_files,
+                ..
             } => {
                 let mut text = format!("Approval needed: push to {repository}");
                 if *lfs_files > 0 {
                     text += &format!("\n  Git LFS files: {lfs_files}");
                 }
                 for update in updates {
-                    let verb = if update.deletes { "delete" } else { "update" };
-                    text += &format!("\n  {verb} {}", update.name);
+                    let verb = match update.loss {
+                        _ if update.deletes => "delete",
+                        Loss::Commits { .. } => "rewrite",
+                        Loss::None | Loss::Unknown => "update",
+                    };
+                    let default = if update.is_default {
+                        ", the default branch"
+                    } else {
+                        ""
+                    };
+                    text += &format!("\n  {verb} {}{default}", update.name);
+                    match &update.loss {
+                        Loss::Commits {
+                            newest,
+                            count: count @ 1..,
+                        } => {
+                            text += &format!(
+                                "\n  commits that would be lost: {count}\n    {}",
+                                newest.join("\n    ")
+                            );
+                        }
+                        Loss::Unknown => {
+                            text += "\n  could not check whether commits would be lost"
+                        }
+                        _ => {}
+                    }
                 }
                 text
             }
@@ -106,6 +133,7 @@ impl Inquiry {
             subject => Some(match subject.rule()? {
                 Rule::Command(_) => "this command",
                 Rule::Edits => "edits in this project",
+                Rule::Push(_) => "pushes that only add commits to this default branch",
                 Rule::Tool(_) => "this tool",
                 Rule::Request(_) => "this method and address",
             }),

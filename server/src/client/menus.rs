@@ -125,7 +125,7 @@ impl Conversation {
 
     /// An agent that has never run is started to ask it.
     async fn catalog(&self) -> Result<Catalog> {
-        let known = api::catalog::with(self.bot.id, self.agent.clone());
+        let known = api::catalog::with(self.bot.id, self.agent.clone(), None);
         let known = self.server.call(known).await?;
         if !known.models.is_empty() {
             return Ok(known);

@@ -8,7 +8,8 @@ use std::{
 use anyhow::{Context, Result, bail};
 use berth_app::api;
 use berth_model::{
-    ChatId, Draft, Event, Field, Logged, MessageId, Problem, Stop, StopReason, limits, validate,
+    ChatId, Draft, Event, Field, Logged, MessageId, Problem, Stop, StopReason, WorktreeChoice,
+    limits, validate,
 };
 use serde::Serialize;
 use serde_json::json;
@@ -26,6 +27,9 @@ use super::{
 
 pub async fn run(server: &Connection, options: Run) -> Result<ExitCode> {
     let mut chat = Conversation::open(server, &options.target).await?;
+    if options.worktree {
+        chat.worktree = WorktreeChoice::Always;
+    }
     let draft = draft(&chat, &options).await?;
     chat.choose(&options.target).await?;
     if options.detach {

@@ -92,7 +92,9 @@ pub async fn add_model(server: &Connection, options: AddModel) -> Result<()> {
     };
     model.context_size = size.unwrap_or(ASSUMED_CONTEXT_SIZE);
     let id = model.id;
-    server.call(api::save_connected_model::with(model)).await?;
+    server
+        .call(api::save_connected_model::with(model, None))
+        .await?;
     if size.is_none() {
         remark(&format!(
             "The service gave no context size, so {ASSUMED_CONTEXT_SIZE} tokens are assumed. Change that in Settings → Models."

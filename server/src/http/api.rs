@@ -27,6 +27,12 @@ pub async fn call(
         "upload_skills" if authenticate(&server.engine, &parts.headers).await.is_ok() => {
             2 * limits::SKILLS_BYTES
         }
+        // These name every file that was shown.
+        "rewind" | "commit" | "remove_worktree" | "remove_project" | "delete_bot"
+            if authenticate(&server.engine, &parts.headers).await.is_ok() =>
+        {
+            limits::FILE_LIST_BYTES
+        }
         _ => limits::REQUEST_BYTES,
     };
     Span::current().record("call", name);

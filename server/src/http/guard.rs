@@ -1,8 +1,10 @@
 //! Protects a signed-in browser from other sites: origin checks and security headers.
 
+use std::net::SocketAddr;
+
 use axum::{
     Extension,
-    extract::{Request, State},
+    extract::{ConnectInfo, Request, State},
     http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header},
     middleware::Next,
     response::{IntoResponse, Response},
@@ -26,6 +28,37 @@ const DEFAULT_HEADERS: [(&str, &str); 6] = [
     ("cross-origin-resource-policy", "same-origin"),
     ("referrer-policy", "same-origin"),
 ];
+
+/// Any site can make its own name lead to 127.0.0.1, and would then be Berth's origin in a browser there.
+pub async fn check_host(
+    State(server): State<Server>,
+    ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    Extension(visitor): Extension<Visitor>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let addressed = Url::parse(&format!("http://{}", visitor.host)).ok();
+    let is_own = match (
+        addressed.as_ref().and_then(Url::domain),
+        &server.exposure.public_url,
+    ) {
+        (None, _) => true,
+        (Some(name), _) if name.trim_end_matches('.').rsplit('.').next() == Some("localhost") => {
+            true
+        }
+        (name, Some(public)) => name == public.domain(),
+        (_, None) => server.exposure.trusts(peer.ip()),
+    };
+    if is_own || !server.is_local {
+        return next.run(request).await;
+    }
+    tracing::warn!(
+        host = visitor.host,
+        "refused a request for a name that is not this server's; set --public-url if it is"
+    );
+    let why = "This server does not know that name as its own. Its administrator can set it with --public-url.\n";
+    (StatusCode::FORBIDDEN, why).into_response()
+}
 
 pub async fn check_origin(
     State(server): State<Server>,

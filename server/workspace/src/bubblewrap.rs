@@ -7,8 +7,11 @@ mod diagnosis;
 mod environment;
 mod layout;
 mod node;
+mod remount;
 mod root;
 mod sandbox;
+mod scratch;
+mod seccomp;
 mod spawn;
 
 use std::path::{Path, PathBuf};
@@ -16,15 +19,18 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use async_trait::async_trait;
-use berth_model::BotId;
+use berth_model::{BotId, ChatId};
 use tokio::task::spawn_blocking;
 
 use crate::running_containers::RunningContainers;
-use crate::{AttachFault, Backend, BackendKind, Container, Description, HostFault, Launch};
+use crate::{
+    AttachFault, Backend, BackendKind, Container, Description, HostFault, Launch, Observer, Private,
+};
 use cgroup::Cgroups;
 pub use diagnosis::diagnose;
 use layout::Layout;
 use node::Node;
+use scratch::Scratch;
 
 pub struct Bubblewrap {
     host: Arc<Host>,
@@ -47,15 +53,17 @@ impl Bubblewrap {
     /// Keeps each bot in `bots_dir/BOT`. The parent of `bots_dir` counts as the server's data,
     /// which no container may see.
     pub async fn new(bots_dir: PathBuf) -> Result<Self, HostFault> {
+        let cgroups = Arc::new(Cgroups::new());
         let host = Arc::new(diagnosis::find_host().await?);
         diagnosis::probe(&host, &["true"]).await?;
         let bots_dir = bot_folders::create_private(&bots_dir)
             .and_then(|()| bots_dir.canonicalize())
             .with_context(|| format!("cannot create {}", bots_dir.display()))
             .map_err(HostFault::other)?;
+        scratch::remove_leftovers(&bots_dir);
         Ok(Self {
             nested_namespaces: diagnosis::probe_nesting(&host).await.is_ok(),
-            cgroups: Arc::new(Cgroups::new()),
+            cgroups,
             host,
             bots_dir,
             running: RunningContainers::default(),
@@ -71,14 +79,15 @@ impl Backend for Bubblewrap {
         let bots_dir = self.bots_dir.clone();
         let cgroups = self.cgroups.clone();
         let (layout, launch) = spawn_blocking(move || {
-            let mut layout = Layout::system(&host, &launch)?;
+            let scratch = launch.is_for_work().then(|| Scratch::create(&bots_dir));
+            let mut layout = Layout::system(&host, &launch, scratch.transpose()?)?;
             layout.add_bot(&launch, &bots_dir)?;
-            layout.cgroup = cgroups.create(launch.bot, launch.limits)?;
+            layout.cgroup = cgroups.create(&launch)?;
             anyhow::Ok((layout, launch))
         })
         .await??;
         let container = sandbox::start(&self.host, layout, &launch).await?;
-        self.running.add(launch.bot, &container.process);
+        self.running.add(&container.process);
         Ok(container)
     }
 
@@ -88,6 +97,13 @@ impl Backend for Bubblewrap {
         spawn_blocking(move || bot_folders::remove(&folder))
             .await?
             .context("cannot delete the bot's folders")
+    }
+
+    async fn remove_session(&self, bot: BotId, chat: ChatId) -> anyhow::Result<()> {
+        let folder = self
+            .bots_dir
+            .join(format!("{bot}/{}", Private::Session(chat).path()));
+        Ok(spawn_blocking(move || bot_folders::remove(&folder)).await??)
     }
 
     async fn check_attachable(&self, folder: &Path) -> Result<(), AttachFault> {
@@ -103,6 +119,8 @@ impl Backend for Bubblewrap {
             kind: BackendKind::Bubblewrap,
             enforces: self.cgroups.enforced(),
             limits_per_bot: true,
+            default_memory_mib: self.cgroups.default_memory_mib,
+            remounts: true,
             nested_namespaces: self.nested_namespaces,
             attaches_folders: true,
             network_closed: true,
@@ -111,8 +129,8 @@ impl Backend for Bubblewrap {
         }
     }
 
-    fn running(&self, bot: BotId) -> usize {
-        self.running.of(bot).len()
+    fn running(&self, bot: Option<BotId>) -> Vec<Observer> {
+        self.running.of(bot)
     }
 
     async fn end_all(&self, bot: BotId) {

@@ -7,12 +7,15 @@ use std::sync::atomic::AtomicU64;
 use anyhow::Context;
 use async_trait::async_trait;
 use berth_guest::{Command, Failure, Request, Setup, Stdio, TerminalSize};
+use berth_model::BotId;
 use tokio::io::{self, AsyncRead, AsyncWrite};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::guest::Connection;
-use crate::{Child, ChildHandle, GATEWAY_PORT, Guest, HOME, Launch, Observer, PROJECTS};
+use crate::{
+    Child, ChildHandle, GATEWAY_PORT, Guest, HOME, KEPT_HOME, Launch, Observer, PROJECTS, Private,
+};
 
 /// The exit code of a process that got SIGKILL.
 const KILLED: i32 = 137;
@@ -38,6 +41,11 @@ pub(crate) trait Control: Send + Sync {
     /// `None` while the container is ending.
     async fn memory_kills(&self) -> Option<u64>;
 
+    /// Makes the projects read-only or writable under the running processes. Returns whether that holds for all.
+    async fn remount(&self, _read_only: bool) -> bool {
+        false
+    }
+
     /// Only copies can fall behind the host's own folders.
     async fn refresh_mounts(&self) -> anyhow::Result<()> {
         Ok(())
@@ -46,6 +54,8 @@ pub(crate) trait Control: Send + Sync {
 
 /// What a launch's owner, its observers and the task that awaits its end share.
 pub(crate) struct Running {
+    pub bot: BotId,
+    pub private: Option<Private>,
     pub guest: Guest,
     pub command: Option<ChildHandle>,
     pub control: Box<dyn Control>,
@@ -71,6 +81,7 @@ pub(crate) async fn start(
         env,
         directory: directory.unwrap_or(PROJECTS).to_owned(),
         own_folders: vec![PROJECTS.into(), HOME.into()],
+        mirror: launch.scratch_home.then(|| (HOME.into(), KEPT_HOME.into())),
         gateway_port: launch.gateway.is_some().then_some(GATEWAY_PORT),
         process_limit,
     };
@@ -81,6 +92,8 @@ pub(crate) async fn start(
     }
     let run = |command| {
         let running = Arc::new(Running {
+            bot: launch.bot,
+            private: launch.private,
             guest,
             command,
             control,

@@ -23,7 +23,7 @@ use crate::guest::Pipes;
 use crate::remote::runtime::{
     INIT, Naming, OUT_OF_MEMORY, Runtime, Spec, Stopped, USER, VolumeMount, architecture, wrong_cpu,
 };
-use crate::{BackendKind, HostFault, Limits, environment};
+use crate::{BackendKind, HOME, HostFault, Limits, environment};
 
 const SCRATCH: &str = "rw,exec,nosuid,nodev,size=2g,mode=1777";
 const SHM_BYTES: i64 = 256 << 20;
@@ -31,6 +31,7 @@ const SHM_BYTES: i64 = 256 << 20;
 pub struct Docker {
     client: bollard::Docker,
     naming: Naming,
+    is_podman: bool,
 }
 
 impl Docker {
@@ -43,12 +44,18 @@ impl Docker {
                 Some(host) => bollard::Docker::connect_with_host(host),
                 None => bollard::Docker::connect_with_defaults(),
             };
-            anyhow::Ok(client?.negotiate_version().await?)
+            let client = client?.negotiate_version().await?;
+            let mut parts = client.version().await?.components.into_iter().flatten();
+            anyhow::Ok((client, parts.any(|it| it.name.contains("Podman"))))
         };
-        let client = connect.await.map_err(|error| HostFault::NoEngine {
+        let (client, is_podman) = connect.await.map_err(|error| HostFault::NoEngine {
             detail: format!("{error:#}"),
         })?;
-        Ok(Self { client, naming })
+        Ok(Self {
+            client,
+            naming,
+            is_podman,
+        })
     }
 
     async fn pull(&self, image: &str) -> anyhow::Result<()> {
@@ -132,16 +139,18 @@ impl Runtime for Docker {
     async fn create(&self, name: &str, spec: &Spec) -> anyhow::Result<()> {
         let memory = spec.limits.memory_bytes().map(u64::cast_signed);
         let quota = spec.limits.cpu_quota().map(u64::cast_signed);
+        let scratch = ["/tmp", "/var/tmp"].map(|inside| (inside.into(), SCRATCH.into()));
+        // Docker gives a tmpfs the mode of the image's folder, so it needs an owner. Podman takes none.
+        let home = spec.scratch_home.then(|| match self.is_podman {
+            true => (HOME.into(), SCRATCH.into()),
+            false => (HOME.into(), format!("{SCRATCH},uid={USER},gid={USER}")),
+        });
         let host_config = HostConfig {
             network_mode: Some("none".into()),
             cap_drop: Some(vec!["ALL".into()]),
             security_opt: Some(vec!["no-new-privileges".into()]),
             readonly_rootfs: Some(true),
-            tmpfs: Some(
-                ["/tmp", "/var/tmp"]
-                    .map(|inside| (inside.into(), SCRATCH.into()))
-                    .into(),
-            ),
+            tmpfs: Some(scratch.into_iter().chain(home).collect()),
             shm_size: Some(SHM_BYTES),
             mounts: Some(self.mounts(spec).await?),
             memory,

@@ -10,7 +10,7 @@ mod files;
 use std::sync::Arc;
 use std::time::Duration;
 
-use berth_guest::{Call, Channel, Failure, ProcessEntry, Request};
+use berth_guest::{Call, Channel, Failure, ProcessEntry, Request, Written};
 use serde::de::DeserializeOwned;
 use tokio::io::{self, AsyncRead, AsyncWrite};
 use tokio_util::sync::CancellationToken;
@@ -76,6 +76,15 @@ impl Guest {
     /// Kills every process, the launch's own command too, and returns once they are gone.
     pub async fn kill_all(&self) -> Result<()> {
         self.ask(&Request::KillAll).await
+    }
+
+    pub async fn written(&self) -> Result<Written> {
+        self.ask(&Request::Written).await
+    }
+
+    /// Suspends every process until the container ends.
+    pub async fn freeze(&self) -> Result<()> {
+        self.ask(&Request::Freeze).await
     }
 
     pub(crate) async fn ask<T: DeserializeOwned>(&self, request: &Request) -> Result<T> {

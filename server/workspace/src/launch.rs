@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::ensure;
-use berth_model::{BotId, Limits};
+use berth_model::{BotId, ChatId, Limits};
 
 use crate::{HOME, PROJECTS, TerminalSize};
 
@@ -19,8 +19,12 @@ pub struct Launch {
     pub env: Vec<(String, String)>,
     /// Put first on `PATH`, which otherwise holds no folder that an agent can write.
     pub path: Vec<String>,
-    /// Covers the projects and attached folders. The home stays writable.
+    /// Covers the projects and attached folders.
     pub read_only: bool,
+    /// The home is a stand-in that ends with the container. See [`crate::KEPT_HOME`].
+    pub scratch_home: bool,
+    /// Mounted writable. No other launch sees it.
+    pub private: Option<Private>,
     /// Otherwise [`crate::TOOLS`] is read-only.
     pub writes_tools: bool,
     /// Read-only, outside the projects and the home. Under a root server, they must be world-readable.
@@ -48,6 +52,38 @@ pub struct Mount {
     pub inside: String,
 }
 
+/// A part of a bot's files that lies beside its projects and its home.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Private {
+    /// What a chat's agent stores of the conversation.
+    Session(ChatId),
+    Snapshots,
+    All,
+}
+
+impl Private {
+    pub const ALL: &str = "/var/berth";
+    pub const SESSION: &str = "/var/berth/session";
+    pub const SNAPSHOTS: &str = "/var/berth/snapshots";
+
+    /// Its path within the bot's folder or volume.
+    pub(crate) fn path(self) -> String {
+        match self {
+            Self::Session(chat) => format!("private/sessions/{chat}"),
+            Self::Snapshots => "private/snapshots".into(),
+            Self::All => "private".into(),
+        }
+    }
+
+    pub(crate) fn inside(self) -> &'static str {
+        match self {
+            Self::Session(_) => Self::SESSION,
+            Self::Snapshots => Self::SNAPSHOTS,
+            Self::All => Self::ALL,
+        }
+    }
+}
+
 impl Launch {
     pub fn new(bot: BotId) -> Self {
         Self {
@@ -57,6 +93,8 @@ impl Launch {
             env: Vec::new(),
             path: Vec::new(),
             read_only: false,
+            scratch_home: false,
+            private: None,
             writes_tools: false,
             mounts: Vec::new(),
             attached: Vec::new(),
@@ -66,6 +104,11 @@ impl Launch {
             limits: Limits::default(),
             image: None,
         }
+    }
+
+    /// Whether people or agents work in it. Berth's own short commands have no gateway.
+    pub(crate) fn is_for_work(&self) -> bool {
+        self.gateway.is_some() || self.scratch_home
     }
 
     /// The rules that hold for every back end.

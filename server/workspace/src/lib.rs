@@ -23,11 +23,11 @@ mod settings;
 use std::path::Path;
 
 use async_trait::async_trait;
-use berth_model::BotId;
+use berth_model::{BotId, ChatId};
 
 pub use berth_guest::{
     Command, Existing, Failure, Kind, Listing, Location, Position, ProcessEntry, Stat, Stdio,
-    TerminalSize, WriteOptions,
+    TerminalSize, WriteOptions, Written,
 };
 pub use berth_model::{BackendKind, Limits};
 #[cfg(target_os = "linux")]
@@ -37,7 +37,7 @@ pub use description::{Description, Enforced};
 pub use environment::{GATEWAY_VARIABLES, GIT_CONFIG, JAVA_PROXY};
 pub use fault::{AttachFault, Check, HostFault};
 pub use guest::{Child, ChildHandle, FileLock, FileWriter, Guest};
-pub use launch::{Launch, Mount};
+pub use launch::{Launch, Mount, Private};
 pub use observer::Observer;
 pub use run::{Output, read_head, run};
 pub use settings::{BackendChoice, KubernetesSettings, connect, diagnose_backend};
@@ -46,6 +46,8 @@ pub use settings::{BackendChoice, KubernetesSettings, connect, diagnose_backend}
 pub const PROJECTS: &str = "/workspace";
 /// The agent's home, inside the container.
 pub const HOME: &str = "/home/agent";
+/// Where a launch with a [scratch home](Launch::scratch_home) has the real one, read-only.
+pub const KEPT_HOME: &str = "/home/kept";
 /// The bot's toolchains, inside the container. See [`Launch::writes_tools`].
 pub const TOOLS: &str = "/opt/berth/tools";
 /// The programs among them that are on every `PATH`, after the system's.
@@ -65,13 +67,16 @@ pub trait Backend: Send + Sync {
     /// Ends the bot's containers and deletes its projects, home and tools, but no attached folder.
     async fn remove(&self, bot: BotId) -> anyhow::Result<()>;
 
+    /// Deletes the chat's [session folder](Private::Session), and copies of mounts that are gone.
+    async fn remove_session(&self, bot: BotId, chat: ChatId) -> anyhow::Result<()>;
+
     /// Every folder is unwritable where [`Description::attaches_folders`] is false.
     async fn check_attachable(&self, folder: &Path) -> Result<(), AttachFault>;
 
     fn describe(&self) -> Description;
 
-    /// How many of the bot's containers serve a launch now.
-    fn running(&self, bot: BotId) -> usize;
+    /// The containers that serve a launch now: the bot's, or all.
+    fn running(&self, bot: Option<BotId>) -> Vec<Observer>;
 
     /// Ends the bot's containers, and returns once they are gone. Its files stay.
     async fn end_all(&self, bot: BotId);

@@ -3,10 +3,11 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use berth_guest::Failure;
+use berth_model::ChatId;
 use tokio::time::timeout;
 
-use crate::Guest;
 use crate::container::Running;
+use crate::{Guest, Private};
 
 /// A chat waits for these answers, and can do without them.
 const LOOK_LIMIT: Duration = Duration::from_secs(10);
@@ -17,7 +18,27 @@ pub struct Observer {
     pub(crate) running: Arc<Running>,
 }
 
+impl PartialEq for Observer {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.running, &other.running)
+    }
+}
+
 impl Observer {
+    /// The chat whose session it has mounted.
+    pub fn chat(&self) -> Option<ChatId> {
+        match self.running.private? {
+            Private::Session(chat) => Some(chat),
+            Private::Snapshots | Private::All => None,
+        }
+    }
+
+    /// Changes [`crate::Launch::read_only`] while it runs, where [`crate::Description::remounts`].
+    /// Returns false if some process may still have the old rights, which only its end takes away.
+    pub async fn remount(&self, read_only: bool) -> bool {
+        self.running.control.remount(read_only).await || !self.is_running()
+    }
+
     /// Starts further commands, and reaches the container's files and ports.
     pub fn guest(&self) -> &Guest {
         &self.running.guest

@@ -18,13 +18,13 @@ use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use async_trait::async_trait;
-use berth_model::BotId;
+use berth_model::{BotId, ChatId};
 use futures::StreamExt;
 
 use crate::running_containers::RunningContainers;
 use crate::{
-    AttachFault, Backend, Container, Description, HOME, HostFault, Launch, Limits, Mount, PROJECTS,
-    TOOLS, environment,
+    AttachFault, Backend, Container, Description, HOME, HostFault, KEPT_HOME, Launch, Limits,
+    Mount, Observer, PROJECTS, Private, TOOLS, environment,
 };
 use instance::Instances;
 use pool::{Lease, Pool};
@@ -71,7 +71,10 @@ impl Remote {
     async fn spec(&self, launch: &Launch, image: &str, copied: &[Mount]) -> anyhow::Result<Spec> {
         let mut mounts = vec![
             VolumeMount::new("workspace", PROJECTS, launch.read_only),
-            VolumeMount::new("home", HOME, false),
+            match launch.scratch_home {
+                true => VolumeMount::new("home", KEPT_HOME, true),
+                false => VolumeMount::new("home", HOME, false),
+            },
             VolumeMount::new("tools", TOOLS, !launch.writes_tools),
         ];
         let mut files = vec![(
@@ -80,13 +83,18 @@ impl Remote {
         )];
         files.extend_from_slice(&launch.files);
         mounts.extend(self.store.supply(launch.bot, copied, &files).await?);
+        if let Some(private) = launch.private {
+            self.store.create_folder(launch.bot, private.path()).await?;
+            mounts.push(VolumeMount::new(&private.path(), private.inside(), false));
+        }
         // A folder must be mounted before those within it.
         mounts.sort_by(|one, other| one.inside.cmp(&other.inside));
 
         let wanted = launch.limits;
         let enforces = self.description.enforces;
+        let cap = (self.description.default_memory_mib).filter(|_| launch.is_for_work());
         let limits = Limits {
-            memory_mib: wanted.memory_mib.filter(|_| enforces.memory),
+            memory_mib: wanted.memory_mib.or(cap).filter(|_| enforces.memory),
             cpus: wanted.cpus.filter(|_| enforces.cpus),
             processes: wanted
                 .processes
@@ -98,6 +106,7 @@ impl Remote {
             image: image.to_owned(),
             limits,
             mounts,
+            scratch_home: launch.scratch_home,
         })
     }
 }
@@ -131,7 +140,8 @@ impl Backend for Remote {
         }
         let spec = self.spec(&launch, image, &mounts).await?;
 
-        let is_plain = launch.gateway.is_none()
+        let is_plain = !launch.is_for_work()
+            && !matches!(launch.private, Some(Private::Session(_)))
             && launch.terminal.is_none()
             && launch.mounts.is_empty()
             && launch.files.is_empty();
@@ -149,7 +159,7 @@ impl Backend for Remote {
             mounts,
         };
         let container = control::start(lease, &launch, Some(copies)).await?;
-        self.running.add(launch.bot, &container.process);
+        self.running.add(&container.process);
         Ok(container)
     }
 
@@ -162,6 +172,12 @@ impl Backend for Remote {
             .context("cannot delete the bot's volume")
     }
 
+    async fn remove_session(&self, bot: BotId, chat: ChatId) -> anyhow::Result<()> {
+        self.store
+            .remove_folder(bot, Private::Session(chat).path())
+            .await
+    }
+
     async fn check_attachable(&self, _folder: &Path) -> Result<(), AttachFault> {
         Err(AttachFault::Unwritable)
     }
@@ -170,8 +186,8 @@ impl Backend for Remote {
         self.description.clone()
     }
 
-    fn running(&self, bot: BotId) -> usize {
-        self.running.of(bot).len()
+    fn running(&self, bot: Option<BotId>) -> Vec<Observer> {
+        self.running.of(bot)
     }
 
     async fn end_all(&self, bot: BotId) {

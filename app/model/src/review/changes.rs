@@ -2,7 +2,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::FilePath;
+use super::{FilePath, Version};
 
 /// Names a state of one folder. Equal states have equal ids.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,6 +27,9 @@ pub struct Change {
     pub path: FilePath,
     pub status: ChangeStatus,
     pub extent: Extent,
+    /// Of an uncommitted file as it was listed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<Version>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,6 +49,10 @@ pub enum Extent {
     Binary,
     /// Or unreadable: its content was not captured.
     TooLarge,
+    /// A repository of its own, whose work is committed there.
+    Repository,
+    /// Git is to stop tracking it. It stays on the disk.
+    Untracked,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,6 +60,8 @@ pub enum Diff {
     Text(TextDiff),
     Binary,
     TooLarge,
+    Repository,
+    Untracked,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,7 +69,7 @@ pub struct TextDiff {
     /// Both whole texts, since a highlighter must start at the top. Lines end at `\n`.
     pub old: String,
     pub new: String,
-    /// Git's modes, such as `0o100755`; `None` where the file is absent.
+    /// Such as `0o100755` or `0o100600`; `None` where the file is absent.
     pub old_mode: Option<u32>,
     pub new_mode: Option<u32>,
     pub sections: Vec<Section>,
@@ -82,6 +91,17 @@ pub struct Line {
     /// The changed words, as byte ranges of `text`.
     pub words: Vec<Range<usize>>,
     pub missing_newline: bool,
+}
+
+impl Change {
+    /// A rename has two.
+    pub fn paths(&self) -> impl Iterator<Item = &FilePath> {
+        let from = match &self.status {
+            ChangeStatus::Renamed { from } => Some(from),
+            _ => None,
+        };
+        from.into_iter().chain([&self.path])
+    }
 }
 
 impl Section {

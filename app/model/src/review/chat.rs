@@ -31,7 +31,7 @@ pub struct TurnChanges {
     pub count: usize,
     pub added: u64,
     pub removed: u64,
-    /// Another chat worked in the folder meanwhile, so some of them may be its.
+    /// Some of them may be someone else's.
     pub shared: bool,
     /// Why the turn could not be recorded. It cannot be reviewed or rewound.
     pub problem: Option<ReviewProblem>,

@@ -2,7 +2,7 @@ use derive_more::Display;
 use serde::{Deserialize, Serialize};
 use strum::{IntoStaticStr, VariantNames};
 
-use super::{FilePath, TurnSnapshots, UnsavedWork};
+use super::{FilePath, UnsavedWork};
 
 /// Why an operation on a project's files or repository was refused. `detail` is a tool's own text.
 #[derive(
@@ -27,15 +27,14 @@ pub enum ReviewProblem {
     ChangedMeanwhile {
         paths: Vec<FilePath>,
     },
-    /// The snapshot was pruned, or deleted from the agent's home.
+    /// The snapshot was pruned or lost.
     SnapshotGone,
     /// These are uncaptured, or a file that stays is in their way. Nothing was written.
     CannotRewind {
         paths: Vec<FilePath>,
     },
-    /// Some files were written. Rewinding `undo` puts them back.
+    /// Some files were written, and could not be put back. The rewind's Undo lists them.
     RewindInterrupted {
-        undo: TurnSnapshots,
         detail: String,
     },
     NoRepository,
@@ -52,11 +51,15 @@ pub enum ReviewProblem {
     DetachedHead,
     /// A merge, rebase, cherry-pick or revert waits to be finished.
     OperationInProgress,
+    /// Its address, branch or commit is not the one that was shown.
+    PushChanged,
+    /// Another git command is running in it.
+    RepositoryBusy,
     /// Uncommitted files would be overwritten.
     LocalChangesInTheWay {
         detail: String,
     },
-    /// Only a forced removal goes on.
+    /// It goes on only for someone who has been shown all this.
     WouldLoseWork(Vec<UnsavedWork>),
     NothingToCommit,
     EmptyMessage,

@@ -1,12 +1,51 @@
 use serde::{Deserialize, Serialize};
+use strum::{IntoStaticStr, VariantNames};
 
 use super::{FilePath, TurnSnapshots, Version};
 
+/// Changes of one stretch of a turn, or of a rewind.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct RewindTurn {
+pub struct Span {
     pub snapshots: TurnSnapshots,
-    /// Another chat worked in the folder during this turn.
-    pub shared: bool,
+    pub doubt: Option<Doubt>,
+}
+
+/// Why a change may not be the agent's.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    IntoStaticStr,
+    VariantNames,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Doubt {
+    OtherChat,
+    /// Someone used the terminal, git from the page or the set-up meanwhile.
+    Person,
+    /// The agent was running nothing at that moment.
+    AgentIdle,
+    /// Only background work ran, in a folder that people reach by other ways too.
+    Background,
+    /// It cannot be told apart from what git brought in.
+    Git,
+}
+
+/// What a rewind does not put back.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RewindNotes {
+    /// The commit then and now, if they differ.
+    pub moved: Option<(String, String)>,
+    pub repository_gone: bool,
+    /// Ignored files and folders that no snapshot holds.
+    pub uncovered: Vec<FilePath>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,9 +71,10 @@ pub enum Reversal {
     Merged,
     /// Choosing it overwrites others' edits.
     Overlapping,
-    /// The change may be another chat's. With `overlapping`, choosing it also overwrites later edits.
+    /// The change may be someone else's. With `overlapping`, choosing it also overwrites later edits.
     Unattributed {
         overlapping: bool,
+        doubt: Doubt,
     },
     /// Too large or unreadable, then or now. It cannot be chosen.
     Uncaptured,

@@ -6,6 +6,7 @@ fn run(text: &str) -> Subject {
     Subject::Action(Box::new(Action {
         call: command("1", text, ToolStatus::Running),
         ordinary_edit: false,
+        in_plan: false,
     }))
 }
 
@@ -16,6 +17,7 @@ fn edit(ordinary_edit: bool) -> Subject {
             ..ToolCall::default()
         },
         ordinary_edit,
+        in_plan: false,
     }))
 }
 
@@ -133,4 +135,56 @@ fn a_listed_host_covers_no_look_alike() {
     ] {
         assert_eq!(settings.lists(host, port), listed, "{host}:{port}");
     }
+}
+
+#[test]
+fn a_push_that_cannot_be_undone_asks_in_every_mode_and_under_every_rule() {
+    use berth_model::{Loss, RefUpdate};
+    let update = |name: &str, loss| RefUpdate {
+        name: format!("refs/{name}"),
+        is_default: name == "heads/main",
+        loss,
+        ..RefUpdate::default()
+    };
+    let rewrite = || Loss::Commits {
+        newest: Vec::new(),
+        count: 1,
+    };
+    let side = update("heads/side", Loss::None);
+    let verdicts = |updates: Vec<RefUpdate>, always_asks| {
+        let push = Subject::Push {
+            repository: "site".into(),
+            updates,
+            lfs_files: 0,
+            always_asks,
+        };
+        [&[][..], &[Rule::Push("site".into())]]
+            .map(|rules| Access::NoApprovals.decide(&push, rules) == Verdict::Allow)
+    };
+    assert_eq!(verdicts(vec![side.clone()], false), [true, true]);
+    assert_eq!(
+        verdicts(vec![update("heads/main", Loss::None)], false),
+        [false, true]
+    );
+    for risky in [
+        update("heads/side", rewrite()),
+        update("heads/main", rewrite()),
+        update("heads/side", Loss::Unknown),
+        update("tags/v1", Loss::None),
+        RefUpdate {
+            deletes: true,
+            ..side.clone()
+        },
+    ] {
+        assert_eq!(
+            verdicts(vec![update("heads/main", Loss::None), risky.clone()], false),
+            [false, false]
+        );
+        assert_eq!(verdicts(vec![side.clone(), risky], false), [false, false]);
+    }
+    assert_eq!(verdicts(vec![side], true), [false, false]);
+    assert_eq!(
+        verdicts(vec![update("heads/main", Loss::None)], true),
+        [false, false]
+    );
 }

@@ -22,6 +22,7 @@ fn every_variant_has_a_sentence() {
         unworded::<Field>("problem", "/malformed"),
         unworded::<StopReason>("stop", ""),
         unworded::<ReviewProblem>("review", "/problem"),
+        unworded::<berth_model::review::Doubt>("review", "/doubt"),
         unworded::<AuditAction>("audit", "/deed"),
         unworded::<RestartCause>("chat", "/notice/restarted_for"),
     ];

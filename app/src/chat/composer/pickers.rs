@@ -1,7 +1,8 @@
 //! The role, agent and project. They are chosen for a new chat, and only shown afterwards.
 
 use berth_model::{
-    AgentSetup, AgentStatus, Missing, Project, ProjectState, Role, RoleId, Usage, review::Place,
+    Access, AgentSetup, AgentStatus, Missing, Project, ProjectState, Role, RoleId, Usage,
+    review::Place,
 };
 use leptos::prelude::*;
 
@@ -18,7 +19,7 @@ use crate::{
 };
 
 pub fn role_menu(roles: Signal<Vec<Role>>) -> (AnyView, Signal<Option<RoleId>>) {
-    let picked = RwSignal::new(None::<RoleId>);
+    let picked = use_chat_context().new_role;
     let role = Memo::new(move |_| {
         let id = picked.get()?;
         roles.read().iter().find(|role| role.id == id).cloned()
@@ -81,7 +82,7 @@ pub fn foot() -> AnyView {
         return view! {
             <Show when=move || context.kind.get().is_none() fallback=fixed_agent>{agent_menu(context, agent)}</Show>
             {project_menu(context, project)}
-            {branch_menu(context.bot, place, Some(context.new_worktree))}
+            {branch_menu(context.bot, place, Some((context.new_worktree, Signal::derive(move || context.choices.read().access != Access::ReadOnly && !context.is_discussion()))))}
         }
         .into_any();
     }

@@ -2,13 +2,14 @@
 
 use berth_model::{
     AgentId, AgentSetup, ChatId, ChatKind, Choices, Draft, MessageId, NewChat, Problem, RoleId,
-    discuss::new_conversation,
+    WorktreeChoice, discuss::new_conversation,
 };
 use leptos::prelude::*;
 
 use crate::{
     Route, api,
     chat::{context::ChatContext, draft::FileState, new_chat_address},
+    review::PlannedWorktree,
     shell::{ShellContext, use_shell},
     ui::effect,
 };
@@ -90,7 +91,14 @@ impl Sending {
             role: self.role.get(),
             choices,
             discuss: kind == Some(ChatKind::Discuss),
-            worktree_branch: context.new_worktree.get(),
+            worktree_branch: context.new_worktree.get().branch(),
+            worktree: match context.new_worktree.get() {
+                PlannedWorktree::IfBusy if kind != Some(ChatKind::Discuss) => {
+                    WorktreeChoice::IfBusy
+                }
+                PlannedWorktree::IfBusy | PlannedWorktree::Shared => WorktreeChoice::Never,
+                PlannedWorktree::Own(_) => WorktreeChoice::Always,
+            },
             time_zone: Some(crate::time_zone::browser_zone()),
         })
     }

@@ -133,6 +133,10 @@ fn next_steps(reason: StopReason, has_returned: Option<bool>) -> AnyView {
             link(tr!(chat.next.agent_settings), context.agent_settings())
         }
         Looping | TooManyCalls => limits(BotTab::Interaction),
+        DiskFull => link(
+            tr!(chat.next.free_space),
+            Route::Bot(context.bot, BotTab::Workspace),
+        ),
         OutOfMemory => limits(BotTab::Workspace),
         ModelUnavailable | Provider => open(tr!(chat.next.model), context.menus.model),
         AccessUnavailable => open(tr!(chat.next.access), context.menus.access),

@@ -36,6 +36,7 @@ fn settled(store: FeedStore, subject: Subject, outcome: &Outcome) -> Option<AnyV
             repository,
             updates,
             lfs_files,
+            ..
         } => {
             let line = settled_line(Icon::Upload, repository, outcome);
             view! { {line}<div class="nested">{ref_updates(updates, lfs_files)}</div> }.into_any()

@@ -77,7 +77,7 @@ pub(super) fn add(detail: Detail, opened: RwSignal<Option<AgentId>>) -> impl Int
     let submit = move || {
         let custom = fields.read();
         detail.change(call, async move {
-            let added = api::save_custom_agent(detail.bot, None, custom?).await?;
+            let added = api::save_custom_agent(detail.bot, None, custom?, None).await?;
             opened.try_set(Some(added));
             Ok(())
         });
@@ -98,24 +98,31 @@ pub(super) fn edit(agent: Agent, custom: CustomAgent) -> AnyView {
     let detail = agent.detail;
     let fields = Fields::default();
     let removal = Call::default();
+    let before = StoredValue::new(custom.clone());
     fields.fill(custom);
     let saving = move || {
         let id = agent.id();
         let custom = fields.read();
+        let began = before.get_value();
         async move {
-            api::save_custom_agent(detail.bot, Some(id), custom?).await?;
+            api::save_custom_agent(detail.bot, Some(id), custom?, Some(began)).await?;
             fields.forget_secrets();
+            before.try_update_value(|before| *before = fields.read().unwrap_or(before.clone()));
             Ok(())
         }
     };
     let changed = move || fields.read().ok() != agent.setup.read_untracked().custom;
+    let testing = move || {
+        let (id, custom) = (agent.id(), changed().then(|| fields.read()).transpose());
+        async move { api::test_agent(detail.bot, id, None, custom?).await }
+    };
     let confirming = RwSignal::new(false);
     let remove = move || detail.change(removal, api::remove_custom_agent(detail.bot, agent.id()));
     let question = tr!(common.remove_named, name = agent.setup.read().name.clone());
     let button = view! { <Button look=Look::Danger label=tr!(agents.custom.remove) on_press=move || confirming.set(true) /> };
     let inputs = inputs(fields, agent.id().as_str());
     view! {
-        {tested_form(agent, Call::default(), saving, changed, inputs, Some(button.into_any()))}
+        {tested_form(agent, Call::default(), saving, testing, changed, inputs, Some(button.into_any()))}
         <Confirm open=confirming title=question text=tr!(agents.custom.remove_help) action=tr!(common.remove) call=removal on_confirm=remove />
     }
     .into_any()

@@ -31,9 +31,9 @@ pub(super) fn form(agent: Agent) -> AnyView {
         SetupMode::Oauth => token.get_untracked(),
         SetupMode::SelfManaged => String::new(),
     };
-    let saving = move || {
+    let form = move || {
         let mode = mode.get_untracked();
-        let form = SetupForm {
+        SetupForm {
             mode,
             secret: secret(),
             // A field that is not on screen is not saved.
@@ -41,8 +41,10 @@ pub(super) fn form(agent: Agent) -> AnyView {
                 SetupMode::ApiKey => base_url.get_untracked(),
                 SetupMode::Oauth | SetupMode::SelfManaged => saved_url.get_untracked(),
             },
-        };
-        let request = api::save_agent_setup(agent.detail.bot, agent.id(), form);
+        }
+    };
+    let saving = move || {
+        let request = api::save_agent_setup(agent.detail.bot, agent.id(), form());
         async move {
             request.await?;
             key.try_set(String::new());
@@ -55,6 +57,7 @@ pub(super) fn form(agent: Agent) -> AnyView {
             || mode.get_untracked() != saved_mode.get_untracked()
             || base_url.get_untracked() != saved_url.get_untracked()
     };
+    let testing = move || api::test_agent(agent.detail.bot, agent.id(), changed().then(form), None);
     let fields = move |mode| match mode {
         SetupMode::ApiKey => api_key(agent, key, base_url, is_codex),
         SetupMode::Oauth if is_codex => device_login::panel(agent),
@@ -70,7 +73,15 @@ pub(super) fn form(agent: Agent) -> AnyView {
         <Segments name=format!("mode-{}", agent.id()) label=tr!(agents.mode.title) options value=mode />
         {keyed(move || Some(mode.get()), fields)}
     };
-    tested_form(agent, call, saving, changed, fields.into_any(), None)
+    tested_form(
+        agent,
+        call,
+        saving,
+        testing,
+        changed,
+        fields.into_any(),
+        None,
+    )
 }
 
 fn api_key(

@@ -5,17 +5,21 @@ use leptos::prelude::*;
 
 use super::Agent;
 use crate::{
-    api::{self, ApiError},
+    api::ApiError,
     i18n::{t_string, use_i18n},
     ui::{Button, Call, Form, Note, Progress, Submit, Tone},
     wording::{ProblemNote, tr},
 };
 
-/// Test first saves what has `changed`, so that what is tested is what is on screen.
-pub(super) fn tested_form<Saving: Future<Output = Result<(), ApiError>> + 'static>(
+/// Test tries what is on screen and saves nothing, so a wrong key replaces no working one.
+pub(super) fn tested_form<
+    Saving: Future<Output = Result<(), ApiError>> + 'static,
+    Testing: Future<Output = Result<TestReport, ApiError>> + 'static,
+>(
     agent: Agent,
     call: Call,
     saving: impl Fn() -> Saving + Copy + Send + Sync + 'static,
+    testing: impl Fn() -> Testing + Send + Sync + 'static,
     changed: impl Fn() -> bool + Send + Sync + 'static,
     fields: AnyView,
     last_button: Option<AnyView>,
@@ -24,18 +28,16 @@ pub(super) fn tested_form<Saving: Future<Output = Result<(), ApiError>> + 'stati
     let detail = agent.detail;
     let test = Call::default();
     let report = RwSignal::new(None);
+    let is_unsaved = RwSignal::new(false);
     let save = move || {
         test.reset();
         detail.change(call, saving());
     };
     let run_test = move || {
         call.reset();
-        let unsaved = changed().then(saving);
-        let request = api::test_agent(detail.bot, agent.id());
+        is_unsaved.set(changed());
+        let request = testing();
         detail.change(test, async move {
-            if let Some(saving) = unsaved {
-                saving.await?;
-            }
             report.try_set(Some(request.await?));
             Ok(())
         });
@@ -47,7 +49,7 @@ pub(super) fn tested_form<Saving: Future<Output = Result<(), ApiError>> + 'stati
             .then(|| t_string!(i18n, agents.test.models, models = models.join(", ")));
         Some(view! {
             <Note tone=Tone::Success>
-                <div role="status"><p>{works}</p><p class="muted">{models}</p></div>
+                <div role="status"><p>{works}</p><p class="muted">{models}</p>{is_unsaved.get().then(|| view! { <p>{tr!(agents.test.unsaved)}</p> })}</div>
             </Note>
         })
     };

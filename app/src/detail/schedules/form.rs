@@ -46,16 +46,17 @@ pub(super) fn add(detail: Detail, data: Signal<Schedules>) -> AnyView {
 pub(super) fn edit(detail: Detail, data: Signal<Schedules>, mut schedule: Schedule) -> AnyView {
     let call = dialog_call();
     let reading = RwSignal::new(Reading::of(&schedule.timing));
+    let before = StoredValue::new(schedule.clone());
     schedule.choices.starting_effort = None;
     let schedule = RwSignal::new(schedule);
     let name = bind(schedule, |it| &mut it.name);
     let prompt = bind(schedule, |it| &mut it.prompt);
     let save = move || {
         let timing = reading.get_untracked().timing();
-        let mut schedule = schedule.get_untracked();
+        let (mut schedule, before) = (schedule.get_untracked(), before.get_value());
         detail.change(call, async move {
             schedule.timing = timing?;
-            api::save_schedule(detail.bot, schedule).await
+            api::save_schedule(detail.bot, schedule, Some(before)).await
         });
     };
     let access = move || schedule.read().choices.access;
@@ -165,7 +166,7 @@ fn catalog(detail: Detail, agent: Binding<AgentId>) -> Signal<Option<Catalog>> {
     let loaded = Loaded::in_browser(move || {
         let agent = agent.get();
         async move {
-            match api::catalog(detail.bot, agent.clone()).await {
+            match api::catalog(detail.bot, agent.clone(), None).await {
                 Ok(known) if !known.models.is_empty() => Ok(known),
                 // An agent says what it offers only once it has run. Until then its default works.
                 _ => api::refresh_catalog(detail.bot, agent).await,

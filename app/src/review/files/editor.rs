@@ -28,13 +28,37 @@ pub struct Editor {
     key: StoredValue<String>,
 }
 
+fn key(browser: Browser, path: &FilePath) -> String {
+    format!("berth.edit.{}", browser.address(path))
+}
+
+/// Returns what takes the unsaved edits of a file, or of a folder's files, along to its new name.
+pub fn follow_rename(browser: Browser, from: &FilePath, to: &FilePath) -> impl FnOnce() + use<> {
+    // The path is followed only by the worktree.
+    let split = |key: &str| {
+        key.split_once('&')
+            .map_or((key.to_owned(), None), |(path, rest)| {
+                (path.to_owned(), Some(rest.to_owned()))
+            })
+    };
+    let ((from, worktree), (to, _)) = (split(&key(browser, from)), split(&key(browser, to)));
+    move || {
+        storage::rename(|key| {
+            let rest = key
+                .strip_prefix(&from)
+                .filter(|rest| rest.is_empty() || rest.starts_with(['/', '&']))?;
+            (split(key).1 == worktree).then(|| format!("{to}{rest}"))
+        })
+    }
+}
+
 impl Editor {
     pub fn new(
         browser: Browser,
         path: StoredValue<FilePath>,
         content: Loaded<Arc<Content>>,
     ) -> Self {
-        let key = format!("berth.edit.{}", browser.address(&path.read_value()));
+        let key = key(browser, &path.read_value());
         let kept = storage::read(&key);
         let (base, text) = kept.as_ref().and_then(|it| it.split_once('\n')).unzip();
         Self {

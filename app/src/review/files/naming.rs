@@ -69,6 +69,7 @@ impl Naming {
             let bot = browser.bot;
             let place = browser.place.get_value();
             let from = chosen.clone();
+            let move_edits = super::editor::follow_rename(browser, &from, &path);
             let address = browser.address(&path);
             call.run(async move {
                 match purpose {
@@ -76,7 +77,8 @@ impl Naming {
                     Purpose::NewFolder => api::create_folder(bot, place, path.clone()).await?,
                     Purpose::Rename if from == path => {}
                     Purpose::Rename => {
-                        api::rename_file(bot, place, from, path.clone(), Overwrite::Refuse).await?
+                        api::rename_file(bot, place, from, path.clone(), Overwrite::Refuse).await?;
+                        move_edits();
                     }
                 }
                 if open.try_set(false).is_none() {

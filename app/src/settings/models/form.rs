@@ -111,13 +111,15 @@ fn parse_size(text: &str) -> Option<u64> {
 }
 
 pub(super) fn form(loaded: Models, model: ConnectedModel) -> impl IntoView {
+    let before = StoredValue::new(model.clone());
     let fields = Fields::new(model);
     let call = dialog_call();
     let test = Call::default();
     let save = move || {
         let model = fields.read();
         test.reset();
-        let saving = async move { api::save_connected_model(model?).await };
+        let before = before.get_value();
+        let saving = async move { api::save_connected_model(model?, Some(before)).await };
         loaded.change(call, saving);
     };
     let run_test = move || {

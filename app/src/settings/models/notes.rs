@@ -42,11 +42,12 @@ fn row(loaded: Loaded<Vec<ModelNote>>, note: Signal<ModelNote>) -> impl IntoView
     let changed = move || cost.get() != saved_cost.get() || images.get() != saved_images.get();
     let save = move || {
         let multiplier = parse_multiplier(&cost.get_untracked());
-        let mut note = note.get_untracked();
+        let before = note.get_untracked();
+        let mut note = before.clone();
         note.takes_images = images.get_untracked();
         loaded.change(call, async move {
             note.multiplier = multiplier?;
-            api::save_model_note(note).await
+            api::save_model_note(note, Some(before)).await
         });
     };
     let answers = [

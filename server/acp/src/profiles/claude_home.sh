@@ -1,14 +1,20 @@
 # shellcheck shell=sh
 # Gives Claude Code a configuration folder that ends with its container, so that nothing an agent
-# leaves in the bot's home loosens a later session. Only sessions are kept.
+# leaves in the bot's home loosens a later session. Only the chat's session is kept.
 set -eu
 own=$HOME/.claude
-mkdir -p "$CLAUDE_CONFIG_DIR/rules" "$CLAUDE_CONFIG_DIR/skills" "$own/projects" "$own/tasks"
-ln -sfn "$own/projects" "$own/tasks" "$CLAUDE_CONFIG_DIR/"
+kept=$BERTH_SESSION_DIR/.claude
+mkdir -p "$CLAUDE_CONFIG_DIR/rules" "$CLAUDE_CONFIG_DIR/skills" "$kept/projects" "$kept/tasks"
+ln -sfn "$kept/projects" "$kept/tasks" "$CLAUDE_CONFIG_DIR/"
 
 if [ -n "$BERTH_OWN_LOGIN" ]; then
     # Claude Code refreshes its login in place.
     export CLAUDE_SECURESTORAGE_CONFIG_DIR="$own"
+    if [ -n "${BERTH_LOGIN_COPY:-}" ] && [ -f "$own/.credentials.json" ]; then
+        CLAUDE_SECURESTORAGE_CONFIG_DIR=$BERTH_LOGIN_COPY/.claude
+        mkdir -p "$CLAUDE_SECURESTORAGE_CONFIG_DIR"
+        cp -pu "/home/kept/.claude/.credentials.json" "$CLAUDE_SECURESTORAGE_CONFIG_DIR/"
+    fi
     [ ! -f "$HOME/.claude.json" ] || cp "$HOME/.claude.json" "$CLAUDE_CONFIG_DIR/"
     for shared in CLAUDE.md commands output-styles; do
         [ ! -e "$own/$shared" ] || ln -sfn "$own/$shared" "$CLAUDE_CONFIG_DIR/$shared"

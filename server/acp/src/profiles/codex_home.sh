@@ -1,11 +1,13 @@
 # shellcheck shell=sh
 # Gives Codex a home that ends with its container, so that rules and hooks which an agent leaves
-# in the bot's home do not loosen a later session. Only sessions and their index are kept.
+# in the bot's home do not loosen a later session. Only the chat's session and its index are kept.
 set -eu
 own=$HOME/.codex
-export CODEX_SQLITE_HOME="$HOME/.local/state/berth/codex"
-mkdir -p "$CODEX_HOME" "$TMPDIR" "$CODEX_SQLITE_HOME" "$own/sessions" "$HOME/.cache/go-build"
-ln -sfn "$own/sessions" "$CODEX_HOME/sessions"
+kept=$BERTH_SESSION_DIR/.codex
+export CODEX_SQLITE_HOME="$kept/index"
+mkdir -p "$CODEX_HOME" "$TMPDIR" "$CODEX_SQLITE_HOME" "$kept/sessions"
+mkdir -p "$HOME/.cache/go-build" 2>/dev/null || true
+ln -sfn "$kept/sessions" "$CODEX_HOME/sessions"
 printf '%s\n\n' "$BERTH_BRIEFING" >"$CODEX_HOME/AGENTS.md"
 if [ -d /opt/berth/skills/skills ]; then
     mkdir "$CODEX_HOME/skills"
@@ -30,6 +32,11 @@ else
     for shared in auth.json config.toml .env .credentials.json; do
         [ ! -e "$own/$shared" ] || ln -sfn "$own/$shared" "$CODEX_HOME/$shared"
     done
+    if [ -n "${BERTH_LOGIN_COPY:-}" ] && [ -f "$own/auth.json" ]; then
+        mkdir -p "$BERTH_LOGIN_COPY/.codex"
+        cp -pu /home/kept/.codex/auth.json "$BERTH_LOGIN_COPY/.codex/"
+        ln -sfn "$BERTH_LOGIN_COPY/.codex/auth.json" "$CODEX_HOME/"
+    fi
     instructions_in "$own"
 fi
 # Codex 0.177 skips the instructions of an untrusted project.

@@ -62,7 +62,7 @@ fn prepare(context: &Context) -> Preparation {
     match context.package.as_deref() {
         Some(OPENCODE) => prepare_opencode(context),
         Some(GEMINI) => prepare_gemini(context),
-        _ => Preparation::default(),
+        _ => Preparation::wrapped_in(include_str!("custom_home.sh")),
     }
 }
 
@@ -88,6 +88,8 @@ fn prepare_opencode(context: &Context) -> Preparation {
         "permission": permission,
         "agent": { "build": agent, "plan": agent },
         "share": "disabled",
+        // Its own would lie in the shared home.
+        "snapshot": false,
     });
 
     let mut preparation = Preparation::wrapped_in(include_str!("opencode_home.sh"));

@@ -7,4 +7,6 @@ if [ ! -e "$folder/package.json" ] && [ ! -e "$folder/package-lock.json" ]; then
     mkdir -p "$folder/node_modules"
     echo '{"packages":{"":{"dependencies":{"@opencode-ai/plugin":"*"}}}}' >"$folder/package-lock.json"
 fi
+mkdir -p "$BERTH_SESSION_DIR"
+export OPENCODE_DB="$BERTH_SESSION_DIR/opencode.db"
 exec "$@"

@@ -81,6 +81,7 @@ impl Translator {
             let action = Action {
                 call: merged.call.clone(),
                 ordinary_edit: false,
+                in_plan: false,
             };
             self.show_call(&key, false);
             self.ask(Subject::Action(Box::new(action)), offer, responder);

@@ -7,6 +7,7 @@ use berth_model::{
 
 use super::{
     CONTINUE, Chat,
+    ending::EndReason,
     process::{Cancel, Process, Prompt},
 };
 use crate::{Effect, resume::Content};
@@ -24,16 +25,19 @@ impl Chat {
         if !subject.accepts(&answer) {
             return Err(Problem::Malformed(Field::Answer));
         }
+        let leaves_plan = matches!(
+            (&subject, &answer),
+            (Subject::Plan { .. }, Answer::AllowOnce)
+        ) && self.state.choices.access == Access::Plan;
+        if leaves_plan && self.has_process() && !self.remounts && self.state.turn.is_some() {
+            self.end_process(EndReason::PlanApproved(user, id));
+            return Ok(());
+        }
         self.run(Effect::RecordAnswer(user, subject.clone(), answer.clone()));
         self.settle(approval, Outcome::Answered(answer.clone()));
         match (subject, answer) {
             (subject, Answer::AllowAlways) => self.rules.extend(subject.rule()),
-            (Subject::Plan { .. }, Answer::AllowOnce)
-                if self.state.choices.access == Access::Plan =>
-            {
-                let access = self.state.access_after_plan;
-                self.choose(|choices| choices.access = access);
-            }
+            _ if leaves_plan => self.set_access(self.state.access_after_plan),
             (_, Answer::Deny { comment }) if !comment.is_empty() => self.pass_on(comment),
             _ => {}
         }

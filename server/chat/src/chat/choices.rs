@@ -11,8 +11,15 @@ use crate::Effect;
 
 impl Chat {
     pub(super) fn set_access(&mut self, access: Access) {
-        if self.state.restarts_for(access, self.traits.defers_modes) {
+        let changes_mount =
+            self.has_process() && self.state.choices.access.may_write() != access.may_write();
+        if self.state.restarts_for(access, self.traits.defers_modes)
+            || (changes_mount && !self.remounts)
+        {
             return self.end_process(EndReason::Access(access));
+        }
+        if changes_mount && access.may_write() {
+            self.step.effects.insert(0, Effect::Unlock);
         }
         self.apply_access(access);
         self.go_on_answered();

@@ -4,7 +4,8 @@
 use std::time::Duration;
 
 use berth_model::{
-    Access, Event, Notice, Phase, RestartCause, Stop, StopReason, Subject, ToolCall, ToolStatus,
+    Access, Answer, ApprovalId, Event, Notice, Phase, RestartCause, Stop, StopReason, Subject,
+    ToolCall, ToolStatus, UserId,
 };
 
 use super::{
@@ -32,7 +33,11 @@ pub struct Ending {
 #[derive(Clone, Debug, PartialEq)]
 pub enum EndReason {
     Stopped,
+    /// As for Stop, and this person's messages do not return to the queue.
+    Dismissed(UserId),
     Failed(Stop),
+    /// The plan is carried out by a process that can write, so the answer waits for this one's end.
+    PlanApproved(UserId, ApprovalId),
     /// This mode needs another process, and is logged only when the old one is gone.
     Access(Access),
     Restart(RestartCause),
@@ -48,7 +53,7 @@ pub enum EndReason {
 
 impl EndReason {
     fn ends_turn(&self) -> bool {
-        matches!(self, Self::Stopped | Self::Failed(_))
+        matches!(self, Self::Stopped | Self::Dismissed(_) | Self::Failed(_))
     }
 
     /// Whether the agent's requests stay, to be answered for the next process. An outdated process's belong to an earlier turn.
@@ -58,9 +63,9 @@ impl EndReason {
 
     pub fn activity(&self) -> &'static str {
         match self {
-            Self::Stopped => "ending the agent for Stop",
+            Self::Stopped | Self::Dismissed(_) => "ending the agent for Stop",
             Self::Failed(_) | Self::SessionLost | Self::Lost => "ending the agent after a failure",
-            Self::Access(_) => "ending the agent for a new access mode",
+            Self::Access(_) | Self::PlanApproved(..) => "ending the agent for a new access mode",
             Self::Restart(_) | Self::Outdated => "ending the agent to restart it",
             Self::Idle | Self::Quiesced => "ending the idle agent",
             Self::Retired => "ending the agent to close the chat",
@@ -185,6 +190,11 @@ impl Chat {
 
         match reason {
             EndReason::Stopped if had_turn => self.close_turn(StopReason::ByUser.into()),
+            EndReason::Dismissed(user) => {
+                self.close_turn(StopReason::ByUser.into());
+                self.unqueue_all_of(user);
+            }
+            EndReason::PlanApproved(user, id) => drop(self.answer(user, id, Answer::AllowOnce)),
             EndReason::Failed(stop) if had_turn => self.close_turn(stop),
             EndReason::Failed(stop) => self.notify(Notice::AgentFailed(stop)),
             EndReason::Access(access) => {
@@ -225,7 +235,7 @@ impl Chat {
             }
         }
         for (_, action) in std::mem::take(&mut self.resume.approved_calls) {
-            if *reason != EndReason::Stopped {
+            if !matches!(reason, EndReason::Stopped | EndReason::Dismissed(_)) {
                 self.owe(Content::Outcome(format!(
                     "{CONTINUE} This call was cut off after its approval, and may have taken effect. Check before you repeat it: {action}"
                 )));

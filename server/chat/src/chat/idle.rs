@@ -38,7 +38,8 @@ impl Chat {
         approvals.filter(|it| !it.subject.is_connection()).count()
     }
 
-    fn has_unasked_calls(&self) -> bool {
+    /// Whether a tool call runs, and does not just wait for its approval.
+    pub fn has_unasked_calls(&self) -> bool {
         self.state.running_calls.len() > self.awaited_answers()
     }
 

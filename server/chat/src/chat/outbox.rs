@@ -21,6 +21,11 @@ const NAMED_FILES: usize = 100;
 
 impl Chat {
     pub(super) fn owe(&mut self, content: Content) {
+        if let Content::Message(_, message) = &content {
+            self.resume
+                .authors
+                .extend(message.author.as_ref().map(|it| it.id));
+        }
         let outbox = &mut self.resume.outbox;
         let is_post = |delivery: &Delivery| matches!(delivery.content, Content::Post(_));
         if outbox.iter().filter(|it| is_post(it)).count() >= MOST_UNREAD_POSTS {

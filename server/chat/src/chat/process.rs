@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use berth_model::{
-    Access, Event, Notice, Phase, Seq, Stop, StopReason, Subject, ToolCall, Watchdog,
+    Event, Notice, Phase, Seq, Stop, StopReason, Subject, ToolCall, UserId, Watchdog,
 };
 
 use super::{
@@ -66,6 +66,8 @@ pub struct Work {
     pub host_answers: Vec<(Subject, bool)>,
     /// The calls that the running prompt has begun and not ended.
     pub calls: Vec<ToolCall>,
+    /// In a discussion, those whose messages it has been given.
+    pub authors: Vec<UserId>,
     pub active_at: Duration,
     pub check: WorkCheck,
 }
@@ -130,7 +132,7 @@ impl Chat {
                 self.show_phase(Phase::Starting);
                 self.push(Event::AgentStarted);
                 self.run(Effect::Launch {
-                    read_only: self.state.choices.access == Access::ReadOnly,
+                    access: self.state.choices.access,
                     resume: self.resume.session.clone(),
                     snapshot: self.snapshot(),
                 });
@@ -140,10 +142,10 @@ impl Chat {
         }
     }
 
-    /// Read-only changes nothing, so it needs no snapshot.
+    /// Read-only and Plan change nothing, so they need no snapshot.
     pub(super) fn snapshot(&self) -> Option<Seq> {
-        let may_write = self.state.choices.access != Access::ReadOnly;
-        self.turn().filter(|_| may_write)
+        self.turn()
+            .filter(|_| self.state.choices.access.may_write())
     }
 
     pub(super) fn launching(&mut self, phase: Phase) {

@@ -1,9 +1,12 @@
 //! Messages on their way in: at once, after the running turn, or into it.
 
-use berth_model::{Event, Message, MessageId, Notice, Problem, UserId, limits};
+use berth_model::{
+    Event, Message, MessageId, Notice, Phase, Problem, Queued, RestartCause, UserId, limits,
+};
 
 use super::{
     Chat,
+    ending::EndReason,
     process::{Cancel, Process, Prompt},
 };
 use crate::{
@@ -53,6 +56,27 @@ impl Chat {
         // The queue may have been waiting for this message's edit.
         self.send_next();
         Ok(())
+    }
+
+    pub(super) fn dismiss(&mut self, user: UserId) {
+        self.unqueue_all_of(user);
+        if self.resume.authors.contains(&user) {
+            self.show_phase(Phase::Stopping);
+            self.end_process(EndReason::Dismissed(user));
+        } else if self.work.authors.contains(&user) {
+            // What they started may still run in the background.
+            self.end_process(EndReason::Restart(RestartCause::AccessLost));
+        } else {
+            self.send_next();
+        }
+    }
+
+    pub(super) fn unqueue_all_of(&mut self, user: UserId) {
+        for Queued { message, .. } in self.state.queue.clone() {
+            if message.author.is_some_and(|it| it.id == user) {
+                self.push(Event::Unqueued(message.id));
+            }
+        }
     }
 
     /// Starts a turn with the first message that is not held.

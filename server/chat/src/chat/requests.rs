@@ -2,7 +2,7 @@
 //! pushes and secrets. The mode and the rules decide each in its turn, or put it to a person.
 
 use berth_model::{
-    Action, Approval, ApprovalId, Attachment, Decision, Event, Outcome, Subject, ToolKind,
+    Access, Action, Approval, ApprovalId, Attachment, Decision, Event, Outcome, Subject, ToolKind,
     ToolStatus, Verdict,
 };
 
@@ -74,6 +74,7 @@ impl Chat {
             request.stage = Stage::Examined;
             if let Subject::Action(action) = &mut request.subject {
                 action.ordinary_edit = ordinary_edit;
+                action.in_plan = self.state.choices.access == Access::Plan;
             }
         }
         self.decide_in_order();

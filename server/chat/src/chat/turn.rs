@@ -113,8 +113,12 @@ impl Chat {
         self.resume.grants.clear();
         self.resume.approved_calls.clear();
         self.work.host_answers.clear();
+        let authors = std::mem::take(&mut self.resume.authors);
+        if self.has_process() {
+            self.work.authors.extend(authors);
+        }
         self.push(Event::TurnEnded(stop));
-        self.run(Effect::FinishTurn(self.resume.turn));
+        self.run(Effect::FinishTurn);
         self.send_next();
     }
 }

@@ -66,6 +66,7 @@ pub struct Agent {
     kind: Kind,
     pub session: usize,
     pub read_only: bool,
+    pub can_write: bool,
     pub inbox: VecDeque<ToAgent>,
     pub reports: VecDeque<Report>,
     pub steer_answers: Vec<(MessageId, bool)>,
@@ -88,11 +89,12 @@ pub fn id<T: std::str::FromStr<Err: std::fmt::Debug>>(rng: &mut Rng) -> T {
 }
 
 impl Agent {
-    pub fn new(kind: Kind, session: usize, read_only: bool) -> Self {
+    pub fn new(kind: Kind, session: usize, access: Access) -> Self {
         Self {
             kind,
             session,
-            read_only,
+            read_only: access == Access::ReadOnly,
+            can_write: access.may_write(),
             inbox: VecDeque::new(),
             reports: VecDeque::new(),
             steer_answers: Vec::new(),
@@ -272,6 +274,7 @@ impl Agent {
         let action = Action {
             call: call.clone(),
             ordinary_edit: false,
+            in_plan: false,
         };
         let request = (rng.u8(..4) > 0).then(|| self.ask(rng, Subject::Action(Box::new(action))));
         self.calls.push(Call {
@@ -291,6 +294,7 @@ impl Agent {
         let subject = match rng.u16(..3) {
             0 => Subject::Push {
                 lfs_files: 0,
+                always_asks: false,
                 repository: "origin".into(),
                 updates: Vec::new(),
             },

@@ -81,6 +81,9 @@ impl World {
         assert_eq!(state.agent_live, agent.is_some() || !self.jobs.is_empty());
         if let Some(agent) = agent {
             assert_eq!(agent.read_only, state.choices.access == Access::ReadOnly);
+            if !chat.is_ending_process() || !state.choices.access.may_write() {
+                assert_eq!(agent.can_write, state.choices.access.may_write());
+            }
         }
         // Whatever is on its way may still put the log right.
         let has_news = agent.is_some_and(|it| !it.reports.is_empty() || !it.inbox.is_empty());

@@ -40,6 +40,14 @@ impl World {
     pub fn command(&mut self, command: Command) -> bool {
         self.print(&command);
         self.input(Input::Rules(self.rules.clone()));
+        let remounts = self.rng.bool() && self.agent.is_some();
+        let can_write = self.log.state.choices.access.may_write();
+        if let (Some(agent), Command::SetAccess(Access::Plan), true) =
+            (&mut self.agent, &command, remounts && can_write)
+        {
+            agent.can_write = false;
+        }
+        self.input(Input::Remounts(remounts));
         match self.chat.as_mut().map(|chat| chat.obey(command, self.now)) {
             Ok(Ok(step)) => self.commit(step),
             _ => false,
@@ -47,7 +55,10 @@ impl World {
     }
 
     pub fn input(&mut self, input: Input) {
-        if !matches!(input, Input::Rules(_) | Input::Prepared(..)) {
+        if !matches!(
+            input,
+            Input::Rules(_) | Input::Remounts(_) | Input::Prepared(..)
+        ) {
             self.print(&input);
         }
         if let Ok(chat) = &mut self.chat {
@@ -131,7 +142,8 @@ impl World {
                 }
                 return;
             }
-            Effect::RecordAnswer(..) | Effect::MarkCredentialRejected | Effect::FinishTurn(_) => {
+            Effect::Unlock => return self.agent.as_mut().unwrap().can_write = true,
+            Effect::RecordAnswer(..) | Effect::MarkCredentialRejected | Effect::FinishTurn => {
                 return;
             }
             job => return self.jobs.push(job),
@@ -199,16 +211,14 @@ impl World {
             Effect::Launch { .. } if self.mishap(15) => {
                 Input::Failed(StopReason::NotStarted.into())
             }
-            Effect::Launch {
-                read_only, resume, ..
-            } => {
+            Effect::Launch { access, resume, .. } => {
                 let resumed = resume.filter(|_| !self.mishap(10));
                 let session = resumed.as_ref().map(|id| id.parse().unwrap());
                 let session = session.unwrap_or_else(|| {
                     self.sessions.push(Vec::new());
                     self.sessions.len() - 1
                 });
-                self.agent = Some(Agent::new(self.kind, session, read_only));
+                self.agent = Some(Agent::new(self.kind, session, access));
                 Input::Launched {
                     session: session.to_string(),
                     resumed: resumed.is_some(),

@@ -45,6 +45,7 @@ impl World {
             }
             (22..=24, ..) => Command::SetAccess(self.rng.choice(Access::ALL).unwrap()),
             (25, ..) => Command::SetModel(self.new_text()),
+            (26, ..) if self.rng.bool() => Command::FillsDisk,
             (26, ..) => Command::Outdate,
             (27, ..) => Command::Restart(RestartCause::WorkspaceRestarted),
             (28, ..) if self.rng.bool() => Command::SwitchOff,

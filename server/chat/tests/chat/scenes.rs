@@ -54,6 +54,7 @@ impl World {
         let subject = Subject::Action(Box::new(Action {
             call,
             ordinary_edit,
+            in_plan: false,
         }));
         (self.agent.as_mut().unwrap().asked).push((id, subject.clone()));
         self.hear([started, Report::Request(id, subject)]);

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     Result,
-    database::{Durability, Flag, Id},
+    database::{Durability, Flag, Id, Statement},
     now,
 };
 
@@ -24,6 +24,7 @@ struct InvitationRow {
     user_id: Option<Id<UserId>>,
     name: Option<String>,
     admin: Flag,
+    issuer: Option<String>,
     expires_at: Timestamp,
 }
 
@@ -33,6 +34,7 @@ impl InvitationRow {
             id: self.id.0,
             resets: self.name,
             admin: self.admin.0,
+            issued_by: self.issuer,
             expires_at: self.expires_at,
         }
     }
@@ -41,7 +43,8 @@ impl InvitationRow {
 impl Accounts {
     /// Links that have not expired, and whose user is not disabled: all, or the one with this token.
     async fn open_links(&self, token: Option<&str>) -> Result<Vec<InvitationRow>> {
-        let query = "SELECT invitations.id, user_id, name, invitations.admin, expires_at
+        let query = "SELECT invitations.id, user_id, name, invitations.admin, expires_at,
+            (SELECT name FROM users AS issuers WHERE issuers.id = issued_by) AS issuer
                      FROM invitations LEFT JOIN users ON users.id = user_id
                      WHERE expires_at > $1 AND hash = COALESCE($2, hash) AND COALESCE(disabled, 0) = 0
                      ORDER BY expires_at";
@@ -60,7 +63,11 @@ impl Accounts {
     }
 
     pub async fn invitation(&self, token: &str) -> Result<Invitation> {
-        Ok(self.open_link(token).await?.invitation())
+        let link = self.open_link(token).await?.invitation();
+        Ok(Invitation {
+            issued_by: None,
+            ..link
+        })
     }
 
     /// Returns the link's token.
@@ -76,7 +83,7 @@ impl Accounts {
             sql!(SET_PASSWORD, user, unusable),
             sql!("DELETE FROM tokens WHERE user_id = $1", user),
             sql!("DELETE FROM identities WHERE user_id = $1", user),
-            sql!("DELETE FROM invitations WHERE user_id = $1", user),
+            void_links(user),
         ];
         self.database.run_all(statements).await?;
         self.changes.announce_rights();
@@ -91,8 +98,16 @@ impl Accounts {
         let token = random_token()?;
         let id = TokenId::random();
         let expires_at = now() + LINK_LIFETIME.as_millis() as i64;
-        let insert = "INSERT INTO invitations (hash, id, user_id, admin, expires_at) VALUES ($1, $2, $3, $4, $5)";
-        let insert = sql!(insert, digest(&token), id, user, as_admin, expires_at);
+        let insert = "INSERT INTO invitations (hash, id, user_id, admin, expires_at, issued_by) VALUES ($1, $2, $3, $4, $5, $6)";
+        let insert = sql!(
+            insert,
+            digest(&token),
+            id,
+            user,
+            as_admin,
+            expires_at,
+            by.user().id
+        );
         self.database.run(insert).await?;
         self.audit
             .record(by.actor(), AuditAction::LinkIssued, &name)
@@ -130,4 +145,11 @@ impl Accounts {
         self.changes.announce(Topic::People);
         self.admit(user, action, "").await
     }
+}
+
+/// Those for the user and by the user. A link of data format 1 may be any administrator's.
+pub(super) fn void_links(user: UserId) -> Statement {
+    let delete = "DELETE FROM invitations WHERE user_id = $1 OR issued_by = $1
+        OR (issued_by IS NULL AND $1 IN (SELECT id FROM users WHERE admin = 1))";
+    sql!(delete, user)
 }

@@ -1,6 +1,6 @@
 //! The users, what administrators see and do about them, and what each changes of their own.
 
-use std::net::Ipv4Addr;
+use std::{net::Ipv4Addr, sync::Arc};
 
 use berth_model::{
     AuditAction, AuditArea, AuditRecord, Field, Person, Problem, Timestamp, Topic, User, UserId,
@@ -8,7 +8,7 @@ use berth_model::{
 };
 use sqlx::FromRow;
 
-use super::{Accounts, Admin, Login, SET_PASSWORD, passwords};
+use super::{Accounts, Admin, Login, SET_PASSWORD, invitations::void_links, passwords};
 use crate::{
     Result,
     announcements::Announcement,
@@ -48,7 +48,7 @@ impl Accounts {
     }
 
     pub async fn admins(&self) -> Result<Vec<UserId>> {
-        let query = sql!("SELECT id FROM users WHERE admin = 1");
+        let query = sql!("SELECT id FROM users WHERE admin = 1 AND disabled = 0");
         self.database.ids(query).await
     }
 
@@ -65,24 +65,33 @@ impl Accounts {
         self.audit.page(area, before).await
     }
 
-    /// A disabled user is signed out, and their chats and schedules stop.
-    pub async fn disable_user(&self, by: &Admin, user: UserId, disabled: bool) -> Result<()> {
+    pub async fn disable_user(
+        self: &Arc<Self>,
+        by: &Admin,
+        user: UserId,
+        disabled: bool,
+    ) -> Result<()> {
         require_other(by, user)?;
         let name = self.name(user).await?;
-        let update = "UPDATE users SET disabled = $2 WHERE id = $1";
-        let sign_out = disabled.then(|| sql!("DELETE FROM tokens WHERE user_id = $1", user));
-        let statements = [sql!(update, user, disabled)].into_iter().chain(sign_out);
-        self.database.run_all(statements).await?;
+        let update = sql!(
+            "UPDATE users SET disabled = $2 WHERE id = $1",
+            user,
+            disabled
+        );
+        if disabled {
+            let sign_out = sql!("DELETE FROM tokens WHERE user_id = $1", user);
+            self.withdraw_access(user, None, vec![update, sign_out, void_links(user)])
+                .await?;
+        } else {
+            self.database.run(update).await?;
+        }
         let action = match disabled {
             true => AuditAction::UserDisabled,
             false => AuditAction::UserEnabled,
         };
         self.audit.record(by.actor(), action, &name).await;
-        self.changes.announce(Topic::People);
-        if disabled {
-            let lost = Announcement::AccessLost(user, None);
-            self.announcer.announce(lost).await?;
-        }
+        // An administrator's models come and go with them.
+        self.changes.announce(Topic::Everything);
         Ok(())
     }
 

@@ -142,7 +142,10 @@ impl WorkspaceHost {
 #[async_trait]
 impl Host for WorkspaceHost {
     async fn models(&self) -> anyhow::Result<Vec<Model>> {
-        Ok(self.models.usable_by(self.conversation()?.owner).await?)
+        Ok(self
+            .models
+            .usable_by(self.conversation()?.models_of)
+            .await?)
     }
 
     async fn start(
@@ -151,6 +154,8 @@ impl Host for WorkspaceHost {
         env: Vec<(String, String)>,
     ) -> anyhow::Result<Container> {
         let mut launch = self.launch.clone();
+        let read_only = self.containers.read_only.read().await;
+        launch.read_only = read_only.unwrap_or(launch.read_only);
         launch.command = command;
         launch.env.extend(env);
         let container = self.workspaces.start(launch).await?;

@@ -15,6 +15,7 @@ use crate::{
     bots::{Bots, MemberBot},
     changes::Changes,
     database::{Database, Json},
+    edits,
     models::{Models, check_multiplier},
 };
 
@@ -38,9 +39,16 @@ struct EffortRow {
 
 impl Catalogs {
     /// With the levels that this member chose last.
-    pub async fn for_member(&self, bot: &MemberBot, agent: &AgentId) -> Result<Catalog> {
+    pub async fn for_member(
+        &self,
+        bot: &MemberBot,
+        agent: &AgentId,
+        in_discussion: bool,
+    ) -> Result<Catalog> {
         let user = bot.user().id;
-        let mut catalog = self.get(bot.id, agent, user).await?;
+        let mut catalog = self
+            .get(bot.id, agent, (!in_discussion).then_some(user))
+            .await?;
         let query =
             "SELECT model, effort FROM remembered_efforts WHERE user_id = $1 AND agent = $2";
         for row in (self.database.all::<EffortRow>(sql!(query, user, agent))).await? {
@@ -52,12 +60,12 @@ impl Catalogs {
         Ok(catalog)
     }
 
-    pub async fn of_chat(&self, chat: &ChatSummary, owner: UserId) -> Result<Catalog> {
-        self.get(chat.bot, &chat.agent, owner).await
+    pub async fn of_chat(&self, chat: &ChatSummary, models_of: Option<UserId>) -> Result<Catalog> {
+        self.get(chat.bot, &chat.agent, models_of).await
     }
 
     /// With the notes of Settings → Models. `user` is the one whose connected models count.
-    async fn get(&self, bot: BotId, agent: &AgentId, user: UserId) -> Result<Catalog> {
+    async fn get(&self, bot: BotId, agent: &AgentId, user: Option<UserId>) -> Result<Catalog> {
         if berth_acp::profile(agent).traits.uses_connected_models {
             return Ok(catalog_of(self.models.available_to(user).await?));
         }
@@ -79,6 +87,9 @@ impl Catalogs {
     }
 
     async fn store(&self, setup: &Setup, catalog: &Catalog, surveyed_with: &str) -> Result<()> {
+        if setup.is_trial {
+            return Ok(());
+        }
         let save =
             "INSERT INTO catalogs (bot_id, agent, catalog, surveyed_with) VALUES ($1, $2, $3, $4)
                     ON CONFLICT (bot_id, agent) DO UPDATE SET catalog = $3, surveyed_with = $4";
@@ -202,7 +213,10 @@ impl Catalogs {
             let mut setups = self.setups.all(bot.id).await?;
             setups.retain(has_own_models);
             for setup in setups {
-                let mut models = self.get(bot.id, &setup.id, login.user().id).await?.models;
+                let mut models = self
+                    .get(bot.id, &setup.id, Some(login.user().id))
+                    .await?
+                    .models;
                 models.retain(|it| {
                     !(notes.iter()).any(|note| note.agent == setup.id && note.model == it.id)
                 });
@@ -220,7 +234,22 @@ impl Catalogs {
         Ok(notes)
     }
 
-    pub async fn save_model_note(&self, _: &Admin, note: ModelNote) -> Result<()> {
+    pub async fn save_model_note(
+        &self,
+        _: &Admin,
+        note: ModelNote,
+        before: Option<ModelNote>,
+    ) -> Result<()> {
+        let query = sql!(
+            "SELECT note FROM model_notes WHERE agent = $1 AND model = $2",
+            note.agent,
+            note.model
+        );
+        let note = edits::merged(
+            before,
+            note,
+            self.database.json_column(query).await?.first(),
+        )?;
         check_multiplier(note.multiplier)?;
         let save = "INSERT INTO model_notes (agent, model, note) VALUES ($1, $2, $3) ON CONFLICT (agent, model) DO UPDATE SET note = $3";
         let save = sql!(save, note.agent, note.model, Json(&note));

@@ -109,6 +109,16 @@ impl ChatGpt {
             .await
     }
 
+    /// Berth has forgotten them either way.
+    pub(super) fn revoke(&self, tokens: Tokens) {
+        let issuer = self.issuer.clone();
+        self.tasks.spawn(async move {
+            if let Err(failure) = issuer.revoke(&tokens).await {
+                tracing::warn!(%failure, "a ChatGPT sign-in could not be revoked");
+            }
+        });
+    }
+
     /// The agent's tokens as they are stored now.
     pub(super) async fn tokens(&self, of: &Setup) -> Result<Option<Tokens>> {
         Ok(self.setups.get(of.bot, &of.id).await?.secrets.chatgpt)

@@ -6,7 +6,7 @@ use anyhow::Context;
 use async_trait::async_trait;
 use berth_acp::{Login, Routed, Service};
 use berth_chat::Report;
-use berth_gateway::{Answer, Credential, Route};
+use berth_gateway::{Answer, Credential, Preview, Route};
 use berth_model::{CustomAgent, Problem, SetupMode, StopReason};
 use berth_workspace::GATEWAY;
 use secrecy::SecretString;
@@ -24,6 +24,17 @@ const MODEL_PATHS: [&str; 4] = [
     "/responses",
     "/chat/completions",
     "enerateContent",
+];
+/// All that a turn needs of a ChatGPT account. The same token would start cloud tasks and spend credits.
+const CHATGPT_REQUESTS: [(&str, &str); 8] = [
+    ("GET", "codex/models"),
+    ("GET", "codex/responses"),
+    ("POST", "codex/responses"),
+    ("POST", "codex/responses/compact"),
+    ("GET", "wham/accounts/check"),
+    ("GET", "wham/config/bundle"),
+    ("GET", "wham/settings/user"),
+    ("GET", "wham/usage"),
 ];
 
 /// Hears of a model request that failed. The gateway sees it while an agent may retry in silence.
@@ -212,6 +223,19 @@ impl Credential for Held {
 
     async fn renew(&self, rejected: &SecretString) -> Option<SecretString> {
         self.fetch(Some(rejected)).await
+    }
+
+    async fn permit(&self, request: Preview<'_>) -> Result<(), &'static str> {
+        let path = request
+            .url
+            .path()
+            .strip_prefix("/backend-api/")
+            .unwrap_or_default();
+        let is_needed = matches!(self.source, Source::Fixed(_))
+            || CHATGPT_REQUESTS.contains(&(request.method.as_str(), path));
+        is_needed
+            .then_some(())
+            .ok_or("The ChatGPT sign-in is for model requests only.")
     }
 
     fn answered(&self, answer: Answer) {

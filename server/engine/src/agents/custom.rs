@@ -12,6 +12,7 @@ use crate::{
     announcements::Renewal,
     bots::ManagedBot,
     command_lines::{clean_variables, variable, words},
+    edits,
 };
 
 impl Agents {
@@ -20,6 +21,7 @@ impl Agents {
         bot: &ManagedBot,
         agent: Option<AgentId>,
         custom: CustomAgent,
+        before: Option<CustomAgent>,
     ) -> Result<AgentId> {
         let make = |setups: Vec<Setup>| {
             let mut setup = match agent {
@@ -29,6 +31,7 @@ impl Agents {
                 }
                 None => Setup::blank(bot.id, AgentId(uuid::Uuid::new_v4().to_string())),
             };
+            let custom = edits::merged(before, custom, setup.stored.custom.as_ref())?;
             apply(&mut setup, custom, bot.user().admin)?;
             let name = setup.name().to_lowercase();
             let has_name =
@@ -64,7 +67,7 @@ impl Agents {
     }
 }
 
-fn apply(setup: &mut Setup, mut custom: CustomAgent, by_admin: bool) -> Result<()> {
+pub fn apply(setup: &mut Setup, mut custom: CustomAgent, by_admin: bool) -> Result<()> {
     let count = custom.variables.len() + custom.credentials.len();
     addresses::check_list_length(count, Field::Variable)?;
     custom.name = validate::name(&custom.name)?;

@@ -46,12 +46,13 @@ impl Agents {
         agent: AgentId,
         mode: SetupMode,
     ) -> Result<()> {
+        let mut signed_in = None;
         let forget = |setup: &mut Setup| {
             match mode {
                 SetupMode::ApiKey => setup.secrets.api_key = None,
                 SetupMode::Oauth => {
                     setup.secrets.token = None;
-                    setup.secrets.chatgpt = None;
+                    signed_in = setup.secrets.chatgpt.take();
                 }
                 SetupMode::SelfManaged => return Err(Problem::Malformed(Field::Request)),
             }
@@ -59,6 +60,9 @@ impl Agents {
             Ok(())
         };
         let setup = self.setups.edit(bot.id, &agent, forget).await?;
+        if let Some(tokens) = signed_in {
+            self.chatgpt.revoke(tokens);
+        }
         self.audit
             .record(bot.actor(), AuditAction::CredentialRemoved, agent.as_str())
             .await;
@@ -96,7 +100,7 @@ impl Agents {
     }
 }
 
-fn apply_form(setup: &mut Setup, form: &SetupForm, by_admin: bool) -> Result<()> {
+pub fn apply_form(setup: &mut Setup, form: &SetupForm, by_admin: bool) -> Result<()> {
     let subscription = setup
         .subscription()
         .ok_or(Problem::Malformed(Field::Request))?;

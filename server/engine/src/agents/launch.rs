@@ -8,7 +8,7 @@ use berth_gateway::ProxyEndpoint;
 use berth_model::{
     ChatId, McpOffer, Program as CustomProgram, SetupMode, Skill, Stop, StopReason, UserId,
 };
-use berth_workspace::{GATEWAY_VARIABLES, Launch, Mount};
+use berth_workspace::{GATEWAY_VARIABLES, Launch, Mount, Private};
 use jiff::tz::TimeZone;
 use tokio::sync::mpsc;
 
@@ -16,7 +16,7 @@ use super::{
     Agents, LiveAgent, Setup, containers::Containers, credentials::OnFailure, live::Program,
     package_folder,
 };
-use crate::{command_lines::words, mcp::SavedServer, network::Allowance};
+use crate::{command_lines::words, mcp::SavedServer, network::Allowance, workspaces::LOGIN_COPY};
 
 const REPORT_BACKLOG: usize = 256;
 const WITH_TOOLS: &str = "/etc/berth/with-tools";
@@ -49,7 +49,7 @@ pub struct LaunchRequest {
 #[derive(Clone, Copy)]
 pub struct Conversation {
     pub chat: ChatId,
-    pub owner: UserId,
+    pub models_of: Option<UserId>,
     pub group: bool,
 }
 
@@ -126,7 +126,10 @@ impl Agents {
 
     async fn note_working(&self, setup: &Setup, package: Option<Installed>) {
         let version = package.map(|package| package.version);
-        if setup.stored.custom.is_some() && version != setup.stored.last_working_version {
+        if setup.stored.custom.is_some()
+            && !setup.is_trial
+            && version != setup.stored.last_working_version
+        {
             let note = |setup: &mut Setup| {
                 setup.stored.last_working_version = version;
                 Ok(())
@@ -145,9 +148,20 @@ impl Agents {
         let (sender, reports) = mpsc::channel(REPORT_BACKLOG);
         let profile = request.setup.profile();
         let limit = self.settings.agent_start_limit;
-        let agent = Agent::connect(profile, started.context, started.stdio, limit, sender).await?;
+        let opening = async {
+            let agent =
+                Agent::connect(profile, started.context, started.stdio, limit, sender).await?;
+            Ok((agent.open(request.resume.as_deref()).await?, agent))
+        };
+        let (opened, agent) = match opening.await {
+            Err(Stop { detail, .. }) if started.containers.ran_out_of_memory().await => {
+                return Err(StopReason::OutOfMemory.because(detail));
+            }
+            opened => opened?,
+        };
         let live = LiveAgent {
-            opened: agent.open(request.resume.as_deref()).await?,
+            opened,
+            scratch_home: request.launch.scratch_home,
             agent,
             setup: request.setup.clone(),
             containers: started.containers,
@@ -222,6 +236,17 @@ impl Agents {
             .files
             .extend(scripts.map(|(path, text)| (path.into(), text.as_bytes().into())));
         launch.env.extend(preparation.env);
+        let session = launch
+            .private
+            .map_or("/tmp/berth/session", |_| Private::SESSION);
+        launch
+            .env
+            .push(("BERTH_SESSION_DIR".into(), session.into()));
+        launch.env.extend(
+            launch
+                .scratch_home
+                .then(|| ("BERTH_LOGIN_COPY".into(), LOGIN_COPY.into())),
+        );
         let files = preparation.files.into_iter();
         launch
             .files

@@ -21,6 +21,7 @@ pub struct LiveAgent {
     pub opened: Opened,
     pub setup: Setup,
     pub containers: Containers,
+    pub scratch_home: bool,
     pub(super) program: Program,
     /// What it ran before its first prompt. Anything else is work of the agent's.
     pub(super) own_commands: OnceLock<Vec<String>>,

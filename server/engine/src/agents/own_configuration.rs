@@ -15,20 +15,25 @@ done
 "#;
 
 impl Agents {
-    pub(super) async fn check_own_configuration(&self, setup: &Setup) -> Result<()> {
+    /// A digest of the login. Only self-managed mode looks anew.
+    pub(super) async fn find_own_configuration(&self, setup: &Setup) -> Result<Option<String>> {
         let (Some(vendor), SetupMode::SelfManaged) = (setup.profile().vendor(), setup.stored.mode)
         else {
-            return Ok(());
+            return Ok(setup.stored.own_configuration.clone());
         };
         if self.workspaces.backend().await.is_err() {
-            return Ok(());
+            return Ok(setup.stored.own_configuration.clone());
         }
         let mut launch = with_command(Launch::new(setup.bot), &["sh", "-c", SCRIPT, "sh"]);
         for (file, pattern) in vendor.own_configuration {
             (launch.command).extend([format!("{HOME}/{file}"), (*pattern).to_owned()]);
         }
         let checksums = self.workspaces.read(launch).await?;
-        let found = (!checksums.is_empty()).then(|| digest(checksums));
+        Ok((!checksums.is_empty()).then(|| digest(checksums)))
+    }
+
+    pub(super) async fn check_own_configuration(&self, setup: &Setup) -> Result<()> {
+        let found = self.find_own_configuration(setup).await?;
         if found == setup.stored.own_configuration {
             return Ok(());
         }

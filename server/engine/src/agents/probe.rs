@@ -3,14 +3,16 @@
 use std::{sync::Arc, time::Duration};
 
 use berth_acp::{Part, Report};
-use berth_model::{AgentId, Catalog, Choices, Problem, Stop, StopReason, TestReport};
+use berth_model::{
+    AgentId, Catalog, Choices, CustomAgent, Problem, SetupForm, Stop, StopReason, TestReport,
+};
 use berth_workspace::Launch;
 use tokio::{
     sync::{Semaphore, SemaphorePermit, mpsc},
     time::timeout,
 };
 
-use super::{Agents, LaunchRequest, LiveAgent, Setup, catalogs::has_own_models};
+use super::{Agents, LaunchRequest, LiveAgent, Setup, catalogs::has_own_models, custom, forms};
 use crate::{
     Result,
     bots::{ManagedBot, MemberBot},
@@ -39,11 +41,26 @@ struct Probe<'a> {
 }
 
 impl Agents {
-    /// Only a model request shows that a credential works, so this makes one.
-    pub async fn test(&self, bot: &ManagedBot, agent: AgentId) -> Result<TestReport> {
+    /// Only a model request shows that a credential works, so this makes one. With a `form` or a
+    /// `custom` agent it tests that in place of what is saved, and saves nothing.
+    pub async fn test(
+        &self,
+        bot: &ManagedBot,
+        agent: AgentId,
+        form: Option<SetupForm>,
+        custom: Option<CustomAgent>,
+    ) -> Result<TestReport> {
         self.check_own_configuration(&self.setups.get(bot.id, &agent).await?)
             .await?;
-        let setup = self.setups.get(bot.id, &agent).await?;
+        let mut setup = self.setups.get(bot.id, &agent).await?;
+        setup.is_trial = form.is_some() || custom.is_some();
+        if let Some(form) = form {
+            forms::apply_form(&mut setup, &form, bot.user().admin)?;
+            setup.stored.own_configuration = self.find_own_configuration(&setup).await?;
+        }
+        if let Some(custom) = custom.filter(|_| setup.stored.custom.is_some()) {
+            custom::apply(&mut setup, custom, bot.user().admin)?;
+        }
         let row = setup.row();
         if !has_own_models(&setup) || (row.missing().is_some() && !row.rejected) {
             return Err(Problem::AgentFailed(StopReason::NeedsSetup.into()));
@@ -74,7 +91,9 @@ impl Agents {
 
     pub async fn refresh_catalog(&self, bot: &MemberBot, agent: AgentId) -> Result<Catalog> {
         if !berth_acp::profile(&agent).traits.uses_connected_models {
-            let setup = self.require_ready(bot.id, &agent, bot.user().id).await?;
+            let setup = self
+                .require_ready(bot.id, &agent, Some(bot.user().id))
+                .await?;
             let mut probe = self.probe(&setup).await?;
             probe.live.end(false).await;
             while let Ok(report) = probe.reports.try_recv() {
@@ -83,7 +102,7 @@ impl Agents {
                 }
             }
         }
-        self.catalogs.for_member(bot, &agent).await
+        self.catalogs.for_member(bot, &agent, false).await
     }
 
     async fn probe(&self, setup: &Setup) -> Result<Probe<'_>> {

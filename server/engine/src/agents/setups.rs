@@ -39,6 +39,8 @@ pub struct Setup {
     pub id: AgentId,
     pub stored: Stored,
     pub(super) secrets: Secrets,
+    /// It is a form under test, of which nothing may be stored.
+    pub(super) is_trial: bool,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -94,6 +96,7 @@ impl Setup {
             },
             id,
             secrets: Secrets::default(),
+            is_trial: false,
         }
     }
 
@@ -218,7 +221,7 @@ impl Setups {
         // A connected model's key belongs to that model, and others may still work.
         let has_own_credential = !used.profile().traits.uses_connected_models;
         let mark = |Setup { stored, .. }: &mut Setup| {
-            if stored.revision == used.stored.revision && has_own_credential {
+            if stored.revision == used.stored.revision && has_own_credential && !used.is_trial {
                 stored.rejected.retain(|rejected| *rejected != mode);
                 stored.rejected.extend((!accepted).then_some(mode));
             }

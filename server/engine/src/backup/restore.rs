@@ -28,7 +28,8 @@ use crate::{
 /// What a folder may hold and still count as empty.
 const NOT_DATA: [&str; 2] = ["packages", "lost+found"];
 /// Everything that a restore makes in the data folder.
-const WRITTEN: [&str; 7] = [
+const WRITTEN: [&str; 9] = [
+    "scratch",
     "attachments",
     "bots",
     "berth.db",
@@ -36,7 +37,10 @@ const WRITTEN: [&str; 7] = [
     "berth.db-shm",
     "server.lock",
     KEY_FILE,
+    UNFINISHED,
 ];
+/// Marks a folder that a restore has begun to fill, and which the next one may therefore empty.
+const UNFINISHED: &str = "restore.unfinished";
 const LONGEST_MANIFEST: u64 = 16 << 20;
 
 pub struct RestoreOptions {
@@ -63,6 +67,8 @@ pub async fn restore(options: &RestoreOptions, interrupted: &CancellationToken) 
     let existed = options.data_dir.exists();
     let data_dir = create_data_dir(&options.data_dir)?;
     let _lock = FolderLock::take(&data_dir)?;
+    remove_written(&data_dir, &["server.lock", UNFINISHED]);
+    File::create(data_dir.join(UNFINISHED))?;
     let mut database = None;
     let mut backend = None;
     let filling = async {
@@ -100,7 +106,18 @@ pub async fn restore(options: &RestoreOptions, interrupted: &CancellationToken) 
         }
         return Err(error.context("nothing was restored"));
     }
+    fs::remove_file(data_dir.join(UNFINISHED))?;
     Ok(manifest.contents())
+}
+
+pub fn require_whole(data_dir: &Path) -> Result<()> {
+    let is_whole = !data_dir.join(UNFINISHED).exists();
+    ensure!(
+        is_whole,
+        "a restore into {} did not finish; run it again",
+        data_dir.display()
+    );
+    Ok(())
 }
 
 /// Returns the manifest and the secret key.
@@ -109,7 +126,14 @@ async fn check(options: &RestoreOptions) -> Result<(Manifest, String)> {
     let data_dir = options.data_dir.display();
     let entries = fs::read_dir(&options.data_dir).into_iter().flatten();
     let mut names = entries.flatten().map(|entry| entry.file_name());
-    if let Some(name) = names.find(|name| !NOT_DATA.iter().any(|other| name == other)) {
+    let leftovers = if require_whole(&options.data_dir).is_ok() {
+        &[][..]
+    } else {
+        &WRITTEN
+    };
+    if let Some(name) =
+        names.find(|name| !NOT_DATA.iter().chain(leftovers).any(|other| name == other))
+    {
         bail!(
             "{data_dir} is not empty, as it holds {}; restore into a new --data-dir",
             name.display()
@@ -242,7 +266,15 @@ async fn roll_back(data_dir: &Path, backend: Option<Arc<dyn Backend>>, manifest:
             tracing::warn!("could not remove the workspace of bot {bot}: {error:#}");
         }
     }
-    for path in WRITTEN.map(|name| data_dir.join(name)) {
+    remove_written(data_dir, &[]);
+}
+
+fn remove_written(data_dir: &Path, except: &[&str]) {
+    for path in WRITTEN
+        .iter()
+        .filter(|name| !except.contains(name))
+        .map(|name| data_dir.join(name))
+    {
         let removal = fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path));
         if let Some(error) = removal.err().filter(|_| path.exists()) {
             tracing::warn!(%error, "could not remove {}", path.display());

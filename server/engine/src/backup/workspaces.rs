@@ -5,13 +5,13 @@ use std::io::Read;
 
 use anyhow::{Context, Result, ensure};
 use berth_model::BotId;
-use berth_workspace::{Backend, Container, Launch, read_head};
+use berth_workspace::{Backend, Container, Launch, Private, read_head};
 use tokio::io::{self, AsyncRead, AsyncWrite, AsyncWriteExt};
 
-/// The entries for `workspace` and `home/agent` themselves are left out, since on Kubernetes the
+/// The entries for those three folders themselves are left out, since on Kubernetes the
 /// sandbox's user may not be allowed to change those mount points.
 /// Exit code 1 means that a file changed while it was read, which a working agent causes.
-const PACK: &str = "cd / && find workspace home/agent -mindepth 1 -maxdepth 1 -print0 |
+const PACK: &str = "cd / && find workspace home/agent var/berth -mindepth 1 -maxdepth 1 -print0 |
     tar --create --file=- --format=posix --ignore-failed-read --warning=no-file-changed \
         --warning=no-file-removed --warning=no-file-ignored --null --files-from=-; [ $? -le 1 ]";
 const UNPACK: &str = "exec tar --extract --file=- --directory=/ --same-permissions --no-same-owner \
@@ -65,6 +65,7 @@ async fn start(
         command: vec!["sh".into(), "-c".into(), script.into()],
         directory: "/".into(),
         read_only,
+        private: Some(Private::All),
         ..Launch::new(bot)
     };
     let container = backend.start(launch).await;

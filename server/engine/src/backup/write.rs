@@ -1,8 +1,11 @@
 use std::{
     collections::HashMap,
-    fs::{self, File},
+    fs::{self, File, Permissions},
     io::{self, BufWriter, ErrorKind, Read, Seek, Write},
-    os::unix::fs::MetadataExt,
+    os::{
+        fd::AsRawFd,
+        unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt},
+    },
     path::{self, Path, PathBuf},
     sync::Arc,
 };
@@ -10,8 +13,8 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use berth_workspace::{Backend, BackendChoice};
 use flate2::{Compression, write::GzEncoder};
+use rustix::fs::{AtFlags, CWD};
 use tar::{Builder, EntryType, Header};
-use tempfile::NamedTempFile;
 use tokio::io::AsyncWriteExt;
 use tokio_util::sync::CancellationToken;
 use walkdir::WalkDir;
@@ -42,10 +45,11 @@ async fn write_archive(options: &BackupOptions) -> Result<String> {
     let file = path::absolute(&options.file)?;
     let data_dir = &options.data_dir;
     let folder = file.parent().context("the backup needs a file's name")?;
-    // A temporary file has mode 0600, which suits a backup: it holds private data.
-    let partial = NamedTempFile::new_in(folder)
+    // It has no name until it is whole, so not even a kill leaves private data behind.
+    let partial = tempfile::tempfile_in(folder)
         .with_context(|| format!("cannot write in {}", folder.display()))?;
-    check_options(options, partial.as_file().metadata()?.uid())?;
+    check_options(options, partial.metadata()?.uid())?;
+    partial.set_permissions(Permissions::from_mode(0o600))?;
 
     let database = Database::connect(data_dir, options.database_url.as_deref()).await?;
     let mut dump = database.dump().await?;
@@ -98,11 +102,28 @@ async fn write_archive(options: &BackupOptions) -> Result<String> {
     }
 
     let complete = archive.into_inner()?.finish()?;
-    complete.as_file().sync_all()?;
-    let named = complete.persist(&file).map_err(|failure| failure.error);
+    complete.sync_all()?;
+    let linked = tempfile::Builder::new().make_in(folder, |path| link(&complete, path));
+    let named = linked.and_then(|linked| linked.persist(&file).map_err(|failure| failure.error));
     named.with_context(|| format!("cannot write {}", file.display()))?;
     File::open(folder)?.sync_all()?;
     Ok(manifest.contents())
+}
+
+/// Where a file system has no nameless files, the one in hand was deleted and must be copied.
+fn link(mut file: &File, path: &Path) -> io::Result<()> {
+    let own = format!("/proc/self/fd/{}", file.as_raw_fd());
+    if rustix::fs::linkat(CWD, own, CWD, path, AtFlags::SYMLINK_FOLLOW).is_err() {
+        let mut copy = File::options()
+            .write(true)
+            .create_new(true)
+            .mode(0o600)
+            .open(path)?;
+        file.rewind()?;
+        io::copy(&mut file, &mut copy)?;
+        copy.sync_all()?;
+    }
+    Ok(())
 }
 
 fn check_options(options: &BackupOptions, user: u32) -> Result<()> {

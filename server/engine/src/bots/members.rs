@@ -3,7 +3,7 @@
 use berth_model::{AuditAction, BotId, Member, Person, Problem, Topic, UserId, validate};
 
 use super::{Bots, ManagedBot, MemberBot};
-use crate::{Result, announcements::Announcement};
+use crate::Result;
 
 impl Bots {
     /// The owner comes first.
@@ -44,19 +44,24 @@ impl Bots {
         Ok(())
     }
 
-    /// Their chats stop, and are theirs again if they come back.
+    /// Their chats are theirs again if they come back.
     pub async fn remove_member(&self, bot: &ManagedBot, user: UserId) -> Result<()> {
-        let delete = "DELETE FROM members WHERE bot_id = $1 AND user_id = $2";
-        if self.database.run(sql!(delete, bot.id, user)).await? == 0 {
+        if !self.member_ids(bot.id).await?[1..].contains(&user) {
             return Ok(());
         }
-        let lost = Announcement::AccessLost(user, Some(bot.id));
-        let announced = self.announcer.announce(lost).await;
+        let delete = sql!(
+            "DELETE FROM members WHERE bot_id = $1 AND user_id = $2",
+            bot.id,
+            user
+        );
+        self.accounts
+            .withdraw_access(user, Some(bot.id), vec![delete])
+            .await?;
         self.changes.announce(Topic::Bots);
         let name = self.accounts.name(user).await?;
         self.audit
             .record(bot.actor(), AuditAction::MemberRemoved, &name)
             .await;
-        announced
+        Ok(())
     }
 }

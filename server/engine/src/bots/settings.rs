@@ -11,14 +11,26 @@ use crate::{
     Result, addresses,
     announcements::{Affected, Renewal},
     database::Json,
+    edits,
 };
 
 const REPEAT_LIMITS: RangeInclusive<u32> = 2..=1000;
 const CALL_LIMITS: RangeInclusive<u32> = 1..=100_000;
 
 impl Bots {
-    pub async fn save_settings(&self, bot: &ManagedBot, mut new: BotSettings) -> Result<()> {
-        let old = &bot.settings;
+    pub async fn save_settings(
+        &self,
+        bot: &ManagedBot,
+        edited: BotSettings,
+        before: Option<BotSettings>,
+    ) -> Result<()> {
+        let editing = self.editing.lock().await;
+        let old = &self.settings(bot.id).await?;
+        addresses::check_list_length(
+            edited.hosts.len().max(edited.private_hosts.len()),
+            Field::Host,
+        )?;
+        let mut new = edits::merged(before, edited, Some(old))?;
         new.hosts = addresses::clean_hosts(&new.hosts)?;
         new.private_hosts = addresses::clean_hosts(&new.private_hosts)?;
         new.image = clean_image(new.image.as_deref())?;
@@ -45,7 +57,8 @@ impl Bots {
             Network::None if changes_network => Renewal::Now(RestartCause::NetworkOff),
             _ => Renewal::NextTurn,
         };
-        self.edit_settings(bot.id, |saved| *saved = new).await?;
+        self.store_settings(bot.id, new).await?;
+        drop(editing);
         if outdates_containers {
             self.announcer
                 .setup_changed(bot.id, Affected::Everything, renewal)
@@ -62,6 +75,10 @@ impl Bots {
         let _editing = self.editing.lock().await;
         let mut settings = self.settings(bot).await?;
         edit(&mut settings);
+        self.store_settings(bot, settings).await
+    }
+
+    async fn store_settings(&self, bot: BotId, settings: BotSettings) -> Result<()> {
         let update = "UPDATE bots SET settings = $2 WHERE id = $1";
         self.database.run(sql!(update, bot, Json(settings))).await?;
         self.changes.announce(Topic::Bots);

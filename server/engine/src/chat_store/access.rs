@@ -12,6 +12,7 @@ pub struct OpenChat {
     #[deref]
     summary: ChatSummary,
     owner: UserId,
+    models_of: Option<UserId>,
     member: MemberBot,
 }
 
@@ -24,11 +25,12 @@ impl ChatStore {
     pub async fn open(&self, login: &Login, chat: ChatId) -> Result<OpenChat> {
         let query = select_chats!(is_visible!(), " AND id = $2");
         let query = sql!(query, login.user().id, chat);
-        let StoredChat { summary, owner, .. } = self.database.one::<ChatRow>(query).await?.into();
+        let chat = StoredChat::from(self.database.one::<ChatRow>(query).await?);
         Ok(OpenChat {
-            member: self.bots.require_member(login, summary.bot).await?,
-            summary,
-            owner,
+            member: self.bots.require_member(login, chat.summary.bot).await?,
+            models_of: chat.models_of(),
+            owner: chat.owner,
+            summary: chat.summary,
         })
     }
 }
@@ -46,8 +48,7 @@ impl OpenChat {
         &self.member
     }
 
-    /// Whose connected models it runs on.
-    pub fn owner(&self) -> UserId {
-        self.owner
+    pub fn models_of(&self) -> Option<UserId> {
+        self.models_of
     }
 }

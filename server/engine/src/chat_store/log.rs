@@ -40,6 +40,8 @@ pub struct NewRow {
     pub keeps_title: bool,
     pub role: Option<Role>,
     pub worktree: Option<String>,
+    /// Stored in the same commit.
+    pub with: Option<Statement>,
 }
 
 impl ChatStore {
@@ -73,6 +75,9 @@ impl ChatStore {
             transaction
                 .run(insert_event(chat.id, 1, now(), &chosen))
                 .await?;
+        }
+        if let Some(statement) = row.with {
+            transaction.run(statement).await?;
         }
         transaction.commit().await
     }

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use berth_chat::{Command, QueueChange};
 use berth_model::{
-    Access, Answer, ApprovalId, ChatKind, Draft, Event, Field, Message, MessageId, discuss, limits,
+    Access, Answer, ApprovalId, ChatKind, ChatSummary, Draft, Event, Field, Message, MessageId,
+    Problem, discuss, limits,
     review::{RewindFile, RewindScope},
     validate,
 };
@@ -14,6 +15,7 @@ use crate::{Result, chat_store::OpenChat};
 
 impl Chats {
     pub async fn send(self: &Arc<Self>, chat: &OpenChat, draft: Draft) -> Result<()> {
+        self.disk.require_room()?;
         let message = self.check_draft(chat.member(), chat.kind, draft).await?;
         if chat.kind == ChatKind::Discuss && !self.addresses_agent(chat, &message).await? {
             return self.command(chat, Command::Post(message)).await;
@@ -30,7 +32,7 @@ impl Chats {
     async fn require_ready(&self, chat: &OpenChat) -> Result<()> {
         let ready = self
             .agents
-            .require_ready(chat.bot, &chat.agent, chat.owner());
+            .require_ready(chat.bot, &chat.agent, chat.models_of());
         ready.await.map(drop)
     }
 
@@ -92,13 +94,22 @@ impl Chats {
     }
 
     pub async fn set_access(self: &Arc<Self>, chat: &OpenChat, access: Access) -> Result<()> {
-        let catalog = self.catalogs.of_chat(chat, chat.owner()).await?;
+        let catalog = self.catalogs.of_chat(chat, chat.models_of()).await?;
         super::starting::require_offered(&catalog, access)?;
         self.command(chat, Command::SetAccess(access)).await
     }
 
     pub async fn set_model(self: &Arc<Self>, chat: &OpenChat, model: String) -> Result<()> {
         validate::within(&model, limits::ID_CHARS, Field::Request)?;
+        if chat.kind == ChatKind::Discuss {
+            let catalog = self.catalogs.of_chat(chat, chat.models_of()).await?;
+            catalog.model(Some(&model)).ok_or(Problem::NotFound)?;
+        }
+        self.command(chat, Command::SetModel(model)).await
+    }
+
+    /// Keeps a chat that follows the default on `model`, so that it asks for another once that is gone.
+    pub async fn keep_model(self: &Arc<Self>, chat: &ChatSummary, model: String) -> Result<()> {
         self.command(chat, Command::SetModel(model)).await
     }
 
@@ -108,7 +119,7 @@ impl Chats {
         self.command(chat, Command::SetEffort(effort.into()))
             .await?;
         let (state, _) = self.store.state(chat.id).await?;
-        let catalog = self.catalogs.of_chat(chat, chat.owner()).await?;
+        let catalog = self.catalogs.of_chat(chat, chat.models_of()).await?;
         let Some(model) = state.choices.model.or(catalog.default_model) else {
             return Ok(());
         };

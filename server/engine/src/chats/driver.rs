@@ -9,6 +9,7 @@ use berth_model::{
 };
 use futures::future::OptionFuture;
 use tokio::time::{Instant, sleep, sleep_until};
+use tokio_util::task::AbortOnDropHandle;
 use tracing::{Instrument, Span};
 
 use super::{
@@ -21,6 +22,8 @@ use crate::{
     attachments::Attachments,
     chat_store::{ChatStore, Log, StoredChat},
     database::Statement,
+    intents::Intent,
+    review::{Activity, Rewinding},
 };
 
 const STORAGE_RETRY: Duration = Duration::from_secs(2);
@@ -31,7 +34,10 @@ pub struct Driver {
     pub chats: Arc<Chats>,
     pub chat: Arc<StoredChat>,
     pub running: Running,
-    machine: Chat,
+    pub machine: Chat,
+    pub activity: Arc<Activity>,
+    /// Follows its background work.
+    pub watching: Option<AbortOnDropHandle<()>>,
     log: Log,
     /// The machine's times count from here.
     epoch: Instant,
@@ -107,11 +113,16 @@ impl Driver {
             chat: Arc::new(chat),
             running: Running::default(),
             machine,
+            activity: Arc::default(),
+            watching: None,
             log,
             epoch: Instant::now(),
             stalls_at: None,
             failure: None,
         };
+        if !driver.log.stored.state.running_calls.is_empty() {
+            driver.clear_dead_locks();
+        }
         driver.apply(step, Vec::new()).await?;
         Ok(driver)
     }
@@ -197,6 +208,15 @@ impl Driver {
         match request {
             Request::Wake => Ok(()),
             Request::Rewind(scope, chosen) => self.rewind(scope, &chosen).await,
+            Request::FinishRewind(rewinding) => self.finish_rewind(rewinding, true).await,
+            // An agent whose chat cannot be stored is killed, which is what was asked for.
+            Request::Obey(Command::Stop) => match self.obey(Command::Stop).await {
+                Err(Problem::DiskFull) => {
+                    self.running.kill().await;
+                    Ok(())
+                }
+                stopped => stopped,
+            },
             Request::Obey(command) => self.obey(command).await,
         }
     }
@@ -217,6 +237,9 @@ impl Driver {
             Command::Answer(..) | Command::SetAccess(_) => {
                 let rules = self.rules().await;
                 self.machine.step(rules, self.epoch.elapsed());
+                let remounts = self.remounts_for(&command).await;
+                self.machine
+                    .step(Input::Remounts(remounts), self.epoch.elapsed());
             }
             _ => {}
         }
@@ -232,15 +255,52 @@ impl Driver {
     /// The chat takes no other request meanwhile, so no turn can write beside it.
     async fn rewind(&mut self, scope: RewindScope, chosen: &[RewindFile]) -> Result<()> {
         self.obey(Command::Quiesce).await?;
+        let rewinding = self
+            .chats
+            .review
+            .begin_rewind(&self.chat.summary, scope, chosen)
+            .await?;
+        self.finish_rewind(rewinding, false).await
+    }
+
+    async fn finish_rewind(&mut self, rewinding: Rewinding, again: bool) -> Result<()> {
         let seq = self.machine.head() + 1;
-        let rewinding = (self.chats.review).rewind(&self.chat.summary, seq, scope, chosen);
-        let (changes, problem) = rewinding.await?;
-        if !changes.is_empty() {
+        let finishing = self
+            .chats
+            .review
+            .finish_rewind(&self.chat.summary, seq, &rewinding, again);
+        let (changes, problem) = finishing.await?;
+        if changes.is_empty() {
+            self.chats.intents.end(&rewinding).await?;
+        } else {
             let paths = Vec::from_iter(changes.iter().map(|it| it.path.label().to_string()));
-            let is_undo = matches!(scope, RewindScope::Only(_));
-            self.obey(Command::Rewound { paths, is_undo }).await?;
+            let rewound = Command::Rewound {
+                paths,
+                is_undo: rewinding.is_undo,
+            };
+            let step = self.machine.obey(rewound, self.epoch.elapsed())?;
+            self.apply(step, vec![rewinding.end()]).await?;
         }
         problem.map_or(Ok(()), Err)
+    }
+
+    /// Plan is logged only once it is in force, so the projects are made read-only ahead of the command.
+    async fn remounts_for(&self, command: &Command) -> bool {
+        let Some(live) = &self.running.agent else {
+            return false;
+        };
+        let can_remount = self
+            .chats
+            .workspaces
+            .backend()
+            .await
+            .is_ok_and(|it| it.describe().remounts);
+        match command {
+            Command::SetAccess(Access::Plan) if self.access().may_write() => {
+                can_remount && live.containers.remount(true).await
+            }
+            _ => can_remount,
+        }
     }
 
     /// An effect that fails does not keep the others from running.
@@ -253,6 +313,7 @@ impl Driver {
             alerts.raise(self.chat.summary.id, kind);
         }
         self.trace(&step);
+        self.follow(&step).await;
         let mut outcome = Ok(());
         for effect in step.effects {
             let span = self.span.1.clone();

@@ -15,13 +15,15 @@ use tokio::sync::{mpsc, oneshot};
 use tracing::{Instrument, Span};
 
 use super::{Chats, driver};
-use crate::Result;
+use crate::{Result, review::Rewinding};
 
 pub enum Request {
     /// Only brings the driver to life.
     Wake,
     Obey(Command),
     Rewind(RewindScope, Vec<RewindFile>),
+    /// One that the last server began.
+    FinishRewind(Rewinding),
 }
 
 pub struct Envelope {
@@ -83,6 +85,17 @@ impl Chats {
     }
 
     pub(super) async fn ask(self: &Arc<Self>, chat: &ChatSummary, request: Request) -> Result<()> {
+        // A driver that is shutting down takes no more requests. The page tries again.
+        self.post(chat, request)
+            .await
+            .unwrap_or(Err(Problem::Offline))
+    }
+
+    pub(super) fn post(
+        self: &Arc<Self>,
+        chat: &ChatSummary,
+        request: Request,
+    ) -> oneshot::Receiver<Result<()>> {
         let (envelope, outcome) = Envelope::new(request);
         {
             let mut drivers = self.drivers.0.lock().unwrap();
@@ -95,7 +108,6 @@ impl Chats {
             }
             let _ = drivers[&chat.id].1.send(envelope);
         }
-        // A driver that is shutting down takes no more requests. The page tries again.
-        outcome.await.unwrap_or(Err(Problem::Offline))
+        outcome
     }
 }

@@ -3,7 +3,7 @@
 use std::{mem::take, sync::Arc};
 
 use berth_chat::{Effect, Input, Part};
-use berth_model::{Answer, Choices, Seq, Stop, Subject, UserId, Watchdog};
+use berth_model::{Answer, Choices, Seq, Stop, StopReason, Subject, UserId, Watchdog};
 use futures::{FutureExt, TryFutureExt, future::OptionFuture};
 use tokio::sync::mpsc;
 
@@ -16,7 +16,7 @@ impl Driver {
         let chat = self.chat.clone();
         match effect {
             Effect::Launch {
-                read_only,
+                access,
                 resume,
                 snapshot,
             } => {
@@ -24,13 +24,12 @@ impl Driver {
                 self.running.signals = Some(signals);
                 self.running.signal_sender = Some(sender.clone());
                 let snapshot = self.snapshot_unless_asked(snapshot);
-                let access = self.access();
                 self.running.spawn(async move {
                     // MCP servers start with the agent, and may need the project's tools.
                     chats.wait_for_setup(&chat.summary, access, &sender).await;
                     // While the agent starts. The prompt waits for it.
                     chats.tasks.spawn(snapshot);
-                    chats.launch(&chat, read_only, resume, sender).await
+                    chats.launch(&chat, access, resume, sender).await
                 });
             }
             Effect::Examine {
@@ -51,8 +50,10 @@ impl Driver {
                 self.record_answer(user, subject, answer).await?
             }
             Effect::EndProcess { kill } => self.running.end(kill).await,
-            Effect::FinishTurn(turn) => {
-                (chats.review.clone()).snapshot_after(chat.summary.clone(), turn);
+            Effect::FinishTurn => {
+                if let Some(live) = &self.running.agent {
+                    self.put_away(live, false);
+                }
                 chats.store.pack_later(chat.summary.id);
                 let ended = Announcement::TurnEnded(chat.summary.id);
                 (self.chats.tasks).spawn(async move { chats.announcer.announce(ended).await });
@@ -118,6 +119,12 @@ impl Driver {
                 let is_taken = live.agent.steer(prompt.parts).await;
                 Input::Steered(id, is_taken.then_some(prompt.notices))
             }),
+            Effect::Unlock if live.containers.remount(false).await => {}
+            Effect::Unlock => {
+                let stop = StopReason::AccessUnavailable
+                    .because("The project could not be made writable.");
+                self.running.spawn(async { stop.into() });
+            }
             Effect::Cancel => live.agent.cancel(),
             Effect::MarkCredentialRejected => {
                 chats.setups.mark_credential(&live.setup, false).await?
@@ -147,8 +154,10 @@ impl Driver {
     }
 
     fn snapshot(&self, turn: Option<Seq>) -> impl Future<Output = ()> + use<> {
-        let record =
-            |turn| (self.chats.review.clone()).snapshot_before(self.chat.summary.clone(), turn);
+        let record = |_| {
+            (self.chats.review.clone())
+                .before_writing(self.chat.summary.clone(), self.activity.clone())
+        };
         OptionFuture::from(turn.map(record)).map(drop)
     }
 
@@ -166,7 +175,10 @@ impl Driver {
             user: user.as_deref(),
             bot: bot.as_deref(),
         };
-        chats.audit.record_answer(actor, &subject, &answer).await;
+        chats
+            .audit
+            .record_answer(actor, chat.id, &subject, &answer)
+            .await;
         match (subject, answer) {
             (Subject::Host { host, port }, Answer::AllowAlways) => {
                 chats.bots.list_host(chat.bot, &host, port).await

@@ -9,6 +9,7 @@ use berth_model::{
     Access, ApprovalId, ChatKind, ChatSummary, EnvironmentState, Event, Notice, Phase, Problem,
     Stop, StopReason, Subject,
 };
+use berth_workspace::Private;
 use futures::{FutureExt, StreamExt};
 use jiff::tz::TimeZone;
 use tokio::sync::{mpsc, oneshot};
@@ -17,6 +18,7 @@ use super::{Chats, masking::Masking, running::News};
 use crate::{
     Result,
     agents::{Conversation, LaunchRequest},
+    audit::Actor,
     chat_store::StoredChat,
     failure::internal,
     network::Approver,
@@ -28,13 +30,13 @@ pub type Signals = mpsc::UnboundedSender<News>;
 
 impl Chats {
     pub(super) async fn launch(
-        &self,
+        self: &Arc<Self>,
         chat: &StoredChat,
-        read_only: bool,
+        access: Access,
         resume: Option<String>,
         signals: Signals,
     ) -> News {
-        let request = match self.launch_request(chat, read_only, resume, &signals).await {
+        let request = match self.launch_request(chat, access, resume, &signals).await {
             Ok(request) => request,
             Err(problem) => return not_started(problem).into(),
         };
@@ -83,12 +85,11 @@ impl Chats {
         access: Access,
         signals: &Signals,
     ) {
-        let may_start = !matches!(access, Access::ReadOnly | Access::Plan);
         let place = chat.place();
         let waiting = || show(signals, Phase::SettingUp);
         match self
             .environments
-            .wait(chat.bot, &place, may_start, waiting)
+            .wait(chat.bot, &place, access.may_write(), waiting)
             .await
         {
             Ok(None) => return,
@@ -98,26 +99,66 @@ impl Chats {
         show(signals, Phase::Starting);
     }
 
+    async fn ask_gateway(
+        self: Arc<Self>,
+        chat: StoredChat,
+        signals: Signals,
+        mut subject: Subject,
+    ) -> bool {
+        let bot = chat.summary.bot;
+        self.projects
+            .check_push(bot, &chat.summary.place(), &mut subject)
+            .await;
+        let is_allowed = ask(signals, subject.clone()).await;
+        if let (
+            true,
+            Subject::Push {
+                repository,
+                updates,
+                ..
+            },
+        ) = (is_allowed, subject)
+        {
+            let (user, bot) = (
+                self.accounts.name(chat.owner).await.ok(),
+                self.bots.name(bot).await.ok(),
+            );
+            let actor = Actor {
+                user: user.as_deref(),
+                bot: bot.as_deref(),
+            };
+            self.audit.record_push(actor, &repository, &updates).await;
+        }
+        is_allowed
+    }
+
     async fn launch_request(
-        &self,
+        self: &Arc<Self>,
         stored: &StoredChat,
-        read_only: bool,
+        access: Access,
         resume: Option<String>,
         signals: &Signals,
     ) -> Result<LaunchRequest> {
         let chat = &stored.summary;
         let attachments = self.attachments.mount(chat).await;
         let mut launch = self.projects.launch_at(chat.bot, &chat.place()).await?;
-        launch.read_only = read_only;
+        let read_only = access == Access::ReadOnly;
+        launch.read_only = !access.may_write();
+        launch.scratch_home = read_only;
+        launch.private = Some(Private::Session(chat.id));
+        self.workspaces.wait_for_session(chat.id).await;
         launch.mounts.push(attachments.map_err(internal)?);
         let project = self.projects.get(chat.bot, chat.project).await?;
         let mut allowance = self
             .projects
             .equip(&mut launch, &project, Some(stored.owner))
             .await?;
-        let questions = signals.clone();
+        let (chats, asking, questions) = (self.clone(), stored.clone(), signals.clone());
         allowance.approver = Approver::Chat(Arc::new(move |subject| {
-            ask(questions.clone(), subject).boxed()
+            chats
+                .clone()
+                .ask_gateway(asking.clone(), questions.clone(), subject)
+                .boxed()
         }));
         launch
             .env
@@ -144,7 +185,7 @@ impl Chats {
                 &format!("\n\n# The user's own instructions, for every project\n\n{instructions}");
         }
         let failures = signals.clone();
-        let ready = (self.agents).require_ready(chat.bot, &chat.agent, stored.owner);
+        let ready = (self.agents).require_ready(chat.bot, &chat.agent, stored.models_of());
         Ok(LaunchRequest {
             setup: ready.await?,
             launch,
@@ -157,7 +198,7 @@ impl Chats {
             resume,
             conversation: Some(Conversation {
                 chat: chat.id,
-                owner: stored.owner,
+                models_of: stored.models_of(),
                 group: chat.kind == ChatKind::Discuss,
             }),
             allowance,

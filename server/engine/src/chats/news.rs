@@ -33,6 +33,16 @@ impl Driver {
             }
         }
         if has_ended {
+            if let Some(live) = &self.running.agent {
+                self.put_away(live, true);
+            }
+            let had_work = matches!(
+                inputs.last(),
+                Some(Input::ProcessEnded { had_work: true, .. })
+            );
+            if self.access().may_write() && (had_work || self.machine.has_unasked_calls()) {
+                self.clear_dead_locks();
+            }
             self.running = Running::default();
         }
         inputs

@@ -165,8 +165,11 @@ impl PromptBuilder<'_> {
     }
 
     async fn takes_images(&self) -> Result<bool, Stop> {
-        let StoredChat { summary, owner, .. } = self.chat;
-        let catalog = self.chats.catalogs.of_chat(summary, *owner).await;
+        let catalog = self
+            .chats
+            .catalogs
+            .of_chat(&self.chat.summary, self.chat.models_of())
+            .await;
         let catalog = catalog.or(Err(StopReason::Storage))?;
         let model = catalog.model(self.model.as_deref());
         Ok(self.live.agent.takes_images() && model.is_none_or(|it| it.takes_images != Some(false)))

@@ -5,12 +5,19 @@ use std::sync::Arc;
 use berth_acp::Runtime;
 use berth_chat::Command;
 use berth_model::{
-    Access, Author, Catalog, ChatKind, Draft, Field, Message, NewChat, Problem, ProjectState,
-    limits, validate,
+    Access, Author, Catalog, ChatKind, Draft, Field, Message, NewChat, Problem, ProjectId,
+    ProjectState, WorktreeChoice, limits, review::ReviewProblem, validate,
 };
+use futures::future::OptionFuture;
+use tokio::sync::OwnedMutexGuard;
 
 use super::{Chats, clean_text};
-use crate::{Result, bots::MemberBot, chat_store::NewRow};
+use crate::{
+    Result,
+    bots::MemberBot,
+    chat_store::{NewRow, StoredChat},
+    database::Statement,
+};
 
 impl Chats {
     pub async fn start(
@@ -20,11 +27,13 @@ impl Chats {
         draft: Draft,
     ) -> Result<()> {
         let id = chat.id;
+        let _locked = self.lock_for(&chat).await;
         if !self.store.exists(id).await? {
+            self.disk.require_room()?;
             // People can talk before the agent has a model.
             if !chat.discuss {
                 self.agents
-                    .require_ready(bot.id, &chat.agent, bot.user().id)
+                    .require_ready(bot.id, &chat.agent, Some(bot.user().id))
                     .await?;
             }
             self.create(bot, chat, draft.clone(), None).await?;
@@ -42,9 +51,72 @@ impl Chats {
         name: String,
     ) -> Result<()> {
         let id = chat.id;
+        let _locked = self.lock_for(&chat).await;
         let message = self.create(bot, chat, draft, Some(name)).await?;
         let chat = self.store.open(bot.login(), id).await?;
         self.command(&chat, Command::Send(message)).await
+    }
+
+    /// Held until the chat works, so that of two that start together the second finds the folder in use.
+    async fn lock_for(&self, chat: &NewChat) -> Option<OwnedMutexGuard<()>> {
+        let may_branch = chat.worktree_branch.is_some() || chat.worktree != WorktreeChoice::Never;
+        OptionFuture::from(may_branch.then(|| self.projects.lock_worktrees(chat.project))).await
+    }
+
+    /// Whether a chat that can write is at work in the project's own folder.
+    pub async fn is_folder_busy(&self, bot: &MemberBot, project: ProjectId) -> Result<bool> {
+        for StoredChat { summary, .. } in self.store.unfinished(Some(bot.id)).await? {
+            if summary.place() == project.into()
+                && let (state, _) = self.store.state(summary.id).await?
+                && state.turn.is_some()
+                && state.choices.access != Access::ReadOnly
+            {
+                return Ok(true);
+            }
+        }
+        Ok(self
+            .review
+            .has_background_work(bot.id, project.into())
+            .await)
+    }
+
+    async fn add_worktree(
+        &self,
+        bot: &MemberBot,
+        chat: &NewChat,
+        task: &str,
+    ) -> Result<Option<(String, Statement)>> {
+        let is_wanted = match chat.worktree {
+            _ if chat.worktree_branch.is_some() => true,
+            WorktreeChoice::Never => false,
+            // One that only reads gets in nobody's way, and should see the files as they are.
+            WorktreeChoice::IfBusy => {
+                chat.choices.access != Access::ReadOnly
+                    && self.is_folder_busy(bot, chat.project).await?
+            }
+            WorktreeChoice::Always => true,
+        };
+        if !is_wanted || self.store.exists(chat.id).await? {
+            return Ok(None);
+        }
+        self.projects.abandon_worktree(chat.id).await?;
+        let adding = async {
+            let branch = match &chat.worktree_branch {
+                Some(branch) => branch.clone(),
+                None => self.projects.branch_for(bot.id, chat.project, task).await?,
+            };
+            self.projects
+                .add_worktree(bot.id, chat.project, chat.id, &branch)
+                .await
+        };
+        match adding.await {
+            Err(Problem::Review(ReviewProblem::NoRepository | ReviewProblem::NoCommits))
+                if chat.worktree == WorktreeChoice::IfBusy && chat.worktree_branch.is_none() =>
+            {
+                Ok(None)
+            }
+            added => added.map(Some),
+        }
     }
 
     /// The agent leaves a given `name` alone. Returns the checked message.
@@ -71,28 +143,36 @@ impl Chats {
             .and_then(|name| jiff::tz::TimeZone::get(&name.trim().replace(' ', "_")).ok());
         chat.time_zone = zone.and_then(|zone| Some(zone.iana_name()?.to_owned()));
         let choices = &mut chat.choices;
-        let catalog = self.catalogs.for_member(bot, &chat.agent).await?;
+        let catalog = self
+            .catalogs
+            .for_member(bot, &chat.agent, chat.discuss)
+            .await?;
         require_offered(&catalog, choices.access)?;
         for id in [&choices.model, &choices.effort].into_iter().flatten() {
             validate::within(id, limits::ID_CHARS, Field::Request)?;
         }
+        // The default changes as models come and go, and a chat must not move to another unasked.
+        if choices.model.is_none() && berth_acp::profile(&chat.agent).traits.uses_connected_models {
+            choices.model.clone_from(&catalog.default_model);
+        }
         let model = catalog.model(choices.model.as_deref());
+        if chat.discuss && choices.model.is_some() && model.is_none() {
+            return Err(Problem::NotFound);
+        }
         choices.starting_effort = model.and_then(|model| model.remembered_effort.clone());
         let message = self.check_draft(bot, kind, draft).await?;
-        let mut row = NewRow {
+        let role = self.roles.find(bot.login(), chat.role).await?;
+        let keeps_title = name.is_some();
+        let title = name.unwrap_or_else(|| message.headline());
+        let (worktree, with) = self.add_worktree(bot, &chat, &title).await?.unzip();
+        let row = NewRow {
             kind,
-            keeps_title: name.is_some(),
-            title: name.unwrap_or_else(|| message.headline()),
-            role: self.roles.find(bot.login(), chat.role).await?,
-            worktree: None,
+            keeps_title,
+            title,
+            role,
+            worktree,
+            with,
         };
-        if let Some(branch) = &chat.worktree_branch {
-            row.worktree = Some(
-                self.projects
-                    .add_worktree(bot.id, chat.project, chat.id, branch)
-                    .await?,
-            );
-        }
         self.store.create(bot, chat, row).await?;
         Ok(message)
     }

@@ -5,7 +5,7 @@ use std::{path::Path, sync::Arc, time::Duration};
 use anyhow::{Context, bail, ensure};
 use sqlx::{Executor, any::AnyPoolOptions};
 
-use super::{Database, leader_lock::LeaderLock};
+use super::{Database, leader_lock::LeaderLock, reserve::Reserve};
 
 const SQLITE_FILE: &str = "berth.db";
 
@@ -77,11 +77,15 @@ fn sqlite(data_dir: &Path) -> anyhow::Result<Database> {
             .connect_lazy(&url)
     };
     Ok(Database {
-        writer: pool(1, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")?,
-        streaming_writer: pool(1, "PRAGMA synchronous = NORMAL")?,
+        writer: pool(
+            1,
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON",
+        )?,
+        streaming_writer: pool(1, "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")?,
         readers: pool(4, "PRAGMA query_only = ON")?,
         write_lock: Arc::default(),
         group_commit: Arc::default(),
+        reserve: Some(Arc::new(Reserve::new(data_dir))),
         leader_lock: None,
     })
 }
@@ -94,6 +98,7 @@ async fn postgres(url: &str) -> anyhow::Result<Database> {
         writer: lock.writer.clone(),
         write_lock: Arc::default(),
         group_commit: Arc::default(),
+        reserve: None,
         leader_lock: Some(lock),
     })
 }

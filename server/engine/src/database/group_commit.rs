@@ -49,11 +49,7 @@ impl Database {
             return Ok(());
         };
         // Another caller's statement may have been the cause.
-        let mut transaction = self.begin(durability).await?;
-        for statement in statements {
-            transaction.run(statement).await?;
-        }
-        transaction.commit().await
+        self.run_alone(durability, &statements).await.map(drop)
     }
 
     fn enqueue(&self, waiting: Waiting) {

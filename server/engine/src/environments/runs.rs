@@ -215,9 +215,11 @@ impl Environments {
         let running = active.clone();
         self.tasks.spawn(async move {
             let _ending = running.ended.clone().drop_guard();
+            let writing = environments.review.begin_writing(bot, &place, None).await;
             let state = environments
                 .follow(&running, &project, launch, allowance)
                 .await;
+            drop(writing);
             let _ = environments.store(&running, &project, &place, state).await;
             environments.active.lock().unwrap().remove(&place);
             environments.changes.announce(Topic::Environments(bot));

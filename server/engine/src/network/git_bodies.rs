@@ -29,12 +29,30 @@ pub fn updates(mut body: &[u8]) -> Option<Vec<RefUpdate>> {
                 updates.push(RefUpdate {
                     name: name.to_owned(),
                     deletes: new.bytes().all(|digit| digit == b'0'),
+                    old: old.to_owned(),
+                    new: new.to_owned(),
+                    ..RefUpdate::default()
                 });
             }
             _ => return None,
         }
         body = &body[length..];
     }
+}
+
+/// The report that rejects every ref of this push, in the side band if the push asks for that.
+pub fn rejection(push: &[u8], why: &str) -> Option<Vec<u8>> {
+    let packet = |line: &str| format!("{:04x}{line}", line.len() + 4);
+    let refs = updates(push)?.into_iter();
+    let lines = refs.map(|it| format!("ng {} {why}\n", it.name));
+    let lines = ["unpack ok\n".into()].into_iter().chain(lines);
+    let report = lines.map(|it| packet(&it)).chain(["0000".into()]);
+    let abilities = push.split(|byte| *byte == 0).nth(1)?;
+    let report = match String::from_utf8_lossy(abilities).contains(" side-band-64k") {
+        true => String::from_iter(report.map(|it| packet(&format!("\x01{it}")))) + "0000",
+        false => report.collect(),
+    };
+    Some(report.into())
 }
 
 fn is_hex(digits: &str) -> bool {

@@ -9,7 +9,7 @@ use secrecy::SecretString;
 
 use super::{
     Approver,
-    git_bodies::updates,
+    git_bodies::{rejection, updates},
     git_lfs::{self, BATCH},
 };
 
@@ -30,18 +30,18 @@ impl Token {
         lfs_files: usize,
     ) -> Result<(), &'static str> {
         match &self.approver {
-            Approver::PushRequested => Ok(()),
             Approver::Nobody => Err(NO_APPROVER),
-            Approver::Chat(ask) => {
+            Approver::Chat(ask) | Approver::PushRequested(ask) => {
                 let allowed = ask(Subject::Push {
                     repository,
                     updates,
                     lfs_files,
+                    always_asks: false,
                 });
                 allowed
                     .await
                     .then_some(())
-                    .ok_or("The push was not approved.")
+                    .ok_or("The push was not approved in Berth.")
             }
         }
     }
@@ -111,6 +111,17 @@ impl Credential for Token {
             .then_some(git_lfs::without_tokens)
     }
 
+    /// After a 403 git would print "Everything up-to-date".
+    fn refusal(&self, request: Preview<'_>, why: &str) -> Option<http::Response<Vec<u8>>> {
+        let is_push = request.url.path().ends_with("/git-receive-pack")
+            && (request.headers.get("content-type"))
+                .is_some_and(|it| it == "application/x-git-receive-pack-request");
+        let report = rejection(request.body_start, why).filter(|_| is_push)?;
+        let answer = http::Response::builder();
+        let answer = answer.header("content-type", "application/x-git-receive-pack-result");
+        answer.body(report).ok()
+    }
+
     fn streams(&self) -> bool {
         true
     }
@@ -147,7 +158,7 @@ impl Credential for Token {
                 let updates = updates(request.body_start).filter(|_| is_plain);
                 let repository =
                     format!("{}{repository}", request.url.origin().ascii_serialization());
-                if let (Approver::Chat(_), None) = (&self.approver, &updates) {
+                if updates.is_none() {
                     return Err(
                         "Berth cannot show this push for approval. Push at most 50 refs at a time.",
                     );

@@ -6,13 +6,23 @@ use std::{
     path::Path,
 };
 
-use berth_model::{Field, Problem, Project, ProjectSource, validate};
+use berth_model::{BotId, Field, Problem, Project, ProjectSource, validate};
 use berth_workspace::{AttachFault, Mount};
 
 use super::Projects;
 use crate::Result;
 
 impl Projects {
+    /// Those that exist.
+    pub async fn attached_folders(&self, bot: BotId) -> Result<Vec<Mount>> {
+        let projects = self.of_bot(bot).await?;
+        Ok(projects
+            .iter()
+            .filter_map(attached_folder)
+            .filter(|folder| folder.host.is_dir())
+            .collect())
+    }
+
     pub(super) async fn attachable(&self, folder: &str) -> Result<String> {
         let folder = validate::value(folder, Field::Folder)?;
         let path = match (folder.strip_prefix("~/"), std::env::home_dir()) {

@@ -32,13 +32,15 @@ const SILENCE_LIMIT: Duration = Duration::from_secs(300);
 const ERROR_LINES: usize = 6;
 const FETCHING_PARTS: &str = "Submodules, Git LFS";
 
-/// The clone is moved to its name only when whole. Loopback goes through the gateway too, since
+/// The clone is moved to its name only when whole, with a mark by which a restart knows it.
+/// Loopback goes through the gateway too, since
 /// the address means the server's and not the container's. Git LFS's files and submodules come afterwards.
 const SCRIPT: &str = r#"
 unset no_proxy NO_PROXY
+[ "$(cat "$3/.git/berth-clone" 2>/dev/null)" != "$2" ] || exit 0
 rm -rf -- "$2"
 GIT_TERMINAL_PROMPT=0 git -c filter.lfs.process= -c filter.lfs.smudge= -c filter.lfs.clean= -c filter.lfs.required=false \
-    clone --progress -- "$1" "$2" && mv -T -- "$2" "$3" && exit
+    clone --progress -- "$1" "$2" && echo "$2" >"$2/.git/berth-clone" && mv -T -- "$2" "$3" && exit
 rm -rf -- "$2"
 exit 1
 "#;
@@ -82,7 +84,7 @@ impl Projects {
         Ok(())
     }
 
-    pub async fn resume_clones(self: &Arc<Self>) -> Result<()> {
+    pub(super) async fn resume_clones(self: &Arc<Self>) -> Result<()> {
         for bot in self.bots.ids().await? {
             for project in self.of_bot(bot).await? {
                 if let ProjectState::Cloning { .. } = project.state {
@@ -173,8 +175,14 @@ impl Projects {
 #[async_trait]
 impl Listener for Projects {
     async fn hear(self: Arc<Self>, announcement: &Announcement) -> Result<()> {
-        if let Announcement::BotDeleted(deleted) = announcement {
-            (self.clones.lock().unwrap()).retain(|(bot, _), _| bot != deleted);
+        match announcement {
+            Announcement::BotDeleted(deleted) => {
+                (self.clones.lock().unwrap()).retain(|(bot, _), _| bot != deleted)
+            }
+            Announcement::McpNameFreed(bot, name) => {
+                self.remove_rules_of_server(*bot, name).await?
+            }
+            _ => {}
         }
         Ok(())
     }

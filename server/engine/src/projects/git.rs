@@ -1,12 +1,14 @@
-//! Branches, worktrees, commits, pulls and pushes, as a person asks for them from the page.
+//! Branches, pulls and pushes, as a person asks for them from the page.
+
+use std::sync::Arc;
 
 use berth_gateway::ProxyEndpoint;
 use berth_model::{
-    BotId, ChatId, Field, Network, Problem, ProjectId, ProjectSource, ProjectState,
-    review::{Branch, FilePath, Identity, Place, Pulled, ReviewProblem, UnsavedWork, Worktree},
-    validate,
+    BotId, Field, Network, Problem, ProjectId, ProjectSource, ProjectState, Subject,
+    review::{Branch, Identity, Place, Pulled, PushPlan, ReviewProblem, UnsavedWork, Worktree},
 };
 use berth_review::Folder;
+use futures::FutureExt;
 
 use super::Projects;
 use crate::{
@@ -28,32 +30,6 @@ impl Projects {
     pub async fn worktrees(&self, bot: &MemberBot, project: ProjectId) -> Result<Vec<Worktree>> {
         let folder = self.folder(bot.id, &project.into()).await?;
         in_repository(folder.worktrees().await)
-    }
-
-    /// Makes the chat's worktree, unless an earlier try has. Returns its directory.
-    pub async fn add_worktree(
-        &self,
-        bot: BotId,
-        project: ProjectId,
-        chat: ChatId,
-        branch: &str,
-    ) -> Result<String> {
-        let folder = self.folder(bot, &project.into()).await?;
-        let directory = berth_review::worktree_directory(chat);
-        let worktrees = folder.worktrees().await?;
-        if worktrees.iter().all(|it| it.directory != directory) {
-            let branch = validate::value(branch, Field::Name)?;
-            self.changed(bot, folder.add_worktree(chat, branch).await)?;
-        }
-        // The chat starts without them, and says what it lacks.
-        let place = Place {
-            project,
-            worktree: Some(directory.clone()),
-        };
-        let _ = self
-            .complete(bot, &place, None, KeptHosts::Of(project))
-            .await;
-        Ok(directory)
     }
 
     /// What deleting the project, or else the whole bot, would lose. An attached folder loses nothing.
@@ -85,29 +61,14 @@ impl Projects {
         Ok(work)
     }
 
-    async fn committer(&self, bot: &MemberBot) -> Result<Identity> {
+    pub(super) async fn committer(&self, bot: &MemberBot) -> Result<Identity> {
         let identity = self.accounts.git_identity(bot.login()).await?;
         identity.ok_or(Problem::Empty(Field::Email))
     }
 
-    /// Returns the commit's id. Give both names of a rename.
-    pub async fn commit(
-        &self,
-        bot: &MemberBot,
-        place: Place,
-        paths: &[FilePath],
-        message: &str,
-    ) -> Result<String> {
-        let identity = self.committer(bot).await?;
-        let folder = self.folder(bot.id, &place).await?;
-        let commit = || folder.commit(paths, message, &identity);
-        let committed = self.with_lfs(bot.id, &place, commit).await;
-        self.changed(bot.id, Ok(())).and(committed)
-    }
-
     pub async fn pull(&self, bot: &MemberBot, place: Place) -> Result<Pulled> {
         let identity = self.committer(bot).await?;
-        let (folder, endpoint) = self.online(bot, &place, Approver::Nobody).await?;
+        let (folder, endpoint) = self.online(bot.id, &place, Approver::Nobody).await?;
         let before = folder.current_commit().await?;
         let pulled = self.changed(bot.id, folder.pull(&identity).await);
         let pulled = pulled.map_err(|problem| explained(problem, &endpoint))?;
@@ -122,13 +83,32 @@ impl Projects {
     }
 
     /// An agent can change the address. With the one that the user was `shown`, it refuses if the push would now go elsewhere.
-    pub async fn push(&self, bot: &MemberBot, place: Place, shown: Option<String>) -> Result<()> {
-        let (folder, endpoint) = self.online(bot, &place, Approver::PushRequested).await?;
+    pub async fn push(&self, bot: &MemberBot, place: Place, shown: Option<PushPlan>) -> Result<()> {
+        let (audit, pusher) = (self.audit.clone(), bot.clone());
+        let record = move |subject| {
+            let (audit, pusher) = (audit.clone(), pusher.clone());
+            let recording = async move {
+                if let Subject::Push {
+                    repository,
+                    updates,
+                    ..
+                } = subject
+                {
+                    audit
+                        .record_push(pusher.actor(), &repository, &updates)
+                        .await;
+                }
+                true
+            };
+            recording.boxed()
+        };
+        let (folder, endpoint) = self
+            .online(bot.id, &place, Approver::PushRequested(Arc::new(record)))
+            .await?;
         let push = || async {
             match &shown {
-                Some(shown) if *shown != folder.remote_url(true).await? => {
-                    let paths = FilePath::new(".git/config").into_iter().collect();
-                    Err(ReviewProblem::ChangedMeanwhile { paths })
+                Some(shown) if *shown != folder.push_plan().await? => {
+                    Err(ReviewProblem::PushChanged)
                 }
                 _ => folder.push().await,
             }
@@ -138,16 +118,39 @@ impl Projects {
         self.changed(bot.id, Ok(())).and(pushed)
     }
 
+    /// Adds what decides about an agent's push. One that cannot be checked asks.
+    pub async fn check_push(&self, bot: BotId, place: &Place, subject: &mut Subject) {
+        let Subject::Push {
+            repository,
+            updates,
+            always_asks,
+            ..
+        } = subject
+        else {
+            return;
+        };
+        *always_asks = self
+            .get(bot, place.project)
+            .await
+            .map_or(true, |it| it.asks_every_push);
+        if !updates.is_empty()
+            && let Ok((folder, _endpoint)) = self.online(bot, place, Approver::Nobody).await
+            && let Err(problem) = folder.check_push(repository, updates).await
+        {
+            tracing::info!(%problem, "a push could not be checked");
+        }
+    }
+
     async fn online(
         &self,
-        bot: &MemberBot,
+        bot: BotId,
         place: &Place,
         approver: Approver,
     ) -> Result<(Folder<'_>, ProxyEndpoint)> {
-        if bot.settings.network == Network::None {
+        if self.bots.settings(bot).await?.network == Network::None {
             return Err(Problem::NetworkOff);
         }
-        let mut launch = self.launch_at(bot.id, place).await?;
+        let mut launch = self.launch_at(bot, place).await?;
         let allowance = Allowance {
             approver,
             kept_hosts: KeptHosts::Of(place.project),

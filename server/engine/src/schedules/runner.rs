@@ -7,7 +7,9 @@
 use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-use berth_model::{ChatId, Draft, NewChat, Problem, ScheduleId, Stop, StopReason, Timestamp};
+use berth_model::{
+    ChatId, Draft, NewChat, Problem, ScheduleId, Stop, StopReason, Timestamp, WorktreeChoice,
+};
 use sqlx::FromRow;
 
 use super::{Schedules, StoredSchedule, timing::Parsed};
@@ -113,6 +115,9 @@ impl Schedules {
                 Err(Problem::PlanUnsupported) => StopReason::AccessUnavailable.into(),
                 Err(Problem::SandboxUnavailable { reason, .. }) => not_started(&reason),
                 Err(Problem::ProjectNotReady) => not_started("The project is not ready."),
+                Err(problem @ Problem::Review(_)) => {
+                    not_started(&format!("Its worktree could not be made: {problem}"))
+                }
                 Err(_) => not_started("Its role is gone, or its owner may no longer use this bot."),
             };
             self.end_run(&run, stop).await?;
@@ -133,6 +138,7 @@ impl Schedules {
             choices: schedule.choices,
             discuss: false,
             worktree_branch: None,
+            worktree: WorktreeChoice::IfBusy,
             time_zone: Some(schedule.timing.time_zone),
         };
         let draft = Draft {
@@ -150,6 +156,10 @@ impl Listener for Schedules {
     async fn hear(self: Arc<Self>, announcement: &Announcement) -> Result<()> {
         match announcement {
             Announcement::TurnEnded(chat) => self.end_finished_runs(Some(*chat)).await?,
+            Announcement::AccessLost(user, of) => {
+                self.pause_where(|bot, owner, _| owner == *user && of.is_none_or(|of| of == bot))
+                    .await?
+            }
             // A run that stayed open without its chat would be started again.
             Announcement::DeletingChat(chat) => {
                 self.end_finished_runs(Some(*chat)).await?;

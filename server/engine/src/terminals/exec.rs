@@ -30,10 +30,13 @@ impl Terminals {
         if command.is_empty() {
             return Err(Problem::Empty(Field::Command));
         }
+        let terminal = self.review.use_terminal(bot.id);
+        terminal.typed();
         let launch = self.launch(bot.id).await?;
         let (container, endpoint) = self
             .start(Launch { command, ..launch }, bot.user().id)
             .await?;
+        terminal.runs_in(&container.process, 0);
         let Container {
             mut stdin,
             stdout,
@@ -76,7 +79,7 @@ impl Terminals {
                 () = output.closed() => {}
                 () = terminals.clone().until_barred(bot.clone()) => {}
             }
-            drop(endpoint);
+            drop((endpoint, terminal));
         });
         Ok(futures::stream::poll_fn(move |context| outputs.poll_recv(context)).boxed())
     }

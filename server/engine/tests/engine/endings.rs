@@ -45,7 +45,7 @@ async fn switching_an_mcp_server_off_waits_for_the_next_turn() {
     let server: McpServer = serde_json::from_value(server).unwrap();
     world
         .admin
-        .save_mcp_server(world.bot, server.clone())
+        .save_mcp_server(world.bot, server.clone(), None)
         .await
         .unwrap();
     world

@@ -90,7 +90,7 @@ impl World {
             .unwrap()
             .id;
         admin
-            .save_connected_model(connected_model(&model_url))
+            .save_connected_model(connected_model(&model_url), None)
             .await
             .unwrap();
         Self {
@@ -148,6 +148,7 @@ impl World {
             },
             discuss: false,
             worktree_branch: None,
+            worktree: WorktreeChoice::Never,
             time_zone: None,
         }
     }

@@ -69,7 +69,13 @@ async fn changes_made_while_another_chat_worked_are_unattributed() {
         .unwrap();
     assert_eq!(
         preview.iter().map(|file| file.reversal).collect::<Vec<_>>(),
-        [Reversal::Unattributed { overlapping: false }; 2]
+        [
+            Reversal::Clean,
+            Reversal::Unattributed {
+                overlapping: false,
+                doubt: Doubt::OtherChat
+            }
+        ]
     );
 }
 
@@ -86,11 +92,11 @@ async fn a_removed_worktree_leaves_no_snapshots_behind() {
         .await;
     changes(&world, chat, 1).await;
     let stores = || {
-        let home = world
+        let private = world
             .settings
             .data_dir
-            .join(format!("bots/{}/home", world.bot));
-        let entries = std::fs::read_dir(home.join(".local/state/berth/snapshots")).unwrap();
+            .join(format!("bots/{}/private", world.bot));
+        let entries = std::fs::read_dir(private.join("snapshots")).unwrap();
         entries
             .flatten()
             .filter(|entry| entry.path().is_dir())
@@ -111,7 +117,7 @@ async fn a_removed_worktree_leaves_no_snapshots_behind() {
     let directory = berth_review::worktree_directory(chat.id);
     world
         .admin
-        .remove_worktree(world.bot, world.project, directory, true)
+        .remove_worktree(world.bot, world.project, directory, true, None)
         .await
         .unwrap();
     assert_eq!(stores(), 1);

@@ -64,7 +64,7 @@ async fn many_missed_runs_are_made_up_once() {
     );
     world
         .admin
-        .save_schedule(world.bot, yearly.clone())
+        .save_schedule(world.bot, yearly.clone(), None)
         .await
         .unwrap();
     let next_at = world.admin.schedules(world.bot).await.unwrap()[0].next_at;
@@ -101,7 +101,7 @@ async fn runs_do_not_overlap_across_a_restart_and_a_cut_answer_fails() {
     };
     world
         .admin
-        .save_schedule(world.bot, paused.clone())
+        .save_schedule(world.bot, paused.clone(), None)
         .await
         .unwrap();
     world

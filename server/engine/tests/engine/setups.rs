@@ -24,6 +24,7 @@ async fn pasted_hosts_are_tidied() {
                 hosts,
                 ..BotSettings::default()
             },
+            None,
         )
         .await
         .unwrap();
@@ -43,7 +44,10 @@ async fn pasted_hosts_are_tidied() {
         ..BotSettings::default()
     };
     assert_eq!(
-        world.admin.save_bot_settings(world.bot, settings).await,
+        world
+            .admin
+            .save_bot_settings(world.bot, settings, None)
+            .await,
         Err(Problem::Malformed(Field::Host))
     );
 }
@@ -70,7 +74,10 @@ async fn a_model_has_at_most_twenty_reasoning_levels() {
             efforts: (0..count).map(|level| format!("level{level}")).collect(),
             ..connected_model(&world.model_url)
         };
-        assert_eq!(world.admin.save_connected_model(model).await.err(), problem);
+        assert_eq!(
+            world.admin.save_connected_model(model, None).await.err(),
+            problem
+        );
     }
 }
 
@@ -84,7 +91,7 @@ async fn a_saved_key_never_follows_an_address_and_private_ones_are_for_administr
         ..saved.clone()
     };
     assert_eq!(
-        world.admin.save_connected_model(moved).await,
+        world.admin.save_connected_model(moved, None).await,
         Err(Problem::SecretNeededForNewAddress)
     );
 
@@ -95,7 +102,7 @@ async fn a_saved_key_never_follows_an_address_and_private_ones_are_for_administr
     );
     assert_eq!(
         member
-            .save_connected_model(connected_model(&world.model_url))
+            .save_connected_model(connected_model(&world.model_url), None)
             .await,
         Err(Problem::PrivateAddress)
     );
@@ -135,6 +142,7 @@ async fn no_secret_is_stored_in_the_clear_and_a_deleted_bot_leaves_nothing() {
                 enabled: false,
                 transport,
             },
+            None,
         )
         .await
         .unwrap();
@@ -145,7 +153,10 @@ async fn no_secret_is_stored_in_the_clear_and_a_deleted_bot_leaves_nothing() {
         ..CustomCredential::default()
     };
     let custom = custom_agent(vec![credential]);
-    admin.save_custom_agent(bot, None, custom).await.unwrap();
+    admin
+        .save_custom_agent(bot, None, custom, None)
+        .await
+        .unwrap();
 
     let shown = serde_json::to_string(&(
         admin.git_tokens(bot).await,
@@ -170,7 +181,7 @@ async fn no_secret_is_stored_in_the_clear_and_a_deleted_bot_leaves_nothing() {
                 .await,
         )
         .await;
-    admin.delete_bot(bot).await.unwrap();
+    admin.delete_bot(bot, None).await.unwrap();
     for folder in ["bots", "attachments"] {
         assert!(
             !world
@@ -197,7 +208,7 @@ async fn a_model_connected_later_works_in_a_chat_that_is_already_open() {
     };
     world
         .admin
-        .save_connected_model(second.clone())
+        .save_connected_model(second.clone(), None)
         .await
         .unwrap();
     world
@@ -224,7 +235,7 @@ async fn removing_a_custom_agent_is_audited_like_saving_it() {
     };
     let agent = world
         .admin
-        .save_custom_agent(world.bot, None, custom)
+        .save_custom_agent(world.bot, None, custom, None)
         .await
         .unwrap();
     world
@@ -270,7 +281,7 @@ async fn a_name_is_taken_whatever_its_case() {
                 has_secret: false,
             },
         };
-        admin.save_mcp_server(world.bot, server).await.err()
+        admin.save_mcp_server(world.bot, server, None).await.err()
     };
     assert_eq!(save_server("docs").await, None);
     assert_eq!(save_server("Docs").await, taken);
@@ -290,7 +301,7 @@ async fn renaming_a_credential_never_loses_its_secret() {
         let custom = custom_agent(variables.map(credential).into());
         (world
             .admin
-            .save_custom_agent(world.bot, id.cloned(), custom))
+            .save_custom_agent(world.bot, id.cloned(), custom, None))
         .await
     };
     let id = save(None, ["MY_KYE", "OTHER"], "dummy").await.unwrap();

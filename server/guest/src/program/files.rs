@@ -154,6 +154,8 @@ impl Folder {
             readable: kind == Kind::Link || may_read().is_ok(),
             bytes: found.st_size as u64,
             modified: (found.st_mtime, found.st_mtime_nsec as u32),
+            changed_at: found.st_ctime * 1000 + found.st_ctime_nsec as i64 / 1_000_000,
+            mode: found.st_mode & 0o777,
         })
     }
 

@@ -8,6 +8,7 @@
 
 mod commands;
 mod files;
+mod mirror;
 mod network;
 mod processes;
 mod writing;
@@ -67,6 +68,8 @@ fn main() -> io::Result<()> {
 /// Returns the lifeline, if there is one.
 fn settle_in() -> io::Result<Option<File>> {
     rustix::thread::set_name(c"berth-guest")?;
+    // Commands inherit it, so the kernel kills them and not the server when memory runs out.
+    let _ = fs::write("/proc/self/oom_score_adj", "1000");
     process::set_child_subreaper(Some(process::getpid()))?;
     for descriptor in processes::numbered("/proc/self/fd").filter(|number| *number > 2) {
         // SAFETY: the call takes no pointer, and only fails for a number that has been closed.
@@ -109,6 +112,11 @@ impl Guest {
                     processes::memory_kills().saturating_sub(self.earlier_memory_kills.get());
                 reply(control, Ok(kills)).await;
             }
+            Request::Written => reply(control, Ok(processes::written())).await,
+            Request::Freeze => {
+                processes::signal(-1, libc::SIGSTOP);
+                reply(control, Ok(())).await;
+            }
             Request::Connect { port } => network::connect(port, call).await,
             Request::File { file, action } => {
                 if let Err(failure) = files::serve(file, action, control, call.data).await {
@@ -124,6 +132,9 @@ impl Guest {
                 // This fails on a read-only mount, where a command then says what it cannot do.
                 let _ = fs::set_permissions(folder, Permissions::from_mode(0o700));
             }
+        }
+        if let Some((folder, original)) = &setup.mirror {
+            mirror::fill(folder.as_ref(), original.as_ref())?;
         }
         if let limit @ Some(_) = setup.process_limit {
             let limit = Rlimit {

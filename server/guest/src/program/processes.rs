@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::time::Duration;
 
-use berth_guest::ProcessEntry;
+use berth_guest::{ProcessEntry, Written};
 use rustix::process::{Resource, getrlimit, setrlimit};
 
 const COMMAND_LINE_BYTES: u64 = 4096;
@@ -41,6 +41,30 @@ pub fn memory_kills() -> u64 {
     };
     let files = ["memory.events", "memory/memory.oom_control"];
     files.into_iter().find_map(count).unwrap_or(0)
+}
+
+/// A process's counts include those of the children that it has waited for.
+pub fn written() -> Written {
+    // SAFETY: the structure holds only numbers, and outlives the call.
+    let reaped = unsafe {
+        let mut usage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_CHILDREN, &raw mut usage);
+        usage.ru_oublock as u64 * 512
+    };
+    let mut written = Written {
+        stored: reaped,
+        anywhere: reaped,
+    };
+    for counts in others().flat_map(|pid| fs::read_to_string(format!("/proc/{pid}/io"))) {
+        let count = |name| {
+            counts
+                .lines()
+                .find_map(|line| line.strip_prefix(name)?.parse().ok())
+        };
+        written.stored += count("write_bytes: ").unwrap_or(0);
+        written.anywhere += count("wchar: ").unwrap_or(0);
+    }
+    written
 }
 
 pub async fn kill_all() {
@@ -99,7 +123,7 @@ fn parent_and_session(pid: i32) -> Option<(i32, i32)> {
     Some((fields.nth(1)?.parse().ok()?, fields.nth(1)?.parse().ok()?))
 }
 
-fn signal(pid: i32, signal: i32) -> bool {
+pub fn signal(pid: i32, signal: i32) -> bool {
     // SAFETY: the call takes no pointer.
     unsafe { libc::kill(pid, signal) == 0 }
 }

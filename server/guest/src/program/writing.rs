@@ -71,11 +71,7 @@ pub async fn write(
             Ok(old) if old.is_file() => old.mode() & 0o7777,
             _ => file.metadata()?.mode() & 0o7777,
         };
-        let mode = match options.executable {
-            Some(true) if mode & 0o100 == 0 => mode | (mode & 0o444) >> 2,
-            Some(false) if mode & 0o100 != 0 => mode & !0o111,
-            _ => mode,
-        };
+        let mode = options.mode.unwrap_or(mode);
         if mode != file.metadata()?.mode() & 0o7777 {
             file.set_permissions(Permissions::from_mode(mode))?;
         }

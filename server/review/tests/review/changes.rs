@@ -45,11 +45,11 @@ async fn a_turn_lists_its_changes_and_leaves_the_repository_alone() {
 #[tokio::test]
 async fn nested_repositories_and_submodules_count_by_their_own_rules() {
     let nested = format!(
-        "git init -qb main; mkdir sub; (cd sub; {REPOSITORY}); git add sub; mkdir -p x/inner; cd x/inner; git init -q; echo secret >.git/info/exclude; git init -q deep"
+        "git init -qb main; mkdir sub; (cd sub; {REPOSITORY}); git add sub; mkdir -p x/inner; cd x/inner; git init -q; echo dist >.git/info/exclude; git init -q deep"
     );
     let project = Project::new(&nested).await;
     let (_, changes) = project
-        .turn("echo c >sub/b; echo 1 | tee x/inner/{new,secret,deep/new}")
+        .turn("echo c >sub/b; mkdir x/inner/dist; echo 1 | tee x/inner/{new,dist/made,deep/new}")
         .await;
     assert_eq!(
         changes,
@@ -125,21 +125,21 @@ async fn snapshots_outlast_rivals_kills_and_gc_and_go_with_their_chat() {
     ))
     .await;
     let (folder, other) = (project.folder(), ChatId::random());
-    let (one, two) = tokio::join!(folder.snapshot(project.chat), folder.snapshot(other));
+    let (one, two) = tokio::join!(folder.record(project.chat), folder.record(other));
     assert_eq!(one.unwrap(), two.unwrap());
     // What a killed git leaves behind.
     project
-        .sh("cd ~/.local/state/berth/snapshots/*/; echo half >index.lock")
+        .sh_in_snapshots("cd */; echo half >index.lock")
         .await;
     let (turn, changes) = project
         .turn("echo c >b; git gc -q --prune=now; rm -rf .git")
         .await;
     assert_eq!(changes, ["Modified b +1 -1"]);
     let scope = Scope::Turns(vec![turn]);
-    folder.snapshot(other).await.unwrap();
+    folder.record(other).await.unwrap();
     folder.forget(other).await.unwrap();
     assert_eq!(described(&folder.changes(&scope).await.unwrap()), changes);
-    folder.snapshot(other).await.unwrap();
+    folder.record(other).await.unwrap();
     folder.forget(project.chat).await.unwrap();
     assert_eq!(
         folder.changes(&scope).await,
@@ -147,9 +147,7 @@ async fn snapshots_outlast_rivals_kills_and_gc_and_go_with_their_chat() {
     );
     folder.forget(other).await.unwrap();
     assert_eq!(
-        project
-            .sh("find ~/.local/state/berth/snapshots -mindepth 1 -type d")
-            .await,
+        project.sh_in_snapshots("find -mindepth 1 -type d").await,
         ""
     );
 }
@@ -173,10 +171,10 @@ fn a_path_survives_json_and_stays_below_its_folder() {
 async fn a_snapshot_that_is_killed_half_way_spoils_nothing() {
     let project = Project::new("for n in {1..3000}; do echo $n >f$n; done").await;
     let folder = project.folder();
-    let writing = "until compgen -G ~/'.local/state/berth/snapshots/*/index*'; do sleep 0.01; done";
+    let writing = "until compgen -G '*/index*'; do sleep 0.01; done";
     tokio::select! {
-        _ = project.sh(writing) => {}
-        _ = folder.snapshot(project.chat) => {}
+        _ = project.sh_in_snapshots(writing) => {}
+        _ = folder.record(project.chat) => {}
     }
     let (_, changes) = project.turn("echo more >>f1").await;
     assert_eq!(changes, ["Modified f1 +1 -0"]);

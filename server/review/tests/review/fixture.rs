@@ -1,8 +1,8 @@
 use std::time::Duration;
 
 use berth_model::{BotId, ChatId, review::*};
-use berth_review::Folder;
-use berth_workspace::{Bubblewrap, Launch, run};
+use berth_review::{Circumstances, ClosedSpan, Folder, OpenSpan, Result};
+use berth_workspace::{Bubblewrap, Launch, Private, run};
 use tempfile::TempDir;
 
 pub const REPOSITORY: &str =
@@ -53,6 +53,15 @@ impl Project {
         self.sh_in(self.launch(), script).await
     }
 
+    pub async fn sh_in_snapshots(&self, script: &str) -> String {
+        let launch = Launch {
+            private: Some(Private::Snapshots),
+            ..self.launch()
+        };
+        self.sh_in(launch, &format!("cd /var/berth/snapshots; {script}"))
+            .await
+    }
+
     pub async fn sh_in(&self, launch: Launch, script: &str) -> String {
         let script = format!("mkdir -p p; cd p\n{script}");
         let command = ["bash", "--norc", "-ec", &script].map(String::from).into();
@@ -74,7 +83,7 @@ impl Project {
     }
 
     pub async fn turn(&self, script: &str) -> (TurnSnapshots, Vec<String>) {
-        let before = self.folder().snapshot(self.chat).await.unwrap();
+        let before = self.folder().record(self.chat).await.unwrap();
         self.sh(script).await;
         let (turn, changes) = self.folder().finish_turn(self.chat, before).await.unwrap();
         (turn, described(&changes))
@@ -87,6 +96,78 @@ impl Project {
 
     pub async fn assert_nothing_ran(&self) {
         assert_eq!(self.sh("cat ~/ran 2>/dev/null || true").await, "");
+    }
+}
+
+/// The steps that the engine takes one after the other.
+pub trait Whole {
+    async fn record(&self, chat: ChatId) -> Result<SnapshotId>;
+    async fn close(&self, chat: ChatId, before: SnapshotId) -> Result<(SnapshotId, ClosedSpan)>;
+    async fn finish_turn(
+        &self,
+        chat: ChatId,
+        before: SnapshotId,
+    ) -> Result<(TurnSnapshots, Vec<Change>)>;
+    async fn rewind(
+        &self,
+        chat: ChatId,
+        turns: &[Span],
+        chosen: &[RewindFile],
+    ) -> Result<TurnSnapshots>;
+    async fn commit_whole(
+        &self,
+        paths: &[FilePath],
+        message: &str,
+        identity: &Identity,
+    ) -> Result<String>;
+}
+
+impl Whole for Folder<'_> {
+    async fn record(&self, chat: ChatId) -> Result<SnapshotId> {
+        Ok(self.snapshot(&[chat], Vec::new()).await?.0)
+    }
+
+    async fn close(&self, chat: ChatId, before: SnapshotId) -> Result<(SnapshotId, ClosedSpan)> {
+        let span = OpenSpan {
+            chat,
+            before,
+            circumstances: Circumstances::default(),
+            earlier: Vec::new(),
+        };
+        let (after, mut closed) = self.snapshot(&[chat], vec![span]).await?;
+        Ok((after, closed.remove(0)?))
+    }
+
+    async fn finish_turn(
+        &self,
+        chat: ChatId,
+        before: SnapshotId,
+    ) -> Result<(TurnSnapshots, Vec<Change>)> {
+        let (after, closed) = self.close(chat, before.clone()).await?;
+        Ok((TurnSnapshots { before, after }, closed.changes))
+    }
+
+    async fn rewind(
+        &self,
+        chat: ChatId,
+        turns: &[Span],
+        chosen: &[RewindFile],
+    ) -> Result<TurnSnapshots> {
+        let prepared = self.prepare_rewind(chat, turns, chosen).await?;
+        self.restore(&prepared, false).await.map(|()| prepared)
+    }
+
+    async fn commit_whole(
+        &self,
+        paths: &[FilePath],
+        message: &str,
+        identity: &Identity,
+    ) -> Result<String> {
+        let base = self.current_commit().await?;
+        let commit = self.commit(paths, &[], message, identity).await?;
+        self.finish_commit(base.as_deref(), paths)
+            .await
+            .map(|()| commit)
     }
 }
 

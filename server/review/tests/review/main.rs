@@ -1,4 +1,6 @@
+mod attribution;
 mod changes;
+mod commits;
 mod files;
 mod fixture;
 mod noise;

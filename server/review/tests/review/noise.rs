@@ -82,6 +82,7 @@ async fn any_name_is_listed_compared_rewound_and_committed() {
             ]);
         }
         let change = |(path, (status, extent)): (&FilePath, _)| Change {
+            version: None,
             path: path.clone(),
             status,
             extent,
@@ -95,7 +96,9 @@ async fn any_name_is_listed_compared_rewound_and_committed() {
             .map(|path| path.folders().next().unwrap_or(path.clone()));
         let (turn, _) = project.turn(&script).await;
         for scope in [Scope::Turns(vec![turn.clone()]), Scope::Uncommitted] {
-            assert_eq!(folder.changes(&scope).await.unwrap(), expected);
+            let mut changes = folder.changes(&scope).await.unwrap();
+            changes.iter_mut().for_each(|it| it.version = None);
+            assert_eq!(changes, expected);
         }
         assert_eq!(folder.status().await.unwrap().uncommitted, paths);
         let listed = folder.list(&FilePath::default()).await.unwrap().entries;
@@ -109,11 +112,14 @@ async fn any_name_is_listed_compared_rewound_and_committed() {
                 .collect()
         );
 
-        folder.commit(&paths, "Second", &identity()).await.unwrap();
+        folder
+            .commit_whole(&paths, "Second", &identity())
+            .await
+            .unwrap();
         assert_eq!(folder.status().await.unwrap().uncommitted, []);
-        let turns = [RewindTurn {
+        let turns = [Span {
             snapshots: turn,
-            shared: false,
+            doubt: None,
         }];
         let files = folder.preview_rewind(&turns).await.unwrap();
         folder.rewind(project.chat, &turns, &files).await.unwrap();

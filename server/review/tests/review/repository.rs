@@ -10,7 +10,7 @@ async fn a_commit_takes_the_chosen_files_only() {
     let (folder, identity) = (project.folder(), identity());
     assert_eq!(folder.changes(&Scope::Uncommitted).await.unwrap().len(), 3);
     folder
-        .commit(&[path("a"), path("b")], "first", &identity)
+        .commit_whole(&[path("a"), path("b")], "first", &identity)
         .await
         .unwrap();
     project
@@ -22,7 +22,7 @@ async fn a_commit_takes_the_chosen_files_only() {
         FilePath::new(b"-\n\xff".as_slice()).unwrap(),
     ];
     let id = folder
-        .commit(&chosen, "#1 $(x)\r\n", &identity)
+        .commit_whole(&chosen, "#1 $(x)\r\n", &identity)
         .await
         .unwrap();
     assert_eq!(
@@ -32,20 +32,20 @@ async fn a_commit_takes_the_chosen_files_only() {
         format!("{id} Тест test@example.invalid #1 $(x)\n M b\nA  staged\n")
     );
     assert_eq!(
-        folder.commit(&chosen, "again", &identity).await,
+        folder.commit_whole(&chosen, "again", &identity).await,
         Err(NothingToCommit)
     );
     assert_eq!(
-        folder.commit(&[], "nothing", &identity).await,
+        folder.commit_whole(&[], "nothing", &identity).await,
         Err(NothingToCommit)
     );
     assert_eq!(
-        folder.commit(&chosen, " ", &identity).await,
+        folder.commit_whole(&chosen, " ", &identity).await,
         Err(EmptyMessage)
     );
     project.sh(r"printf '#!/bin/sh\necho lint; exit 1' >.git/hooks/pre-commit; chmod +x .git/hooks/pre-commit").await;
     assert_eq!(
-        folder.commit(&[path("b")], "third", &identity).await,
+        folder.commit_whole(&[path("b")], "third", &identity).await,
         Err(CommitRefused {
             detail: "lint".into()
         })
@@ -97,6 +97,7 @@ async fn switching_branches_loses_nothing() {
     let work = UnsavedWork {
         directory: "/workspace/p".into(),
         no_repository: false,
+        ignored: Vec::new(),
         uncommitted: vec![path("new")],
         unpushed: vec![unpushed("main", 1), unpushed("тема/x", 2)],
         detached_commits: 1,
@@ -124,33 +125,33 @@ async fn a_worktree_goes_only_when_clean_or_forced() {
             ..project.launch()
         },
     );
-    let before = inside.snapshot(project.chat).await.unwrap();
+    let before = inside.record(project.chat).await.unwrap();
     project.sh(&format!("echo 2 >{directory}/b")).await;
     let (_, changes) = inside.finish_turn(project.chat, before).await.unwrap();
     assert_eq!(described(&changes), ["Modified b +1 -1"]);
-    assert_eq!(inside.changes(&Scope::Uncommitted).await.unwrap(), changes);
+    assert_eq!(
+        described(&inside.changes(&Scope::Uncommitted).await.unwrap()),
+        described(&changes)
+    );
     let work = vec![UnsavedWork {
         directory: directory.clone(),
         uncommitted: vec![path("b")],
         ..UnsavedWork::default()
     }];
     assert_eq!(folder.unsaved_work().await.unwrap(), work);
-    assert_eq!(
-        folder.remove_worktree(&directory, false).await,
-        Err(WouldLoseWork(work))
-    );
+    assert_eq!(folder.unsaved_in_worktree(&directory).await, Ok(work));
     inside
-        .commit(&[path("b")], "kept", &identity())
+        .commit_whole(&[path("b")], "kept", &identity())
         .await
         .unwrap();
-    folder.remove_worktree(&directory, false).await.unwrap();
+    folder.remove_worktree(&directory).await.unwrap();
     assert_eq!(project.sh("git show side:b; ls ../.worktrees").await, "2\n");
 
     folder.add_worktree(project.chat, "again").await.unwrap();
     project.sh(&format!("touch {directory}/new")).await;
-    folder.remove_worktree(&directory, true).await.unwrap();
+    folder.remove_worktree(&directory).await.unwrap();
     assert_eq!(
-        folder.remove_worktree("/workspace/p", true).await,
+        folder.unsaved_in_worktree("/workspace/p").await,
         Err(NotFound)
     );
 }

@@ -2,14 +2,14 @@ use berth_model::review::*;
 
 use crate::fixture::*;
 
-fn alone(snapshots: TurnSnapshots) -> RewindTurn {
-    RewindTurn {
+fn alone(snapshots: TurnSnapshots) -> Span {
+    Span {
         snapshots,
-        shared: false,
+        doubt: None,
     }
 }
 
-async fn preview(project: &Project, turns: &[RewindTurn]) -> Vec<String> {
+async fn preview(project: &Project, turns: &[Span]) -> Vec<String> {
     let files = project.folder().preview_rewind(turns).await.unwrap();
     files
         .iter()
@@ -17,7 +17,7 @@ async fn preview(project: &Project, turns: &[RewindTurn]) -> Vec<String> {
         .collect()
 }
 
-async fn rewind(project: &Project, turns: &[RewindTurn]) -> RewindTurn {
+async fn rewind(project: &Project, turns: &[Span]) -> Span {
     let mut files = project.folder().preview_rewind(turns).await.unwrap();
     files.retain(|file| file.reversal.is_chosen_by_default());
     alone(
@@ -63,9 +63,9 @@ async fn edits_by_others_are_kept_or_flagged() {
     let turns = [
         alone(first),
         alone(second),
-        RewindTurn {
+        Span {
             snapshots: third,
-            shared: true,
+            doubt: Some(Doubt::OtherChat),
         },
     ];
     assert_eq!(
@@ -73,7 +73,7 @@ async fn edits_by_others_are_kept_or_flagged() {
         [
             "merged Merged",
             "overlap Overlapping",
-            "shared Unattributed { overlapping: false }"
+            "shared Unattributed { overlapping: false, doubt: OtherChat }"
         ]
     );
     rewind(&project, &turns).await;
@@ -112,6 +112,7 @@ async fn what_was_not_captured_is_never_touched() {
         [
             "Modified .gitignore +2 -2",
             "Modified grows TooLarge",
+            "Modified notes +1 -0",
             "Modified shrinks TooLarge",
             "Deleted swapped +0 -1"
         ]
@@ -122,6 +123,7 @@ async fn what_was_not_captured_is_never_touched() {
         [
             ".gitignore Clean",
             "grows Uncaptured",
+            "notes Clean",
             "shrinks Uncaptured",
             "swapped Blocked"
         ]
@@ -139,7 +141,7 @@ async fn what_was_not_captured_is_never_touched() {
         project
             .sh("stat -c %s .env new/.env cache/x notes grows shrinks swapped/x.o")
             .await,
-        "2\n2\n2\n4\n11534336\n2\n0\n"
+        "2\n2\n2\n2\n11534336\n2\n0\n"
     );
 }
 

@@ -10,12 +10,12 @@ async fn what_snapshots_add_to_a_turn_in_10_000_files() {
         git add .; git -c gc.auto=0 commit -qm first; sleep 1",
     ).await;
     let (folder, start) = (project.folder(), Instant::now());
-    folder.snapshot(project.chat).await.unwrap();
+    folder.record(project.chat).await.unwrap();
     println!("first snapshot: {:?}", start.elapsed());
     let (mut turns, mut containers) = (Vec::new(), Vec::new());
     for round in 0..21 {
         let start = Instant::now();
-        let before = folder.snapshot(project.chat).await.unwrap();
+        let before = folder.record(project.chat).await.unwrap();
         let first = start.elapsed();
         project
             .sh(&format!("echo {round} | tee -a d1/f1 d2/f2 new{round}"))

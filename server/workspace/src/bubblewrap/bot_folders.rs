@@ -2,7 +2,7 @@
 
 use std::ffi::CString;
 use std::fs::{self, DirBuilder, Permissions};
-use std::io;
+use std::io::{self, ErrorKind};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
@@ -16,21 +16,25 @@ const FOLDER: OFlags = OFlags::DIRECTORY
     .union(OFlags::NOFOLLOW)
     .union(OFlags::CLOEXEC);
 
-/// Returns the folders of the projects, the home and the tools.
-pub fn prepare(bot_dir: &Path) -> io::Result<[PathBuf; 3]> {
-    let folders = ["workspace", "home", "tools"].map(|name| bot_dir.join(name));
-    for folder in &folders {
-        create_private(folder)?;
-        let metadata = fs::metadata(folder)?;
+/// Makes a folder below `parent`, and those between, usable by the sandbox.
+pub fn prepare(parent: &Path, below: &str) -> io::Result<PathBuf> {
+    let mut folder = parent.to_owned();
+    for name in below.split('/') {
+        folder.push(name);
+        if folder.is_symlink() && folder.parent() != Some(parent) {
+            return Err(ErrorKind::NotADirectory.into());
+        }
+        create_private(&folder)?;
+        let metadata = fs::metadata(&folder)?;
         if metadata.mode() & 0o700 != 0o700 {
             // The agent has locked itself out.
-            fs::set_permissions(folder, Permissions::from_mode(0o700))?;
+            fs::set_permissions(&folder, Permissions::from_mode(0o700))?;
         }
         if root::is_root() && metadata.uid() != root::SANDBOX_ID {
-            root::hand_over_tree(folder)?;
+            root::hand_over_tree(&folder)?;
         }
     }
-    Ok(folders)
+    Ok(folder)
 }
 
 pub fn create_private(folder: &Path) -> io::Result<()> {
@@ -40,6 +44,7 @@ pub fn create_private(folder: &Path) -> io::Result<()> {
 /// Deletes a tree of any depth and any modes. Each subfolder is first moved to the top, which
 /// keeps paths short and the number of open files constant.
 pub fn remove(bot_dir: &Path) -> io::Result<()> {
+    let _ = fs::set_permissions(bot_dir, Permissions::from_mode(0o700));
     let top = match openat(CWD, bot_dir, FOLDER, Mode::empty()) {
         Err(Errno::NOENT) => return Ok(()),
         top => top?,

@@ -1,5 +1,5 @@
 //! Limits for sandboxes, in cgroups below the server's own: one for each bot, which holds the
-//! limits, and in it one for each sandbox, which counts its out-of-memory kills.
+//! limits, and in it one for each sandbox, which counts its out-of-memory kills and holds the default cap.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
@@ -10,9 +10,9 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::Context;
-use berth_model::BotId;
 
-use crate::{Enforced, Limits};
+use crate::description::default_memory_mib;
+use crate::{Enforced, Launch, Limits};
 
 /// Where a v2 server moves, since a group with processes cannot hand controllers down.
 const SERVER_GROUP: &str = "berth-server";
@@ -39,6 +39,7 @@ struct Hierarchy {
 /// The groups of one back end.
 pub struct Cgroups {
     prefix: String,
+    pub default_memory_mib: Option<u64>,
 }
 
 /// One sandbox's group in each hierarchy. Dropping it removes them.
@@ -46,9 +47,12 @@ pub struct Cgroups {
 pub struct Cgroup(Vec<PathBuf>);
 
 impl Cgroups {
+    /// Call it before the server has a child, which on v2 would keep its group from handing controllers down.
     pub fn new() -> Self {
+        let memory = HIERARCHIES.iter().find(|it| it.limits_memory());
         Self {
             prefix: format!("berth-{}-{}", std::process::id(), serial()),
+            default_memory_mib: memory.map(|it| default_memory_mib(it.memory_bytes())),
         }
     }
 
@@ -62,12 +66,16 @@ impl Cgroups {
         }
     }
 
-    pub fn create(&self, bot: BotId, limits: Limits) -> anyhow::Result<Cgroup> {
+    pub fn create(&self, launch: &Launch) -> anyhow::Result<Cgroup> {
+        let Launch { bot, limits, .. } = *launch;
+        let cap = (self.default_memory_mib)
+            .filter(|_| launch.is_for_work() && limits.memory_mib.is_none());
         let mut cgroup = Cgroup::default();
-        if limits != Limits::default() {
-            for hierarchy in HIERARCHIES.iter() {
+        for hierarchy in HIERARCHIES.iter() {
+            let cap = cap.filter(|_| hierarchy.limits_memory());
+            if limits != Limits::default() || cap.is_some() {
                 hierarchy
-                    .create(&format!("{}-{bot}", self.prefix), limits, &mut cgroup)
+                    .create(&format!("{}-{bot}", self.prefix), limits, cap, &mut cgroup)
                     .context("cannot apply the bot's limits")?;
             }
         }
@@ -148,7 +156,36 @@ impl Controller {
 }
 
 impl Hierarchy {
-    fn create(&self, name: &str, limits: Limits, cgroup: &mut Cgroup) -> anyhow::Result<()> {
+    fn limits_memory(&self) -> bool {
+        self.controllers.contains(&Controller::Memory)
+    }
+
+    /// What the server and all its sandboxes may use together.
+    fn memory_bytes(&self) -> u64 {
+        let (file, _) = Controller::Memory.setting(Limits::default(), self.unified);
+        let limit = |group: &Path| {
+            fs::read_to_string(group.join(file))
+                .ok()?
+                .trim()
+                .parse()
+                .ok()
+        };
+        let host = rustix::system::sysinfo();
+        let installed = host.totalram * u64::from(host.mem_unit);
+        self.own
+            .ancestors()
+            .filter_map(limit)
+            .fold(installed, u64::min)
+    }
+
+    /// `cap_mib` is for this sandbox alone.
+    fn create(
+        &self,
+        name: &str,
+        limits: Limits,
+        cap_mib: Option<u64>,
+        cgroup: &mut Cgroup,
+    ) -> anyhow::Result<()> {
         let _changing = CHANGING.lock().unwrap_or_else(PoisonError::into_inner);
         let bot = self.own.join(name);
         let sandbox = bot.join(serial().to_string());
@@ -158,7 +195,7 @@ impl Hierarchy {
             let (file, value) = controller.setting(limits, self.unified);
             fs::write(bot.join(file), &value).with_context(|| format!("{file} = {value}"))?;
         }
-        if self.controllers.contains(&Controller::Memory) {
+        if self.limits_memory() {
             // Swap would stretch the limit. A kernel without swap lacks these files.
             if self.unified {
                 let _ = fs::write(bot.join("memory.swap.max"), "0");
@@ -169,6 +206,16 @@ impl Hierarchy {
                 }
             }
         }
+        if let memory_mib @ Some(_) = cap_mib {
+            let (file, value) = Controller::Memory.setting(
+                Limits {
+                    memory_mib,
+                    ..limits
+                },
+                self.unified,
+            );
+            fs::write(sandbox.join(file), value)?;
+        }
         Ok(())
     }
 
@@ -178,7 +225,7 @@ impl Hierarchy {
         }
         self.remove_leftovers();
         let name = format!("berth-{}-trial", std::process::id());
-        self.create(&name, Limits::default(), &mut Cgroup::default())
+        self.create(&name, Limits::default(), None, &mut Cgroup::default())
             .is_ok()
     }
 

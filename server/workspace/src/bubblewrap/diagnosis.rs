@@ -126,7 +126,7 @@ pub async fn probe(host: &Host, command: &[&str]) -> Result<String, HostFault> {
         ..Launch::new(BotId::random())
     };
     let attempt = async {
-        let container = sandbox::start(host, Layout::system(host, &launch)?, &launch).await?;
+        let container = sandbox::start(host, Layout::system(host, &launch, None)?, &launch).await?;
         let output = container.finish().await.context("in the sandbox")?;
         anyhow::Ok(String::from_utf8_lossy(&output).trim().to_owned())
     };

@@ -14,8 +14,9 @@ use rustix::fs::MemfdFlags;
 
 use super::cgroup::Cgroup;
 use super::root::{self, Stage};
-use super::{Host, attached, bot_folders, environment};
-use crate::{HOME, Launch, Mount, PROJECTS, TOOLS};
+use super::scratch::Scratch;
+use super::{Host, attached, bot_folders, environment, seccomp};
+use crate::{HOME, KEPT_HOME, Launch, Mount, PROJECTS, TOOLS};
 
 const ISOLATION: &str = "--unshare-user --unshare-pid --unshare-ipc --unshare-uts --unshare-net \
     --unshare-cgroup-try --uid 1000 --gid 1000 --hostname workspace --cap-drop ALL \
@@ -54,6 +55,7 @@ static JAVA_ETC: LazyLock<Vec<String>> = LazyLock::new(|| {
     folders.map(|name| format!("/etc/{name}")).collect()
 });
 
+/// For Berth's own short commands, which must also work on a full disk.
 const TMP_BYTES: u64 = 2 << 30;
 const SHM_BYTES: u64 = 256 << 20;
 
@@ -66,22 +68,32 @@ pub struct Layout {
     /// Each attached folder with its path inside.
     pub attached: Vec<(String, File)>,
     pub cgroup: Cgroup,
+    pub scratch: Option<Scratch>,
     /// Paths inside that are not part of the sandbox's own read-only root.
     mounted: Vec<PathBuf>,
 }
 
 impl Layout {
     /// Everything that does not belong to a bot.
-    pub fn system(host: &Host, launch: &Launch) -> anyhow::Result<Self> {
+    pub fn system(host: &Host, launch: &Launch, scratch: Option<Scratch>) -> anyhow::Result<Self> {
         let mut layout = Self {
             options: ISOLATION.split_whitespace().map(OsString::from).collect(),
             inherited: Vec::new(),
             stage: root::is_root().then(Stage::default),
             attached: Vec::new(),
             cgroup: Cgroup::default(),
+            scratch,
             mounted: Vec::new(),
         };
+        if let Some(filter) = seccomp::filter() {
+            let descriptor = layout.inherit(memory_file(&filter)?.into());
+            layout.push(["--seccomp", &descriptor]);
+        }
         for (inside, bytes) in [("/tmp", TMP_BYTES), ("/dev/shm", SHM_BYTES)] {
+            if let ("/tmp", Some(scratch)) = (inside, &layout.scratch) {
+                layout.bind("--bind", &scratch.folder("tmp")?, Path::new(inside))?;
+                continue;
+            }
             if host.limits_tmpfs {
                 layout.push(["--size", &bytes.to_string()]);
             }
@@ -179,12 +191,26 @@ impl Layout {
     }
 
     pub fn add_bot(&mut self, launch: &Launch, bots_dir: &Path) -> anyhow::Result<()> {
-        let [projects, home, tools] = bot_folders::prepare(&bots_dir.join(launch.bot.to_string()))
-            .context("cannot prepare the bot's folders")?;
+        let bot_dir = bots_dir.join(launch.bot.to_string());
+        let folder = |path: &str| {
+            bot_folders::prepare(&bot_dir, path).context("cannot prepare the bot's folders")
+        };
+        let (projects, mut home, tools) = (folder("workspace")?, folder("home")?, folder("tools")?);
         self.hide_server_data(bots_dir);
         let option_for = |writable| if writable { "--bind" } else { "--ro-bind" };
         let option = option_for(!launch.read_only);
         self.bind(option_for(launch.writes_tools), &tools, Path::new(TOOLS))?;
+        if let Some(private) = launch.private {
+            self.bind(
+                "--bind",
+                &folder(&private.path())?,
+                Path::new(private.inside()),
+            )?;
+        }
+        if let (true, Some(scratch)) = (launch.scratch_home, &self.scratch) {
+            let kept = std::mem::replace(&mut home, scratch.folder("home")?);
+            self.bind("--ro-bind", &kept, Path::new(KEPT_HOME))?;
+        }
         self.bind("--bind", &home, Path::new(HOME))?;
         self.bind(option, &projects, Path::new(PROJECTS))?;
         for folder in &launch.attached {

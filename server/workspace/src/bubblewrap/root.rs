@@ -4,10 +4,10 @@
 //! reach anything under a private home. So the child binds the sources under a tmpfs in a mount
 //! namespace of its own, and drops its ids before it becomes bubblewrap.
 
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 use std::fs::{self, File};
 use std::io;
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::fs::{MetadataExt, lchown};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -112,22 +112,33 @@ pub fn clone_as_owner(folder: &File) -> anyhow::Result<OwnedFd> {
         propagation: 0,
         userns_fd: mapping.as_raw_fd() as u64,
     };
+    set_mount_attributes(tree.as_fd(), c"", libc::AT_EMPTY_PATH, &attributes)
+        .context("its file system has no idmapped mounts; run Berth as the folder's owner")?;
+    Ok(tree)
+}
+
+/// mount_setattr(2). It does not allocate.
+pub fn set_mount_attributes(
+    at: BorrowedFd,
+    path: &CStr,
+    flags: i32,
+    attributes: &libc::mount_attr,
+) -> io::Result<()> {
+    let size = size_of_val(attributes);
     // SAFETY: both pointers outlive the call, and the size is that of the structure.
-    let result = unsafe {
+    match unsafe {
         libc::syscall(
             libc::SYS_mount_setattr,
-            tree.as_raw_fd(),
-            c"".as_ptr(),
-            libc::AT_EMPTY_PATH,
-            &raw const attributes,
-            size_of_val(&attributes),
+            at.as_raw_fd(),
+            path.as_ptr(),
+            flags,
+            attributes,
+            size,
         )
-    };
-    if result != 0 {
-        return Err(io::Error::last_os_error())
-            .context("its file system has no idmapped mounts; run Berth as the folder's owner");
+    } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
     }
-    Ok(tree)
 }
 
 /// A user namespace that maps the ids to the sandbox's. Only a live process can create one.

@@ -28,7 +28,8 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::cgroup::Cgroup;
 use super::layout::{Layout, memory_file};
-use super::{Host, attached, environment, spawn};
+use super::scratch::Scratch;
+use super::{Host, attached, environment, remount, spawn};
 use crate::container::{self, Control};
 use crate::guest::{Connection, PROGRAM, Pipes};
 use crate::{Container, Guest, Launch};
@@ -39,6 +40,7 @@ const PROCESS_LIMIT: u64 = 2048;
 struct Sandbox {
     /// A pidfd of the first process, which exits only after all others have.
     init: AsyncFd<OwnedFd>,
+    pid: i32,
     /// Taken when the sandbox ends.
     parts: Mutex<Option<Parts>>,
 }
@@ -47,6 +49,7 @@ struct Parts {
     bwrap: Child,
     cgroup: Cgroup,
     _connection: DropGuard,
+    _scratch: Option<Scratch>,
 }
 
 /// The guest program as a file that cannot be changed. All sandboxes share its pages.
@@ -106,10 +109,12 @@ pub async fn start(host: &Host, mut layout: Layout, launch: &Launch) -> anyhow::
     let sandbox = Box::new(Sandbox {
         // SAFETY: an `OwnedFd` stays open and the same for as long as it is held.
         init: unsafe { AsyncFd::register_with_interest(init, Interest::READABLE) }?,
+        pid,
         parts: Mutex::new(Some(Parts {
             bwrap,
             cgroup: layout.cgroup,
             _connection: guard,
+            _scratch: layout.scratch,
         })),
     });
     let env = environment::variables(launch);
@@ -176,6 +181,15 @@ impl Control for Sandbox {
             tracing::warn!(%error, "cannot wait for the end of a sandbox");
         }
         parts.cgroup.memory_kills()
+    }
+
+    async fn remount(&self, read_only: bool) -> bool {
+        let pid = self.pid;
+        // Once the sandbox has been waited for, its id may be another process's.
+        self.parts.lock().unwrap().is_some()
+            && tokio::task::spawn_blocking(move || remount::remount(pid, read_only))
+                .await
+                .is_ok_and(|it| it.is_ok())
     }
 
     async fn memory_kills(&self) -> Option<u64> {

@@ -7,7 +7,7 @@ use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use serde_json::{Value, from_value, json};
 
 use crate::remote::runtime::{INIT, Naming, Spec, USER, architecture};
-use crate::{KubernetesSettings, Limits};
+use crate::{HOME, KubernetesSettings, Limits};
 
 pub const CONTAINER: &str = "workspace";
 /// About what an agent takes.
@@ -31,8 +31,13 @@ pub fn claim(
 pub fn pod(naming: &Naming, name: &str, spec: &Spec) -> serde_json::Result<Pod> {
     let labels: BTreeMap<_, _> = naming.labels(spec.bot);
     let mut volumes = vec![json!({ "name": "scratch", "emptyDir": { "sizeLimit": "2Gi" } })];
-    let scratch =
-        ["/tmp", "/var/tmp"].map(|inside| json!({ "name": "scratch", "mountPath": inside }));
+    let mut scratch = Vec::from(
+        ["/tmp", "/var/tmp"].map(|inside| json!({ "name": "scratch", "mountPath": inside })),
+    );
+    if spec.scratch_home {
+        volumes.push(json!({ "name": "home", "emptyDir": { "sizeLimit": "2Gi" } }));
+        scratch.push(json!({ "name": "home", "mountPath": HOME }));
+    }
     let own = spec.mounts.iter().map(|mount| {
         json!({ "name": "bot", "subPath": mount.path, "mountPath": mount.inside, "readOnly": mount.read_only })
     });

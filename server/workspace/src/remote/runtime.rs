@@ -80,6 +80,8 @@ pub struct Spec {
     pub image: String,
     pub limits: Limits,
     pub mounts: Vec<VolumeMount>,
+    /// The home is an empty folder that ends with the container, as `/tmp` is.
+    pub scratch_home: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -1,9 +1,9 @@
-//! Fills a bot's volume, which holds `workspace`, `home`, `tools`, and copies of `mounts` and `files`.
+//! Fills a bot's volume, which holds `workspace`, `home`, `tools`, `private`, and copies of `mounts` and `files`.
 //!
 //! Only a loader container sees the whole volume, and it runs nothing that an agent can touch.
 //! All others get the copies read-only.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::{self, BufWriter};
 use std::sync::{Arc, Mutex};
 
@@ -37,6 +37,8 @@ struct Volume {
     loading: tokio::sync::Mutex<()>,
     /// The version of each upload that is known to be there.
     versions: Mutex<HashMap<String, String>>,
+    /// Those that were made for mounting.
+    folders: Mutex<HashSet<String>>,
 }
 
 /// The mounts of one container.
@@ -61,6 +63,30 @@ impl Store {
         self.volumes.lock().unwrap().remove(&bot);
     }
 
+    fn volume(&self, bot: BotId) -> Arc<Volume> {
+        self.volumes.lock().unwrap().entry(bot).or_default().clone()
+    }
+
+    /// An engine would refuse to mount a missing folder, or make it as root.
+    pub async fn create_folder(&self, bot: BotId, path: String) -> anyhow::Result<()> {
+        let volume = self.volume(bot);
+        if !volume.folders.lock().unwrap().contains(&path) {
+            self.run(bot, r#"mkdir -p "$1""#, &[&path]).await?;
+            volume.folders.lock().unwrap().insert(path);
+        }
+        Ok(())
+    }
+
+    /// Also deletes the copies of what the server has deleted.
+    pub async fn remove_folder(&self, bot: BotId, path: String) -> anyhow::Result<()> {
+        let volume = self.volume(bot);
+        let _loading = volume.loading.lock().await;
+        volume.folders.lock().unwrap().remove(&path);
+        self.run(bot, r#"chmod -Rf u+rwX "$1" || :; rm -rf "$1""#, &[&path])
+            .await?;
+        self.prune(bot, &volume).await
+    }
+
     /// Copies what the volume lacks. Returns how to mount each item.
     pub async fn supply(
         &self,
@@ -78,7 +104,7 @@ impl Store {
             uploads.push((inside, Upload::of_file(content)));
         }
 
-        let volume = self.volumes.lock().unwrap().entry(bot).or_default().clone();
+        let volume = self.volume(bot);
         let mut supplied = Vec::<VolumeMount>::new();
         for (inside, upload) in uploads {
             // The later of two at one path wins.
@@ -160,6 +186,7 @@ impl Store {
             image: self.image.clone(),
             limits: Limits::default(),
             mounts: vec![VolumeMount::new("", VOLUME, false)],
+            scratch_home: false,
         };
         self.loaders
             .start_script(&self.instances, spec, script, arguments)

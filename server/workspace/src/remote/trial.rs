@@ -7,6 +7,7 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 use super::instance::Instances;
 use super::pool::Pool;
 use super::runtime::Spec;
+use crate::description::default_memory_mib;
 use crate::{BackendKind, Container, Description, Enforced, Limits};
 
 const PACKAGES: &str = "/opt/berth/packages";
@@ -25,6 +26,7 @@ limit() { echo "$1 $(cat /sys/fs/cgroup/$1.max /sys/fs/cgroup/$1/$2 2>/dev/null 
 limit memory memory.limit_in_bytes
 limit cpu cpu.cfs_quota_us
 limit pids pids.max
+read -r _ kib _ </proc/meminfo; echo "installed $kib"
 if unshare --user --map-root-user --mount --pid --net --fork true 2>/dev/null; then echo nested yes; fi
 for package in "$1"/*; do if [ -d "$package" ]; then echo "package $package"; fi; done"#;
 
@@ -64,14 +66,20 @@ pub async fn describe(instances: &Instances, image: &str) -> anyhow::Result<Desc
             .filter_map(move |line| line.strip_prefix(name)?.strip_prefix(' '))
     };
     let holds = |name, limit: Option<u64>| facts(name).any(|found| found.parse().ok() == limit);
+    let limits_memory = holds("memory", LIMITS.memory_bytes());
+    let installed_kib = facts("installed").find_map(|kib| kib.parse::<u64>().ok());
     Ok(Description {
         kind,
         enforces: Enforced {
-            memory: holds("memory", LIMITS.memory_bytes()),
+            memory: limits_memory,
             cpus: holds("cpu", LIMITS.cpu_quota()),
             processes: holds("pids", LIMITS.processes),
         },
         limits_per_bot: false,
+        default_memory_mib: installed_kib
+            .filter(|_| limits_memory)
+            .map(|kib| default_memory_mib(kib << 10)),
+        remounts: false,
         nested_namespaces: facts("nested").next().is_some(),
         attaches_folders: false,
         network_closed,
@@ -133,6 +141,7 @@ impl Trial<'_> {
             image: self.image.to_owned(),
             limits,
             mounts: Vec::new(),
+            scratch_home: false,
         };
         self.pool
             .start_script(self.instances, spec, script, &[argument])

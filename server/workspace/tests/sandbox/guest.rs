@@ -174,7 +174,7 @@ async fn a_file_is_written_whole_or_not_at_all_and_read_in_parts() {
     let script = WriteOptions {
         existing: Existing::Refuse,
         create_folders: true,
-        executable: Some(true),
+        mode: Some(0o755),
     };
     guest
         .write_file(file(), script, b"#!/bin/sh\necho ran\n")

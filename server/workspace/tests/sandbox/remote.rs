@@ -82,7 +82,7 @@ async fn short_commands_share_a_container_and_an_agent_does_not() {
     let helper = server.output(identity()).await;
     assert_eq!(server.output(identity()).await, helper);
     assert_ne!(server.output(as_agent(identity())).await, helper);
-    assert_eq!(server.backend.running(bot()), 0);
+    assert_eq!(server.backend.running(Some(bot())).len(), 0);
 }
 
 #[tokio::test]

@@ -68,7 +68,7 @@ async fn a_restart_ends_one_bots_containers_and_keeps_its_files_until_it_is_remo
     );
     read_until(&mut agent.stdout, "up\n").await;
     read_until(&mut command.stdout, "up\n").await;
-    let running = || [bot(), other_bot].map(|bot| server.backend.running(bot));
+    let running = || [bot(), other_bot].map(|bot| server.backend.running(Some(bot)).len());
     assert_eq!(running(), [2, 1]);
 
     server.backend.end_all(bot()).await;
@@ -80,4 +80,21 @@ async fn a_restart_ends_one_bots_containers_and_keeps_its_files_until_it_is_remo
 
     server.backend.remove(bot()).await.unwrap();
     assert_eq!(server.output(look()).await, "");
+}
+
+#[tokio::test]
+async fn a_scratch_home_shows_the_real_one_and_keeps_nothing() {
+    let server = Server::new().await;
+    server
+        .output(script("mkdir ~/.config; echo kept >~/.config/a"))
+        .await;
+    let scratch = Launch {
+        scratch_home: true,
+        ..script("echo more >>~/.config/a; touch ~/new; cat ~/.config/a")
+    };
+    assert_eq!(server.output(scratch).await, "kept\nmore\n");
+    assert_eq!(
+        server.output(script("cat ~/.config/a; ls ~")).await,
+        "kept\n"
+    );
 }

@@ -29,7 +29,7 @@ prop_compose! {
             let abilities = if place == 0 { "\0 report-status agent=git/2.47" } else { "" };
             body += &packet(&format!("{id} {new} {name}{abilities}{end}"));
         }
-        let refs = refs.into_iter().map(|(name, deletes)| RefUpdate { name, deletes });
+        let refs = refs.into_iter().map(|(name, deletes)| RefUpdate { name, deletes, old: id.clone(), new: if deletes { &none } else { &id }.clone(), ..RefUpdate::default() });
         ((body + "0000").into_bytes(), refs.collect())
     }
 }
@@ -66,7 +66,7 @@ proptest! {
             match command.split(' ').collect::<Vec<_>>()[..] {
                 ["shallow", id] if is_id(id) => {}
                 [old, new, name] if is_id(old) && is_id(new) && !name.contains(['\n', '\r', '\t']) => {
-                    written.push(RefUpdate { name: name.into(), deletes: new.trim_matches('0').is_empty() });
+                    written.push(RefUpdate { name: name.into(), deletes: new.trim_matches('0').is_empty(), old: old.into(), new: new.into(), ..RefUpdate::default() });
                 }
                 _ => prop_assert!(false, "{:?} was let through", line),
             }
