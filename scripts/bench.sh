@@ -19,7 +19,7 @@ fi
 
 step "Measuring; leave the machine idle"
 if [[ ${1:-} == stress ]]; then
-    run=(--test end2end/stress/stress.test.ts)
+    run=(--test --test-concurrency=1 end2end/stress/*.test.ts)
 else
     run=(end2end/bench/main.ts "$@")
 fi

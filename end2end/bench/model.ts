@@ -50,6 +50,8 @@ export async function startBenchModel(): Promise<BenchModel> {
     else if (verb === "print" && !hasResult)
       return reply.call("shell", { command: `seq 1000000000 | head -c ${count}` });
     else if (verb === "touch" && !hasResult) return reply.call("shell", { command: `date +%N > ${tag}` });
+    else if (verb === "rewrite" && !hasResult)
+      return reply.call("shell", { command: "sed -i s/first/second/ f*.txt" });
     else if (verb === "detach" && !hasResult)
       return reply.call("shell", { command: "setsid sleep 600 & sleep 600" });
     else if (verb === "stream") {

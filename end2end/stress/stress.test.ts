@@ -2,53 +2,13 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { copyFileSync, mkdtempSync, readdirSync } from "node:fs";
+import { copyFileSync, readdirSync } from "node:fs";
 import { connect, type Socket } from "node:net";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { afterEach, beforeEach, test } from "node:test";
+import { test } from "node:test";
 import { setTimeout } from "node:timers/promises";
-import { BerthContender } from "../bench/berth.ts";
-import { descriptors, memoryMib, now, peakMemoryMib, processTree, repeat, timed } from "../bench/measure.ts";
-import { type BenchModel, startBenchModel } from "../bench/model.ts";
-import { removeFolder } from "../support/paths.ts";
-
-const MEMORY_CAP_MIB = 250;
-
-let berth: BerthContender;
-let model: BenchModel;
-let folder: string;
-
-beforeEach(async () => {
-  folder = mkdtempSync(join(tmpdir(), "berth-stress-"));
-  model = await startBenchModel();
-  berth = new BerthContender(folder, model.url);
-  await berth.furnish();
-});
-
-afterEach(async () => {
-  try {
-    await berth.newChat("bench-turn t1");
-    assert.ok(
-      peakMemoryMib(berth.pid) < MEMORY_CAP_MIB,
-      `its memory peaked at ${peakMemoryMib(berth.pid)} MiB`,
-    );
-    assert.doesNotMatch(berth.server.log, /panicked at/);
-  } finally {
-    await berth.stop();
-    await model.close();
-    removeFolder(folder);
-  }
-});
-
-async function eventually(check: () => void): Promise<void> {
-  for (const end = now() + 20_000; now() < end; await setTimeout(100)) {
-    try {
-      return check();
-    } catch {}
-  }
-  check();
-}
+import { descriptors, memoryMib, processTree, repeat, timed } from "../bench/measure.ts";
+import { berth, eventually, seeded } from "./scene.ts";
 
 async function rawRequest(line: string, headers: string): Promise<Socket> {
   const { port, host } = new URL(berth.server.url);
@@ -58,14 +18,6 @@ async function rawRequest(line: string, headers: string): Promise<Socket> {
     `${line} HTTP/1.1\r\nHost: ${host}\r\nAuthorization: Bearer ${berth.token}\r\n${headers}\r\n\r\n`,
   );
   return socket;
-}
-
-function seeded(seed: number): () => number {
-  let state = seed;
-  return () => {
-    state = (state * 48271) % 2147483647;
-    return state / 2147483647;
-  };
 }
 
 test("viewers that never read hold up nobody", async () => {
