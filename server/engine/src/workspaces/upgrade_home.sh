@@ -1,4 +1,4 @@
-# shellcheck shell=sh
+# shellcheck shell=sh disable=SC2016
 # Takes out of a home of data format 1 what collect_sessions.sh leaves. Repeating it does no harm.
 # `sessions` is followed by pairs of a chat's folder and its session's id, and `rest` comes last.
 set -eu
