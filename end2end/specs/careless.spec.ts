@@ -28,7 +28,7 @@ test("the turn that fills the disk ends first, and the page frees the space", as
     await bystander.send(script({ hold: "filled" }, { write: "a.txt", content: "a\n" }));
     await model.reached("filled");
     const filler = new Talk(api, scene, FREE);
-    const steady = "while :; do head -c 1M /dev/zero; sleep 0.002; done >big.log";
+    const steady = "while :; do head -c 1M /dev/zero; sleep 0.01; done >big.log";
     expect(await filler.turn(script({ run: steady }))).toMatchObject({ reason: "disk_full" });
     model.release("filled");
     expect(await bystander.ended()).toMatchObject({ reason: "completed" });

@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, reload, script, visit } from "../fixtures.ts";
-import { commitFiles, runGit, writeFiles } from "../scripted/git.ts";
+import { commitFiles, runGit } from "../scripted/git.ts";
 import { button, completed, field, send } from "../support/composer.ts";
 import { handOver } from "./support/host.ts";
 import { dialog, footers, pane, previewRewind, test, textOf, treeRow } from "./support/review.ts";
@@ -118,7 +118,7 @@ test("the whole job, from a private clone to the push", async ({
   });
 });
 
-test("a rewind keeps others' edits and flags overlaps", async ({ page, seed, model }) => {
+test("a rewind keeps others' edits and flags overlaps", async ({ page, api, seed, model }) => {
   const scene = await seed.scene("berth", { "apart.txt": numbered(20), "clash.txt": "one\n" });
   const { project } = scene;
   handOver(project);
@@ -136,7 +136,10 @@ test("a rewind keeps others' edits and flags overlaps", async ({ page, seed, mod
     "apart.txt": textOf(project, "apart.txt").replace("line 19", "hand"),
     "clash.txt": "hand\n",
   };
-  writeFiles(project.path, byHand);
+  for (const [path, text] of Object.entries(byHand)) {
+    const file = { bot: scene.bot, place: { project: project.id }, path };
+    await api("save_file", { ...file, text, version: (await api("read_file", file)).Text.version });
+  }
 
   await previewRewind(page, 0);
   const row = (name: string) => dialog(page).locator("label", { hasText: name });
