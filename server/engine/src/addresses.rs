@@ -74,19 +74,26 @@ pub fn is_plainly_private(url: &Url) -> bool {
 /// The address that an endpoint such as `/responses` is added to, however much of it was given.
 pub fn api_root(mut url: Url) -> Url {
     const ENDPOINTS: [&str; 4] = ["/messages", "/responses", "/chat/completions", "/models"];
-    let path = url.path().trim_end_matches('/');
-    let path = ENDPOINTS
-        .iter()
-        .find_map(|endpoint| path.strip_suffix(endpoint))
-        .unwrap_or(path);
-    let is_version = |part: &str| {
+    let mut path = url.path().trim_end_matches('/');
+    while let Some(root) = ENDPOINTS.iter().find_map(|end| path.strip_suffix(end)) {
+        path = root.trim_end_matches('/');
+    }
+    let is_version = |part: &&str| {
         part.strip_prefix(['v', 'V'])
             .is_some_and(|rest| rest.starts_with(|first: char| first.is_ascii_digit()))
     };
-    let path = match path.rsplit_once('/') {
-        Some((root, last)) if is_version(last) => format!("{root}/{}", last.to_lowercase()),
-        // Google's is /v1beta/openai.
-        Some((root, "openai")) if root.ends_with("/v1beta") => path.to_owned(),
+    let path = match &Vec::from_iter(path.split('/'))[..] {
+        [root @ .., last] if is_version(last) => {
+            format!("{}/{}", root.join("/"), last.to_lowercase())
+        }
+        // Anthropic's clients add /v1 themselves, so services give such an address without it.
+        [.., "anthropic"] => format!("{path}/v1"),
+        // DeepInfra's is /v1/openai, and Google's /v1beta/openai.
+        [.., version, _] if is_version(version) => path.to_owned(),
+        // Cloudflare and Vertex put an account between the two.
+        [root @ .., "openai" | "openapi" | "compat"] if root.iter().any(is_version) => {
+            path.to_owned()
+        }
         _ => format!("{path}/v1"),
     };
     url.set_path(&path);

@@ -93,3 +93,20 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_version_is_added_only_where_one_is_missing() {
+    for (pasted, root) in [
+        ("", "/v1"),
+        ("/openai", "/openai/v1"),
+        ("/api/paas/v4/chat/completions", "/api/paas/v4"),
+        ("/v1/openai", "/v1/openai"),
+        ("/v1beta/openai/chat/completions", "/v1beta/openai"),
+        ("/v1/account/gateway/compat", "/v1/account/gateway/compat"),
+        ("/v1/anthropic", "/v1/anthropic/v1"),
+        ("/v1/account/claude", "/v1/account/claude/v1"),
+    ] {
+        let url = Url::parse(&format!("https://models.example{pasted}")).unwrap();
+        assert_eq!(api_root(url).path(), root);
+    }
+}
