@@ -10,6 +10,8 @@ pub struct AgentSetup {
     pub enabled: bool,
     pub mode: SetupMode,
     pub base_url: Option<String>,
+    /// The id of the model at `base_url`, if that does not know the vendor's.
+    pub model: Option<String>,
     pub has_api_key: bool,
     /// For the built-in agent: the caller has a connected model to use.
     pub has_model: bool,
@@ -124,6 +126,8 @@ pub struct SetupForm {
     /// The key or token of `mode`. Left empty, the saved one stays.
     pub secret: String,
     pub base_url: String,
+    /// Counts only with a base URL.
+    pub model: String,
 }
 
 impl std::fmt::Debug for SetupForm {

@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 use tokio::sync::{Mutex, mpsc, watch};
 
 use crate::link::{Link, Stdio, Unanswered};
-use crate::profiles::{Context, Profile};
+use crate::profiles::{Context, Login, Profile};
 use crate::translator::Translator;
 use crate::{Part, Report, failure, mcp, prompt};
 
@@ -116,10 +116,18 @@ impl Agent {
 
     /// Only the current model has its efforts, and only a new session knows the default model.
     pub fn offer(&self) -> Catalog {
-        Catalog {
+        let mut catalog = Catalog {
             takes_images: self.takes_images(),
             ..self.0.link.translator().options.catalog()
+        };
+        // The service lacks the vendor's models, and Codex forgets this one once it tries another.
+        if let Login::ApiKey(routed) = &self.0.context.login
+            && let Some(own) = &routed.model
+            && catalog.models.iter().any(|model| model.id == *own)
+        {
+            catalog.models.retain(|model| model.id == *own);
         }
+        catalog
     }
 
     pub fn current_model(&self) -> Option<String> {

@@ -137,6 +137,8 @@ pub struct Routed {
     pub placeholder: String,
     /// The gateway's route. Codex appends `/responses`, Claude Code `/v1/messages`.
     pub base_url: String,
+    /// Of a service that does not know the vendor's models.
+    pub model: Option<String>,
 }
 
 /// What is fixed for the life of an agent process.

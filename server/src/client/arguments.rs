@@ -186,6 +186,9 @@ pub struct SetAgent {
     /// A service to use in place of the vendor's
     #[arg(long, value_name = "URL")]
     pub base_url: Option<String>,
+    /// That service's own id for the model, if it does not know the vendor's
+    #[arg(long, value_name = "ID", requires = "base_url")]
+    pub model: Option<String>,
 }
 
 #[derive(Subcommand)]

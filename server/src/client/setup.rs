@@ -64,6 +64,7 @@ pub async fn set_agent(server: &Connection, options: SetAgent) -> Result<()> {
         mode: SetupMode::ApiKey,
         secret: read_api_key()?,
         base_url: options.base_url.unwrap_or_default(),
+        model: options.model.unwrap_or_default(),
     };
     let arguments = api::save_agent_setup::with(bot.id, AgentId(agent.clone()), form);
     server.call(arguments).await?;

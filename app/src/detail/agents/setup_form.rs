@@ -19,8 +19,10 @@ pub(super) fn form(agent: Agent) -> AnyView {
     let is_codex = agent.id().as_str() == AgentId::CODEX;
     let saved_mode = agent.part(|setup| setup.mode);
     let saved_url = agent.part(|setup| setup.base_url.clone().unwrap_or_default());
+    let saved_model = agent.part(|setup| setup.model.clone().unwrap_or_default());
     let mode = draft(saved_mode, call);
     let base_url = draft(saved_url, call);
+    let model = draft(saved_model, call);
     if device_login::is_waiting(&agent.setup.read_untracked()) {
         mode.set(SetupMode::Oauth);
     }
@@ -41,6 +43,7 @@ pub(super) fn form(agent: Agent) -> AnyView {
                 SetupMode::ApiKey => base_url.get_untracked(),
                 SetupMode::Oauth | SetupMode::SelfManaged => saved_url.get_untracked(),
             },
+            model: model.get_untracked(),
         }
     };
     let saving = move || {
@@ -56,10 +59,11 @@ pub(super) fn form(agent: Agent) -> AnyView {
         !secret().is_empty()
             || mode.get_untracked() != saved_mode.get_untracked()
             || base_url.get_untracked() != saved_url.get_untracked()
+            || model.get_untracked() != saved_model.get_untracked()
     };
     let testing = move || api::test_agent(agent.detail.bot, agent.id(), changed().then(form), None);
     let fields = move |mode| match mode {
-        SetupMode::ApiKey => api_key(agent, key, base_url, is_codex),
+        SetupMode::ApiKey => api_key(agent, key, base_url, model, is_codex),
         SetupMode::Oauth if is_codex => device_login::panel(agent),
         SetupMode::Oauth => setup_token(agent, token),
         SetupMode::SelfManaged => self_managed(agent, is_codex),
@@ -88,6 +92,7 @@ fn api_key(
     agent: Agent,
     key: RwSignal<String>,
     base_url: RwSignal<String>,
+    model: RwSignal<String>,
     is_codex: bool,
 ) -> AnyView {
     let saved = agent.part(|setup| setup.has_api_key);
@@ -99,6 +104,11 @@ fn api_key(
         <Labelled label=tr!(problem.field.base_url) help=tr!(agents.base_url_help)>
             <TextInput value=base_url placeholder=tr!(common.optional) />
         </Labelled>
+        <Show when=move || !base_url.read().trim().is_empty()>
+            <Labelled label=tr!(problem.field.model) help=tr!(agents.model_help)>
+                <TextInput value=model placeholder=tr!(common.optional) />
+            </Labelled>
+        </Show>
     }
     .into_any()
 }

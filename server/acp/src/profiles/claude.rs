@@ -118,6 +118,12 @@ fn prepare(context: &Context) -> Preparation {
     };
     preparation.set(variable, &routed.placeholder);
     preparation.set("ANTHROPIC_BASE_URL", &routed.base_url);
+    if let Some(model) = &routed.model {
+        // Subagents and chores ask for a family by name.
+        for family in ["", "DEFAULT_OPUS_", "DEFAULT_SONNET_", "DEFAULT_HAIKU_"] {
+            preparation.set(&format!("ANTHROPIC_{family}MODEL"), model);
+        }
+    }
     preparation.set("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", 1);
     preparation.set("ENABLE_CLAUDEAI_MCP_SERVERS", false);
     preparation

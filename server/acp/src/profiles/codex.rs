@@ -123,6 +123,9 @@ fn prepare(context: &Context) -> Preparation {
         Login::ApiKey(routed) | Login::Token(routed) => {
             // A JSON string is a TOML string.
             let base_url = json!(routed.base_url);
+            if let Some(model) = &routed.model {
+                defaults.insert_str(0, &format!("model = {}\n", json!(model)));
+            }
             defaults += &format!("{GATEWAY_PROVIDER}base_url = {base_url}\n");
             json!({ "auth_mode": "apikey", "OPENAI_API_KEY": routed.placeholder }).to_string()
         }

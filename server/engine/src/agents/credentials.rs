@@ -86,6 +86,8 @@ impl Agents {
             Routed {
                 placeholder: placeholder.to_owned(),
                 base_url: format!("{GATEWAY}{}", vendor.base_path),
+                model: (setup.stored.model.clone())
+                    .filter(|_| setup.stored.mode == SetupMode::ApiKey),
             }
         };
         wiring.login = match setup.stored.mode {

@@ -2,7 +2,7 @@
 
 use berth_acp::Subscription;
 use berth_model::{
-    AgentId, AuditAction, Field, Problem, RestartCause, SetupForm, SetupMode, validate,
+    AgentId, AuditAction, Field, Problem, RestartCause, SetupForm, SetupMode, limits, validate,
 };
 
 use super::{Agents, Setup, setups::Address};
@@ -129,6 +129,9 @@ fn apply_api_key(setup: &mut Setup, form: &SetupForm, by_admin: bool) -> Result<
     let url = addresses::clean_url(&form.base_url, Field::BaseUrl)?;
     let saved_url = setup.stored.base_url.as_ref().map(|it| it.url.as_str());
     let moved = url.as_ref().map(url::Url::as_str) != saved_url;
+    let model = validate::value(&form.model, Field::Model)?;
+    validate::within(model, limits::ID_CHARS, Field::Model)?;
+    let model = (url.is_some() && !model.is_empty()).then(|| model.to_owned());
     match validate::secret(&form.secret, Field::ApiKey)? {
         Some(token) if is_subscription_token(&token) => return Err(Problem::TokenAsApiKey),
         // Without a base URL it would be sent to a service that must not see it.
@@ -140,9 +143,10 @@ fn apply_api_key(setup: &mut Setup, form: &SetupForm, by_admin: bool) -> Result<
         None if moved && !addresses::same_origin(saved_url, url.as_ref()) => {
             return Err(Problem::SecretNeededForNewAddress);
         }
-        None if moved => {}
+        None if moved || model != setup.stored.model => {}
         None => return Ok(()),
     }
+    setup.stored.model = model;
     let saved = setup.stored.base_url.as_ref();
     setup.stored.base_url = url.map(|url| Address::replacing(saved, url, by_admin));
     setup.credential_changed(SetupMode::ApiKey);

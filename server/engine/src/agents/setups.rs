@@ -49,6 +49,7 @@ pub struct Stored {
     pub enabled: bool,
     pub mode: SetupMode,
     pub base_url: Option<Address>,
+    pub model: Option<String>,
     pub pinned_version: Option<String>,
     /// A custom package has no baseline of ours, so it falls back to this.
     pub last_working_version: Option<String>,
@@ -134,6 +135,7 @@ impl Setup {
                 .base_url
                 .as_ref()
                 .map(|address| address.url.trim_end_matches('/').to_owned()),
+            model: stored.model.clone(),
             has_api_key: secrets.api_key.is_some(),
             has_model: false,
             has_oauth: secrets.token.is_some() || secrets.chatgpt.is_some(),
