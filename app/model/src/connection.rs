@@ -2,13 +2,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::{McpServerId, ModelId};
 
-/// An OpenAI-compatible model for the built-in agent. An administrator's are everyone's to use.
+/// A model for the built-in agent. An administrator's are everyone's to use.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct ConnectedModel {
     /// Made by the client.
     pub id: ModelId,
     pub name: String,
     pub base_url: String,
+    #[serde(default)]
+    pub protocol: Protocol,
     /// Travels to the server only. `None` keeps the saved key, and an empty one removes it.
     #[serde(default)]
     pub api_key: Option<String>,
@@ -29,6 +31,46 @@ pub struct ConnectedModel {
     /// The caller may change it.
     #[serde(default)]
     pub editable: bool,
+}
+
+/// The API in which a model is asked.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Protocol {
+    /// The default, since what was stored before there were others names none.
+    #[default]
+    ChatCompletions,
+    Responses,
+    Messages,
+}
+
+impl Protocol {
+    pub const ALL: [Self; 3] = [Self::ChatCompletions, Self::Responses, Self::Messages];
+
+    /// The same in every language.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::ChatCompletions => "Chat Completions",
+            Self::Responses => "OpenAI Responses",
+            Self::Messages => "Anthropic Messages",
+        }
+    }
+
+    /// The best guess from a base URL, as it was typed.
+    pub fn usual_at(base_url: &str) -> Self {
+        let address = base_url.trim().to_ascii_lowercase();
+        let address = address.split_once("://").map_or(&*address, |it| it.1);
+        let mut parts = address.split('/').filter(|part| !part.is_empty());
+        let host = parts.next().unwrap_or_default();
+        let path = Vec::from_iter(parts);
+        match (host, &path[..]) {
+            ("api.openai.com", _) | (_, [.., "responses"]) => Self::Responses,
+            _ if host.ends_with(".openai.azure.com") => Self::Responses,
+            ("api.anthropic.com", _)
+            | (_, [.., "messages" | "anthropic"] | [.., "anthropic", "v1"]) => Self::Messages,
+            _ => Self::ChatCompletions,
+        }
+    }
 }
 
 /// A model that a service lists.

@@ -133,7 +133,7 @@ engine_calls! {
     "save_connected_model" save_connected_model(model: ConnectedModel, before: Option<ConnectedModel>) -> ();
     "remove_connected_model" remove_connected_model(model: ModelId) -> ();
     "list_service_models" list_service_models(model: ConnectedModel) -> Vec<ListedModel>;
-    "test_connected_model" test_connected_model(model: ConnectedModel) -> ();
+    "test_connected_model" test_connected_model(model: ConnectedModel) -> Protocol;
 
     "turn_changes" turn_changes(chat: ChatId, from: Seq) -> Vec<TurnChanges>;
     "changes" changes(chat: ChatId, scope: ReviewScope) -> Vec<Change>;

@@ -6,9 +6,9 @@ use serde_json::json;
 
 use crate::{
     Model,
-    completions::{self, BodyPrefix, Cause, Delta, Failure, Reply},
     message::{AssistantMessage, Input, Message},
-    session::{Session, locked},
+    service::{Cause, Delta, Encoded, Failure, Reply, Request},
+    session::Session,
 };
 
 const RETRIES: u32 = 5;
@@ -22,18 +22,24 @@ const CONTINUE_PROMPT: &str = "The connection broke during your answer. Go on ex
 pub async fn get(
     session: &Session,
     model: &Model,
-    prefix: &BodyPrefix,
+    request: Request<'_>,
+    encoded: &mut Encoded,
     mut shown: Option<&mut String>,
 ) -> Result<Reply, Failure> {
     let client = &session.client;
+    let service = session.service(model);
     let mut thought = String::new();
     let mut retries = 0;
     loop {
         let earlier = shown.as_deref().cloned().unwrap_or_default();
-        let body = prefix.close(&continuation(model, &earlier));
+        let postscript = &continuation(&earlier);
+        let request = Request {
+            postscript,
+            ..request
+        };
         let mut text_echo = Echo::of(earlier);
         let mut thought_echo = Echo::of(thought.clone());
-        let attempt = completions::stream(model, body, |delta| match (delta, &mut shown) {
+        let attempt = service.stream(request, encoded, |delta| match (delta, &mut shown) {
             (_, None) => {}
             (Delta::Text(text), Some(shown)) => text_echo.pass(text, |new| {
                 shown.push_str(new);
@@ -46,11 +52,10 @@ pub async fn get(
         });
         let failure = match attempt.await {
             Ok(mut reply) => {
-                if let Some(cost) = reply.usage.cost {
-                    *locked(&session.counters).cost.get_or_insert(0.0) += cost;
-                }
-                if let Some(shown) = shown {
+                if let Some(shown) = shown.filter(|shown| **shown != reply.message.text) {
                     reply.message.text.clone_from(shown);
+                    // They hold only this attempt's part of the text.
+                    reply.message.blocks.clear();
                 }
                 return Ok(reply);
             }
@@ -60,7 +65,9 @@ pub async fn get(
         let (pause, most) = match failure.cause {
             Cause::Passing(asked) => (asked.unwrap_or(backoff), RETRIES),
             Cause::Empty => (backoff, 1),
-            Cause::Overflow | Cause::Image | Cause::Lasting => return Err(failure),
+            Cause::Overflow | Cause::Image | Cause::Reasoning | Cause::Refused | Cause::Lasting => {
+                return Err(failure);
+            }
         };
         if retries >= most || pause > LONGEST_PAUSE {
             return Err(failure);
@@ -74,16 +81,13 @@ pub async fn get(
 }
 
 /// Text that the user has seen cannot be taken back, so the model is asked for the rest.
-fn continuation(model: &Model, earlier: &str) -> Vec<String> {
+fn continuation(earlier: &str) -> Vec<Message> {
     if earlier.is_empty() {
         return Vec::new();
     }
-    let message = Message::Assistant(AssistantMessage {
-        text: earlier.into(),
-        ..AssistantMessage::default()
-    });
+    let message = Message::Assistant(AssistantMessage::text(earlier));
     let notice = Message::User(Input::notice(CONTINUE_PROMPT));
-    vec![message.encode(model), notice.encode(model)]
+    vec![message, notice]
 }
 
 /// Swallows the start of an attempt for as long as it repeats what was shown before.

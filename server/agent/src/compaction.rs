@@ -3,13 +3,12 @@
 use std::fmt::Write;
 
 use berth_model::{Stop, StopReason};
-use serde_json::json;
 
 use crate::{
     Model, answer,
-    completions::{Cause, Request},
     conversation::Conversation,
     message::{BYTES_PER_TOKEN, Input, Message},
+    service::{Cause, Encoded, Request},
     session::Session,
     text,
 };
@@ -29,24 +28,38 @@ pub fn is_due(conversation: &Conversation, overhead: u64, context: u64) -> bool 
     used > context / 5 * 4 && used.saturating_sub(overhead) > context / 3
 }
 
-/// Makes the conversation fit well into `room` tokens, and returns whether it changed. A `focus`
-/// means that the user asked for it, and then no message is kept as it was.
+/// The messages that stay as they were.
+#[derive(Clone, Copy)]
+pub enum Keep<'a> {
+    Newest,
+    /// The user's last message, if the model has yet to answer it.
+    Unanswered,
+    /// With the user's note on what the summary must hold.
+    Nothing {
+        focus: &'a str,
+    },
+}
+
+/// Makes the conversation fit well into `room` tokens, and returns whether it changed.
 pub async fn compact(
     session: &Session,
     conversation: &mut Conversation,
     model: &Model,
     room: u64,
-    focus: Option<&str>,
+    keep: Keep<'_>,
 ) -> Result<bool, Stop> {
-    let count = match focus {
-        Some(_) => conversation.messages().len(),
-        None => older_messages(conversation, room),
+    let all = conversation.messages().len();
+    let (count, focus) = match (keep, conversation.messages().next_back()) {
+        (Keep::Newest, _) => (older_messages(conversation, room), ""),
+        (Keep::Unanswered, Some(Message::User(_))) => (all - 1, ""),
+        (Keep::Unanswered, _) => (all, ""),
+        (Keep::Nothing { focus }, _) => (all, focus),
     };
     if count == 0 {
         return Ok(false);
     }
     let record = record(conversation.messages().take(count));
-    let summary = summarise(session, model, &record, room, focus.unwrap_or_default()).await?;
+    let summary = summarise(session, model, &record, room, focus).await?;
     let summary = Input::notice(&format!(
         "The earlier conversation was replaced by this summary. Go on from it.\n\n{summary}"
     ));
@@ -104,7 +117,6 @@ async fn summarise(
     let room_bytes = room as usize * BYTES_PER_TOKEN;
     let words = (room / 16).clamp(100, 2_000);
     let task = format!("{TASK} Use at most {words} words. {focus}");
-    let system = json!({"role": "system", "content": task.trim_end()}).to_string();
     let mut piece_bytes = (room_bytes / 5 * 3).max(SMALLEST_PIECE);
     let mut summary = String::new();
     while !record.is_empty() {
@@ -114,12 +126,12 @@ async fn summarise(
             _ => format!("<record>\n[summary so far]\n{summary}\n\n{piece}</record>"),
         });
         let request = Request {
-            model,
             effort: model.effort(Some("low")),
-            messages: &[&system, &Message::User(input).encode(model)],
-            tools: "",
+            system: task.trim_end(),
+            messages: &[Message::User(input)],
+            ..Request::default()
         };
-        match answer::get(session, model, &request.body_prefix(), None).await {
+        match answer::get(session, model, request, &mut Encoded::default(), None).await {
             Ok(reply) if reply.message.text.trim().is_empty() => {
                 return Err(StopReason::Provider.because("The model wrote no summary."));
             }

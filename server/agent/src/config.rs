@@ -1,7 +1,8 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use berth_model::{McpOffer, Skill};
+use berth_model::{McpOffer, Protocol, Skill};
+use berth_provider::Used;
 use berth_workspace::Container;
 use jiff::tz::TimeZone;
 use secrecy::SecretString;
@@ -45,6 +46,9 @@ pub trait Host: Send + Sync {
 
     /// Must be atomic.
     async fn replace_history(&self, records: Vec<String>) -> anyhow::Result<()>;
+
+    /// Called once for each model request that reported usage, even one that failed or was cancelled.
+    fn spent(&self, model: &Model, used: Used);
 }
 
 #[derive(Clone)]
@@ -52,8 +56,9 @@ pub struct Model {
     /// Berth's own id, and the value of the ACP model option.
     pub id: String,
     pub name: String,
-    /// Up to and with `/v1`.
+    /// What an endpoint such as `/responses` is added to.
     pub base_url: Url,
+    pub protocol: Protocol,
     pub api_key: Option<SecretString>,
     /// The service's name for it.
     pub model: String,
@@ -78,6 +83,11 @@ impl Model {
             .find_map(|wanted| self.efforts.iter().find(|effort| *effort == wanted))
             .or(self.efforts.first())
             .map(String::as_str)
+    }
+
+    /// What was learned of a model holds until its settings lead to another.
+    pub(crate) fn identity(&self) -> String {
+        format!("{:?} {} {}", self.protocol, self.base_url, self.model)
     }
 
     /// The most bytes of one tool result: about an eighth of a small context.

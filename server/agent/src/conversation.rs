@@ -1,11 +1,11 @@
-//! The messages that a model is shown. Each is encoded once, so a request costs only a copy.
+//! The messages that a model is shown.
 
 use berth_model::Stop;
 
 use crate::{
-    Model,
     journal::Journal,
     message::{AssistantMessage, Input, Message},
+    service::Encoded,
 };
 
 const INTERRUPTED: &str = "This call was interrupted. It may have taken effect in whole, in part \
@@ -13,26 +13,22 @@ const INTERRUPTED: &str = "This call was interrupted. It may have taken effect i
 
 const CANCELLED: &str = "[The user stopped me here. I go on with this only if they ask me to.]";
 
+const REFUSED: &str = "[This text is left out: the model service refused it.]";
+
 #[derive(Default)]
 pub struct Conversation {
-    entries: Vec<Entry>,
+    messages: Vec<Message>,
+    encoded: Encoded,
     /// A subagent has no journal.
     journal: Option<Journal>,
-    /// Whether the journal holds what `entries` hold, so that appending is enough.
+    /// Whether the journal holds what `messages` hold, so that appending is enough.
     in_step: bool,
-    /// The model name and image support that `Entry::encoded` is for.
-    dialect: (String, bool),
     /// Calls of the last answer that have no result yet.
     unanswered: Vec<String>,
     /// How many more tokens the server last counted than we had estimated.
     correction: i64,
     /// The text of the answer that is streaming.
     pub partial: String,
-}
-
-struct Entry {
-    message: Message,
-    encoded: Option<String>,
 }
 
 impl Conversation {
@@ -54,7 +50,7 @@ impl Conversation {
     }
 
     pub fn messages(&self) -> impl DoubleEndedIterator<Item = &Message> + ExactSizeIterator {
-        self.entries.iter().map(|entry| &entry.message)
+        self.messages.iter()
     }
 
     pub async fn push(&mut self, message: Message) -> Result<(), Stop> {
@@ -78,20 +74,14 @@ impl Conversation {
         } else {
             self.close_calls();
         }
-        match (&message, self.entries.last_mut()) {
+        match (&message, self.messages.last_mut()) {
             // Some chat templates refuse two user messages in a row.
-            (
-                Message::User(input),
-                Some(Entry {
-                    message: Message::User(earlier),
-                    encoded,
-                }),
-            ) => {
+            (Message::User(input), Some(Message::User(earlier))) => {
                 // A message that failed is sent again as it was.
                 if earlier != input {
                     earlier.text = format!("{}\n\n{}", earlier.text, input.text);
                     earlier.images.extend_from_slice(&input.images);
-                    *encoded = None;
+                    self.encoded.forget_from(self.messages.len() - 1);
                 }
                 return;
             }
@@ -100,7 +90,7 @@ impl Conversation {
             }
             _ => {}
         }
-        self.entries.push(message.into());
+        self.messages.push(message);
     }
 
     fn close_calls(&mut self) {
@@ -108,7 +98,7 @@ impl Conversation {
             call,
             text: INTERRUPTED.into(),
         });
-        self.entries.extend(closed.map(Entry::from));
+        self.messages.extend(closed);
     }
 
     /// After a turn that was cut short: keeps what the user saw of the answer.
@@ -130,40 +120,71 @@ impl Conversation {
     }
 
     async fn say(&mut self, text: String) -> Result<(), Stop> {
-        let answer = AssistantMessage {
-            text,
-            ..AssistantMessage::default()
-        };
+        let answer = AssistantMessage::text(text);
         self.push(Message::Assistant(answer)).await
     }
 
     /// Replaces the first `count` messages.
     pub async fn replace_start(&mut self, count: usize, summary: Input) -> Result<(), Stop> {
-        let kept = self.entries.split_off(count);
-        self.entries.clear();
+        let kept = self.messages.split_off(count);
+        self.messages.clear();
+        self.encoded.forget_from(0);
         self.unanswered.clear();
         self.add(Message::User(summary));
-        kept.into_iter().for_each(|entry| self.add(entry.message));
+        kept.into_iter().for_each(|message| self.add(message));
         self.correction = 0;
         self.store().await
     }
 
     /// Returns whether there were any.
     pub async fn drop_images(&mut self) -> Result<bool, Stop> {
-        let mut dropped = false;
-        for entry in &mut self.entries {
-            if let Message::User(input) = &mut entry.message
-                && !input.images.is_empty()
-            {
+        let drop = |message: &mut Message| match message {
+            Message::User(input) if !input.images.is_empty() => {
                 input.images.clear();
                 input.text += "\n[An image is left out: the model service refused it.]";
-                (entry.encoded, dropped) = (None, true);
+                true
             }
+            _ => false,
+        };
+        self.amend_from(0, drop).await
+    }
+
+    /// Returns whether there was any.
+    pub async fn drop_reasoning(&mut self) -> Result<bool, Stop> {
+        let drop = |message: &mut Message| match message {
+            Message::Assistant(answer) => answer.drop_reasoning(),
+            Message::User(_) | Message::Tool { .. } => false,
+        };
+        self.amend_from(0, drop).await
+    }
+
+    /// Blanks what came after the model's last answer.
+    pub async fn drop_new_texts(&mut self) -> Result<bool, Stop> {
+        let last_answer = self.messages.iter().rposition(Message::is_answer);
+        let drop = |message: &mut Message| match message {
+            Message::User(Input { text, .. }) | Message::Tool { text, .. } => {
+                std::mem::replace(text, REFUSED.into()) != REFUSED
+            }
+            Message::Assistant(_) => false,
+        };
+        self.amend_from(last_answer.unwrap_or(0), drop).await
+    }
+
+    /// `change` returns whether it changed a message, and this whether it changed any.
+    async fn amend_from(
+        &mut self,
+        first: usize,
+        change: impl Fn(&mut Message) -> bool,
+    ) -> Result<bool, Stop> {
+        let mut changed = false;
+        for message in &mut self.messages[first..] {
+            changed |= change(message);
         }
-        if dropped {
+        if changed {
+            self.encoded.forget_from(first);
             self.store().await?;
         }
-        Ok(dropped)
+        Ok(changed)
     }
 
     async fn store(&mut self) -> Result<(), Stop> {
@@ -175,22 +196,9 @@ impl Conversation {
         Ok(())
     }
 
-    pub fn encoded(&mut self, model: &Model) -> Vec<&str> {
-        let dialect = (model.model.clone(), model.takes_images);
-        if self.dialect != dialect {
-            self.dialect = dialect;
-            for entry in &mut self.entries {
-                entry.encoded = None;
-            }
-        }
-        let entries = self.entries.iter_mut();
-        entries
-            .map(|Entry { message, encoded }| {
-                encoded
-                    .get_or_insert_with(|| message.encode(model))
-                    .as_str()
-            })
-            .collect()
+    /// The messages, their encodings and `partial`, which a request needs at once.
+    pub fn for_request(&mut self) -> (&[Message], &mut Encoded, &mut String) {
+        (&self.messages, &mut self.encoded, &mut self.partial)
     }
 
     pub fn estimate(&self) -> u64 {
@@ -204,14 +212,5 @@ impl Conversation {
 
     pub fn calibrate(&mut self, overhead: u64, counted: u64) {
         self.correction = counted as i64 - (overhead + self.estimate()) as i64;
-    }
-}
-
-impl From<Message> for Entry {
-    fn from(message: Message) -> Self {
-        Self {
-            message,
-            encoded: None,
-        }
     }
 }

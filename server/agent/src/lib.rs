@@ -1,4 +1,4 @@
-//! The built-in agent: a coding agent on any OpenAI-compatible model, which speaks ACP.
+//! The built-in agent: a coding agent on any connected model, which speaks ACP.
 //!
 //! It runs in the server's process, so keys never enter a workspace, and acts only through a
 //! container that its [`Host`] starts. It knows nothing of users, access policy or the database:
@@ -7,7 +7,6 @@
 mod answer;
 mod client;
 mod compaction;
-mod completions;
 mod config;
 mod connection;
 mod conversation;
@@ -19,6 +18,7 @@ mod message;
 mod options;
 mod probe;
 mod prompt;
+mod service;
 mod session;
 mod text;
 mod tools;

@@ -1,8 +1,13 @@
 //! The bot's MCP servers. They start when their tools are first offered.
 
 mod connection;
+mod schema;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    collections::HashSet,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
 
 use connection::{Connection, conceal, explain};
 use futures::future::join_all;
@@ -13,23 +18,26 @@ use rmcp::{
 use serde_json::{Map, Value, json};
 use tokio::{sync::OnceCell, time::timeout};
 
-use crate::{Config, Host, McpServer, client::Client, message::Input, text};
+use crate::{
+    Config, Host, McpServer, Model, client::Client, message::Input, service::Definition,
+    session::locked, text,
+};
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(600);
-/// Chat Completions takes tool names of 64 characters, and a number may have to be added.
+/// Services take tool names of 64 characters, and a number may have to be added.
 const NAME_CHARS: usize = 60;
 
 pub struct Mcp {
     host: Arc<dyn Host>,
     servers: Vec<(McpServer, tokio::sync::Mutex<Option<Connection>>)>,
     tools: OnceCell<Vec<Arc<McpTool>>>,
+    /// A model's identity, and the name of a tool that its service refuses.
+    refused: Mutex<HashSet<(String, String)>>,
 }
 
 pub struct McpTool {
-    /// What the model calls it.
-    pub name: String,
     pub title: String,
-    pub definition: String,
+    pub definition: Definition,
     server: usize,
     own_name: String,
 }
@@ -50,10 +58,12 @@ impl Mcp {
             host: config.host.clone(),
             servers: servers.map(|server| (server, None.into())).collect(),
             tools: OnceCell::new(),
+            refused: Mutex::default(),
         }
     }
 
-    pub async fn tools(&self, client: &Client) -> &[Arc<McpTool>] {
+    /// Those that `model` can be offered.
+    pub async fn tools(&self, client: &Client, model: &Model) -> Vec<&Definition> {
         let list = async || {
             let connected = join_all((0..self.servers.len()).map(|place| self.connect(place)));
             let mut offered: Vec<Arc<McpTool>> = Vec::new();
@@ -70,12 +80,20 @@ impl Mcp {
             }
             offered
         };
-        self.tools.get_or_init(list).await
+        let tools = self.tools.get_or_init(list).await.iter();
+        let refused = locked(&self.refused);
+        let is_refused = |name: &str| refused.contains(&(model.identity(), name.into()));
+        let definitions = tools.map(|tool| &tool.definition);
+        definitions.filter(|it| !is_refused(&it.name)).collect()
+    }
+
+    pub fn withhold(&self, model: &Model, tool: &Definition) {
+        locked(&self.refused).insert((model.identity(), tool.name.clone()));
     }
 
     pub fn find(&self, name: &str) -> Option<Arc<McpTool>> {
         let mut tools = self.tools.get()?.iter();
-        tools.find(|tool| tool.name == name).cloned()
+        tools.find(|tool| tool.definition.name == name).cloned()
     }
 
     /// Returns what the tool answered, and whether it succeeded.
@@ -120,22 +138,18 @@ impl Mcp {
 
 impl McpTool {
     fn new(place: usize, server: &str, tool: Tool, others: &[Arc<Self>]) -> Self {
-        let allowed = |letter: char| letter.is_ascii_alphanumeric() || letter == '-';
-        let stem = format!("mcp__{server}__{}", tool.name).replace(|letter| !allowed(letter), "_");
-        let mut name = text::head(&stem, NAME_CHARS).to_owned();
-        if others.iter().any(|other| other.name == name) {
+        let mut name = text::tool_name(&format!("mcp__{server}__{}", tool.name), NAME_CHARS);
+        if others.iter().any(|other| other.definition.name == name) {
             name = format!("{name}_{}", others.len());
         }
-        let mut parameters = (*tool.input_schema).clone();
-        // Gemini refuses `$schema`, and OpenAI an object without `properties`.
-        parameters.remove("$schema");
-        parameters.entry("properties").or_insert(json!({}));
-        let description = tool.description.unwrap_or_default();
-        let function = json!({"name": name, "description": description, "parameters": parameters});
+        let title = format!("{server}: {}", tool.name);
+        // Bedrock refuses an empty description.
+        let description = tool.description.filter(|it| !it.trim().is_empty());
+        let description = description.as_deref().unwrap_or(&title);
+        let schema = schema::portable(&json!(*tool.input_schema));
         Self {
-            name,
-            title: format!("{server}: {}", tool.name),
-            definition: json!({"type": "function", "function": function}).to_string(),
+            definition: Definition::new(&name, description, &schema),
+            title,
             server: place,
             own_name: tool.name.into(),
         }

@@ -1,13 +1,15 @@
 //! What a conversation holds. These types are stored, so a change must still read older records.
 
+use berth_model::Protocol;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::Model;
+use crate::text;
 
 pub const BYTES_PER_TOKEN: usize = 4;
 const IMAGE_TOKENS: usize = 1_200;
 const FRAMING_TOKENS: usize = 4;
+const NAME_CHARS: usize = 64;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "role", rename_all = "snake_case")]
@@ -31,14 +33,19 @@ pub struct AssistantMessage {
     pub text: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<Call>,
-    /// Reasoning, in the fields that it came in. DeepSeek and OpenRouter refuse a request that
-    /// lacks it, and other services one that has it, so only `model` gets it back.
+    /// Chat Completions' reasoning, in the fields that it came in. DeepSeek and OpenRouter refuse a
+    /// request that lacks it, and other services one that has it, so only `model` gets it back.
     #[serde(skip_serializing_if = "serde_json::Map::is_empty")]
     pub reasoning: serde_json::Map<String, Value>,
+    /// The whole answer as Responses or Messages gave it, if it has reasoning. That is signed, and
+    /// must go back unchanged and in its place among the text and the calls.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub blocks: Vec<Value>,
     pub model: String,
+    pub protocol: Protocol,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Call {
     pub id: String,
     pub name: String,
@@ -60,35 +67,11 @@ impl Input {
     pub fn notice(text: &str) -> Self {
         Self::text(format!("<notice>\n{text}\n</notice>"))
     }
-
-    fn content(&self, model: &Model) -> Value {
-        if self.images.is_empty() {
-            return json!(self.text);
-        }
-        if !model.takes_images {
-            return json!(format!(
-                "{}\n[An image is left out: this model takes none.]",
-                self.text
-            ));
-        }
-        let text = (!self.text.is_empty()).then(|| json!({"type": "text", "text": self.text}));
-        let image = |url| json!({"type": "image_url", "image_url": {"url": url}});
-        let images = self.images.iter().map(image);
-        text.into_iter().chain(images).collect()
-    }
 }
 
 impl Message {
-    /// As Chat Completions takes it.
-    pub fn encode(&self, model: &Model) -> String {
-        match self {
-            Self::User(input) => json!({"role": "user", "content": input.content(model)}),
-            Self::Assistant(answer) => answer.encode(model),
-            Self::Tool { call, text } => {
-                json!({"role": "tool", "tool_call_id": call, "content": text})
-            }
-        }
-        .to_string()
+    pub fn is_answer(&self) -> bool {
+        matches!(self, Self::Assistant(_))
     }
 
     /// The tokens of what every server must put into the prompt, roughly.
@@ -117,31 +100,40 @@ impl Message {
 }
 
 impl AssistantMessage {
-    fn encode(&self, model: &Model) -> Value {
-        let own = self.model == model.model;
-        let mut message = json!({"role": "assistant", "content": self.text});
-        if !self.calls.is_empty() {
-            message["tool_calls"] = self.calls.iter().map(|call| call.encode(own)).collect();
+    /// Words that Berth puts into the model's mouth.
+    pub fn text(text: impl Into<String>) -> Self {
+        Self {
+            text: text.into(),
+            ..Self::default()
         }
-        for (field, value) in self.reasoning.iter().filter(|_| own) {
-            message[field] = value.clone();
+    }
+
+    /// Returns whether there was any.
+    pub fn drop_reasoning(&mut self) -> bool {
+        let mut had_any = !self.reasoning.is_empty() || !self.blocks.is_empty();
+        self.reasoning.clear();
+        self.blocks.clear();
+        for call in &mut self.calls {
+            had_any |= call.extra_content.take().is_some();
         }
-        message
+        had_any
     }
 }
 
+/// Services check the earlier calls of a conversation, and would refuse a bad one for good.
 impl Call {
-    fn encode(&self, own: bool) -> Value {
-        // Servers parse earlier arguments for their template, and would fail on bad ones for good.
-        let arguments = match serde_json::from_str(&self.arguments) {
+    pub fn is_sound(&self) -> bool {
+        self.sound_name() == self.name && self.sound_arguments() == self.arguments
+    }
+
+    pub fn sound_name(&self) -> String {
+        text::tool_name(&self.name, NAME_CHARS)
+    }
+
+    pub fn sound_arguments(&self) -> &str {
+        match serde_json::from_str(&self.arguments) {
             Ok(Value::Object(_)) => &self.arguments,
             _ => "{}",
-        };
-        let function = json!({"name": self.name, "arguments": arguments});
-        let mut call = json!({"id": self.id, "type": "function", "function": function});
-        if let Some(extra) = self.extra_content.as_ref().filter(|_| own) {
-            call["extra_content"] = extra.clone();
         }
-        call
     }
 }

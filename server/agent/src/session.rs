@@ -1,8 +1,12 @@
 //! What the turns, subagents and background commands of one chat share.
 
-use std::sync::{Mutex, MutexGuard, PoisonError, atomic::AtomicBool};
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, MutexGuard, PoisonError, atomic::AtomicBool},
+};
 
 use berth_model::{Stop, StopReason};
+use berth_provider::Used;
 use tokio::{sync::Semaphore, task::JoinHandle};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
@@ -14,6 +18,7 @@ use crate::{
     mcp::Mcp,
     message::{Input, Message},
     options::Options,
+    service::{Quirks, Service},
     tools::BackgroundJobs,
     workspace::Workspace,
 };
@@ -32,6 +37,8 @@ pub struct Session {
     pub subagents: Semaphore,
     pub counters: Mutex<Counters>,
     pub warned_of_truncation: AtomicBool,
+    /// By [`Model::identity`].
+    quirks: Mutex<HashMap<String, Arc<Mutex<Quirks>>>>,
     life: Tasks,
     /// What a cancel ends.
     work: Mutex<Tasks>,
@@ -66,6 +73,7 @@ impl Session {
             subagents: Semaphore::new(SUBAGENTS_AT_ONCE),
             counters: Mutex::default(),
             warned_of_truncation: false.into(),
+            quirks: Mutex::default(),
             work: life.child().into(),
             life,
         }
@@ -92,6 +100,21 @@ impl Session {
         }
         let model = options.model(&models)?;
         Ok((model.clone(), options.effort(model)))
+    }
+
+    pub fn service<'a>(&'a self, model: &'a Model) -> Service<'a> {
+        let on_spent = move |used: Used| {
+            if let Some(cost) = used.cost {
+                *locked(&self.counters).cost.get_or_insert(0.0) += cost;
+            }
+            self.config.host.spent(model, used);
+        };
+        let mut quirks = locked(&self.quirks);
+        Service {
+            model,
+            quirks: quirks.entry(model.identity()).or_default().clone(),
+            on_spent: Box::new(on_spent),
+        }
     }
 
     /// Ends the turn, the subagents and everything that commands have started.

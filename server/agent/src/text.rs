@@ -30,6 +30,12 @@ pub fn first_line(text: &str, characters: usize) -> String {
     line.chars().take(characters).collect()
 }
 
+/// With only the characters that every service takes in the name of a tool.
+pub fn tool_name(name: &str, characters: usize) -> String {
+    let allowed = |letter: char| letter.is_ascii_alphanumeric() || letter == '-';
+    head(&name.replace(|letter| !allowed(letter), "_"), characters).into()
+}
+
 pub fn conceal<'a>(text: &str, secrets: impl IntoIterator<Item = &'a str>) -> String {
     let secrets = secrets.into_iter().map(str::trim);
     // Local servers take dummy keys such as `x`, and hiding those would garble the text.

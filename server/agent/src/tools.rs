@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use berth_model::{Stop, StopReason};
 use catalog::Tool;
-pub use catalog::offered;
+pub use catalog::{Offer, offered};
 use futures::{StreamExt, stream::FuturesOrdered};
 use serde_json::{Map, Value, json};
 pub use shell::BackgroundJobs;

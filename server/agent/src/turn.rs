@@ -1,26 +1,30 @@
 //! The loop of the main agent and of a subagent: ask the model, run its calls, ask again.
 
+mod culprit;
+mod recovery;
+
 use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use berth_model::{Stop, StopReason};
 use futures::future::BoxFuture;
+use recovery::Recoveries;
 use serde_json::json;
 use tokio::task::JoinHandle;
 
 use crate::{
-    Model, answer, compaction,
-    completions::{Cause, Finish, Reply, Request, Usage},
+    Model, answer,
+    compaction::{self, Keep},
     conversation::Conversation,
     inbox::Item,
     instructions,
     message::{BYTES_PER_TOKEN, Input, Message},
+    service::{Definition, Finish, Reply, Request},
     session::{Session, locked},
-    tools::{self, Caller},
+    tools::{self, Caller, Offer},
 };
 
 /// Limits the model requests that background work causes. The client counts them only during a prompt.
 const UNPROMPTED_REQUESTS: u32 = 50;
-const OVERFLOW_RECOVERIES: u32 = 3;
 
 struct Turn<'a> {
     session: &'a Arc<Session>,
@@ -107,12 +111,13 @@ impl<'a> Turn<'a> {
         let Reply {
             mut message,
             finish,
-            usage,
+            prompt_tokens,
         } = reply;
         if finish != Finish::Whole {
             message.calls.clear();
+            message.blocks.clear();
         }
-        self.take_count(&model, usage);
+        self.take_count(&model, prompt_tokens);
         self.conversation.partial.clear();
         let text = message.text.clone();
         let calls = message.calls.clone();
@@ -153,46 +158,41 @@ impl<'a> Turn<'a> {
         let main = self.parent.is_none();
         let (model, effort) = session.choose_model().await?;
         let system = self.system_message(&model).await?;
-        let tools = tools::offered(session, main).await;
-        self.overhead = ((system.len() + tools.len()) / BYTES_PER_TOKEN) as u64;
+        let mut offer = self.offer(&model, &system).await;
         if compaction::is_due(self.conversation, self.overhead, model.context_size) {
-            self.compact(&model, model.context_size, None).await?;
+            self.compact(&model, model.context_size, Keep::Newest)
+                .await?;
         }
-        let mut recoveries = 0;
+        let mut recoveries = Recoveries::default();
         loop {
-            let mut messages = vec![system.as_str()];
-            messages.extend(self.conversation.encoded(&model));
+            let (messages, encoded, partial) = self.conversation.for_request();
             let request = Request {
-                model: &model,
                 effort: effort.as_deref(),
-                messages: &messages,
-                tools: &tools,
+                system: &system,
+                tools: &offer.tools,
+                messages,
+                postscript: &[],
+                cache_key: Some(self.parent.unwrap_or(&session.client.session)),
             };
-            let prefix = request.body_prefix();
-            let shown = main.then_some(&mut self.conversation.partial);
-            let failure = match answer::get(session, &model, &prefix, shown).await {
+            let shown = main.then_some(partial);
+            let failure = match answer::get(session, &model, request, encoded, shown).await {
                 Ok(reply) => return Ok((model, reply)),
                 Err(failure) => failure,
             };
-            let recovered = match failure.cause {
-                Cause::Overflow if recoveries < OVERFLOW_RECOVERIES => {
-                    recoveries += 1;
-                    // The real context is smaller than this request, whatever the settings say.
-                    let used = self.conversation.used(self.overhead);
-                    self.compact(&model, used.min(model.context_size), None)
-                        .await?
-                }
-                Cause::Image if self.conversation.drop_images().await? => {
-                    let warning = format!("The model refused an image: {}", failure.stop.detail);
-                    session.client.warn(&warning);
-                    true
-                }
-                _ => false,
-            };
-            if !recovered {
-                return Err(failure.stop);
+            let effort = effort.as_deref();
+            let recovered = self.recover(&model, effort, &offer, &failure, &mut recoveries);
+            if !recovered.await? {
+                return Err(failure.advised());
             }
+            offer = self.offer(&model, &system).await;
         }
+    }
+
+    async fn offer(&mut self, model: &Model, system: &str) -> Offer<'a> {
+        let offer = tools::offered(self.session, model, self.parent.is_none()).await;
+        let tools = offer.tools.iter().copied().map(Definition::bytes);
+        self.overhead = ((system.len() + tools.sum::<usize>()) / BYTES_PER_TOKEN) as u64;
+        offer
     }
 
     async fn system_message(&mut self, model: &Model) -> Result<String, Stop> {
@@ -205,17 +205,12 @@ impl<'a> Turn<'a> {
         if self.session.is_planning() && !subagent {
             text = format!("{text}\n\n{}", instructions::PLANNING);
         }
-        Ok(json!({"role": "system", "content": text}).to_string())
+        Ok(text)
     }
 
-    async fn compact(
-        &mut self,
-        model: &Model,
-        room: u64,
-        focus: Option<&str>,
-    ) -> Result<bool, Stop> {
+    async fn compact(&mut self, model: &Model, room: u64, keep: Keep<'_>) -> Result<bool, Stop> {
         let compacted =
-            compaction::compact(self.session, self.conversation, model, room, focus).await?;
+            compaction::compact(self.session, self.conversation, model, room, keep).await?;
         if compacted && self.parent.is_none() {
             self.session.client.info(json!({"compacted": true}));
             self.show_usage(model);
@@ -226,17 +221,17 @@ impl<'a> Turn<'a> {
     async fn compact_on_request(&mut self, focus: &str) -> Result<(), Stop> {
         let (model, _) = self.session.choose_model().await?;
         let room = model.context_size;
-        if !self.compact(&model, room, Some(focus)).await? {
+        if !self.compact(&model, room, Keep::Nothing { focus }).await? {
             self.session.client.text("There is nothing to compact yet.");
         }
         Ok(())
     }
 
     /// Ollama drops the start of a prompt that is too long, and only its count gives that away.
-    fn take_count(&mut self, model: &Model, usage: Usage) {
+    fn take_count(&mut self, model: &Model, prompt_tokens: Option<u64>) {
         /// Below the smallest real context, a count is a placeholder.
         const CREDIBLE: u64 = 1_000;
-        let Some(counted) = usage.prompt_tokens else {
+        let Some(counted) = prompt_tokens else {
             return;
         };
         let messages = self.conversation.messages();

@@ -111,7 +111,7 @@ use_cases! {
 
     connected_models() -> Vec<ConnectedModel> = models.list(anyone());
     list_service_models(model: ConnectedModel) -> Vec<ListedModel> = models.list_offered(anyone(), model);
-    test_connected_model(model: ConnectedModel) -> () = models.test(anyone(), model);
+    test_connected_model(model: ConnectedModel) -> Protocol = models.test(anyone(), model);
     model_notes() -> Vec<ModelNote> = catalogs.model_notes(anyone());
 
     bots() -> Vec<Bot> = bots.list(anyone());

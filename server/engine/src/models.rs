@@ -1,11 +1,11 @@
-//! The OpenAI-compatible models that people connect for the built-in agent.
+//! The models that people connect for the built-in agent.
 
 use std::{ops::RangeInclusive, sync::Arc};
 
 use berth_gateway::Gateway;
 use berth_model::{
-    AuditAction, ConnectedModel, Field, ListedModel, ModelId, Problem, Topic, UserId, limits,
-    validate,
+    AuditAction, ConnectedModel, Field, ListedModel, ModelId, Problem, Protocol, Topic, UserId,
+    limits, validate,
 };
 use futures::future::try_join_all;
 use sqlx::FromRow;
@@ -159,13 +159,11 @@ impl Models {
         form: ConnectedModel,
     ) -> Result<Vec<ListedModel>> {
         let model = self.usable(&self.with_key(login, form).await?).await?;
-        let listed =
-            berth_agent::list_models(&model.client, &model.base_url, model.api_key.as_ref());
-        listed.await.map_err(Problem::AgentFailed)
+        (berth_agent::list_models(&model).await).map_err(Problem::AgentFailed)
     }
 
-    /// Tests the form as it stands, saved or not.
-    pub async fn test(&self, login: &Login, form: ConnectedModel) -> Result<()> {
+    /// Tests the form as it stands, saved or not. Returns the protocol that the model answered in.
+    pub async fn test(&self, login: &Login, form: ConnectedModel) -> Result<Protocol> {
         let mut tested = self.with_key(login, form).await?;
         check_details(&mut tested.model)?;
         let model = self.usable(&tested).await?;
@@ -211,6 +209,7 @@ impl Models {
             name: model.name.clone(),
             client: client.ok_or(Problem::PrivateAddress)?,
             base_url,
+            protocol: model.protocol,
             api_key: saved.key.as_deref().map(Into::into),
             model: model.model.clone(),
             context_size: model.context_size,

@@ -193,7 +193,7 @@ pub struct SetAgent {
 
 #[derive(Subcommand)]
 pub enum ModelCommand {
-    /// Connect an OpenAI-compatible model, and print its id
+    /// Connect a model for the built-in agent, and print its id
     #[command(after_help = MODEL_HELP)]
     Add(AddModel),
 }
@@ -208,6 +208,9 @@ pub struct AddModel {
     /// The service's own id for the model
     #[arg(long, value_name = "ID")]
     pub model: String,
+    /// The API to ask it in [default: responses at OpenAI, messages at Anthropic, or else chat-completions]
+    #[arg(long, value_parser = ["chat-completions", "responses", "messages"])]
+    pub protocol: Option<String>,
     /// Read the service's key from standard input
     #[arg(long)]
     pub api_key_stdin: bool,

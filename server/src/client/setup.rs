@@ -5,8 +5,8 @@ use std::io::{Write, stdout};
 use anyhow::{Result, bail};
 use berth_app::{BotTab, Route, api};
 use berth_model::{
-    AgentId, ConnectedModel, ModelId, NewProject, Problem, ProjectSource, ProjectState, SetupForm,
-    SetupMode,
+    AgentId, ConnectedModel, ModelId, NewProject, Problem, ProjectSource, ProjectState, Protocol,
+    SetupForm, SetupMode,
 };
 use tokio::time::sleep;
 
@@ -73,10 +73,15 @@ pub async fn set_agent(server: &Connection, options: SetAgent) -> Result<()> {
 }
 
 pub async fn add_model(server: &Connection, options: AddModel) -> Result<()> {
+    let protocol = match options.protocol {
+        Some(name) => serde_json::from_value(name.replace('-', "_").into())?,
+        None => Protocol::usual_at(&options.base_url),
+    };
     let mut model = ConnectedModel {
         id: ModelId::random(),
         name: options.name,
         base_url: options.base_url,
+        protocol,
         api_key: options.api_key_stdin.then(read_api_key).transpose()?,
         has_api_key: false,
         model: options.model,

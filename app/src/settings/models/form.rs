@@ -1,15 +1,16 @@
 //! Connecting a model, or changing one.
 
-use berth_model::{ConnectedModel, Field, ListedModel, ModelId, Problem, StopReason};
+use berth_model::{ConnectedModel, Field, ListedModel, ModelId, Problem, Protocol, StopReason};
 use leptos::prelude::*;
 
 use super::{Models, multiplier_text, parse_multiplier};
 use crate::{
     api,
+    i18n::{t_string, use_i18n},
     shell::use_shell,
     ui::{
-        Button, Call, Form, KeptSecret, Labelled, Note, Progress, SelectField, Show, Submit,
-        TextInput, Toggle, Tone, dialog_call, effect,
+        Button, Call, Form, KeptSecret, Labelled, Note, Progress, Select, SelectField, Show,
+        Submit, TextInput, Toggle, Tone, dialog_call, effect,
     },
     wording::{ProblemNote, reworded, tr},
 };
@@ -21,6 +22,7 @@ struct Fields {
     id: ModelId,
     name: RwSignal<String>,
     base_url: RwSignal<String>,
+    protocol: RwSignal<Protocol>,
     key: KeptSecret,
     model: RwSignal<String>,
     context_size: RwSignal<String>,
@@ -35,6 +37,7 @@ pub(super) fn blank() -> ConnectedModel {
         id: ModelId::random(),
         name: String::new(),
         base_url: String::new(),
+        protocol: Protocol::default(),
         api_key: None,
         has_api_key: false,
         model: String::new(),
@@ -53,6 +56,7 @@ impl Fields {
             id: model.id,
             name: RwSignal::new(model.name),
             base_url: RwSignal::new(model.base_url),
+            protocol: RwSignal::new(model.protocol),
             key: KeptSecret::new(model.has_api_key),
             model: RwSignal::new(model.model),
             context_size: RwSignal::new(model.context_size.to_string()),
@@ -67,6 +71,7 @@ impl Fields {
         ConnectedModel {
             id: self.id,
             base_url: self.base_url.get_untracked(),
+            protocol: self.protocol.get_untracked(),
             api_key: self.key.read(),
             ..blank()
         }
@@ -125,7 +130,19 @@ pub(super) fn form(loaded: Models, model: ConnectedModel) -> impl IntoView {
     let run_test = move || {
         let model = fields.read();
         call.reset();
-        test.run(async move { api::test_connected_model(model?).await });
+        test.run(async move {
+            let found = api::test_connected_model(model?).await?;
+            fields.protocol.try_set(found);
+            Ok(())
+        });
+    };
+    let i18n = use_i18n();
+    let works = move || {
+        t_string!(
+            i18n,
+            settings.connect.works,
+            protocol = fields.protocol.get().name()
+        )
     };
     let admin = use_shell().user().admin;
     let audience = tr!(if admin => settings.connect.for_everyone, settings.connect.for_you);
@@ -134,10 +151,11 @@ pub(super) fn form(loaded: Models, model: ConnectedModel) -> impl IntoView {
             {address(fields)}
             {fields.key.view(tr!(problem.field.api_key), None)}
             {model_id(fields)}
+            {protocol(fields)}
             {details(fields)}
             <p class="help">{audience}</p>
             <Progress call=test text=tr!(settings.connect.testing) />
-            <Show when=test.succeeded><Note tone=Tone::Success><p role="status">{tr!(settings.connect.works)}</p></Note></Show>
+            <Show when=test.succeeded><Note tone=Tone::Success><p role="status">{works}</p></Note></Show>
             {reworded(test, service_failure)}
             <ProblemNote problem=call.problem />
             <div class="actions end">
@@ -150,14 +168,29 @@ pub(super) fn form(loaded: Models, model: ConnectedModel) -> impl IntoView {
 
 fn address(fields: Fields) -> impl IntoView {
     let local = |port: u16| format!("http://localhost:{port}/v1");
-    let mut presets = Vec::new();
+    let hosted = |name, url: &str, help| (name, url.to_owned(), help);
+    let mut presets = vec![
+        hosted(
+            "OpenAI",
+            "https://api.openai.com/v1",
+            tr!(settings.connect.vendor),
+        ),
+        hosted(
+            "Anthropic",
+            "https://api.anthropic.com/v1",
+            tr!(settings.connect.vendor),
+        ),
+        hosted(
+            "OpenRouter",
+            "https://openrouter.ai/api/v1",
+            tr!(settings.connect.openrouter),
+        ),
+    ];
     if use_shell().user().admin {
         presets.push(("Ollama", local(11434), tr!(settings.connect.ollama)));
         presets.push(("llama.cpp", local(8080), tr!(settings.connect.llama)));
         presets.push(("vLLM", local(8000), tr!(settings.connect.vllm)));
     }
-    let open_router = "https://openrouter.ai/api/v1".to_owned();
-    presets.push(("OpenRouter", open_router, tr!(settings.connect.openrouter)));
     let buttons = presets.iter().cloned().map(|(name, url, _)| {
         view! { <Button label=name on_press=move || fields.base_url.set(url.clone()) /> }
     });
@@ -225,6 +258,24 @@ fn model_id(fields: Fields) -> impl IntoView {
             </Show>
         </Show>
         {reworded(call, service_failure)}
+    }
+}
+
+fn protocol(fields: Fields) -> impl IntoView {
+    // A saved, chosen or tested protocol stays until the address suggests another than it did.
+    effect(move |suggested: Option<Protocol>| {
+        let usual = Protocol::usual_at(&fields.base_url.read());
+        if suggested.is_some_and(|suggested| suggested != usual) {
+            fields.protocol.set(usual);
+        }
+        usual
+    });
+    let options = Signal::stored(Protocol::ALL.map(|it| (it, it.name().to_owned())).to_vec());
+    let label = tr!(settings.connect.protocol);
+    view! {
+        <Labelled label help=tr!(settings.connect.protocol_help)>
+            <Select<Protocol> label options value=fields.protocol />
+        </Labelled>
     }
 }
 

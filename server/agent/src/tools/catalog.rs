@@ -13,25 +13,24 @@ use super::{
     shell::{CheckJob, Shell},
     subagent::Subagent,
 };
-use crate::{mcp::McpTool, message::Call, session::Session, text};
+use crate::{Model, mcp::McpTool, message::Call, service::Definition, session::Session, text};
 
 const TITLE_CHARS: usize = 200;
 
 static DEFINITIONS: LazyLock<Vec<Definition>> = LazyLock::new(|| {
     let functions: Vec<Value> = serde_json::from_str(include_str!("definitions.json"))
         .expect("definitions.json is a list of functions");
-    let define = |function: Value| Definition {
-        name: function["name"].as_str().unwrap_or_default().into(),
-        properties: function["parameters"]["properties"].clone(),
-        encoded: json!({"type": "function", "function": function}).to_string(),
+    let define = |function: &Value| {
+        let text = |field: &str| function[field].as_str().unwrap_or_default();
+        Definition::new(text("name"), text("description"), &function["parameters"])
     };
-    functions.into_iter().map(define).collect()
+    functions.iter().map(define).collect()
 });
 
-struct Definition {
-    name: String,
-    properties: Value,
-    encoded: String,
+pub struct Offer<'a> {
+    pub tools: Vec<&'a Definition>,
+    /// How many of the first are Berth's own. The rest are MCP servers'.
+    pub built_in: usize,
 }
 
 #[derive(Deserialize)]
@@ -52,16 +51,13 @@ pub enum Tool {
     Mcp(Arc<McpTool>, Map<String, Value>),
 }
 
-/// The definitions for a request, with commas between them.
-pub async fn offered(session: &Session, main: bool) -> String {
-    let mut offered: Vec<&str> = built_in(session, main)
-        .map(|definition| definition.encoded.as_str())
-        .collect();
+pub async fn offered<'a>(session: &'a Session, model: &Model, main: bool) -> Offer<'a> {
+    let mut tools: Vec<&Definition> = built_in(session, main).collect();
+    let built_in = tools.len();
     if session.may_change_things() {
-        let tools = session.mcp.tools(&session.client).await;
-        offered.extend(tools.iter().map(|tool| tool.definition.as_str()));
+        tools.extend(session.mcp.tools(&session.client, model).await);
     }
-    offered.join(",")
+    Offer { tools, built_in }
 }
 
 fn built_in(session: &Session, main: bool) -> impl Iterator<Item = &'static Definition> + use<> {
@@ -82,7 +78,8 @@ impl Tool {
         if let Some(tool) = session.mcp.find(name)
             && session.may_change_things()
         {
-            let arguments = arguments(call)?;
+            let mut arguments = arguments(call)?;
+            unquote(&mut arguments, &tool.definition);
             return Ok((Self::Mcp(tool, arguments.clone()), arguments.into()));
         }
         let Some(definition) = built_in(session, main).find(|tool| tool.name == name) else {
@@ -94,15 +91,7 @@ impl Tool {
         };
         let mut arguments = arguments(call)?;
         arguments.retain(|_, value| !value.is_null());
-        // Small models, and the parsers of XML call formats, give every value as a string.
-        for (key, value) in &mut arguments {
-            let kind = definition.properties[key]["type"].as_str();
-            if kind.is_some_and(|kind| kind != "string")
-                && let Some(Ok(meant)) = value.as_str().map(serde_json::from_str)
-            {
-                *value = meant;
-            }
-        }
+        unquote(&mut arguments, definition);
         match serde_json::from_value(json!({name: arguments})) {
             Ok(tool) => Ok((tool, arguments.into())),
             Err(error) => Err(format!(
@@ -152,6 +141,18 @@ impl Tool {
             fields["_meta"]["berth"]["subagent"] = true.into();
         }
         fields
+    }
+}
+
+/// Small models, and the parsers of XML call formats, give every value as a string.
+fn unquote(arguments: &mut Map<String, Value>, definition: &Definition) {
+    for (key, value) in arguments {
+        let kind = definition.properties[key]["type"].as_str();
+        if kind.is_some_and(|kind| kind != "string")
+            && let Some(Ok(meant)) = value.as_str().map(serde_json::from_str)
+        {
+            *value = meant;
+        }
     }
 }
 

@@ -7,7 +7,8 @@ use std::{
 
 use async_trait::async_trait;
 use berth_agent::{Config, Host, Model};
-use berth_model::BotId;
+use berth_model::{BotId, Protocol};
+use berth_provider::Used;
 use berth_workspace::{Backend, Bubblewrap, Container, Launch};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -22,6 +23,7 @@ pub struct Bot {
     backend: Bubblewrap,
     pub models: Mutex<Vec<Model>>,
     pub records: Mutex<Vec<String>>,
+    pub spent: Mutex<Vec<Used>>,
     _data: TempDir,
 }
 
@@ -70,6 +72,10 @@ impl Host for ChatHost {
     async fn replace_history(&self, records: Vec<String>) -> anyhow::Result<()> {
         *self.bot.records.lock().unwrap() = records;
         Ok(())
+    }
+
+    fn spent(&self, _: &Model, used: Used) {
+        self.bot.spent.lock().unwrap().push(used);
     }
 }
 
@@ -124,6 +130,7 @@ impl Chat {
             backend: Bubblewrap::new(data.path().join("bots")).await.unwrap(),
             models: vec![model.model("one")].into(),
             records: Mutex::default(),
+            spent: Mutex::default(),
             _data: data,
         });
         let wire = Wire::open(bot.config(false), None).await;
@@ -133,6 +140,16 @@ impl Chat {
             wire,
             pending: None,
         }
+    }
+
+    /// With a model that reasons.
+    pub async fn speaking(protocol: Protocol) -> Self {
+        let chat = Self::new().await;
+        chat.change_model(|model| {
+            model.protocol = protocol;
+            model.efforts = vec!["high".into()];
+        });
+        chat
     }
 
     pub async fn reopen(&mut self, config: Config) {

@@ -274,3 +274,47 @@ async fn bad_calls_go_back_to_the_model_and_are_shown() {
         3
     );
 }
+
+#[tokio::test]
+async fn each_family_marks_its_thoughts_in_its_own_way() {
+    let mut chat = Chat::new().await;
+    let texts = [
+        "<thinking>1</thinking>A",
+        "<thought>2</thought>B",
+        "<|channel>thought3<channel|>C",
+        "[THINK]4[/THINK]D",
+        "◁think▷5◁/think▷E",
+        "\n</think>\n\nF",
+        "[G](link)",
+    ];
+    for text in texts {
+        let letters = text.chars().map(|letter| delta(json!({"content": letter})));
+        let events = Vec::from_iter(letters.chain([DONE.into()]));
+        chat.ask("Go").await.stream(&events);
+        assert_eq!(chat.wire.ended().await, "end_turn");
+    }
+    let details = json!([{"type": "reasoning.summary", "summary": "6"}]);
+    let only_details = delta(json!({"reasoning_details": details, "content": "H"}));
+    chat.ask("Go").await.stream(&[only_details, DONE.into()]);
+    assert_eq!(chat.wire.ended().await, "end_turn");
+    assert_eq!(chat.wire.text("agent_thought_chunk").await, "123456");
+    assert_eq!(
+        chat.wire.text("agent_message_chunk").await,
+        "ABCDEF[G](link)H"
+    );
+}
+
+#[tokio::test]
+async fn markup_around_a_name_is_dropped_and_a_bad_name_is_not_sent_back() {
+    let mut chat = Chat::new().await;
+    chat.bot.sh("echo A >a").await;
+    let path = json!({"path": "a"});
+    chat.ask("Go").await.call_all(&[
+        ("functions.read<|channel|>commentary", path.clone()),
+        ("read the file!", path),
+    ]);
+    let request = chat.model.next().await;
+    assert_eq!(request.texts()[3], "1\tA\n");
+    let sent = &request.messages()[2]["tool_calls"][1];
+    assert_eq!(sent["function"]["name"], "read_the_file_");
+}

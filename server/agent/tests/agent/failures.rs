@@ -1,12 +1,11 @@
 use axum::{Json, Router, response::Html, routing::get};
 use berth_agent::{list_models, test_model};
-use berth_model::ListedModel;
-use berth_model::StopReason;
+use berth_model::{ListedModel, Protocol, StopReason};
 use serde_json::json;
 
 use crate::{
     chat::Chat,
-    model::{DONE, KEY, Service, delta, event, finish, http_client, listen},
+    model::{DONE, KEY, Service, delta, event, finish, listen},
 };
 
 #[tokio::test]
@@ -147,12 +146,12 @@ async fn a_refused_image_does_not_break_the_chat() {
 
 #[tokio::test]
 async fn testing_a_model_offers_a_tool_and_gives_the_real_cause() {
-    let mut service = Service::start().await;
+    let mut service = Service::at("/v1/chat/completions").await;
     let model = service.model("one");
     let (tested, ()) = tokio::join!(test_model(&model), async {
         service.next().await.say("ready")
     });
-    assert_eq!(tested, Ok(()));
+    assert_eq!(tested, Ok(Protocol::ChatCompletions));
     let (tested, ()) = tokio::join!(test_model(&model), async {
         let request = service.next().await;
         assert_eq!(request.tools(), ["read"]);
@@ -196,12 +195,10 @@ async fn models_are_listed_with_the_context_that_the_server_tells() {
         id: id.into(),
         context_size,
     });
-    assert_eq!(
-        list_models(&http_client(), &url, None).await.unwrap(),
-        expected
-    );
-    let stop = list_models(&http_client(), &url.join("/").unwrap(), None)
-        .await
-        .unwrap_err();
+    let mut model = Service::start().await.model("one");
+    model.base_url = url;
+    assert_eq!(list_models(&model).await.unwrap(), expected);
+    model.base_url.set_path("/");
+    let stop = list_models(&model).await.unwrap_err();
     assert!(stop.detail.contains("Check the base URL"));
 }

@@ -156,7 +156,7 @@ async fn an_image_reaches_only_a_model_that_takes_them() {
         .await
         .call_all(&[("read", json!({"path": "shot"})), ("list", json!({}))]);
     let request = chat.model.next().await;
-    let image = &request.messages()[5]["content"][1]["image_url"]["url"];
+    let image = &request.messages()[6]["content"][1]["image_url"]["url"];
     assert_eq!(image, "data:image/png;base64,iVBORw0K");
     chat.change_model(|model| model.takes_images = false);
     request.call("list", json!({}));

@@ -8,6 +8,8 @@ mod failures;
 mod files;
 mod mcp;
 mod model;
+mod protocols;
+mod refusals;
 mod sessions;
 mod streams;
 mod subagents;

@@ -19,7 +19,7 @@ pub fn stdio(name: &str) -> McpServer {
     script(name, SERVER)
 }
 
-fn script(name: &str, script: &str) -> McpServer {
+pub fn script(name: &str, script: &str) -> McpServer {
     McpServer::Stdio {
         name: name.into(),
         command: ["bash", "-c", script].map(String::from).into(),

@@ -6,10 +6,11 @@ use axum::{
     Json, Router,
     body::Body,
     extract::DefaultBodyLimit,
-    http::{HeaderMap, Response},
+    http::{HeaderMap, Response, Uri},
     routing::post,
 };
 use berth_agent::Model;
+use berth_model::Protocol;
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::task::AbortOnDropHandle;
@@ -25,6 +26,7 @@ pub struct Service {
 }
 
 pub struct Request {
+    pub path: String,
     pub body: Value,
     pub headers: HeaderMap,
     reply: oneshot::Sender<Response<Body>>,
@@ -52,17 +54,23 @@ pub async fn listen(router: Router) -> (Url, AbortOnDropHandle<()>) {
 
 impl Service {
     pub async fn start() -> Self {
+        Self::at("/v1/{*endpoint}").await
+    }
+
+    /// Other paths get 404.
+    pub async fn at(route: &str) -> Self {
         let (sender, requests) = mpsc::unbounded_channel();
-        let complete = async move |headers, Json(body)| {
+        let complete = async move |uri: Uri, headers, Json(body)| {
             let (reply, replied) = oneshot::channel();
             let _ = sender.send(Request {
+                path: uri.path().into(),
                 body,
                 headers,
                 reply,
             });
             replied.await.unwrap_or_default()
         };
-        let router = Router::new().route("/v1/chat/completions", post(complete));
+        let router = Router::new().route(route, post(complete));
         let (url, _server) = listen(router.layer(DefaultBodyLimit::disable())).await;
         Self {
             url,
@@ -76,6 +84,7 @@ impl Service {
             id: id.into(),
             name: id.to_uppercase(),
             base_url: self.url.clone(),
+            protocol: Protocol::ChatCompletions,
             api_key: Some(KEY.into()),
             model: format!("vendor/{id}"),
             context_size: 100_000,
@@ -89,6 +98,13 @@ impl Service {
     /// Every request is held to the order that servers insist on.
     pub async fn next(&mut self) -> Request {
         let request = patiently(self.requests.recv()).await.unwrap();
+        if !request.path.ends_with("/chat/completions") {
+            return request;
+        }
+        for pair in request.messages().windows(2) {
+            let follows_result = pair[0]["role"] == "tool" && pair[1]["role"] == "user";
+            assert!(!follows_result, "{}", request.body);
+        }
         let mut open: Vec<&Value> = Vec::new();
         for message in request.messages() {
             if message["role"] == "tool" {
@@ -142,6 +158,14 @@ impl Request {
         });
         let calls = json!({"tool_calls": calls.collect::<Value>()});
         self.stream(&[delta(calls), finish("tool_calls"), DONE.into()]);
+    }
+
+    pub fn refuse(self, words: &str) {
+        self.respond(400, &[], json!({"error": {"message": words}}).to_string());
+    }
+
+    pub fn events(self, events: &[Value]) {
+        self.stream(&Vec::from_iter(events.iter().cloned().map(event)));
     }
 
     pub fn stream(self, events: &[String]) {

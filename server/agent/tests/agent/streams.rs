@@ -241,7 +241,7 @@ async fn chunks_of_any_shape_end_the_turn_in_order() {
 
 #[tokio::test]
 async fn an_error_of_any_shape_is_short_and_keeps_the_key_out() {
-    let mut service = Service::start().await;
+    let mut service = Service::at("/v1/chat/completions").await;
     let model = service.model("one");
     for (status, noise, padding, shape) in
         samples(60, (400..600u16, json_noise(), 480..510usize, 0..4usize))

@@ -176,4 +176,6 @@ impl Host for WorkspaceHost {
     async fn replace_history(&self, records: Vec<String>) -> anyhow::Result<()> {
         self.store(records, true).await
     }
+
+    fn spent(&self, _model: &Model, _used: berth_provider::Used) {}
 }

@@ -59,7 +59,7 @@ async fn a_base_url_works_however_much_of_it_is_given() {
         let model = connected_model(&format!(" \"{}{ending}\"\n", world.model_url));
         assert_eq!(
             world.admin.test_connected_model(model).await,
-            Ok(()),
+            Ok(berth_model::Protocol::ChatCompletions),
             "{ending}"
         );
     }

@@ -1,17 +1,11 @@
 //! Telling which tool call a delta belongs to, where neither its index nor its id can be trusted.
 
-use std::collections::HashSet;
-
 use serde_json::Value;
-use uuid::Uuid;
 
-use super::reply::filled;
-use crate::message::Call;
-
-/// The only form that Mistral's template takes is nine letters or digits.
-const ID_CHARS: usize = 9;
-/// A model that goes beyond this is stuck, and the rest of its calls are dropped.
-const MOST_CALLS: usize = 128;
+use crate::{
+    message::Call,
+    service::reply::{MOST_CALLS, arguments, filled},
+};
 
 #[derive(Default)]
 pub struct Calls(Vec<Streamed>);
@@ -38,11 +32,7 @@ impl Calls {
         let index = delta["index"].as_u64();
         let id = filled(&delta["id"]);
         let name = filled(&delta["function"]["name"]);
-        let arguments = match &delta["function"]["arguments"] {
-            Value::Null => String::new(),
-            Value::String(piece) => piece.clone(),
-            whole => whole.to_string(),
-        };
+        let arguments = arguments(&delta["function"]["arguments"]);
         let place = match self.continued(index, id, name, &arguments) {
             Some(place) => place,
             // One call more than the limit is held. It absorbs the pieces of the dropped calls.
@@ -104,20 +94,7 @@ impl Calls {
     }
 
     pub fn finish(self) -> Vec<Call> {
-        let mut ids = HashSet::new();
-        let calls = self.0.into_iter().take(MOST_CALLS).map(|each| each.call);
-        calls
-            .filter(|call| !call.name.is_empty() || !call.arguments.is_empty())
-            .map(|mut call| {
-                if call.id.is_empty() || !ids.insert(call.id.clone()) {
-                    call.id = Uuid::new_v4().simple().to_string()[..ID_CHARS].into();
-                }
-                if call.name.is_empty() {
-                    call.name = "unnamed".into();
-                }
-                call
-            })
-            .collect()
+        self.0.into_iter().map(|each| each.call).collect()
     }
 }
 

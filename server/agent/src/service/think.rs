@@ -3,8 +3,16 @@
 
 use super::Delta;
 
-const OPEN: &str = "<think>";
-const CLOSE: &str = "</think>";
+/// How a thought opens and closes.
+const TAGS: [(&str, &str); 6] = [
+    ("<think>", "</think>"),
+    ("<thinking>", "</thinking>"),
+    // Gemini, Gemma, Magistral and Kimi.
+    ("<thought>", "</thought>"),
+    ("<|channel>thought", "<channel|>"),
+    ("[THINK]", "[/THINK]"),
+    ("◁think▷", "◁/think▷"),
+];
 const HELD_BYTES: usize = 256;
 
 #[derive(Default)]
@@ -18,7 +26,8 @@ pub struct ThinkTags {
 enum Position {
     #[default]
     Start,
-    Thought,
+    /// With the tag that closes it.
+    Thought(&'static str),
     Text,
 }
 
@@ -30,9 +39,18 @@ impl ThinkTags {
             match self.position {
                 Position::Start => {
                     let blank = rest.len() - rest.trim_start().len();
-                    if let Some(thought) = rest[blank..].strip_prefix(OPEN) {
-                        (self.position, rest) = (Position::Thought, thought);
-                    } else if OPEN.starts_with(&rest[blank..]) {
+                    let start = &rest[blank..];
+                    let tag = TAGS.iter().find_map(|(open, close)| {
+                        let opened = start
+                            .strip_prefix(open)
+                            .map(|it| (Position::Thought(close), it));
+                        // A template that opens the thought itself leaves the model to close it.
+                        opened.or(start.strip_prefix(close).map(|it| (Position::Start, it)))
+                    });
+                    let mut all_tags = TAGS.iter().flat_map(|(open, close)| [open, close]);
+                    if let Some(tag) = tag {
+                        (self.position, rest) = tag;
+                    } else if all_tags.any(|tag| tag.starts_with(start)) {
                         // A model may send blanks without end.
                         let start = rest.ceil_char_boundary(rest.len().saturating_sub(HELD_BYTES));
                         return self.held = rest[start..].into();
@@ -42,9 +60,10 @@ impl ThinkTags {
                         (self.position, rest) = (Position::Text, &rest[line..]);
                     }
                 }
-                Position::Thought => {
-                    let closed = rest.split_once(CLOSE);
-                    let open_end = rest.rfind('<').filter(|at| CLOSE.starts_with(&rest[*at..]));
+                Position::Thought(close) => {
+                    let closed = rest.split_once(close);
+                    let mut starts = rest.char_indices().map(|(at, _)| at);
+                    let open_end = starts.find(|at| close.starts_with(&rest[*at..]));
                     let (thought, after) =
                         closed.unwrap_or(rest.split_at(open_end.unwrap_or(rest.len())));
                     if !thought.is_empty() {
@@ -63,7 +82,7 @@ impl ThinkTags {
     pub fn finish(self, mut show: impl FnMut(Delta)) {
         match self.position {
             _ if self.held.trim().is_empty() => {}
-            Position::Thought => show(Delta::Thought(&self.held)),
+            Position::Thought(_) => show(Delta::Thought(&self.held)),
             Position::Start | Position::Text => show(Delta::Text(&self.held)),
         }
     }

@@ -12,7 +12,8 @@ use crate::text;
 const DETAIL_BYTES: usize = 1_000;
 
 /// Servers share no error code for a full context, so it is recognised by their wording.
-const OVERFLOW: [&str; 9] = [
+const OVERFLOW: [&str; 10] = [
+    "exceed context limit",
     "context_length_exceeded",
     "context length",
     "context size",
@@ -23,7 +24,8 @@ const OVERFLOW: [&str; 9] = [
     "maximum prompt length",
     "exceeds the maximum number of tokens",
 ];
-const QUOTA: [&str; 3] = [
+const QUOTA: [&str; 4] = [
+    "credit balance is too low",
     "insufficient_quota",
     "insufficient balance",
     "insufficient credits",
@@ -35,6 +37,37 @@ const BAD_KEY: [&str; 3] = [
     "api_key_invalid",
 ];
 const IMAGE: [&str; 3] = ["image", "multimodal", "vision"];
+/// Signed reasoning holds only for one account, and for the instructions that it was made under.
+const STALE_REASONING: [&str; 6] = [
+    "in `thinking` block",
+    "`redacted_thinking` block",
+    "invalid_encrypted_content",
+    "of type 'reasoning'",
+    "item with id 'rs_",
+    "thought signature",
+];
+/// llama.cpp reports with status 500 a request that its template or grammar cannot take.
+const UNRENDERABLE: [&str; 4] = [
+    "jinja",
+    "roles must alternate",
+    "grammar",
+    "schema conversion",
+];
+/// Groq reports with status 400 that the model wrote a call which it cannot parse.
+const BAD_ANSWER: [&str; 2] = ["tool_use_failed", "output_parse_failed"];
+/// What Messages and Responses call, inside a stream, the errors that have these statuses.
+const NAMED: [(&str, u64); 10] = [
+    ("rate_limit_error", 429),
+    ("rate_limit_exceeded", 429),
+    ("overloaded_error", 529),
+    ("authentication_error", 401),
+    ("billing_error", 402),
+    ("permission_error", 403),
+    ("not_found_error", 404),
+    ("request_too_large", 413),
+    ("invalid_prompt", 400),
+    ("invalid_request_error", 400),
+];
 
 pub struct Failure {
     pub stop: Stop,
@@ -45,9 +78,13 @@ pub struct Failure {
 pub enum Cause {
     /// Worth another attempt, after the time that the server asked for.
     Passing(Option<Duration>),
+    /// The model wrote nothing that can be used.
     Empty,
     Overflow,
     Image,
+    Reasoning,
+    /// Something else in the request is not taken.
+    Refused,
     Lasting,
 }
 
@@ -82,7 +119,10 @@ impl Failure {
     /// An error inside a response that began well.
     pub fn of_event(event: &Value) -> Self {
         let error = event.get("error").unwrap_or(event);
-        let status = error["code"].as_u64().unwrap_or(500);
+        let mut named = NAMED.iter();
+        let named = named.find(|(name, _)| error["code"] == *name || error["type"] == *name);
+        let status = error["code"].as_u64().or(named.map(|(_, status)| *status));
+        let status = status.unwrap_or(500);
         Self::classify(status, &event.to_string(), error_message(event), None)
     }
 
@@ -96,8 +136,12 @@ impl Failure {
                 (StopReason::CredentialRejected, Cause::Lasting)
             }
             429 => (StopReason::RateLimit, Cause::Passing(pause)),
+            400 | 500 if says(&BAD_ANSWER) => (StopReason::Provider, Cause::Empty),
             _ if status == 413 || says(&OVERFLOW) => (StopReason::Provider, Cause::Overflow),
+            400 | 404 | 500 if says(&STALE_REASONING) => (StopReason::Provider, Cause::Reasoning),
             400 | 404 | 415 | 422 | 500 if says(&IMAGE) => (StopReason::Provider, Cause::Image),
+            400 | 422 => (StopReason::Provider, Cause::Refused),
+            500 if says(&UNRENDERABLE) => (StopReason::Provider, Cause::Refused),
             408 | 500 | 502.. => (StopReason::Provider, Cause::Passing(pause)),
             _ => (StopReason::Provider, Cause::Lasting),
         };
@@ -105,6 +149,20 @@ impl Failure {
             stop: reason.because(detail),
             cause,
         }
+    }
+
+    /// Whether a request with other content could be taken.
+    pub fn is_refusal(&self) -> bool {
+        matches!(self.cause, Cause::Refused | Cause::Reasoning | Cause::Image)
+    }
+
+    /// For the end of a turn. OpenAI's advice to use another endpoint means nothing to its reader.
+    pub fn advised(mut self) -> Stop {
+        if self.is_refusal() && self.stop.detail.contains("/v1/responses") {
+            self.stop.detail +=
+                " Test the model in Settings → Models to find its protocol, and save.";
+        }
+        self.stop
     }
 
     /// Hides the key before shortening, since a cut could leave half of the key.
