@@ -13,6 +13,7 @@ export { type Step, script } from "./model/script.ts";
 
 export const PLAIN_ANSWER = "This is the scripted model.";
 export const TITLE = "Scripted chat";
+const ENDPOINTS = /\/(v1\/(messages|responses|chat\/completions)|codex\/responses)$/;
 
 export interface Model extends Service {
   /** Resolves once a reply has come to the `hold` step of this name. */
@@ -26,6 +27,8 @@ export interface ModelOptions {
   improvise?: Improviser;
   pace?: number;
   title?: string;
+  /** The one endpoint that answers prompts, such as `/v1/openai/responses`. */
+  only?: string;
   port?: number;
   /** Another loopback address. In a workspace, 127.0.0.1 is the workspace itself. */
   host?: string;
@@ -57,7 +60,7 @@ export async function startModel(options: ModelOptions = {}): Promise<Model> {
       const [, area, verb, name = ""] = pathOf(request).split("/").map(decodeURIComponent);
       if (area !== "_control") {
         if (rejected.includes(credentialOf(request))) return refuse(providerOf(request), 401, response);
-        return answer(request, response, stage);
+        return answer(request, response, stage, options.only);
       }
       if (verb === "release") controls.release(name);
       else if (verb === "reached") await controls.reached(name);
@@ -82,13 +85,15 @@ function providerOf(request: Recorded): Provider {
   return path.endsWith("/chat/completions") ? completions : responses;
 }
 
-async function answer(request: Recorded, response: ServerResponse, stage: Stage): Promise<void> {
+async function answer(
+  request: Recorded,
+  response: ServerResponse,
+  stage: Stage,
+  only?: string,
+): Promise<void> {
   const path = pathOf(request);
   if (request.headers.upgrade) return sendJson(response, 426, { error: { message: "Use HTTP." } });
-  if (
-    request.method === "POST" &&
-    /\/(v1\/(messages|responses|chat\/completions)|codex\/responses)$/.test(path)
-  ) {
+  if (request.method === "POST" && (only ? path === only : ENDPOINTS.test(path))) {
     return play(providerOf(request), request.body, response, stage);
   }
   const body = fixedAnswer(path, request);

@@ -1,5 +1,9 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { credentialOf, expect, script, test, visit } from "../fixtures.ts";
-import { answers, button, sendFrom } from "./support/controls.ts";
+import { startModel } from "../scripted/model.ts";
+import { AGENTS, KEYS } from "../support/seed.ts";
+import { AGENT_NAMES, answers, button, sendFrom } from "./support/controls.ts";
 import { choose, fill, openTab, pressAndConfirm, row } from "./support/settings.ts";
 
 const KEY = "sk-typed-into-the-page";
@@ -79,3 +83,61 @@ test("a model is connected on the page, takes its first turn, and is changed and
   await pressAndConfirm(row(page, "Workstation"), "Remove");
   await expect(page.getByText("No model is connected")).toBeVisible();
 });
+
+for (const [protocol, vendor, base, endpoint] of [
+  ["OpenAI Responses", "OpenAI", "/v1/openai", "/responses"],
+  ["Anthropic Messages", "Anthropic", "/v1", "/messages"],
+] as const) {
+  test(`Test finds ${protocol}, and a chat edits a file through it`, async ({ page, seed }) => {
+    const service = await startModel({ only: base + endpoint });
+    const bot = await seed.bot();
+    const project = await seed.project(bot, "sample", { "a.txt": "old\n" });
+    const dialog = page.getByRole("dialog");
+    const shown = dialog.getByRole("combobox", { name: "Protocol" }).locator("option:checked");
+    await visit(page, "/settings/models");
+    await button(page, "Connect model").click();
+    await button(dialog, vendor).click();
+    await expect(shown).toHaveText(protocol);
+
+    await fill(dialog, {
+      "Base URL": service.url + base,
+      "API key": KEY,
+      "Model id": "scripted",
+      "Reasoning levels": "low, high",
+    });
+    await expect(shown).toHaveText("Chat Completions");
+    await button(dialog, "Test").click();
+    await expect(dialog.getByRole("status")).toContainText(`the model answered in ${protocol}.`);
+    await expect(shown).toHaveText(protocol);
+    await button(dialog, "Save").click();
+    await expect(row(page, "scripted")).toBeVisible();
+
+    const steps = script({ think: "Hm." }, { edit: "a.txt", old: "old", new: "new" }, { say: "Edited." });
+    const chat = await seed.chat({ bot, agent: "berth", project }, steps, "auto_edits");
+    await visit(page, `/chats/${chat}`);
+    await expect(answers(page).getByText("Edited.")).toBeVisible();
+    expect(readFileSync(join(project.path, "a.txt"), "utf8")).toBe("new\n");
+    await service.close();
+  });
+}
+
+for (const agent of AGENTS) {
+  test(`${agent} asks another service for that service's own model`, async ({ page, seed, model }) => {
+    const bot = await seed.bot();
+    const project = await seed.project(bot);
+    const setup = row(page, AGENT_NAMES[agent]);
+    await visit(page, `/bots/${bot}/agents?agent=${agent}`);
+    await fill(setup, { "API key": KEYS[agent], "Base URL": model.url, "Model id": "their/model-1" });
+    await button(setup, "Save").click();
+    await expect(setup).toContainText("Ready");
+
+    const chat = await seed.chat({ bot, agent, project }, script({ say: "Hello." }));
+    await visit(page, `/chats/${chat}`);
+    await expect(answers(page).getByText("Hello.")).toBeVisible();
+    // Codex's adapter always asks one of OpenAI's models for the chat's title.
+    const asked = model.requests.flatMap(({ body }) =>
+      body?.model && !body.text?.format ? [body.model] : [],
+    );
+    expect(new Set(asked)).toEqual(new Set(["their/model-1"]));
+  });
+}

@@ -1,6 +1,12 @@
 // Steps as calls of the built-in agent's tools.
+import type { Json } from "../loopback.ts";
 import { type Action, call } from "./provider.ts";
 import { script, type ToolStep } from "./script.ts";
+
+/** Whether a request, in any protocol, is the built-in agent's. No other has a tool named `search`. */
+export function isBuiltIn(body: Json): boolean {
+  return (body.tools ?? []).some((tool: Json) => (tool.function ?? tool).name === "search");
+}
 
 export function builtInActions(step: ToolStep): Action[] {
   if ("read" in step) return [call("read", { path: step.read })];

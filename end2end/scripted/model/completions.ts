@@ -1,8 +1,7 @@
-// The OpenAI Chat Completions API, with the tools of OpenCode or of the built-in agent.
+// The OpenAI Chat Completions API, as OpenCode uses it.
 import { randomUUID } from "node:crypto";
 import { posix } from "node:path";
 import type { Json } from "../loopback.ts";
-import { builtInActions } from "./built_in_tools.ts";
 import { type Conversation, type Entry, textOf } from "./conversation.ts";
 import { type Action, call, type Provider, type Reply, type Scene, type Wire } from "./provider.ts";
 import { responses } from "./responses.ts";
@@ -15,9 +14,6 @@ const FINISH_REASONS = {
   refusal: "content_filter",
 };
 
-/** Opens the context of a request that offers the built-in agent's tools. */
-const BUILT_IN = "[built-in agent]";
-
 export const completions: Provider = { read, reply, actions, refuse: responses.refuse };
 
 function read(body: Json): Conversation {
@@ -28,8 +24,6 @@ function read(body: Json): Conversation {
     return role === "user" || role === "assistant" ? [{ kind: role, text: textOf(content) }] : [];
   });
   const asksForTitle = !body.tools?.length && /title generator/i.test(texts[0] ?? "");
-  const isBuiltIn = body.tools?.some((tool: Json) => tool.function.name === "search");
-  if (isBuiltIn) texts.unshift(BUILT_IN);
   return { entries, context: texts.join("\n"), titleAs: asksForTitle ? "text" : undefined };
 }
 
@@ -76,7 +70,6 @@ function reply(body: Json, wire: Wire): Reply {
 }
 
 function actions(step: ToolStep, scene: Scene): Action[] {
-  if (scene.context.startsWith(BUILT_IN)) return builtInActions(step);
   const folder = /working directory: (\/.*)/i.exec(scene.context)?.[1];
   const at = (path: string): string => (folder ? posix.resolve(folder, path) : path);
 

@@ -2,6 +2,7 @@
 import type { ServerResponse } from "node:http";
 import { setImmediate, setTimeout } from "node:timers/promises";
 import { type Json, sendJson } from "../loopback.ts";
+import { builtInActions, isBuiltIn } from "./built_in_tools.ts";
 import type { Conversation, Entry, Improviser } from "./conversation.ts";
 import { actionOf, callId, isInjected, progress, resultsOf } from "./conversation.ts";
 import type { Action, HttpFailure, Provider, Reply, Scene } from "./provider.ts";
@@ -22,7 +23,8 @@ export async function play(
   response: ServerResponse,
   stage: Stage,
 ): Promise<void> {
-  const { first, actions } = nextActions(provider, provider.read(body), stage);
+  const withTools = isBuiltIn(body) ? { ...provider, actions: builtInActions } : provider;
+  const { first, actions } = nextActions(withTools, provider.read(body), stage);
   const last = actions.at(-1);
   if (last?.kind === "fail" && isHttpFailure(last.failure)) {
     for (const action of actions) if (action.kind === "hold") await stage.hold(action.name);
