@@ -2,11 +2,15 @@
 import { createHash, generateKeyPairSync, randomUUID, sign } from "node:crypto";
 import { pathOf, type Service, sendJson, serve } from "./loopback.ts";
 
-const CLIENT = { id: "berth-test", secret: "a-dummy-client-secret" };
+export const CLIENT = { id: "berth-test", secret: "a-dummy-client-secret" };
+
+const ACCESS_TOKEN = "a-dummy-access-token";
 
 export interface Provider extends Service {
   /** The claims of the next ID tokens. They replace the sound ones of the same name. */
   person: Record<string, unknown>;
+  /** What UserInfo says. Without it, that endpoint fails. */
+  userInfo?: Record<string, unknown>;
   /** Signs with a key that it does not publish. */
   usesOtherKey: boolean;
   /** What makes a server at `publicUrl` offer this provider. */
@@ -35,6 +39,7 @@ export async function startProvider(): Promise<Provider> {
           issuer: service.url,
           authorization_endpoint: `${service.url}/authorize`,
           token_endpoint: `${service.url}/token`,
+          userinfo_endpoint: `${service.url}/userinfo`,
           jwks_uri: `${service.url}/keys`,
           response_types_supported: ["code"],
           subject_types_supported: ["public"],
@@ -62,8 +67,11 @@ export async function startProvider(): Promise<Provider> {
           asked?.get("code_challenge") === createHash("sha256").update(code_verifier).digest("base64url");
         if (!asked || !isSound) return sendJson(response, 400, { error: "invalid_grant" });
         const id_token = idToken(asked.get("nonce"));
-        return sendJson(response, 200, { access_token: randomUUID(), token_type: "Bearer", id_token });
+        return sendJson(response, 200, { access_token: ACCESS_TOKEN, token_type: "Bearer", id_token });
       }
+      case "/userinfo":
+        if (request.headers.authorization !== `Bearer ${ACCESS_TOKEN}`) return sendJson(response, 401, {});
+        return sendJson(response, provider.userInfo ? 200 : 500, provider.userInfo ?? {});
       default:
         return sendJson(response, 404, {});
     }

@@ -1,7 +1,7 @@
 import type { Page } from "@playwright/test";
 import { ADMIN, expect, hydrated, visit } from "../fixtures.ts";
 import type { Json } from "../scripted/loopback.ts";
-import { startProvider } from "../scripted/oidc.ts";
+import { CLIENT, startProvider } from "../scripted/oidc.ts";
 import { statusOf, test } from "../support/hosting.ts";
 
 test("single sign-on admits linked people, and newcomers only when told to", async ({
@@ -62,6 +62,9 @@ test("single sign-on admits linked people, and newcomers only when told to", asy
     for (const flaw of [
       { nonce: "other" },
       { aud: "other" },
+      { aud: [CLIENT.id, "other"] },
+      { aud: [CLIENT.id, "other"], azp: "other" },
+      { aud: ["project", "other"], azp: CLIENT.id },
       { iss: "https://other.invalid" },
       { exp: 1000 },
     ]) {
@@ -92,6 +95,17 @@ test("single sign-on admits linked people, and newcomers only when told to", asy
     await follow("Link with Scripted", page, "/login?sign_on=failed");
     await api("disable_user", { user: user.id, disabled: true });
     expect(await attempt({ sub: "second" })).toEqual(refused("disabled"));
+  });
+
+  await test.step("Auth0's times, Zitadel's audiences and Authelia's UserInfo are understood", async () => {
+    const nameOf = async (person: Record<string, unknown>) => (await attempt(person))[1]?.name;
+    const auth0 = { updated_at: "2026-01-02T03:04:05.678Z", email_verified: "true", nickname: "ann" };
+    expect(await nameOf({ sub: "auth0|1", ...auth0 })).toBe("ann");
+    const zitadel = { aud: ["project", CLIENT.id], azp: CLIENT.id, preferred_username: "zoe" };
+    expect(await nameOf({ sub: "zitadel", ...zitadel })).toBe("zoe");
+    provider.userInfo = { sub: "authelia", preferred_username: "lia" };
+    expect(await nameOf({ sub: "authelia", email: "lia@example.com" })).toBe("lia");
+    expect(await nameOf({ sub: "not the subject of UserInfo" })).toBe("user");
   });
 
   const records: Json[] = await api("audit_log");

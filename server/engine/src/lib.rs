@@ -16,6 +16,7 @@ mod deflated;
 mod digest;
 mod failure;
 mod keyed_locks;
+mod oauth_http;
 mod settings;
 
 #[macro_use]

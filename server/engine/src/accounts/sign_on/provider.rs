@@ -7,15 +7,19 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use openidconnect::{
-    AuthType, AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointMaybeSet,
-    EndpointNotSet, EndpointSet, HttpRequest, HttpResponse, IssuerUrl, Nonce, PkceCodeChallenge,
-    PkceCodeVerifier, RedirectUrl, RequestTokenError, Scope, TokenResponse,
-    core::{CoreAuthenticationFlow, CoreClient, CoreClientAuthMethod, CoreProviderMetadata},
+    AccessToken, AuthType, AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointMaybeSet,
+    EndpointNotSet, EndpointSet, IssuerUrl, Nonce, OAuth2TokenResponse, PkceCodeChallenge,
+    PkceCodeVerifier, RedirectUrl, RequestTokenError, Scope, SubjectIdentifier, TokenResponse,
+    core::{
+        CoreAuthenticationFlow, CoreClient, CoreClientAuthMethod, CoreProviderMetadata,
+        CoreUserInfoClaims,
+    },
 };
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-const TIME_LIMIT: Duration = Duration::from_secs(15);
+use crate::oauth_http::send;
+
 /// The metadata is cached only briefly, so that a provider's new signing key is soon known.
 const METADATA_KEPT: Duration = Duration::from_secs(60);
 
@@ -58,11 +62,25 @@ pub(super) struct Identity {
     pub names: Vec<String>,
 }
 
+/// An ID token and UserInfo have these claims under the same methods, and no trait for them.
+macro_rules! names {
+    ($claims:expr) => {
+        [
+            $claims.preferred_username().map(|name| name.to_string()),
+            $claims
+                .name()
+                .and_then(|name| Some(name.get(None)?.to_string())),
+            $claims
+                .nickname()
+                .and_then(|name| Some(name.get(None)?.to_string())),
+            $claims.email().map(|email| email.to_string()),
+        ]
+    };
+}
+
 impl Provider {
     pub(super) fn new(settings: SignOnSettings) -> Result<Self> {
-        let http = reqwest::Client::builder()
-            .redirect(reqwest::redirect::Policy::none())
-            .timeout(TIME_LIMIT);
+        let http = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
         Ok(Self {
             settings,
             http: http.build()?,
@@ -117,21 +135,55 @@ impl Provider {
             })
             .context("the provider gave no tokens")?;
         let token = tokens.id_token().context("the provider gave no ID token")?;
+        // Zitadel adds its project's id to the audience, and names the client in `azp`.
+        let verifier = client
+            .id_token_verifier()
+            .set_other_audience_verifier_fn(|_| true);
         let claims = token
-            .claims(&client.id_token_verifier(), &challenge.nonce)
+            .claims(&verifier, &challenge.nonce)
             .context("the ID token is not valid")?;
-        let names = [
-            claims.preferred_username().map(|name| name.to_string()),
-            claims
-                .name()
-                .and_then(|name| Some(name.get(None)?.to_string())),
-            claims.email().map(|email| email.to_string()),
-        ];
+        ensure!(
+            claims.audiences().len() == 1 || claims.authorized_party() == Some(client.client_id()),
+            "the ID token has several audiences, and was not issued to this client"
+        );
+        let mut names = names!(claims);
+        // Authelia gives names only at UserInfo. They matter only to a new user.
+        if claims.preferred_username().is_none()
+            && self.settings.admits_new_users
+            && client.user_info_url().is_some()
+        {
+            let token = tokens.access_token().clone();
+            match self
+                .user_info(&client, token, claims.subject().clone())
+                .await
+            {
+                Ok(info) => {
+                    for (name, other) in names.iter_mut().zip(names!(info)) {
+                        *name = name.take().or(other);
+                    }
+                }
+                Err(error) => {
+                    tracing::warn!("cannot read a person's names at the sign-on provider: {error}")
+                }
+            }
+        }
         Ok(Identity {
             issuer: claims.issuer().to_string(),
             subject: claims.subject().to_string(),
             names: names.into_iter().flatten().collect(),
         })
+    }
+
+    async fn user_info(
+        &self,
+        client: &Client,
+        token: AccessToken,
+        subject: SubjectIdentifier,
+    ) -> Result<CoreUserInfoClaims> {
+        let http = self.http.clone();
+        let transport = move |request| send(http.clone(), request);
+        let request = client.user_info(token, Some(subject))?;
+        Ok(request.request_async(&transport).await?)
     }
 
     async fn client(&self) -> Result<Client> {
@@ -169,14 +221,4 @@ impl Provider {
         *self.metadata.lock().unwrap() = Some((Instant::now(), metadata.clone()));
         Ok(metadata)
     }
-}
-
-async fn send(http: reqwest::Client, request: HttpRequest) -> reqwest::Result<HttpResponse> {
-    let reply = http.execute(request.try_into()?).await?;
-    let status = reply.status();
-    let headers = reply.headers().clone();
-    let mut response = HttpResponse::new(reply.bytes().await?.into());
-    *response.status_mut() = status;
-    *response.headers_mut() = headers;
-    Ok(response)
 }
