@@ -78,6 +78,8 @@ pub fn problem_detail(problem: &Problem) -> Option<String> {
         Problem::Review(problem) => crate::review::problem_detail(problem),
         Problem::IssuerUnreachable { detail }
         | Problem::McpFailed { detail }
+        | Problem::McpSignInFailed { detail }
+        | Problem::PushFailed { detail }
         | Problem::SkillsUnreadable { detail } => detail.clone(),
         Problem::SandboxUnavailable { reason, remedy } => format!("{reason}\n{remedy}"),
         _ => return None,
@@ -126,6 +128,7 @@ pub fn notice_text(locale: Locale, notice: &Notice) -> String {
         Notice::RestartedFor(cause) => sentence(locale, "chat/notice/restarted_for", cause).into(),
         Notice::ImageSentAsFile { name }
         | Notice::PrivateHost { name }
+        | Notice::McpSignInNeeded { name }
         | Notice::NotUtf8 { name } => words.replace("{{ name }}", name),
         _ => words.into(),
     }

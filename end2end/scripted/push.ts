@@ -1,12 +1,14 @@
 // A Web Push service with one subscriber. It checks VAPID (RFC 8292) and decrypts (RFC 8291).
 import { createDecipheriv, createECDH, createPublicKey, hkdfSync, randomBytes, verify } from "node:crypto";
 import { buffer } from "node:stream/consumers";
-import { type Listener, listen } from "./loopback.ts";
+import { type Listener, listen, sendJson } from "./loopback.ts";
 
 export interface Pushed {
   /** The key that signed it, in URL-safe base64. */
   key: string;
-  payload: { title: string; body: string; chat: string };
+  /** The contact that the sender gave. */
+  subject: string;
+  payload: { title: string; body: string; chat?: string };
 }
 
 export interface PushService extends Listener {
@@ -16,6 +18,8 @@ export interface PushService extends Listener {
   received: Pushed[];
   /** From now on the subscription is gone, and messages get 410. */
   expire(): void;
+  /** While it is set, messages get 403 with this reason, as from Apple. */
+  refusal?: string;
 }
 
 export async function startPushService(): Promise<PushService> {
@@ -41,12 +45,13 @@ export async function startPushService(): Promise<PushService> {
   const listener: Listener = await listen(async (request, response) => {
     const { authorization = "", ttl, "content-encoding": encoding } = request.headers;
     if (encoding !== "aes128gcm" || ttl === undefined) throw new Error("Content-Encoding or TTL is wrong.");
-    const key = checkVapid(authorization, listener.url);
-    received.push({ key, payload: JSON.parse(decrypt(await buffer(request))) });
+    const sender = checkVapid(authorization, listener.url);
+    if (service.refusal) return sendJson(response, 403, { reason: service.refusal });
+    received.push({ ...sender, payload: JSON.parse(decrypt(await buffer(request))) });
     response.writeHead(status).end();
   });
   const keys = { p256dh: publicKey.toString("base64url"), auth: auth.toString("base64url") };
-  return {
+  const service: PushService = {
     ...listener,
     subscription: { endpoint: `${listener.url}/subscriber`, keys },
     received,
@@ -54,10 +59,10 @@ export async function startPushService(): Promise<PushService> {
       status = 410;
     },
   };
+  return service;
 }
 
-/** Returns the signer's key. */
-function checkVapid(authorization: string, origin: string): string {
+function checkVapid(authorization: string, origin: string): Omit<Pushed, "payload"> {
   const [, header = "", claims = "", signature = "", key = ""] =
     /^vapid t=([\w-]+)\.([\w-]+)\.([\w-]+), ?k=([\w-]+)$/.exec(authorization) ?? [];
   const point = Buffer.from(key, "base64url");
@@ -74,5 +79,5 @@ function checkVapid(authorization: string, origin: string): string {
   if (aud !== origin || !(hoursLeft > 0 && hoursLeft <= 24) || !/^(mailto|https):/.test(sub)) {
     throw new Error(`The VAPID claims are wrong: ${JSON.stringify({ aud, exp, sub })}`);
   }
-  return key;
+  return { key, subject: sub };
 }

@@ -102,6 +102,8 @@ const CALLS: Record<string, Row> = {
   push_key: ["user", none],
   subscribe_to_push: ["user", subscription, "private_address"],
   unsubscribe_from_push: ["user", none],
+  test_push: ["user", () => ({ text: "Hello" }), "push_failed"],
+  push_failures: ["user", none],
   git_identity: ["user", none],
   save_git_identity: ["user", ({ who }) => ({ identity: { name: who, email: `${who}@example.com` } })],
   preview_runs: ["user", () => ({ timing })],
@@ -220,6 +222,13 @@ const CALLS: Record<string, Row> = {
   mcp_servers: ["owner", inBot()],
   save_mcp_server: ["owner", ({ bot, server }) => ({ bot, server: mcp(server) })],
   test_mcp_server: ["owner", ({ bot, server }) => ({ bot, server: mcp(server) }), "mcp_failed"],
+  begin_mcp_sign_in: [
+    "owner",
+    ({ bot, server, service }) => ({ bot, server, callback: service }),
+    "not_found",
+  ],
+  finish_mcp_sign_in: ["owner", inBot({ answer: "state=x&code=x" }), "mcp_sign_in_stale"],
+  sign_out_of_mcp_server: ["owner", ({ bot, server }) => ({ bot, server })],
   remove_mcp_server: ["owner", ({ bot, server }) => ({ bot, server })],
   git_tokens: ["owner", inBot()],
   save_git_token: [
@@ -254,6 +263,7 @@ const ROUTES: Record<string, Row> = {
   "GET /metrics": ["anyone", () => ({ path: "/metrics" }), "signed_out"],
   "GET /oidc/start": ["anyone", () => ({ path: "/oidc/start" }), "not_found"],
   "GET /oidc/callback": ["anyone", () => ({ path: "/oidc/callback" }), "not_found"],
+  "GET /mcp/callback": ["anyone", () => ({ path: "/mcp/callback?state=x" }), "not_found"],
   "POST /api/{name}": ["anyone", () => ({ path: "/api/unknown" }), "not_found"],
   "POST /bots/{bot}/attachments": [
     "member",

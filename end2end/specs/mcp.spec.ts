@@ -1,12 +1,9 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { test as base, expect, script, visit } from "../fixtures.ts";
-import type { Listener } from "../scripted/loopback.ts";
-import type { Step } from "../scripted/model/script.ts";
+import { type Listener, sendJson } from "../scripted/loopback.ts";
 import { ALL_AGENTS } from "../support/seed.ts";
 import { button } from "./support/controls.ts";
-import { descendants, filesBelow } from "./support/host.ts";
-import { installMcpServer, startMcpServer } from "./support/mcp_server.ts";
+import { descendants, visibleToAgents } from "./support/host.ts";
+import { callTool, installMcpServer, startMcpServer } from "./support/mcp_server.ts";
 import { fill, pressAndConfirm, row } from "./support/settings.ts";
 import { Talk } from "./support/talk.ts";
 
@@ -17,7 +14,10 @@ const UNCALLED_TOOL = /get.tiny.image/;
 const test = base.extend<{ remote: Listener }>({
   // biome-ignore lint/correctness/noEmptyPattern: Playwright reads a fixture's needs from this pattern
   remote: async ({}, use) => {
-    const server = await startMcpServer(SECRET);
+    const server = await startMcpServer(({ headers, url }, response) => {
+      if (headers.authorization !== `Bearer ${SECRET}` && !url?.startsWith(`/mcp?key=${SECRET}&tools=`))
+        sendJson(response, 401, { error: `wrong secret at ${url}` });
+    });
     await use(server);
     await server.close();
   },
@@ -73,6 +73,29 @@ test("servers are tested, saved, switched off and removed on their tab", async (
   await expect(row(page, "local")).toBeHidden();
 });
 
+test("a key in the address is masked in the page and in the server's answers", async ({
+  page,
+  seed,
+  remote,
+  browserErrors,
+}) => {
+  browserErrors.allowRequest(502, "/api/test_mcp_server");
+  const dialog = page.getByRole("dialog");
+  await visit(page, `/bots/${await seed.bot()}/mcp`);
+  await button(page, "Add server").click();
+  await dialog.getByRole("radio", { name: "HTTP" }).check();
+  await fill(dialog, { Name: "keyed", URL: `${remote.url}?key=${SECRET}&tool=misspelt` });
+  await button(dialog, "Save").click();
+  await expect(row(page, "keyed")).toContainText("/mcp?key=***&tool=misspelt");
+
+  await button(row(page, "keyed"), "Edit").click();
+  await button(dialog, "Test").click();
+  await expect(dialog.getByRole("alert")).toContainText("wrong secret at /mcp?key=***&tool=misspelt");
+  await fill(dialog, { URL: `${remote.url}?key=***&tools=all` });
+  await button(dialog, "Test").click();
+  await expect(dialog.getByRole("status")).toContainText(/The test passed.*get-sum/);
+});
+
 for (const agent of ALL_AGENTS) {
   test(`${agent} calls both kinds of server, without the secret, and none in Read-only`, async ({
     api,
@@ -90,6 +113,7 @@ for (const agent of ALL_AGENTS) {
         },
       },
       remote: { http: { url: remote.url, header: "bearer", secret: SECRET } },
+      keyed: { http: { url: `${remote.url}?key=${SECRET}&tools=all`, header: "bearer" } },
     };
     for (const [name, transport] of Object.entries(transports)) {
       await api("save_mcp_server", {
@@ -100,6 +124,7 @@ for (const agent of ALL_AGENTS) {
     const steps = [
       ...callTool(agent, "mcp__local__get-env", {}),
       ...callTool(agent, "mcp__remote__get-sum", { a: 20, b: 22 }),
+      ...callTool(agent, "mcp__keyed__get-sum", { a: 3, b: 4 }),
     ];
     const talk = new Talk(api, scene, { access: "no_approvals" });
 
@@ -108,14 +133,14 @@ for (const agent of ALL_AGENTS) {
     expect(turn.text).toContain("from the tab");
     for (const name of ["HTTPS_PROXY", "NODE_EXTRA_CA_CERTS"]) expect(turn.text).toContain(name);
     expect(turn.text).toContain("The sum of 20 and 22 is 42.");
+    expect(turn.text).toContain("The sum of 3 and 4 is 7.");
 
-    const processes = descendants(berth.pid);
-    expect(processes.map(({ command }) => command).join("\n")).toContain("server-everything");
-    const inReach = [
-      ...processes.flatMap(({ pid, command }) => [command, environmentOf(pid)]),
-      ...Object.values(filesBelow(join(berth.dataDir, "bots", scene.bot))),
-      JSON.stringify(model.requests),
-    ];
+    expect(
+      descendants(berth.pid)
+        .map(({ command }) => command)
+        .join("\n"),
+    ).toContain("server-everything");
+    const inReach = [...visibleToAgents(berth, scene.bot), JSON.stringify(model.requests)];
     expect(inReach.filter((text) => text.includes(SECRET))).toEqual([]);
 
     const before = model.requests.length;
@@ -125,19 +150,4 @@ for (const agent of ALL_AGENTS) {
     expect(model.requests.length).toBeGreaterThan(before);
     expect(JSON.stringify(model.requests.slice(before))).not.toMatch(UNCALLED_TOOL);
   });
-}
-
-/** Codex offers MCP tools only to scripts, which have to list them. */
-function callTool(agent: string, tool: string, input: object): Step[] {
-  const program = `text(ALL_TOOLS.map((tool) => tool.name)); text(await tools.${tool.replaceAll("-", "_")}(${JSON.stringify(input)}));`;
-  return [agent === "codex" ? { tool: "exec", input: program } : { tool, input }, { echo: true }];
-}
-
-function environmentOf(pid: number): string {
-  try {
-    return readFileSync(`/proc/${pid}/environ`, "latin1");
-  } catch {
-    // It has just ended.
-    return "";
-  }
 }

@@ -125,7 +125,9 @@ test("Web Push reaches a browser with no tab open", async ({
   model.release("away");
   await expect
     .poll(() => push.received)
-    .toEqual([{ key, payload: { title: "Сборка", body: "Finished", chat } }]);
+    .toEqual([
+      { key, subject: "mailto:berth@example.com", payload: { title: "Сборка", body: "Finished", chat } },
+    ]);
 
   await test.step("the service worker shows it", async () => {
     const data = JSON.stringify(push.received[0].payload);
@@ -176,6 +178,47 @@ test("Web Push reaches a browser with no tab open", async ({
     await page.goto("/bots");
     await expect(page.getByRole("heading")).toHaveText("Berth is out of reach");
   });
+});
+
+test("a test message names the public address, and a refusal is shown on every device", async ({
+  push,
+  page,
+  newDevice,
+  seed,
+  berth,
+  browserErrors,
+}) => {
+  browserErrors.allowRequest(502, "/api/test_push");
+  const { url } = berth;
+  berth.env.BERTH_PUBLIC_URL = "http://berth.example.com";
+  await berth.restart();
+  // The fixture has taken the printed address, where nothing of ours listens.
+  berth.url = url;
+  await visit(page, "/needs-you");
+  await page.getByRole("switch", { name: "Notify this device" }).click();
+  await button(page, "Send a test").click();
+  await expect(page.getByText("The push service took it.")).toBeVisible();
+  expect(push.received).toMatchObject([
+    {
+      subject: "https://berth.example.com",
+      payload: { title: "Berth", body: "Notifications reach this device." },
+    },
+  ]);
+
+  push.refusal = "BadJwtToken";
+  await button(page, "Send a test").click();
+  await expect(page.getByRole("alert")).toContainText(/did not take.*403.*BadJwtToken/);
+
+  const desktop = await newDevice();
+  await visit(desktop, "/needs-you");
+  await seed.chat(await seed.scene("berth"), script({ say: "Built." }));
+  const failure = desktop.getByRole("status").filter({ hasText: "did not reach one of your devices" });
+  await expect(failure).toContainText("BadJwtToken");
+  await expect(failure).not.toContainText("subscriber");
+
+  push.refusal = undefined;
+  await button(page, "Send a test").click();
+  await expect(failure).toBeHidden();
 });
 
 test("the app is installable, and says where push cannot work", async ({ page }) => {

@@ -1,13 +1,16 @@
 // Shows Web Push messages, and a plain page when the server is out of reach. It caches nothing.
 // The browser runs this file as it is, so its types are in comments.
 
-/** @typedef {{ title: string, body: string, chat: string }} Alert */
+/** @typedef {{ title: string, body: string, chat?: string }} Alert */
 
 /** @type {ServiceWorkerGlobalScope} */
 const worker = self;
 
 /** @type {(path: string) => string} */
 const address = (path) => new URL(path, worker.registration.scope).href;
+
+/** The tag of a test message, which has no chat. */
+const TEST = "test";
 
 const OFFLINE = {
   en: ["Berth is out of reach", "Check the connection. Your drafts are kept on this device.", "Try again"],
@@ -30,7 +33,7 @@ worker.addEventListener("fetch", (event) => {
 
 worker.addEventListener("push", (event) => {
   /** @type {Alert} */
-  const { title, body, chat } = event.data.json();
+  const { title, body, chat = TEST } = event.data.json();
   // The server answers for an asset under any version. A chat's news replaces what it said before.
   const options = { body, tag: chat, renotify: true, icon: address("assets/latest/icon-192.png") };
   event.waitUntil(worker.registration.showNotification(title, options));
@@ -38,7 +41,8 @@ worker.addEventListener("push", (event) => {
 
 worker.addEventListener("notificationclick", (event) => {
   event.notification.close();
-  event.waitUntil(show(address(`chats/${encodeURIComponent(event.notification.tag)}`)));
+  const { tag } = event.notification;
+  event.waitUntil(show(address(tag === TEST ? "needs-you" : `chats/${encodeURIComponent(tag)}`)));
 });
 
 /** @type {(url: string) => Promise<WindowClient | null>} */

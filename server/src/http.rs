@@ -7,6 +7,7 @@ mod files;
 mod forwarded;
 mod guard;
 mod installable;
+mod mcp_callback;
 mod metrics;
 mod pages;
 mod project_files;
@@ -65,6 +66,7 @@ pub fn router(server: Server, metrics_token: Option<&str>) -> Router {
         .route("/bots/{bot}/attachments", post(files::upload))
         .route("/bots/{bot}/attachments/{attachment}", get(files::download))
         .merge(installable::router())
+        .merge(mcp_callback::router())
         .merge(project_files::router())
         .merge(scripting::router())
         .merge(sign_on::router())

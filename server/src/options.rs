@@ -191,6 +191,7 @@ impl Serve {
             packages_dir: self.folders.packages()?,
             database_url: self.folders.data.database_url,
             backend: self.workspaces.choice(),
+            public_url: self.exposure.public_url,
             max_live_agents: self.max_live_agents as usize,
             wording: berth_app::alert_text,
             openai_issuer: self.openai_issuer,

@@ -100,6 +100,7 @@ pub enum McpTransport {
         variables: Vec<(String, String)>,
     },
     Http {
+        /// Keys in its query are masked on the way to a browser, and a mask keeps the saved key.
         url: String,
         header: SecretHeader,
         /// Travels to the server only. `None` keeps the saved one, and an empty one removes it.
@@ -107,7 +108,29 @@ pub enum McpTransport {
         secret: Option<String>,
         #[serde(default)]
         has_secret: bool,
+        /// With this, `secret` is the OAuth client's.
+        #[serde(default)]
+        oauth: Option<McpOauth>,
     },
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct McpOauth {
+    /// If empty, Berth registers itself with the authorization server.
+    pub client_id: String,
+    /// Travels to the browser only.
+    pub sign_in: McpSignIn,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum McpSignIn {
+    #[default]
+    SignedOut,
+    SignedIn,
+    /// It ran out or was revoked.
+    Expired,
 }
 
 /// An MCP server as an agent gets it. Only the built-in agent needs a `Client`.

@@ -119,6 +119,8 @@ pub enum Notice {
     SetupFailed,
     /// The gateway refused a host, allowed or not, since its address is not public.
     PrivateHost { name: String },
+    /// The agent goes without this MCP server, whose sign-in is missing, expired or revoked.
+    McpSignInNeeded { name: String },
     /// The agent would read this text file wrongly.
     NotUtf8 { name: String },
 }

@@ -56,7 +56,8 @@ pub use catalog::{Catalog, Choice, Command, ModelNote, ModelOption};
 pub use chat::WorktreeChoice;
 pub use chat::{ChatKind, ChatPage, ChatStatus, ChatSummary, Choices, NewChat};
 pub use connection::{
-    ConnectedModel, ListedModel, McpOffer, McpServer, McpTransport, Protocol, SecretHeader,
+    ConnectedModel, ListedModel, McpOauth, McpOffer, McpServer, McpSignIn, McpTransport, Protocol,
+    SecretHeader,
 };
 pub use dependants::{Dependants, Dependency};
 pub use environment::{EnvironmentRun, EnvironmentState, FilesOff, Proposal, Recipe};

@@ -26,6 +26,17 @@ pub enum Problem {
     McpFailed {
         detail: String,
     },
+    McpNeedsSignIn,
+    /// The authorization server does not register clients by itself.
+    McpNeedsClientId,
+    McpSignInFailed {
+        detail: String,
+    },
+    /// The answer belongs to no sign-in that this user has under way.
+    McpSignInStale,
+    PushFailed {
+        detail: String,
+    },
     TimeHasPassed,
     Review(ReviewProblem),
     /// It has to wait for a turn, or a schedule's run, to end.

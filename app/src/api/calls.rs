@@ -107,6 +107,8 @@ engine_calls! {
     "push_key" push_key() -> String;
     "subscribe_to_push" subscribe_to_push(subscription: PushSubscription) -> ();
     "unsubscribe_from_push" unsubscribe_from_push() -> ();
+    "test_push" test_push(text: String) -> ();
+    "push_failures" push_failures() -> Vec<String>;
 
     "audit_log" audit_log(area: Option<AuditArea>, before: Option<Timestamp>) -> Vec<AuditRecord>;
 
@@ -124,6 +126,9 @@ engine_calls! {
     "save_mcp_server" save_mcp_server(bot: BotId, server: McpServer, before: Option<McpServer>) -> ();
     "remove_mcp_server" remove_mcp_server(bot: BotId, server: McpServerId) -> ();
     "test_mcp_server" test_mcp_server(bot: BotId, server: McpServer) -> Vec<String>;
+    "begin_mcp_sign_in" begin_mcp_sign_in(bot: BotId, server: McpServerId, callback: String) -> String;
+    "finish_mcp_sign_in" finish_mcp_sign_in(bot: BotId, answer: String) -> ();
+    "sign_out_of_mcp_server" sign_out_of_mcp_server(bot: BotId, server: McpServerId) -> ();
 
     "members" members(bot: BotId) -> Vec<Member>;
     "add_member" add_member(bot: BotId, name: String) -> ();

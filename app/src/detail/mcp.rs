@@ -1,6 +1,8 @@
 //! The bot's MCP servers.
 
-use berth_model::{McpServer, McpServerId, McpTransport, Problem, SecretHeader, Topic};
+mod sign_in;
+
+use berth_model::{McpOauth, McpServer, McpServerId, McpTransport, Problem, SecretHeader, Topic};
 use leptos::prelude::*;
 
 use super::Detail;
@@ -8,9 +10,9 @@ use crate::{
     api,
     i18n::{t_string, use_i18n},
     ui::{
-        Button, Call, Dialog, Form, Icon, IconButton, KeptSecret, Labelled, ListRow, ListSection,
-        Note, Progress, RemoveButton, Segments, SelectField, Show, Submit, TextArea, TextInput,
-        Toggle, Tone, WhenEmpty, bind, card_list, dialog_call, part,
+        Button, Call, CopyButton, Dialog, Form, Icon, IconButton, KeptSecret, Labelled, ListRow,
+        ListSection, Note, Progress, RemoveButton, Segments, SelectField, Show, Submit, TextArea,
+        TextInput, Toggle, Tone, WhenEmpty, bind, card_list, dialog_call, keyed, part,
     },
     variable_lines::{parse_variables, variable_lines},
     wording::{ProblemNote, tr},
@@ -19,7 +21,8 @@ use crate::{
 pub(super) fn tab(detail: Detail) -> AnyView {
     let bot = detail.bot;
     let loaded = detail.load(&[Topic::Agents(bot)], move || api::mcp_servers(bot));
-    loaded.view(move |servers| list(detail, servers))
+    view! { {sign_in::returning(detail)}{loaded.view(move |servers| list(detail, servers))} }
+        .into_any()
 }
 
 fn list(detail: Detail, servers: Signal<Vec<McpServer>>) -> AnyView {
@@ -61,8 +64,13 @@ fn row(detail: Detail, server: Signal<McpServer>) -> impl IntoView {
     };
     let on_remove = move || detail.change(removing, api::remove_mcp_server(detail.bot, id));
     let editing = RwSignal::new(false);
+    let sign_in = move || match &server.read().transport {
+        McpTransport::Http { oauth, .. } => oauth.as_ref().map(|oauth| oauth.sign_in),
+        McpTransport::Stdio { .. } => None,
+    };
     view! {
         <ListRow icon=Icon::Plug title=name help=target call>
+            {keyed(sign_in, move |state| sign_in::controls(detail, id, state, call))}
             <Toggle label=name checked=move || server.read().enabled on_change=switch />
             <IconButton icon=Icon::Pencil label=tr!(common.edit) on_press=move || editing.set(true) />
             <RemoveButton name text=tr!(mcp.remove_help) call=removing on_remove />
@@ -78,13 +86,17 @@ struct Fields {
     command: RwSignal<String>,
     variables: RwSignal<String>,
     url: RwSignal<String>,
-    header: RwSignal<SecretHeader>,
+    /// `None` for OAuth.
+    header: RwSignal<Option<SecretHeader>>,
     secret: KeptSecret,
+    client_id: RwSignal<String>,
+    client_secret: KeptSecret,
 }
 
 impl Fields {
     fn new(transport: McpTransport) -> Self {
         let mut fields = Self::default();
+        fields.header.set(Some(SecretHeader::default()));
         match transport {
             McpTransport::Stdio { command, variables } => {
                 fields.command.set(command);
@@ -94,24 +106,32 @@ impl Fields {
                 url,
                 header,
                 has_secret,
+                oauth,
                 ..
             } => {
                 fields.is_http.set(true);
                 fields.url.set(url);
-                fields.header.set(header);
-                fields.secret = KeptSecret::new(has_secret);
+                fields.header.set(oauth.is_none().then_some(header));
+                fields.secret = KeptSecret::new(has_secret && oauth.is_none());
+                fields.client_secret = KeptSecret::new(has_secret && oauth.is_some());
+                fields.client_id.set(oauth.unwrap_or_default().client_id);
             }
         }
         fields
     }
 
     fn read(self, server: McpServer) -> Result<McpServer, Problem> {
+        let header = self.header.get_untracked();
         let transport = match self.is_http.get_untracked() {
             true => McpTransport::Http {
                 url: self.url.get_untracked(),
-                header: self.header.get_untracked(),
-                secret: self.secret.read(),
+                header: header.unwrap_or_default(),
+                secret: header.map_or(self.client_secret, |_| self.secret).read(),
                 has_secret: false,
+                oauth: header.is_none().then(|| McpOauth {
+                    client_id: self.client_id.get_untracked(),
+                    ..McpOauth::default()
+                }),
             },
             false => McpTransport::Stdio {
                 command: self.command.get_untracked(),
@@ -137,16 +157,35 @@ impl Fields {
     }
 
     fn http(self) -> impl IntoView {
-        let headers = vec![
-            (SecretHeader::Bearer, "Authorization: Bearer".to_owned()),
-            (SecretHeader::XApiKey, "X-API-Key".to_owned()),
+        let ways = [
+            (Some(SecretHeader::Bearer), "Authorization: Bearer"),
+            (Some(SecretHeader::XApiKey), "X-API-Key"),
+            (None, "OAuth"),
         ];
+        let ways = Vec::from(ways.map(|(way, name)| (way, name.to_owned())));
+        let secret = move || {
+            self.secret
+                .view(tr!(agents.custom.secret), Some(tr!(mcp.secret_help)))
+        };
         view! {
             <Labelled label=tr!(mcp.url) help=tr!(mcp.url_help)>
                 <TextInput value=self.url placeholder="https://mcp.example.com/mcp" />
             </Labelled>
-            {self.secret.view(tr!(agents.custom.secret), Some(tr!(mcp.secret_help)))}
-            <SelectField label=tr!(mcp.header) options=headers value=self.header />
+            <SelectField label=tr!(mcp.authentication) options=ways value=self.header />
+            <Show when=move || self.header.get().is_none() fallback=secret>{self.oauth()}</Show>
+        }
+    }
+
+    fn oauth(self) -> impl IntoView {
+        view! {
+            <Note>{tr!(mcp.oauth_help)}</Note>
+            <Labelled label=tr!(mcp.client_id) help=tr!(mcp.client_id_help)>
+                <TextInput value=self.client_id placeholder=tr!(common.optional) />
+            </Labelled>
+            <div class="copyable once"><code>{sign_in::callback()}</code><CopyButton text=sign_in::callback() /></div>
+            <Show when=move || !self.client_id.read().trim().is_empty()>
+                {self.client_secret.view(tr!(mcp.client_secret), None)}
+            </Show>
         }
     }
 }

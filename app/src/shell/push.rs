@@ -1,6 +1,6 @@
 //! This browser's Web Push subscription, and the service worker that shows what it receives.
 
-use berth_model::{Problem, PushSubscription};
+use berth_model::{Problem, PushSubscription, Topic};
 use js_sys::{JSON, Reflect};
 use leptos::{prelude::*, task::spawn_local};
 use leptos_i18n::Locale as _;
@@ -12,10 +12,11 @@ use super::use_shell;
 use crate::{
     api::{self, ApiError},
     i18n::{t_string, use_i18n},
+    live::Loaded,
     paths::at,
     storage,
-    ui::{Note, SettingRow, Show, Toggle, Tone, effect, maybe},
-    wording::{I18n, problem_text, tr},
+    ui::{Button, Call, Note, SettingRow, Show, Toggle, Tone, effect, maybe},
+    wording::{I18n, ProblemNote, problem_text, tr},
 };
 
 #[derive(Clone, Copy)]
@@ -93,13 +94,34 @@ pub fn PushSetting() -> impl IntoView {
         let obstacle = push.obstacle.get();
         !matches!(obstacle, Some(Obstacle::PlainHttp | Obstacle::Unsupported))
     };
+    let failures = Loaded::in_browser(api::push_failures).follow(Topic::Waiting);
+    let test = Call::default();
+    let text = tr!(shell.push.test_text);
+    let run_test = move || failures.change(test, api::test_push(text.get_untracked()));
+    let outcome = move || {
+        let failures = failures.get().unwrap_or_default();
+        let note = if test.problem.read().is_some() && push.on.get() {
+            view! { <ProblemNote problem=test.problem /> }.into_any()
+        } else if !failures.is_empty() {
+            let details = view! { <pre class="note-detail">{failures.join("\n")}</pre> };
+            view! { <Note tone=Tone::Warning><p>{tr!(shell.push.undelivered)}</p>{details}</Note> }
+                .into_any()
+        } else if test.succeeded.get() && push.on.get() {
+            view! { <Note tone=Tone::Success>{tr!(shell.push.test_sent)}</Note> }.into_any()
+        } else {
+            return None;
+        };
+        Some(view! { <div class="push-obstacle" role="status">{note}</div> })
+    };
     view! {
         <SettingRow label=tr!(shell.push.title) help=tr!(shell.push.help)>
+            <Show when=push.on><Button label=tr!(shell.push.test) call=test on_press=run_test /></Show>
             <Show when=is_possible>
                 <Toggle label=tr!(shell.push.title) checked=push.on on_change=move |on| push.switch(on) />
             </Show>
         </SettingRow>
         {maybe(obstacle)}
+        {maybe(outcome)}
     }
 }
 

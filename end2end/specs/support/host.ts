@@ -63,3 +63,20 @@ export function filesBelow(folder: string): Record<string, string> {
 export function filesHolding(folder: string, word: string): string[] {
   return Object.entries(filesBelow(folder)).flatMap(([path, text]) => (text.includes(word) ? [path] : []));
 }
+
+/** The command lines and variables of the server's processes, and the bot's files. */
+export function visibleToAgents(berth: { pid: number; dataDir: string }, bot: string): string[] {
+  return [
+    ...descendants(berth.pid).flatMap(({ pid, command }) => [command, environmentOf(pid)]),
+    ...Object.values(filesBelow(join(berth.dataDir, "bots", bot))),
+  ];
+}
+
+function environmentOf(pid: number): string {
+  try {
+    return readFileSync(`/proc/${pid}/environ`, "latin1");
+  } catch {
+    // It has just ended.
+    return "";
+  }
+}

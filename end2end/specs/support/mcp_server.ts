@@ -1,30 +1,40 @@
 // The MCP project's published reference server, as a command and over HTTP.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, mkdtempSync, rmSync } from "node:fs";
-import { request as forward } from "node:http";
+import { cpSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { request as forward, type IncomingMessage, type ServerResponse } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
-import { type Listener, listen, sendJson } from "../../scripted/loopback.ts";
+import { type Listener, listen } from "../../scripted/loopback.ts";
+import type { Step } from "../../scripted/model/script.ts";
 
 const MODULES = fileURLToPath(new URL("../../node_modules", import.meta.url));
 const PROGRAM = "@modelcontextprotocol/server-everything/dist/index.js";
 const NOT_NEEDED =
   /node_modules\/(\.bin|@biomejs|@playwright|@types|@typescript|playwright|typescript)|\.(map|d\.[cm]?ts)$/;
 
+/** Codex offers MCP tools only to scripts, which have to list them. */
+export function callTool(agent: string, tool: string, input: object): Step[] {
+  const program = `text(ALL_TOOLS.map((tool) => tool.name)); text(await tools.${tool.replaceAll("-", "_")}(${JSON.stringify(input)}));`;
+  return [agent === "codex" ? { tool: "exec", input: program } : { tool, input }, { echo: true }];
+}
+
 /** Copies it into a workspace, and returns the command that starts it there. */
 export function installMcpServer(workspace: string): string {
-  cpSync(MODULES, join(workspace, ".mcp/node_modules"), {
+  cpSync(realpathSync(MODULES), join(workspace, ".mcp/node_modules"), {
     recursive: true,
     filter: (path) => !NOT_NEEDED.test(path),
   });
   return `node /workspace/.mcp/node_modules/${PROGRAM} stdio`;
 }
 
-/** It has no authentication of its own, so it listens on a Unix socket behind a check of the secret. */
-export async function startMcpServer(secret: string): Promise<Listener> {
+/** Answers a request that is not to reach the server. */
+export type Guard = (request: IncomingMessage, response: ServerResponse) => void;
+
+/** It has no authentication of its own, so it listens on a Unix socket behind `guard`. */
+export async function startMcpServer(guard: Guard): Promise<Listener> {
   const folder = mkdtempSync(join(tmpdir(), "berth-mcp-"));
   const socketPath = join(folder, "socket");
   const server = spawn(process.execPath, [join(MODULES, PROGRAM), "streamableHttp"], {
@@ -41,8 +51,8 @@ export async function startMcpServer(secret: string): Promise<Listener> {
   });
   const listener = await listen((request, response) => {
     const { method, url: path, headers } = request;
-    if (headers.authorization !== `Bearer ${secret}`)
-      return sendJson(response, 401, { error: "wrong secret" });
+    guard(request, response);
+    if (response.writableEnded) return;
     const inner = forward({ socketPath, method, path, headers, agent: false }, (reply) => {
       response.writeHead(reply.statusCode ?? 502, reply.headers).flushHeaders();
       reply.pipe(response);

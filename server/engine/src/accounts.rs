@@ -177,7 +177,7 @@ pub async fn issue_token(
     Ok(token)
 }
 
-fn random_token() -> Result<String> {
+pub fn random_token() -> Result<String> {
     let mut bytes = [0; 32];
     getrandom::fill(&mut bytes).map_err(|error| internal(anyhow::anyhow!(error)))?;
     Ok(format!("berth_{}", BASE64_URL_SAFE_NO_PAD.encode(bytes)))

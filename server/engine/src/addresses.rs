@@ -100,8 +100,21 @@ pub fn api_root(mut url: Url) -> Url {
     url
 }
 
-/// An HTTP address as pasted. Without a scheme it is HTTPS, or HTTP for this machine.
+/// An address that paths are added to, so it has no query and no slash at its end.
 pub fn clean_url(text: &str, field: Field) -> Result<Option<Url>> {
+    let Some(mut url) = clean_endpoint(text, field)? else {
+        return Ok(None);
+    };
+    if url.query().is_some() {
+        return Err(Problem::Malformed(field));
+    }
+    let path = url.path().trim_end_matches('/').to_owned();
+    url.set_path(&path);
+    Ok(Some(url))
+}
+
+/// An HTTP address as pasted. Without a scheme it is HTTPS, or HTTP for this machine.
+pub fn clean_endpoint(text: &str, field: Field) -> Result<Option<Url>> {
     let text = validate::unwrapped(text, field)?;
     let text = match text {
         text if text.is_empty() => return Ok(None),
@@ -111,14 +124,12 @@ pub fn clean_url(text: &str, field: Field) -> Result<Option<Url>> {
     };
     let url = Url::parse(&text)
         .ok()
-        .filter(|url| matches!(url.scheme(), "http" | "https") && url.query().is_none());
+        .filter(|url| matches!(url.scheme(), "http" | "https"));
     let mut url = url.ok_or(Problem::Malformed(field))?;
     if url.password().is_some() || !url.username().is_empty() {
         return Err(Problem::UrlHasCredentials);
     }
     url.set_fragment(None);
-    let path = url.path().trim_end_matches('/').to_owned();
-    url.set_path(&path);
     Ok(Some(url))
 }
 

@@ -11,6 +11,7 @@ mod custom;
 mod forms;
 mod launch;
 mod live;
+mod mcp_credential;
 mod mcp_offers;
 mod own_configuration;
 mod probe;
@@ -20,7 +21,6 @@ use std::sync::Arc;
 
 pub use adapters::{Adapters, package_folder};
 use async_trait::async_trait;
-use berth_gateway::Gateway;
 use berth_model::{AgentId, AgentSetup, BotId, BotSettings, Problem, UserId};
 pub use catalogs::Catalogs;
 pub use chatgpt::ChatGpt;
@@ -45,7 +45,7 @@ use crate::{
 owner! {
     Agents
     needs {
-        settings: Arc<Settings>, database: Database, announcer: Announcer, gateway: Gateway, audit: Arc<Audit>,
+        settings: Arc<Settings>, database: Database, announcer: Announcer, audit: Arc<Audit>,
         bots: Arc<Bots>, models: Arc<Models>, mcp: Arc<McpServers>, network: Arc<NetworkAccess>, workspaces: Arc<Workspaces>,
         projects: Arc<Projects>, setups: Arc<Setups>, adapters: Arc<Adapters>, chatgpt: Arc<ChatGpt>, catalogs: Arc<Catalogs>,
     }

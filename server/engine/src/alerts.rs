@@ -1,6 +1,8 @@
 //! Tells people of a chat that they are not looking at: in their open pages, and by Web Push.
 
 mod push;
+mod reminders;
+mod vapid;
 
 use std::{
     collections::HashMap,
@@ -9,11 +11,19 @@ use std::{
 
 use berth_gateway::Gateway;
 use berth_model::{Alert, AlertKind, ChatId, UserId};
-use futures::future::join_all;
+use futures::future::{join, join_all};
+use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Result, accounts::Accounts, bots::Bots, changes::Changes, chat_store::ChatStore,
-    database::Database, settings::Settings, tasks::Tasks, vault::Vault,
+    Result,
+    accounts::{Accounts, Login},
+    bots::Bots,
+    changes::Changes,
+    chat_store::ChatStore,
+    database::Database,
+    settings::Settings,
+    tasks::Tasks,
+    vault::Vault,
 };
 
 owner! {
@@ -22,7 +32,12 @@ owner! {
         settings: Arc<Settings>, database: Database, vault: Arc<Vault>, changes: Arc<Changes>, tasks: Tasks,
         gateway: Gateway, accounts: Arc<Accounts>, bots: Arc<Bots>, chats: Arc<ChatStore>,
     }
-    keeps { viewers: Mutex<HashMap<(UserId, ChatId), Weak<()>>> }
+    keeps {
+        viewers: Mutex<HashMap<(UserId, ChatId), Weak<()>>>,
+        reminders: Mutex<HashMap<ChatId, CancellationToken>>,
+        /// Of the last push to a login, by its token's hash.
+        push_failures: Mutex<HashMap<String, push::Undelivered>>,
+    }
 }
 
 /// The chat is in view for as long as one of these is kept.
@@ -55,20 +70,33 @@ impl Alerts {
         let mut users = self.bots.member_ids(chat.summary.bot).await?;
         users.retain(|user| *user != chat.owner);
         users.push(chat.owner);
-        users.retain(|user| !self.is_viewing(*user, id));
+        let (viewers, others): (Vec<_>, Vec<_>) = users
+            .into_iter()
+            .partition(|user| self.is_viewing(*user, id));
         let alert = Alert {
             chat: id,
             title: chat.summary.title,
             kind,
         };
-        join_all(users.into_iter().map(|user| self.tell(user, &alert))).await;
+        let telling = join_all(others.into_iter().map(|user| self.tell(user, &alert)));
+        if kind == AlertKind::NeedsYou {
+            join(telling, self.remind(viewers, &alert)).await;
+        } else {
+            telling.await;
+        }
         Ok(())
     }
 
     async fn tell(&self, user: UserId, alert: &Alert) -> Result<()> {
-        let login = self.accounts.on_behalf_of(user).await?;
-        self.chats.open(&login, alert.chat).await?;
+        let login = self.reader(user, alert.chat).await?;
         self.changes.alert(user, alert.clone());
         self.push(&login, alert).await
+    }
+
+    /// Fails for a user who may not open the chat.
+    async fn reader(&self, user: UserId, chat: ChatId) -> Result<Login> {
+        let login = self.accounts.on_behalf_of(user).await?;
+        self.chats.open(&login, chat).await?;
+        Ok(login)
     }
 }

@@ -108,6 +108,8 @@ use_cases! {
     roles() -> Vec<Role> = roles.list(anyone());
     own_skills() -> Vec<Skill> = skills.list(anyone());
     push_key() -> String = alerts.push_key(anyone());
+    push_failures() -> Vec<String> = alerts.push_failures(anyone());
+    test_push(text: String) -> () = alerts.test_push(anyone(), &text);
 
     connected_models() -> Vec<ConnectedModel> = models.list(anyone());
     list_service_models(model: ConnectedModel) -> Vec<ListedModel> = models.list_offered(anyone(), model);
@@ -120,6 +122,7 @@ use_cases! {
     workspace(bot: BotId) -> WorkspaceState = workspaces.state(member(bot));
     git_tokens(bot: BotId) -> Vec<GitToken> = network.git_tokens(manager(bot));
     mcp_servers(bot: BotId) -> Vec<McpServer> = mcp.list(manager(bot));
+    begin_mcp_sign_in(bot: BotId, server: McpServerId, callback: String) -> String = mcp.begin_sign_in(manager(bot), server, &callback);
     terminal(bot: BotId, input: impl Stream<Item = TerminalInput> + Send + 'static) -> BoxStream<'static, Bytes>
         = terminals.attach(manager(bot), input);
     exec(bot: BotId, command: Vec<String>, input: impl Stream<Item = Bytes> + Send + 'static) -> BoxStream<'static, ExecOutput>
@@ -216,6 +219,8 @@ use_cases! {
     remove_git_token(bot: BotId, host: String) -> () = network.remove_git_token(manager(bot), &host);
     save_mcp_server(bot: BotId, server: McpServer, before: Option<McpServer>) -> () = mcp.save(manager(bot), server, before);
     remove_mcp_server(bot: BotId, server: McpServerId) -> () = mcp.remove(manager(bot), server);
+    finish_mcp_sign_in(bot: BotId, answer: String) -> () = mcp.finish_sign_in(manager(bot), &answer);
+    sign_out_of_mcp_server(bot: BotId, server: McpServerId) -> () = mcp.sign_out(manager(bot), server);
 
     save_bot_settings(bot: BotId, settings: BotSettings, before: Option<BotSettings>) -> () = agents.save_bot_settings(manager(bot), settings, before);
     enable_agent(bot: BotId, agent: AgentId, enabled: bool) -> () = agents.enable(manager(bot), agent, enabled);

@@ -87,7 +87,7 @@ impl Owners {
         let bots = Bots::new(&database, &changes, &announcer, &intents, &audit, &accounts);
         let models = Models::new(&database, &vault, &changes, &gateway, &audit, &accounts);
         let variables = Variables::new(&database, &vault, &changes, &announcer, &audit);
-        let mcp = McpServers::new(&database, &vault, &changes, &announcer, &audit);
+        let mcp = McpServers::new(&database, &vault, &changes, &tasks, &announcer, &gateway, &audit, &bots);
         let network = NetworkAccess::new(&database, &vault, &changes, &announcer, &gateway, &audit, &bots);
         let workspaces = Workspaces::new(&changes, &tasks, &announcer, &intents, &bots);
         let skills = Skills::new(&settings, &database, &changes, &announcer, &network, &workspaces);
@@ -99,7 +99,7 @@ impl Owners {
         let chatgpt = ChatGpt::new(&issuer, &changes, &tasks, &announcer, &audit, &setups, &adapters);
         let catalogs = Catalogs::new(&database, &changes, &bots, &models, &setups);
         let agents = Agents::new(
-            &settings, &database, &announcer, &gateway, &audit, &bots, &models, &mcp, &network, &workspaces,
+            &settings, &database, &announcer, &audit, &bots, &models, &mcp, &network, &workspaces,
             &projects, &setups, &adapters, &chatgpt, &catalogs,
         );
         let attachments = Attachments::new(&settings, &database, &bots, &store);

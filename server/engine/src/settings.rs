@@ -13,6 +13,8 @@ pub struct Settings {
     /// PostgreSQL. Without it, SQLite in the data folder.
     pub database_url: Option<String>,
     pub backend: BackendChoice,
+    /// Push services are given its name as the contact.
+    pub public_url: Option<Url>,
     pub openai_issuer: Url,
     pub openai_url: Url,
     pub chatgpt_url: Url,

@@ -55,6 +55,16 @@ impl ProxyEndpoint {
         self.folder.path()
     }
 
+    /// For the routes, from the server's own process.
+    pub fn client(&self) -> reqwest::Result<reqwest::Client> {
+        reqwest::Client::builder()
+            .unix_socket(self.folder().join(SOCKET_NAME))
+            .tls_certs_only([])
+            .no_proxy()
+            .redirect(reqwest::redirect::Policy::none())
+            .build()
+    }
+
     /// Each of the first refusals of a host or a request, once. It ends with the endpoint.
     pub fn refusals(&self) -> BoxStream<'static, Refusal> {
         let next = |(mut all, told): (watch::Receiver<Vec<Refusal>>, usize)| async move {

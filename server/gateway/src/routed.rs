@@ -179,6 +179,7 @@ impl Exchange<'_> {
         for named in self.route.credential.named_secrets() {
             named.teach(&mut scrubber, &self.headers);
         }
+        crate::query_keys::teach(&mut scrubber, &self.route.upstream);
         let status = response.status();
         let mut headers = scrubber.headers(response.headers());
         headers::remove_per_hop(&mut headers);

@@ -53,9 +53,11 @@ fn status(problem: &Problem) -> StatusCode {
         | Problem::NoLongerQueued
         | Problem::StillRunning
         | Problem::QueueFull => StatusCode::CONFLICT,
-        Problem::AgentFailed(_) | Problem::McpFailed { .. } | Problem::IssuerUnreachable { .. } => {
-            StatusCode::BAD_GATEWAY
-        }
+        Problem::AgentFailed(_)
+        | Problem::McpFailed { .. }
+        | Problem::McpSignInFailed { .. }
+        | Problem::PushFailed { .. }
+        | Problem::IssuerUnreachable { .. } => StatusCode::BAD_GATEWAY,
         Problem::SandboxUnavailable { .. } | Problem::Offline => StatusCode::SERVICE_UNAVAILABLE,
         Problem::DiskFull => StatusCode::INSUFFICIENT_STORAGE,
         Problem::Internal { .. } => StatusCode::INTERNAL_SERVER_ERROR,

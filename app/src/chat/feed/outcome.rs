@@ -43,6 +43,11 @@ pub fn outcome(store: FeedStore, index: usize) -> AnyView {
                 is_host.then(|| view! { " "<a href=network>{tr!(bot.network.title)}</a> });
             return warning((move || notice_text(i18n.get_locale(), &notice), way_out).into_any());
         }
+        EntryKind::Notice(notice @ Notice::McpSignInNeeded { .. }) => {
+            let servers = at(Route::Bot(use_chat_context().bot, BotTab::Mcp));
+            let way_out = view! { " "<a href=servers>{tr!(mcp.title)}</a> };
+            return warning((move || notice_text(i18n.get_locale(), &notice), way_out).into_any());
+        }
         EntryKind::Notice(Notice::MayHaveRun { action }) => {
             let words = view! { {tr!(chat.notice.may_have_run)}" "<code>{TextNode(action)}</code> };
             return warning(words.into_any());

@@ -9,18 +9,19 @@ use berth_agent::{Config, Host, Model};
 use berth_gateway::ProxyEndpoint;
 use berth_model::{McpServer, Problem};
 use berth_workspace::{Container, Launch};
-use futures::future::try_join_all;
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 use tracing::Instrument;
 
 use super::{
-    Agents, Conversation, LaunchRequest, containers::Containers, launch::Started, live::Program,
+    Agents, Conversation, LaunchRequest, containers::Containers, credentials::OnFailure,
+    launch::Started, live::Program, mcp_offers::for_built_in_agent,
 };
 use crate::{
     Result,
     bots::ManagedBot,
     database::{Database, Durability},
     deflated,
+    failure::internal,
     models::Models,
     network::Allowance,
     workspaces::Workspaces,
@@ -58,22 +59,22 @@ impl Agents {
     }
 
     pub(super) async fn start_built_in(&self, request: &LaunchRequest) -> anyhow::Result<Started> {
-        let allowance = request.allowance.clone();
+        let mut allowance = request.allowance.clone();
+        let offers = self.mcp_offers(request, &mut allowance.routes).await?;
         let (host, endpoint) = self
             .host(request.launch.clone(), allowance, request.conversation)
             .await?;
         let containers = host.containers.clone();
-        let servers = self.mcp_servers_for(request).await?;
-        let servers = servers
-            .iter()
-            .map(|it| it.for_built_in_agent(&self.gateway));
+        let servers = offers
+            .into_iter()
+            .map(|it| for_built_in_agent(it, &endpoint));
         let config = Config {
             directory: request.launch.directory.clone(),
             group: host.conversation()?.group,
             host: Arc::new(host),
             read_only: request.read_only,
             instructions: request.instructions.clone(),
-            mcp_servers: try_join_all(servers).await?,
+            mcp_servers: servers.collect::<anyhow::Result<_>>()?,
             briefing: request.briefing.clone(),
             skills: request.skills.clone(),
             time_zone: request.time_zone.clone(),
@@ -106,17 +107,27 @@ impl Agents {
     /// Tests the form as it stands, saved or not, with the built-in agent's client. Returns the names of its tools.
     pub async fn test_mcp_server(&self, bot: &ManagedBot, form: McpServer) -> Result<Vec<String>> {
         let mut launch = Launch::new(bot.id);
-        let allowance = self
+        let mut allowance = self
             .projects
             .equip_for_all(&mut launch, bot.user().id)
             .await?;
         let checked = self.mcp.check(bot, form).await?;
-        let failed = |detail| Problem::McpFailed { detail };
-        let server = checked.for_built_in_agent(&self.gateway).await;
-        let server = server.map_err(|error| failed(error.to_string()))?;
+        if checked.lacks_sign_in() {
+            return Err(Problem::McpNeedsSignIn);
+        }
+        let ignore: OnFailure = Arc::new(drop);
+        let offer = self.mcp_offer(bot.id, &checked, &ignore, &mut allowance.routes);
         let (host, endpoint) = self.host(launch, allowance, None).await?;
-        let tools = berth_agent::test_mcp_server(&host, &server).await;
-        tools.map_err(|detail| failed(endpoint.explain(&detail)))
+        let server = offer.and_then(|offer| for_built_in_agent(offer, &endpoint));
+        match berth_agent::test_mcp_server(&host, &server.map_err(internal)?).await {
+            Ok(tools) => Ok(tools),
+            Err(_) if self.mcp.offers_sign_in(bot.id, &checked).await? => {
+                Err(Problem::McpNeedsSignIn)
+            }
+            Err(detail) => Err(Problem::McpFailed {
+                detail: endpoint.explain(&detail),
+            }),
+        }
     }
 }
 

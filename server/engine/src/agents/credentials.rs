@@ -166,13 +166,6 @@ impl Wiring {
     }
 }
 
-/// A route for a secret that has nothing to do with a model.
-pub fn fixed_route(name: &str, upstream: Url, private: bool, secret: &str) -> Route {
-    let placeholder = format!("{KEY_PLACEHOLDER}-{name}");
-    let ignore: OnFailure = Arc::new(drop);
-    Held::fixed(secret, &ignore).route(name, upstream, private, &placeholder)
-}
-
 impl Held {
     fn fixed(secret: &str, on_failure: &OnFailure) -> Self {
         Self {

@@ -16,7 +16,7 @@ use super::{
     Agents, LiveAgent, Setup, containers::Containers, credentials::OnFailure, live::Program,
     package_folder,
 };
-use crate::{command_lines::words, mcp::SavedServer, network::Allowance, workspaces::LOGIN_COPY};
+use crate::{command_lines::words, network::Allowance, workspaces::LOGIN_COPY};
 
 const REPORT_BACKLOG: usize = 256;
 const WITH_TOOLS: &str = "/etc/berth/with-tools";
@@ -172,18 +172,6 @@ impl Agents {
         Ok((live, reports))
     }
 
-    pub(super) async fn mcp_servers_for(
-        &self,
-        request: &LaunchRequest,
-    ) -> crate::Result<Vec<SavedServer>> {
-        if request.read_only || request.conversation.is_none() {
-            return Ok(Vec::new());
-        }
-        let mut servers = self.mcp.saved(request.setup.bot).await?;
-        servers.retain(|saved| saved.server.enabled);
-        Ok(servers)
-    }
-
     async fn start_in_container(
         &self,
         request: &LaunchRequest,
@@ -191,11 +179,7 @@ impl Agents {
     ) -> anyhow::Result<Started> {
         let setup = &request.setup;
         let mut wiring = self.wiring(setup, &request.on_failure)?;
-        let servers = self.mcp_servers_for(request).await?;
-        let servers = servers
-            .iter()
-            .map(|it| it.for_external_agent(&mut wiring.routes));
-        let mut mcp_servers = servers.collect::<anyhow::Result<Vec<_>>>()?;
+        let mut mcp_servers = self.mcp_offers(request, &mut wiring.routes).await?;
         let is_self_managed = setup.stored.mode == SetupMode::SelfManaged;
         let vendor = setup.profile().vendor().filter(|_| is_self_managed);
         let allowance = Allowance {

@@ -1,66 +1,119 @@
-//! A saved MCP server as an agent gets it.
+//! A saved MCP server as an agent gets it. Every agent reaches an HTTP one through the gateway.
 
-use anyhow::{Context, Result};
-use berth_gateway::{Gateway, Refusal, Route};
-use berth_model::{McpOffer, McpTransport};
+use anyhow::Result;
+use berth_chat::Report;
+use berth_gateway::{ProxyEndpoint, Route};
+use berth_model::{BotId, Event, McpOffer, McpTransport, Notice, SecretHeader};
 use berth_workspace::GATEWAY;
 use url::Url;
 
-use super::credentials::fixed_route;
+use super::{
+    Agents, LaunchRequest,
+    credentials::OnFailure,
+    mcp_credential::{McpCredential, McpSecret},
+};
 use crate::{command_lines, mcp::SavedServer};
 
-impl SavedServer {
-    /// An HTTP server is reached through the gateway, on a route that is added to `routes`.
-    pub fn for_external_agent(&self, routes: &mut Vec<Route>) -> Result<McpOffer> {
-        self.offer(|url, secret| {
-            let slash = if url.path().ends_with('/') { "/" } else { "" };
-            let route = fixed_route(&format!("mcp-{}", routes.len()), url, self.private, secret);
-            let url = format!("{GATEWAY}/{}{slash}", route.name);
-            let placeholder = route.placeholder.clone();
-            routes.push(route);
-            Ok((url, placeholder, ()))
-        })
-    }
+const PLACEHOLDER: &str = "berth-placeholder-for-the-gateway";
 
-    pub async fn for_built_in_agent(&self, gateway: &Gateway) -> Result<berth_agent::McpServer> {
-        let client = match &self.server.transport {
-            McpTransport::Http { url, .. } => gateway.client(&Url::parse(url)?, self.private).await,
-            McpTransport::Stdio { .. } => None,
-        };
-        self.offer(|url, secret| {
-            let client = client.context(Refusal::NotPublic(url.authority().to_owned()))?;
-            Ok((url.into(), secret.into(), client))
-        })
-    }
-
-    /// `reach` gives an HTTP server's address, credential and client as the agent is to have them.
-    fn offer<Client>(
+impl Agents {
+    /// Adds the routes of the HTTP servers to `routes`.
+    pub(super) async fn mcp_offers(
         &self,
-        reach: impl FnOnce(Url, &str) -> Result<(String, String, Client)>,
-    ) -> Result<McpOffer<Client>> {
-        let name = self.server.name.clone();
-        Ok(match &self.server.transport {
-            McpTransport::Stdio { command, variables } => McpOffer::Stdio {
-                name,
-                command: command_lines::words(command)?,
-                env: variables.clone(),
-            },
+        request: &LaunchRequest,
+        routes: &mut Vec<Route>,
+    ) -> Result<Vec<McpOffer>> {
+        let mut offers = Vec::new();
+        if request.read_only || request.conversation.is_none() {
+            return Ok(offers);
+        }
+        let (bot, on_failure) = (request.setup.bot, &request.on_failure);
+        let servers = self.mcp.saved(bot).await?;
+        for saved in servers.iter().filter(|saved| saved.server.enabled) {
+            if saved.lacks_sign_in() {
+                let name = saved.server.name.clone();
+                on_failure(Report::Event(Event::Notice(Notice::McpSignInNeeded {
+                    name,
+                })));
+            } else {
+                offers.push(self.mcp_offer(bot, saved, on_failure, routes)?);
+            }
+        }
+        Ok(offers)
+    }
+
+    pub(super) fn mcp_offer(
+        &self,
+        bot: BotId,
+        saved: &SavedServer,
+        on_failure: &OnFailure,
+        routes: &mut Vec<Route>,
+    ) -> Result<McpOffer> {
+        let name = saved.server.name.clone();
+        let (upstream, header, secret) = match &saved.server.transport {
+            McpTransport::Stdio { command, variables } => {
+                return Ok(McpOffer::Stdio {
+                    name,
+                    command: command_lines::words(command)?,
+                    env: variables.clone(),
+                });
+            }
             McpTransport::Http {
                 url,
                 header,
                 secret,
                 ..
-            } => {
-                let sent = secret.as_deref().unwrap_or_default();
-                let (url, credential, client) = reach(Url::parse(url)?, sent)?;
-                let headers = Vec::from_iter(secret.iter().map(|_| header.carrying(&credential)));
-                McpOffer::Http {
-                    name,
-                    url,
-                    headers,
-                    client,
-                }
-            }
+            } => (Url::parse(url)?, *header, secret.clone()),
+        };
+        let (header, secret) = match saved.sign_in_target() {
+            Some(target) => (
+                Some(SecretHeader::Bearer),
+                McpSecret::SignIn(self.mcp.clone(), bot, target),
+            ),
+            None => (
+                secret.is_some().then_some(header),
+                McpSecret::Fixed(secret.unwrap_or_default()),
+            ),
+        };
+        // The built-in agent's commands share its endpoint, and must not find a way around its approvals.
+        let route = format!("mcp-{}", uuid::Uuid::new_v4().simple());
+        let slash = if upstream.path().ends_with('/') {
+            "/"
+        } else {
+            ""
+        };
+        let url = format!("{GATEWAY}/{route}{slash}");
+        routes.push(Route {
+            name: route,
+            upstream,
+            intercept: None,
+            private: saved.private,
+            placeholder: PLACEHOLDER.into(),
+            credential: McpCredential::new(&name, secret, on_failure),
+        });
+        Ok(McpOffer::Http {
+            name,
+            url,
+            headers: Vec::from_iter(header.map(|header| header.carrying(PLACEHOLDER))),
+            client: (),
         })
     }
+}
+
+/// The built-in agent runs in the server, so it reaches the endpoint by its socket.
+pub fn for_built_in_agent(
+    offer: McpOffer,
+    endpoint: &ProxyEndpoint,
+) -> Result<berth_agent::McpServer> {
+    Ok(match offer {
+        McpOffer::Stdio { name, command, env } => McpOffer::Stdio { name, command, env },
+        McpOffer::Http {
+            name, url, headers, ..
+        } => McpOffer::Http {
+            name,
+            url,
+            headers,
+            client: endpoint.client()?,
+        },
+    })
 }

@@ -2,22 +2,19 @@
 
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, anyhow};
 use base64::{Engine as _, prelude::BASE64_URL_SAFE_NO_PAD};
-use berth_model::{Alert, Field, Problem, PushSubscription, limits, validate};
+use berth_model::{Alert, Field, Problem, PushSubscription, Topic, limits, validate};
 use futures::future::join_all;
 use reqwest::{StatusCode, header::AUTHORIZATION};
+use serde_json::{Value, json};
 use sqlx::FromRow;
+use url::Url;
 use web_push_native::{
-    Auth, WebPushBuilder,
-    jwt_simple::{
-        algorithms::{ECDSAP256KeyPairLike, ES256KeyPair},
-        claims::Claims,
-    },
-    p256::{PublicKey, SecretKey, elliptic_curve::sec1::ToEncodedPoint},
+    Auth, WebPushBuilder, jwt_simple::algorithms::ES256KeyPair, p256::PublicKey,
 };
 
-use super::Alerts;
+use super::{Alerts, vapid};
 use crate::{
     Result,
     accounts::{Login, digest},
@@ -26,9 +23,6 @@ use crate::{
 };
 
 const VAPID_KEY: &str = "vapid_key";
-/// VAPID demands a contact, and Berth does not know its operator's.
-const CONTACT: &str = "mailto:operator@berth.example";
-const SIGNATURE_LIFE: Duration = Duration::from_hours(12);
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 const RETRY_DELAYS: [Duration; 3] = [
     Duration::from_secs(1),
@@ -45,10 +39,16 @@ struct SubscriptionRow {
     sealed_subscription: String,
 }
 
+pub struct Undelivered {
+    /// A digest of the address.
+    endpoint: String,
+    detail: String,
+}
+
 impl Alerts {
     /// The `applicationServerKey`, in URL-safe base64.
     pub async fn push_key(&self, _: &Login) -> Result<String> {
-        public_key(&self.vapid_key().await?).map_err(internal)
+        vapid::public_key(&self.vapid_key().await?).map_err(internal)
     }
 
     /// A login has one subscription.
@@ -57,7 +57,7 @@ impl Alerts {
         validate::within(&subscription.endpoint, limits::VALUE_CHARS, Field::Request)?;
         validate::within(&subscription.locale, limits::NAME_CHARS, Field::Request)?;
         builder(&subscription).or(Err(malformed.clone()))?;
-        let url = url::Url::parse(&subscription.endpoint).or(Err(malformed))?;
+        let url = Url::parse(&subscription.endpoint).or(Err(malformed))?;
         if addresses::is_plainly_private(&url) && !login.user().admin {
             return Err(Problem::PrivateAddress);
         }
@@ -70,10 +70,22 @@ impl Alerts {
             sql!(UNSUBSCRIBE, token),
             sql!(save, endpoint, token, sealed),
         ];
-        self.database.run_all(statements).await
+        self.database.run_all(statements).await?;
+        // A page subscribes at each visit, which mends nothing unless the address is new.
+        let failed = self
+            .push_failures
+            .lock()
+            .unwrap()
+            .get(token)
+            .map(|it| it.endpoint.clone());
+        if failed != Some(endpoint) {
+            self.note_failure(token, None);
+        }
+        Ok(())
     }
 
     pub async fn unsubscribe(&self, login: &Login) -> Result<()> {
+        self.note_failure(login.token_hash(), None);
         let delete = sql!(UNSUBSCRIBE, login.token_hash());
         self.database.run(delete).await.map(drop)
     }
@@ -86,85 +98,134 @@ impl Alerts {
         ES256KeyPair::from_bytes(&bytes).map_err(internal)
     }
 
-    pub(super) async fn push(&self, to: &Login, alert: &Alert) -> Result<()> {
-        let query =
-            "SELECT endpoint, sealed_subscription FROM push_subscriptions WHERE token_hash = $1";
-        let mut rows: Vec<SubscriptionRow> = Vec::new();
-        for token in self.accounts.token_hashes(to.user().id).await? {
-            rows.extend(self.database.all(sql!(query, token)).await?);
-        }
-        let private = to.user().admin;
-        let sent = join_all(rows.iter().map(|it| self.push_to(it, private, alert))).await;
-        for error in sent.into_iter().filter_map(Result::err) {
-            tracing::warn!("a push notification was not delivered: {error:#}");
-        }
+    /// Sends `text` to the caller's own browser, with no retries.
+    pub async fn test_push(&self, login: &Login, text: &str) -> Result<()> {
+        validate::within(text, limits::NAME_CHARS, Field::Request)?;
+        let token = login.token_hash();
+        let subscription = self.subscription(token).await?;
+        // The push service may have ended it since the page subscribed.
+        let subscription = subscription.ok_or(Problem::PushFailed {
+            detail: String::new(),
+        })?;
+        let message = json!({ "title": "Berth", "body": text });
+        let sent = self
+            .deliver(&subscription, login.user().admin, &message, &[])
+            .await;
+        sent.map_err(|error| Problem::PushFailed {
+            detail: explain(&subscription, &error),
+        })?;
+        self.note_failure(token, None);
         Ok(())
     }
 
-    async fn push_to(
-        &self,
-        row: &SubscriptionRow,
-        private: bool,
-        alert: &Alert,
-    ) -> anyhow::Result<()> {
-        let subscription: PushSubscription = self
-            .vault
-            .try_unseal(&row.endpoint, &row.sealed_subscription)?;
-        let body = (self.settings.wording)(alert.kind, &subscription.locale);
-        let message = serde_json::json!({ "title": alert.title, "body": body, "chat": alert.chat })
-            .to_string();
-        let client = self
-            .gateway
-            .client(&subscription.endpoint.parse()?, private)
-            .await
-            .context("the push service has a private address")?;
-        let authorization = vapid(&self.vapid_key().await?, &subscription.endpoint)?;
+    /// Why the last push did not arrive, for each of the user's browsers where it did not.
+    pub async fn push_failures(&self, login: &Login) -> Result<Vec<String>> {
+        let tokens = self.accounts.token_hashes(login.user().id).await?;
+        let failures = self.push_failures.lock().unwrap();
+        let own = tokens.iter().filter_map(|token| failures.get(token));
+        Ok(own.map(|failure| failure.detail.clone()).collect())
+    }
 
-        let mut delays = RETRY_DELAYS.into_iter();
+    pub(super) async fn push(&self, to: &Login, alert: &Alert) -> Result<()> {
+        let tokens = self.accounts.token_hashes(to.user().id).await?;
+        let private = to.user().admin;
+        join_all(
+            tokens
+                .iter()
+                .map(|token| self.push_to(token, private, alert)),
+        )
+        .await;
+        Ok(())
+    }
+
+    async fn push_to(&self, token: &str, private: bool, alert: &Alert) -> Result<()> {
+        let Some(subscription) = self.subscription(token).await? else {
+            return Ok(());
+        };
+        let body = (self.settings.wording)(alert.kind, &subscription.locale);
+        let message = json!({ "title": alert.title, "body": body, "chat": alert.chat });
+        let sent = self
+            .deliver(&subscription, private, &message, &RETRY_DELAYS)
+            .await;
+        let failure = sent.err().map(|error| Undelivered {
+            endpoint: digest(&subscription.endpoint),
+            detail: explain(&subscription, &error),
+        });
+        if let Some(Undelivered { detail, .. }) = &failure {
+            tracing::warn!("a push notification was not delivered: {detail}");
+        }
+        self.note_failure(token, failure);
+        Ok(())
+    }
+
+    async fn subscription(&self, token: &str) -> Result<Option<PushSubscription>> {
+        let query =
+            "SELECT endpoint, sealed_subscription FROM push_subscriptions WHERE token_hash = $1";
+        let row: Option<SubscriptionRow> = self.database.optional(sql!(query, token)).await?;
+        row.map(|row| self.vault.unseal(&row.endpoint, &row.sealed_subscription))
+            .transpose()
+    }
+
+    fn note_failure(&self, token: &str, failure: Option<Undelivered>) {
+        let mut failures = self.push_failures.lock().unwrap();
+        if failures.remove(token).is_some() || failure.is_some() {
+            failures.extend(failure.map(|failure| (token.to_owned(), failure)));
+            self.changes.announce(Topic::Waiting);
+        }
+    }
+
+    async fn deliver(
+        &self,
+        subscription: &PushSubscription,
+        private: bool,
+        message: &Value,
+        retry_delays: &[Duration],
+    ) -> anyhow::Result<()> {
+        let endpoint = subscription.endpoint.parse()?;
+        let client = self.gateway.client(&endpoint, private).await;
+        let client = client.context("its address is private")?;
+        let key = self.vapid_key().await?;
+        let authorization =
+            vapid::authorization(&key, &endpoint, self.settings.public_url.as_ref())?;
+
+        let mut delays = retry_delays.iter();
         loop {
             let mut request =
-                reqwest::Request::try_from(builder(&subscription)?.build(message.as_str())?)?;
+                reqwest::Request::try_from(builder(subscription)?.build(message.to_string())?)?;
             request
                 .headers_mut()
                 .insert(AUTHORIZATION, authorization.parse()?);
             *request.timeout_mut() = Some(TIME_LIMIT);
-            // The address is itself a secret.
-            let response = client.execute(request).await;
-            let failure = match response.map(|response| response.status()) {
-                Ok(status) if status.is_success() => return Ok(()),
-                Ok(StatusCode::NOT_FOUND | StatusCode::GONE) => {
-                    let delete = "DELETE FROM push_subscriptions WHERE endpoint = $1";
-                    self.database.run(sql!(delete, row.endpoint)).await?;
-                    return Ok(());
+            let failure = match client.execute(request).await {
+                Ok(response) if response.status().is_success() => return Ok(()),
+                Ok(mut response) => {
+                    let status = response.status();
+                    let reason = response.chunk().await.ok().flatten().unwrap_or_default();
+                    let failure =
+                        anyhow!("{status} {:.200}", String::from_utf8_lossy(&reason).trim());
+                    if let StatusCode::NOT_FOUND | StatusCode::GONE = status {
+                        let delete = "DELETE FROM push_subscriptions WHERE endpoint = $1";
+                        self.database
+                            .run(sql!(delete, digest(&subscription.endpoint)))
+                            .await?;
+                    }
+                    if !status.is_server_error() && status != StatusCode::TOO_MANY_REQUESTS {
+                        return Err(failure);
+                    }
+                    failure
                 }
-                Ok(status)
-                    if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS =>
-                {
-                    anyhow::anyhow!("{status}")
-                }
-                Ok(status) => anyhow::bail!("{status}"),
                 Err(error) => error.without_url().into(),
             };
-            tokio::time::sleep(delays.next().ok_or(failure)?).await;
+            tokio::time::sleep(*delays.next().ok_or(failure)?).await;
         }
     }
 }
 
-fn public_key(key: &ES256KeyPair) -> anyhow::Result<String> {
-    let point = SecretKey::from_slice(&key.to_bytes())?
-        .public_key()
-        .to_encoded_point(false);
-    Ok(BASE64_URL_SAFE_NO_PAD.encode(point))
-}
-
-/// RFC 8292 names the service by its origin. `web_push_native` would leave out the port.
-fn vapid(key: &ES256KeyPair, endpoint: &str) -> anyhow::Result<String> {
-    let origin = url::Url::parse(endpoint)?.origin().ascii_serialization();
-    let claims = Claims::create(SIGNATURE_LIFE.into())
-        .with_audience(origin)
-        .with_subject(CONTACT);
-    let token = key.sign(claims)?;
-    Ok(format!("vapid t={token}, k={}", public_key(key)?))
+/// Names only the service, since the address is itself a secret.
+fn explain(subscription: &PushSubscription, error: &anyhow::Error) -> String {
+    let url = Url::parse(&subscription.endpoint).ok();
+    let service = url.as_ref().and_then(Url::host_str).unwrap_or_default();
+    format!("{service}: {error:#}").trim_end().to_owned()
 }
 
 fn builder(subscription: &PushSubscription) -> anyhow::Result<WebPushBuilder> {

@@ -57,6 +57,7 @@ impl World {
             packages_dir: folder.path().join("packages"),
             database_url: fresh_database().await,
             backend: BackendChoice::Bubblewrap,
+            public_url: None,
             openai_issuer: model_url.parse().unwrap(),
             openai_url: model_url.parse().unwrap(),
             chatgpt_url: model_url.parse().unwrap(),

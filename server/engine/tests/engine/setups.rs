@@ -132,6 +132,7 @@ async fn no_secret_is_stored_in_the_clear_and_a_deleted_bot_leaves_nothing() {
         header: SecretHeader::Bearer,
         secret: Some("dummy-mcp-secret".into()),
         has_secret: false,
+        oauth: None,
     };
     admin
         .save_mcp_server(
@@ -279,6 +280,7 @@ async fn a_name_is_taken_whatever_its_case() {
                 header: SecretHeader::Bearer,
                 secret: None,
                 has_secret: false,
+                oauth: None,
             },
         };
         admin.save_mcp_server(world.bot, server, None).await.err()
