@@ -16,10 +16,13 @@ mod queue;
 mod steps;
 mod store;
 mod text_node;
+mod usage;
 
 pub use approval::Approvals;
 pub use attachments::size_text;
 pub use composer::ChipMenu;
+pub use context::use_chat_context;
 pub use markdown::{MAX_CODE_BYTES, Piece, coloured};
 pub use new_chat::{NewChatPage, new_chat_address, prepare_new_chat};
 pub use page::ChatPageView;
+pub use usage::usage_details;

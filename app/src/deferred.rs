@@ -65,6 +65,8 @@ deferred! {
     Settings in settings by settings = SettingsPage();
     EnvironmentCard in environment by environment_card = crate::environment::card_in_context();
     ReviewPane in review by review_pane = review::pane_content();
+    ChatUsage in usage by chat_usage = crate::chat::usage_details();
+    ForkForm in review by fork_form = review::fork_form();
     RewindForm in review by rewind_form = review::rewind_form();
 }
 

@@ -12,6 +12,7 @@ mod commit_draft;
 mod diff;
 mod files;
 mod files_tab;
+mod fork;
 mod name_form;
 mod pane;
 mod problem;
@@ -29,10 +30,11 @@ pub use change_tree::line_counts;
 use comments::Comments;
 use files::Cursor;
 pub use files_tab::files_tab;
+pub use fork::{fork_button, fork_form};
 use leptos::prelude::*;
 pub use pane::{pane, pane_buttons, pane_content};
 pub use problem::problem_detail;
-pub use rewind::{rewind_button, rewind_form, rewind_notice};
+pub use rewind::{redo_buttons, rewind_button, rewind_form, rewind_notice};
 pub use turn_footer::turn_footer;
 pub use unsaved::unsaved_work;
 
@@ -61,6 +63,10 @@ struct Review {
     cursor: Cursor,
     rewind: RwSignal<RewindScope>,
     rewind_open: RwSignal<bool>,
+    /// Set if the conversation goes back too.
+    redo: RwSignal<Option<rewind::Redo>>,
+    fork_after: StoredValue<Seq>,
+    fork_open: RwSignal<bool>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -108,6 +114,9 @@ pub fn provide_review(chat: Signal<ChatSummary>, working: Signal<bool>, send: Ca
         cursor: Cursor::default(),
         rewind: RwSignal::new(RewindScope::From(0)),
         rewind_open: RwSignal::new(false),
+        redo: RwSignal::new(None),
+        fork_after: StoredValue::new(0),
+        fork_open: RwSignal::new(false),
     });
 }
 

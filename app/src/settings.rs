@@ -8,6 +8,7 @@ pub mod moment;
 mod people;
 mod roles;
 mod skills;
+mod usage;
 
 use leptos::prelude::*;
 use leptos_router::hooks::use_params_map;
@@ -36,6 +37,7 @@ pub fn SettingsPage() -> impl IntoView {
         SettingsTab::Models => models::tab(),
         SettingsTab::Roles => roles::tab(),
         SettingsTab::Skills => skills::tab(),
+        SettingsTab::Usage => usage::tab(),
         SettingsTab::People => people::tab(),
         SettingsTab::Audit => audit::tab(),
     };

@@ -32,6 +32,7 @@ pub enum SettingsTab {
     Models,
     Roles,
     Skills,
+    Usage,
     People,
     Audit,
 }
@@ -88,7 +89,12 @@ impl BotTab {
 impl SettingsTab {
     pub(crate) fn is_for_everyone(self) -> bool {
         match self {
-            Self::General | Self::Account | Self::Models | Self::Roles | Self::Skills => true,
+            Self::General
+            | Self::Account
+            | Self::Models
+            | Self::Roles
+            | Self::Skills
+            | Self::Usage => true,
             Self::People | Self::Audit => false,
         }
     }
@@ -102,6 +108,7 @@ impl SettingsTab {
                 Self::Models => tr!(settings.models.title),
                 Self::Roles => tr!(settings.roles.title),
                 Self::Skills => tr!(skills.title),
+                Self::Usage => tr!(spend.title),
                 Self::People => tr!(people.title),
                 Self::Audit => tr!(audit.title),
             },

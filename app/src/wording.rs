@@ -109,6 +109,7 @@ pub fn problem_text(locale: Locale, problem: &Problem) -> String {
         Problem::AttachmentMissing { name }
         | Problem::ReservedVariable { name }
         | Problem::NotVariable { name }
+        | Problem::UnknownModel { name }
         | Problem::SecretHost { name }
         | Problem::SecretValueNeeded { name }
         | Problem::SecretTooShort { name } => fill("name", name),
@@ -128,8 +129,14 @@ pub fn notice_text(locale: Locale, notice: &Notice) -> String {
         Notice::RestartedFor(cause) => sentence(locale, "chat/notice/restarted_for", cause).into(),
         Notice::ImageSentAsFile { name }
         | Notice::PrivateHost { name }
+        | Notice::Switched { name }
+        | Notice::Forked { name, .. }
         | Notice::McpSignInNeeded { name }
         | Notice::NotUtf8 { name } => words.replace("{{ name }}", name),
+        Notice::OlderAgent { name, wanted } => words
+            .replace("{{ name }}", name)
+            .replace("{{ wanted }}", wanted),
+        Notice::FromAgent { detail } => detail.clone(),
         _ => words.into(),
     }
 }
@@ -139,7 +146,7 @@ pub fn alert_text(kind: AlertKind, locale: &str) -> String {
     let locale: Locale = locale.parse().unwrap_or_default();
     let name = alert_name(locale, kind);
     match kind {
-        AlertKind::Finished | AlertKind::NeedsYou => name.to_owned(),
+        AlertKind::Finished | AlertKind::NeedsYou | AlertKind::Limited => name.to_owned(),
         AlertKind::Stopped(reason) => format!("{name}. {}", stop_text(locale, reason)),
     }
 }
@@ -148,6 +155,7 @@ pub fn alert_name(locale: Locale, kind: AlertKind) -> &'static str {
     match kind {
         AlertKind::Finished => td_string!(locale, shell.alert.finished),
         AlertKind::NeedsYou => td_string!(locale, shell.alert.needs_you),
+        AlertKind::Limited => td_string!(locale, shell.alert.limited),
         AlertKind::Stopped(_) => td_string!(locale, shell.alert.stopped),
     }
 }

@@ -7,6 +7,7 @@ import type { Improviser } from "./model/conversation.ts";
 import { play, refuse, type Stage } from "./model/play.ts";
 import type { Provider } from "./model/provider.ts";
 import { responses } from "./model/responses.ts";
+import { causeTrouble, type Meter, showMeter, type Troubles } from "./model/trouble.ts";
 import { accountIdOf } from "./tokens.ts";
 
 export { type Step, script } from "./model/script.ts";
@@ -21,6 +22,10 @@ export interface Model extends Service {
   release(name: string): void;
   /** From now on exactly these keys or tokens get 401. */
   reject(keys: string[]): void;
+  /** From now on this decides which model requests fail. With nothing, none does. */
+  trouble(troubles?: Troubles): void;
+  /** From now on every answer reports this of the subscription. */
+  meter(meter: Meter): void;
 }
 
 export interface ModelOptions {
@@ -38,6 +43,8 @@ export async function startModel(options: ModelOptions = {}): Promise<Model> {
   const arrivals = new Signals();
   const releases = new Signals();
   let rejected: string[] = [];
+  let troubles: Troubles | undefined;
+  let meter: Meter | undefined;
   const stage: Stage = {
     improvise: options.improvise ?? (() => [{ say: PLAIN_ANSWER }]),
     pace: options.pace ?? 0,
@@ -53,6 +60,12 @@ export async function startModel(options: ModelOptions = {}): Promise<Model> {
     reject(keys) {
       rejected = keys;
     },
+    trouble(wanted) {
+      troubles = wanted;
+    },
+    meter(wanted) {
+      meter = wanted;
+    },
   };
 
   const service = await serve(
@@ -60,7 +73,11 @@ export async function startModel(options: ModelOptions = {}): Promise<Model> {
       const [, area, verb, name = ""] = pathOf(request).split("/").map(decodeURIComponent);
       if (area !== "_control") {
         if (rejected.includes(credentialOf(request))) return refuse(providerOf(request), 401, response);
-        return answer(request, response, stage, options.only);
+        if (meter) showMeter(meter, response);
+        const trouble = request.method === "POST" && troubles?.(JSON.stringify(request.body));
+        return trouble
+          ? causeTrouble(trouble, request, response)
+          : answer(request, response, stage, options.only);
       }
       if (verb === "release") controls.release(name);
       else if (verb === "reached") await controls.reached(name);

@@ -183,6 +183,17 @@ const CALLS: Record<string, Row> = {
   remove_queued: ["chat", inChat({ message: uuid() }), "no_longer_queued"],
   send_now: ["chat", inChat({ message: uuid() }), "no_longer_queued"],
   answer: ["chat", inChat({ approval: uuid(), answer: "allow_once" }), "already_answered"],
+  retry_now: ["chat", inChat()],
+  go_back: ["chat", inChat({ turn: 1000, chosen: [], draft: draft() }), "no_such_turn"],
+  fork_chat: ["chat", inChat({ fork: { id: uuid(), after: { number: 1000 } } }), "no_such_turn"],
+  switch_agent: ["chat", inChat({ agent: "berth" })],
+  clear_context: ["chat", inChat()],
+  last_choices: ["member", ({ bot, project }) => ({ bot, project })],
+  remember_choices: ["member", ({ bot, project }) => ({ bot, project, choices: { access: "ask" } })],
+  usage: ["user", () => ({ days: 1, time_zone: null })],
+  budgets: ["member", ({ bot }) => ({ bot, scope: { bot } })],
+  set_budget: ["owner", ({ bot }) => ({ bot, scope: { bot }, budget: null })],
+  set_price: ["admin", () => ({ model: "m", price: null })],
   set_access: ["chat", inChat({ access: "ask" })],
   set_model: ["chat", ({ chat, model }) => ({ chat, model })],
   set_effort: ["chat", inChat({ effort: "low" })],
@@ -448,7 +459,10 @@ test("each admits only those it should", async ({ berth, api, seed, model: servi
     };
     const inDiscussion = (changed: Ids): Ask => ask({ chat: discussion, ...changed });
     await walk(name, level === "chat" ? "private" : level, ask, outcome);
-    if (level === "chat") await walk(`${name} in a discussion`, "member", inDiscussion, outcome);
+    const there = /^(go_back|fork_chat|switch_agent|clear_context)$/.test(name)
+      ? "not_in_discussion"
+      : outcome;
+    if (level === "chat") await walk(`${name} in a discussion`, "member", inDiscussion, there);
     if (/^(archive|delete)_chat$/.test(name)) await walk(`${name} in a discussion`, "owner", inDiscussion);
   }
   expect(faults).toEqual([]);

@@ -11,7 +11,7 @@ import { Talk } from "./support/talk.ts";
 
 const BOT_TABS =
   "agents projects files terminal schedules interaction mcp variables network workspace members general";
-const SETTINGS_TABS = "general account models roles skills people audit";
+const SETTINGS_TABS = "general account models roles skills usage people audit";
 const TRY_AGAIN = /^(Try again|Повторить)$/;
 const LOOKS = [
   { name: "desktop", viewport: { width: 1440, height: 900 }, colorScheme: "light", locale: "en-US" },
@@ -23,6 +23,7 @@ for (const { name, ...look } of LOOKS) {
     api,
     berth,
     seed,
+    model,
     newDevice,
     browserErrors,
   }) => {
@@ -42,6 +43,14 @@ for (const { name, ...look } of LOOKS) {
       script({ steps: [{ text: "Write it", status: "in_progress" }] }, { write: "a.txt", content: "a\n" }),
     );
     await waiting.asked();
+    const [commanding, limited] = [new Talk(api, scene), new Talk(api, scene)];
+    await commanding.send(script({ run: "npm run lint | tail -5", why: "Check the style" }));
+    await commanding.asked();
+    await limited.turn("A first try");
+    model.trouble(() => ({ limitUntil: Date.now() + 3_600_000 }));
+    await limited.call("go_back", { turn: 2, chosen: [], draft: { id: crypto.randomUUID(), text: "Again" } });
+    await limited.waits();
+    model.trouble();
 
     const page = await newDevice({ ...look, reducedMotion: "reduce" });
     const findings: string[] = [];
@@ -71,6 +80,8 @@ for (const { name, ...look } of LOOKS) {
       new: `/bots/${scene.bot}`,
       waiting: waiting.path,
       failed: failed.path,
+      commanding: commanding.path,
+      limited: limited.path,
       bots: "/bots",
       "needs-you": "/needs-you",
       missing: "/nowhere",
@@ -83,6 +94,10 @@ for (const { name, ...look } of LOOKS) {
       await visit(page, path);
       await examine(screen);
     }
+    await page.locator("button.usage").click();
+    await page.getByRole("dialog").getByRole("textbox").first().waitFor();
+    await examine("usage");
+    await page.keyboard.press("Escape");
     await page
       .getByRole("log")
       .getByRole("button", { name: /^(Review|Проверка)/ })

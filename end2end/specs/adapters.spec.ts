@@ -11,7 +11,7 @@ test.use({ ownStore: true });
 
 const BASELINE = pinnedVersion(PACKAGES.codex);
 
-test("the latest adapter runs, or the baseline with the reason", async ({
+test("the latest adapter runs, or the last that worked with the reason", async ({
   seed,
   api,
   berth,
@@ -34,7 +34,7 @@ test("the latest adapter runs, or the baseline with the reason", async ({
   seed.newerAdapter(bot, "codex");
   await seed.agent(bot, "codex");
   await visit(page, `/bots/${bot}/agents?agent=codex`);
-  await expect(row).toContainText(`${BASELINE}, the baseline: the latest version could not be looked up`);
+  await expect(row).toContainText(`${BASELINE}, since the latest version could not be looked up`);
 
   await restartWith("newer");
   const lookups = registry.lookups(PACKAGES.codex);
@@ -45,12 +45,15 @@ test("the latest adapter runs, or the baseline with the reason", async ({
   expect(descendants(berth.pid).some(({ command }) => command.includes("node /workspace/."))).toBe(true);
 
   await restartWith("broken");
-  await turn();
-  await expect(row).toContainText(`${BASELINE}, the baseline: ${VERSIONS.broken} did not start`);
+  expect(await new Talk(api, scene).turn("Hello")).toMatchObject({
+    reason: "completed",
+    notices: [{ older_agent: { name: VERSIONS.newer, wanted: VERSIONS.broken } }],
+  });
+  await expect(row).toContainText(`${VERSIONS.newer}, since ${VERSIONS.broken} did not start`);
 
   await restartWith("corrupt");
   await lookUp();
-  await expect(row).toContainText(`${BASELINE}, the baseline: ${VERSIONS.corrupt} could not be installed`);
+  await expect(row).toContainText(`${VERSIONS.newer}, since ${VERSIONS.corrupt} could not be installed`);
 
   await restartWith("hanging");
   await lookUp();

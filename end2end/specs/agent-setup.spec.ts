@@ -128,6 +128,10 @@ for (const agent of AGENTS) {
     const talk = new Talk(api, scene);
     expect(await talk.turn("Hello")).toMatchObject({ reason: "completed", text: PLAIN_ANSWER });
     expect(credentialOf(lastRequest(service))).toBe("own-key");
+    // The gateway cannot read these requests, so the agent's own count stands in.
+    const counted = async () =>
+      (await api("usage", { days: 1 })).models.map(({ name }: { name: string }) => name);
+    await expect.poll(counted).toContain(lastRequest(service).body.model);
     await seed.agent(bot, agent, { baseUrl: service.url });
     expect(await talk.turn("With a key")).toMatchObject({ reason: "completed" });
     expect(credentialOf(lastRequest(service))).toBe(KEYS[agent]);
@@ -256,7 +260,7 @@ test("the Default Agent takes new chats, and the sidebar filters by kind", async
 
   await visit(page, `/bots/${bot}/interaction`);
   await page.getByLabel("Default Agent").selectOption(agent);
-  await button(page, "Save").click();
+  await button(page.getByRole("region", { name: "Interaction" }), "Save").click();
   await expect(page.getByText("Saved", { exact: true })).toBeVisible();
   await page.getByRole("link", { name: "New chat" }).first().click();
   await sendFrom(page, "External");

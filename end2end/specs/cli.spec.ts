@@ -59,12 +59,27 @@ test("the documented commands work on a fresh server", async ({ cli, model, api 
     [["bot", "create", "HELPER"], 1, "That name is taken."],
     [["show", randomUUID()], 1, "This does not exist"],
     [[...local, script({ fail: 401 })], 3, "The provider rejected the credential"],
+    [[...local, "--max-wait", "8s", script({ fail: 500 })], 3, "Waiting for the model service to recover"],
+    [[...local, "--max-wait", "0", script({ fail: 429 })], 3, "limit did not reset"],
+    [[...local, "--max-wait", "5", "Hi"], 2, "with its unit"],
+    [["fork", chat, "--turn", "9"], 1, "not part of the conversation"],
   ] as const) {
     expect(await cli.run([...args]), args.join(" ")).toMatchObject(failure(code, words));
   }
   expect(await cli.run(["bot", "list"], "", { BERTH_TOKEN: "wrong" })).toMatchObject(
     failure(1, "does not accept BERTH_TOKEN"),
   );
+  await cli.ok([
+    "exec",
+    bot,
+    "--",
+    "sh",
+    "-c",
+    "cd /workspace/main; git -c user.name=n -c user.email=n@example.test commit -q --allow-empty -m first",
+  ]);
+  expect(await cli.ok(["show", await cli.ok(["fork", chat])])).toContain("notes.txt");
+  expect(await cli.ok(["usage"])).toMatch(/^Total .* tokens {2}unknown\n[\s\S]*\n {2}Helper \/ main /);
+  expect(JSON.parse(await cli.ok(["usage", "--json", "--days", "2"])).days).toHaveLength(2);
   expect(await cli.ok(["completions", "bash"])).toContain("--detach");
 });
 

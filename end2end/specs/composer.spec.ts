@@ -1,9 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { expect, hydrated, reload, script, test, visit } from "../fixtures.ts";
-import { button, completed, field, send } from "../support/composer.ts";
+import { button, completed, field, PNG, send } from "../support/composer.ts";
 
-const PNG =
-  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 const PHONE = { viewport: { width: 390, height: 664 }, hasTouch: true, isMobile: true };
 
 async function misbehaving(seed) {
@@ -203,10 +201,10 @@ test("paging through requests keeps a comment, and an answer leads to the next",
   await visit(page, `/chats/${await seed.chat(await misbehaving(seed), "misbehave: permissions 3")}`);
   const card = page.getByRole("region", { name: "Approval needed" });
   await expect(card).toContainText("1 of 3");
-  await card.getByRole("textbox").fill("Not this one");
+  await card.getByLabel("Comment").fill("Not this one");
   await card.getByRole("button", { name: "Next" }).click();
   await card.getByRole("button", { name: "Allow once" }).click();
   await expect(card).toContainText("touch file-3");
   await card.getByRole("button", { name: "Previous" }).click();
-  await expect(card.getByRole("textbox")).toHaveValue("Not this one");
+  await expect(card.getByLabel("Comment")).toHaveValue("Not this one");
 });

@@ -59,7 +59,7 @@ test("one press sets a project up, for every agent, its worktrees, the terminal 
   for (const agent of ALL_AGENTS) {
     if (agent !== "berth") await seed.agent(bot, agent);
     const talk = new Talk(api, { ...scene, agent }, { access: "no_approvals" });
-    const run = "npm test; npm view greet version; touch /opt/berth/tools/planted";
+    const run = "npm test; npm view greet version; touch /opt/berth/tools/planted 2>&1";
     const { text } = await talk.turn(script({ run }, { echo: true }));
     expect(text, agent).toMatch(/greeted by v20.*1\.0\.0.*Read-only file system/s);
     expect(lastHeard(model), agent).toMatch(/no root.*node@20.*`npm test`.*waits for the user's approval/s);

@@ -65,9 +65,9 @@ test("submodules and Git LFS work in clone, worktree, pull and push", async ({
   const talk = new Talk(api, scene);
   const work =
     "git remote set-url origin git@forge.test:team/site.git && echo agent >c.bin && git add . && git commit -qm mine";
-  await talk.send(
-    script({ run: `${work} && GIT_TRACE=1 GIT_CURL_VERBOSE=1 LFS_DEBUG_HTTP=1 git push >../trace 2>&1` }),
-  );
+  // The command does not show that it pushes, so the gateway asks.
+  const push = "GIT_TRACE=1 GIT_CURL_VERBOSE=1 LFS_DEBUG_HTTP=1 git -c alias.up=push up";
+  await talk.send(script({ run: `${work} && ${push} >../trace 2>&1` }));
   await talk.answer();
   expect(await talk.answer()).toMatchObject({ push: { lfs_files: 1, updates: [] } });
   expect(await talk.answer()).toMatchObject({ push: { updates: [{ name: "refs/heads/main" }] } });

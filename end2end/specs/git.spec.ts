@@ -59,7 +59,8 @@ test("an agent's push follows the access mode", async ({ page, api, seed, privat
   commitFiles(project.path, {});
   handOver(project);
   const push = async (access: "ask" | "no_approvals" | "plan", branch: string, agent = "berth") => {
-    const task = script({ run: `git push origin HEAD:refs/heads/${branch}` }, { echo: true });
+    // Approving a command that does not show its push approves no push.
+    const task = script({ run: `git -c alias.up=push up origin HEAD:refs/heads/${branch}` }, { echo: true });
     await visit(page, `/chats/${await seed.chat({ bot, agent, project }, task, access)}`);
   };
   const branches = () => privateGit.git("site", "branch", "--format=%(refname:short)").split("\n");

@@ -116,7 +116,7 @@ for (const agent of AGENTS) {
     expect((await talk.deny()).action.call.command).toBe("touch by-rule");
     expect((await talk.ended()).reason).toBe(agent === "codex" ? "denied" : "completed");
     expect(fileIn(project, "always.txt")).toBe("again\nagain\n");
-    expect(await api("rules", { bot })).toMatchObject([{ rule: { command: ALWAYS.run } }]);
+    expect(await api("rules", { bot })).toMatchObject([{ rule: { pattern: "echo *" } }]);
     expect(planted()).toEqual([]);
     expect(lastHeard(model)).toContain("gannet");
 

@@ -77,7 +77,7 @@ test("someone is invited, made a member, removed, disabled and given a new passw
     expect(seenByAdmin).not.toContain("Hello, member.");
 
     await visit(guest, "/settings");
-    await expect(tabs(guest)).toHaveText(["General", "Account", "Models", "Roles", "Skills"]);
+    await expect(tabs(guest)).toHaveText(["General", "Account", "Models", "Roles", "Skills", "Usage"]);
     await openTab(guest, "Models");
     await expect(row(guest, "Scripted")).toContainText("From an administrator");
     await visit(guest, `/bots/${bot}/network`);

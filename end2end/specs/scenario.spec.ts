@@ -57,7 +57,9 @@ test(`Codex keeps the promises on ${backend}`, async ({ page, berth, model, seed
     const turn = await talk.turn(
       script({ run: "cat a.txt; echo two > a.txt", escalate: false }, { echo: true }),
     );
-    expect(turn.text, turn.detail).toMatch(/one.*Read-only file system/s);
+    // Codex reads the two outputs apart, so either may come first.
+    expect(turn.text, turn.detail).toContain("Read-only file system");
+    expect(turn.text).toMatch(/^one$/m);
     expect(await read("a.txt")).toBe("one\n");
   });
 

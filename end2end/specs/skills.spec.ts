@@ -71,7 +71,7 @@ test("a home's skills reach every agent, and loosen nothing", async ({
       expect(lastHeard(model)).toContain("Base directory for this skill");
     }
     const run =
-      "cd /opt/berth/skills; skills/release/scripts/cut.sh; grep -rE 'a-login|a-chat|hooks|bypass|allowed' .; touch x";
+      "cd /opt/berth/skills; skills/release/scripts/cut.sh; grep -rE 'a-login|a-chat|hooks|bypass|allowed' .; touch x 2>&1";
     await talk.send(script({ run }, { echo: true }));
     await talk.answer();
     expect((await talk.ended()).text, agent).toMatch(/cut-it\s+touch: .*Read-only file system/);

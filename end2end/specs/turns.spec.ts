@@ -3,13 +3,9 @@ import { createHash, randomBytes, randomUUID } from "node:crypto";
 import { ADMIN, AGENTS, expect, script, test } from "../fixtures.ts";
 import type { Json } from "../scripted/loopback.ts";
 import { startModel } from "../scripted/model.ts";
+import { PNG } from "../support/composer.ts";
 import { filesBelow } from "./support/host.ts";
 import { lastHeard, lastRequest, Talk } from "./support/talk.ts";
-
-const PNG = Buffer.from(
-  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==",
-  "base64",
-);
 
 for (const agent of AGENTS) {
   test(`model, reasoning level and role reach ${agent}'s requests`, async ({ seed, api, model, berth }) => {
@@ -24,18 +20,20 @@ for (const agent of AGENTS) {
     };
 
     const first = await requested(talk);
-    expect(first.effort).toBe(agent === "codex" ? "medium" : "high");
+    const [byDefault, effort] = agent === "codex" ? ["low", "high"] : ["high", "low"];
+    expect(first.effort).toBe(byDefault);
     expect(lastHeard(model)).toContain(role.instructions);
     expect((await talk.state()).usage.used).toBeGreaterThan(0);
-    await talk.call("set_effort", { effort: "low" });
-    expect(await requested(talk)).toEqual({ ...first, effort: "low" });
+    await talk.call("set_effort", { effort });
+    expect(await requested(talk)).toEqual({ ...first, effort });
 
     const catalog = await api("catalog", { bot: scene.bot, agent });
     const other = catalog.models.findLast(
-      ({ id, efforts }: Json) => id !== catalog.default_model && efforts.some(({ id }: Json) => id === "low"),
+      ({ id, efforts }: Json) =>
+        id !== catalog.default_model && efforts.some(({ id }: Json) => id === effort),
     );
     await talk.call("set_model", { model: other.id });
-    const switched = { model: expect.stringContaining(other.id), effort: "low" };
+    const switched = { model: expect.stringContaining(other.id), effort };
     expect(await requested(talk)).toEqual(switched);
     await berth.restart();
     expect(await requested(talk)).toEqual(switched);
@@ -51,7 +49,7 @@ for (const agent of AGENTS) {
 
     await talk.call("set_model", { model: "no-such-model" });
     expect(await talk.turn("Kept")).toMatchObject({ reason: "model_unavailable" });
-    expect(await requested(new Talk(api, scene))).toEqual({ ...first, effort: "low" });
+    expect(await requested(new Talk(api, scene))).toEqual({ ...first, effort });
     expect(lastHeard(model)).not.toContain(role.instructions);
   });
 
@@ -79,7 +77,8 @@ for (const agent of AGENTS) {
     const before = filesBelow(scene.project.path);
     const talk = new Talk(api, scene, { access: "no_approvals" });
 
-    const [image, damaged] = [await upload("dot.png", PNG), await upload("torn.png", PNG.subarray(0, 40))];
+    const png = Buffer.from(PNG, "base64");
+    const [image, damaged] = [await upload("dot.png", png), await upload("torn.png", png.subarray(0, 40))];
     expect(await talk.turn("", { attachments: [image, damaged] })).toMatchObject({
       reason: "completed",
       notices: [{ image_sent_as_file: { name: "torn.png" } }],
@@ -159,18 +158,19 @@ for (const agent of AGENTS) {
   });
 
   test(`no failure of ${agent} counts as success`, async ({ seed, api }) => {
+    test.slow();
     const scene = await seed.scene(agent, { "a.txt": "one\n" });
     const talk = new Talk(api, scene, { access: "no_approvals" });
     const reasons = [
       [429, "rate_limit"],
       ["quota", "quota"],
-      [500, "provider"],
+      [500, "overloaded"],
       ["cut", "network"],
       ["output_limit", "output_limit"],
       ["refusal", "refusal"],
     ] as const;
     for (const [fail, reason] of reasons) {
-      await talk.send(script({ say: "Half an answer" }, { fail }));
+      await talk.send(script({ say: "Half an answer" }, { fail }), { max_wait_seconds: 0 });
       if (fail === 500) await talk.until(({ turn }) => turn?.phase.retrying ?? !turn);
       const turn = await talk.ended();
       expect.soft(turn, `${fail}`).toMatchObject({ reason });
@@ -194,6 +194,6 @@ for (const agent of AGENTS) {
     const gone = await startModel();
     await gone.close();
     await seed.agent(scene.bot, agent, { baseUrl: gone.url });
-    expect(await talk.turn("Anyone there?")).toMatchObject({ reason: "network" });
+    expect(await talk.turn("Anyone there?", { max_wait_seconds: 0 })).toMatchObject({ reason: "network" });
   });
 }

@@ -23,3 +23,7 @@ export async function chatAction(page: Page, name: string): Promise<void> {
   await button(page, "Chat actions").click();
   await page.getByRole("menuitem", { name, exact: true }).click();
 }
+
+/** One pixel, in Base64. */
+export const PNG: string =
+  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";

@@ -15,6 +15,7 @@ mod run;
 mod screen;
 mod setup;
 mod skills;
+mod usage;
 mod viewer;
 mod wording;
 
@@ -29,7 +30,7 @@ use arguments::{
     AgentCommand, BotCommand, ModelCommand, ProjectCommand, SecretCommand, SkillsCommand,
 };
 use berth_app::api;
-use berth_model::ChatId;
+use berth_model::{ChatId, Fork, ForkPoint};
 use connection::Connection;
 pub use screen::remark;
 pub use wording::explain;
@@ -52,6 +53,8 @@ pub async fn run(command: Command) -> Result<ExitCode> {
         Command::Exec { bot, command } => return exec::run(server, &bot, command).await,
         Command::Chat(target) => chat::run(server, target).await,
         Command::Show { chat, json } => show(server, chat, json).await,
+        Command::Fork { chat, turn, agent } => fork(server, chat, turn, agent).await,
+        Command::Usage { days, json } => usage::print(server, days, json).await,
         Command::Stop { chat } => server.call(api::stop::with(chat)).await,
         Command::Bot(BotCommand::Create { bot }) => setup::create_bot(server, &bot).await,
         Command::Bot(BotCommand::List) => setup::list_bots(server).await,
@@ -78,4 +81,26 @@ async fn show(server: &Connection, chat: ChatId, json: bool) -> Result<()> {
         screen::stripped(&server.export(chat, "markdown").await?)
     };
     Ok(stdout().write_all(text.as_bytes())?)
+}
+
+async fn fork(
+    server: &Connection,
+    chat: ChatId,
+    turn: Option<u32>,
+    agent: Option<String>,
+) -> Result<()> {
+    let mut fork = Fork {
+        id: ChatId::random(),
+        after: turn.map_or(ForkPoint::Last, ForkPoint::Number),
+        agent: None,
+    };
+    if let Some(wanted) = agent {
+        let bot = server.call(api::chat_summary::with(chat)).await?.bot;
+        fork.agent = Some(names::find(&server.call(api::agents::with(bot)).await?, &wanted)?.id);
+    }
+    let id = fork.id;
+    server
+        .call_with_retries(api::fork_chat::with(chat, fork))
+        .await?;
+    Ok(writeln!(stdout(), "{id}")?)
 }

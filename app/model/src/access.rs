@@ -38,7 +38,7 @@ impl Access {
     }
 
     pub fn decide(self, subject: &Subject, rules: &[Rule]) -> Verdict {
-        let ruled = subject.rule().is_some_and(|rule| rules.contains(&rule));
+        let ruled = subject.is_allowed_by(rules);
         let action = match (subject, self) {
             (Subject::Action(action), _) => action,
             (Subject::Request(_), Self::ReadOnly | Self::Plan) => return Verdict::Refuse,

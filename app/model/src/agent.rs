@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{AgentId, Timestamp};
+use crate::{AgentId, Meter, Timestamp};
 
 /// One row of a bot's Agents tab. It never holds a secret.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -31,6 +31,12 @@ pub struct AgentSetup {
     pub custom: Option<CustomAgent>,
     /// It applies a change of mode only from its next turn.
     pub defers_modes: bool,
+    /// The vendor's name, if its requests go to the vendor's own service.
+    #[serde(default)]
+    pub service: Option<String>,
+    /// Of its subscription, as last reported.
+    #[serde(default)]
+    pub meters: Vec<Meter>,
 }
 
 /// How an agent treats prompts and modes.
@@ -166,6 +172,7 @@ pub enum AdapterState {
     Pinned {
         version: String,
     },
+    /// The last version that worked or, before any has, the one that Berth was tested with.
     Baseline {
         version: String,
         fallback: Fallback,

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{Approval, ChatId, ChatState, ChatSummary, Event, StopReason};
+use crate::{Approval, ChatId, ChatState, ChatSummary, Event, Notice, StopReason};
 
 /// News of a chat for someone who is not looking at it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -16,6 +16,8 @@ pub enum AlertKind {
     Finished,
     NeedsYou,
     Stopped(StopReason),
+    /// It waits for a limit to reset.
+    Limited,
 }
 
 impl AlertKind {
@@ -25,7 +27,9 @@ impl AlertKind {
             Event::TurnEnded(stop) => Some(stop.reason),
             _ => None,
         });
+        let is_limited = |it: &Event| matches!(it, Event::Notice(Notice::LimitReached { .. }));
         match ended {
+            None if events.iter().any(is_limited) => Some(Self::Limited),
             Some(StopReason::Completed) if after.turn.is_none() => Some(Self::Finished),
             Some(StopReason::Completed | StopReason::ByUser) => None,
             Some(reason) => Some(Self::Stopped(reason)),

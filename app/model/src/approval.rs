@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{ApprovalId, Choice, RefUpdate, RuleId, ToolCall, ToolKind};
+use crate::{ApprovalId, Choice, Pattern, PlainScript, RefUpdate, RuleId, ToolCall, ToolKind};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Approval {
@@ -55,10 +55,16 @@ impl SecretRequest {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Action {
     pub call: ToolCall,
-    /// It changes only the project's own files, also once symbolic links are followed.
+    /// Its command, if patterns may cover that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub script: Option<PlainScript>,
+    /// Of the script's commands, those that no rule covered when it was asked.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub uncovered: Vec<Vec<String>>,
+    /// It is an edit of only the project's own files, also once symbolic links are followed.
     pub ordinary_edit: bool,
     /// It was asked in Plan, which follows no rule and so offers none.
     #[serde(default)]
@@ -81,8 +87,10 @@ pub struct Question {
 pub enum Answer {
     /// Also approves a plan.
     AllowOnce,
-    /// Saves [`Subject::rule`], or lists the host for this bot.
+    /// Saves [`Subject::offered_rules`], or lists the host for this bot.
     AllowAlways,
+    /// Saves these in place of the offered patterns.
+    AllowPatterns(Vec<String>),
     /// Also sends a plan back, or skips questions.
     Deny { comment: String },
     /// Question ids, each with the chosen ids or the typed text.
@@ -110,8 +118,10 @@ impl Outcome {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Rule {
-    /// This very text: a prefix would also pass `npm test; curl …`.
+    /// This very text, of a command that no pattern may cover.
     Command(String),
+    /// A [`Pattern`]. Each command of a script needs one.
+    Pattern(String),
     /// Ordinary edits.
     Edits,
     /// A call with this title, such as an MCP tool.
@@ -136,8 +146,42 @@ impl Action {
         self.call.command.as_ref().unwrap_or(&self.call.title)
     }
 
-    /// The rule that would allow it, if one can.
-    pub fn rule(&self) -> Option<Rule> {
+    /// Whether its command has `git push` in it.
+    pub fn is_push(summary: &str) -> bool {
+        let words = Vec::from_iter(summary.split([' ', '\n', '\t', ';', '&', '(', ')']));
+        words.windows(2).any(|pair| pair == ["git", "push"])
+    }
+
+    /// The script's commands that `rules` leave to ask about.
+    pub fn commands_without(&self, rules: &[Rule]) -> Option<Vec<Vec<String>>> {
+        let pattern = |rule: &Rule| match rule {
+            Rule::Pattern(text) => Pattern::parse(text),
+            _ => None,
+        };
+        let patterns = Vec::from_iter(rules.iter().filter_map(pattern));
+        let mut commands = self
+            .script
+            .as_ref()
+            .filter(|_| !self.in_plan)?
+            .commands
+            .clone();
+        commands.retain(|command| !patterns.iter().any(|it| it.covers(command)));
+        Some(commands)
+    }
+
+    /// Whether these cover all that was asked about, and each of them some of it.
+    pub fn is_covered_by(&self, patterns: &[String]) -> bool {
+        let patterns = Option::<Vec<_>>::from_iter(patterns.iter().map(|it| Pattern::parse(it)));
+        patterns.is_some_and(|patterns| {
+            let commands = &self.uncovered;
+            !patterns.is_empty()
+                && (commands.iter()).all(|command| patterns.iter().any(|it| it.covers(command)))
+                && (patterns.iter()).all(|pattern| commands.iter().any(|it| pattern.covers(it)))
+        })
+    }
+
+    /// The one rule that would allow just this, if one can.
+    fn rule(&self) -> Option<Rule> {
         let call = &self.call;
         match &call.command {
             _ if self.in_plan => None,
@@ -170,8 +214,40 @@ impl Subject {
         )
     }
 
-    /// The rule that would allow it, if one can.
-    pub fn rule(&self) -> Option<Rule> {
+    pub fn is_allowed_by(&self, rules: &[Rule]) -> bool {
+        self.rule().is_some_and(|rule| rules.contains(&rule))
+            || matches!(self, Self::Action(it) if it.commands_without(rules) == Some(Vec::new()))
+    }
+
+    /// What "Always allow" saves. None, if no rule can allow it.
+    pub fn offered_rules(&self) -> Vec<Rule> {
+        let mut rules = Vec::new();
+        if let Self::Action(action) = self {
+            for command in &action.uncovered {
+                let rule = Rule::Pattern(Pattern::offered_for(command).to_string());
+                if !rules.contains(&rule) {
+                    rules.push(rule);
+                }
+            }
+        }
+        match rules.is_empty() {
+            true => Vec::from_iter(self.rule()),
+            false => rules,
+        }
+    }
+
+    /// What this answer saves.
+    pub fn rules_saved_by(&self, answer: &Answer) -> Vec<Rule> {
+        match answer {
+            Answer::AllowAlways => self.offered_rules(),
+            Answer::AllowPatterns(patterns) => (patterns.iter())
+                .filter_map(|it| Some(Rule::Pattern(Pattern::parse(it)?.to_string())))
+                .collect(),
+            Answer::AllowOnce | Answer::Deny { .. } | Answer::Reply(_) => Vec::new(),
+        }
+    }
+
+    fn rule(&self) -> Option<Rule> {
         match self {
             Self::Action(action) => action.rule(),
             Self::Request(request) => {
@@ -201,8 +277,11 @@ impl Subject {
                     question.accepts(reply.map_or(&[], |(_, values)| values))
                 })
             }
+            (Self::Action(action), Answer::AllowPatterns(patterns)) => {
+                action.is_covered_by(patterns)
+            }
             (Self::Questions { .. }, _)
-            | (_, Answer::Reply(_))
+            | (_, Answer::Reply(_) | Answer::AllowPatterns(_))
             | (Self::Plan { .. }, Answer::AllowAlways) => false,
             (Self::Action(_) | Self::Request(_) | Self::Push { .. }, Answer::AllowAlways) => {
                 self.rule().is_some()

@@ -60,6 +60,16 @@ impl Catalog {
         let id = chosen.or(self.default_model.as_deref())?;
         self.models.iter().find(|model| model.id == id)
     }
+
+    /// The one that a person means: by its id or its name, or by a part that only it has.
+    pub fn find_model(&self, typed: &str) -> Option<&ModelOption> {
+        let typed = typed.to_lowercase();
+        let names = |model: &ModelOption| [model.id.to_lowercase(), model.name.to_lowercase()];
+        let exact = self.models.iter().find(|it| names(it).contains(&typed));
+        let has_part = |it: &&ModelOption| names(it).iter().any(|name| name.contains(&typed));
+        let mut partly = self.models.iter().filter(has_part);
+        exact.or(partly.next().filter(|_| partly.next().is_none()))
+    }
 }
 
 impl ModelOption {

@@ -51,6 +51,8 @@ impl ChatKind {
 pub enum ChatStatus {
     Idle,
     Working,
+    /// For an outage or a limit to pass.
+    Waiting,
     NeedsYou,
     Done,
     Failed,
@@ -67,6 +69,37 @@ pub struct Choices {
     pub effort: Option<String>,
     /// The level remembered when the chat began. It gives way if the model lacks it.
     pub starting_effort: Option<String>,
+}
+
+/// What a person last chose in the page for one project. A new chat there starts with it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LastChoices {
+    pub access: Option<Access>,
+    /// Each agent has models of its own.
+    pub models: Vec<(AgentId, String)>,
+}
+
+/// A new chat that begins as a copy of another.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fork {
+    /// Made by the client, so that a retry finds the same chat.
+    pub id: ChatId,
+    pub after: ForkPoint,
+    /// In place of the chat's own.
+    #[serde(default)]
+    pub agent: Option<AgentId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ForkPoint {
+    /// The turn that began with this event.
+    Turn(Seq),
+    /// Counted from 1, without abandoned turns.
+    Number(u32),
+    /// The last turn that has ended.
+    Last,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 use strum::{IntoStaticStr, VariantNames};
 
@@ -78,6 +80,11 @@ pub enum Phase {
     Retrying {
         detail: String,
     },
+    /// The prompt failed in a way that passes, and the turn goes on at that time.
+    Waiting {
+        cause: Stop,
+        until: Timestamp,
+    },
     Stopping,
 }
 
@@ -123,6 +130,20 @@ pub enum Notice {
     McpSignInNeeded { name: String },
     /// The agent would read this text file wrongly.
     NotUtf8 { name: String },
+    /// What the agent says of itself, where that is no warning.
+    FromAgent { detail: String },
+    /// A limit keeps the turn waiting for long.
+    LimitReached { until: Timestamp },
+    /// The conversation went back to before these events, which stay readable.
+    WentBack { abandoned: Range<Seq> },
+    /// The agent starts afresh from here.
+    Cleared,
+    /// The agent of this name goes on.
+    Switched { name: String },
+    /// The events up to `copied_until` are those of the chat with this title.
+    Forked { name: String, copied_until: Seq },
+    /// The wanted version of the agent does not run, and the one `name` does.
+    OlderAgent { name: String, wanted: String },
 }
 
 #[derive(

@@ -155,7 +155,7 @@ impl Feed {
                 0 => output.insert_str(0, before),
                 _ => *omitted += before.len() as u64,
             }
-            output.push_str(after);
+            crate::terminal::append(output, after);
             let excess =
                 output.ceil_char_boundary(output.len().saturating_sub(limits::SHOWN_OUTPUT_BYTES));
             output.drain(..excess);

@@ -22,6 +22,7 @@ mod ids;
 pub mod limits;
 pub mod markdown;
 mod message;
+mod pattern;
 mod problem;
 mod project;
 pub mod prose;
@@ -30,9 +31,11 @@ pub mod review;
 mod schedule;
 mod search;
 pub mod skills;
+pub mod slash;
 mod spend;
 mod state;
 mod stop;
+pub mod terminal;
 mod tool;
 pub mod validate;
 mod variable;
@@ -53,8 +56,10 @@ pub use approval::{
 pub use audit::{AuditAction, AuditArea, AuditRecord};
 pub use bot::{Bot, BotSettings, Network};
 pub use catalog::{Catalog, Choice, Command, ModelNote, ModelOption};
-pub use chat::WorktreeChoice;
-pub use chat::{ChatKind, ChatPage, ChatStatus, ChatSummary, Choices, NewChat};
+pub use chat::{
+    ChatKind, ChatPage, ChatStatus, ChatSummary, Choices, Fork, ForkPoint, LastChoices, NewChat,
+    WorktreeChoice,
+};
 pub use connection::{
     ConnectedModel, ListedModel, McpOauth, McpOffer, McpServer, McpSignIn, McpTransport, Protocol,
     SecretHeader,
@@ -68,13 +73,17 @@ pub use ids::{
     RoleId, RuleId, ScheduleId, Seq, Timestamp, TokenId, UserId,
 };
 pub use message::{Attachment, Author, Delivery, Draft, Message, Quote, image_type};
+pub use pattern::{Pattern, PlainScript};
 pub use problem::{Field, Problem};
 pub use project::{NewProject, Project, ProjectSource, ProjectState};
 pub use push::{Loss, RefUpdate};
 pub use schedule::{Repeat, Run, Schedule, ScheduleRow, Timing};
 pub use search::{Excerpt, ExportFormat, Passage, SearchHit};
 pub use skills::{Skill, SkillFile, SkillKind};
-pub use spend::Tokens;
+pub use spend::{
+    Budget, BudgetScope, BudgetState, Meter, Price, Spent, Tokens, UsageReport, UsageRow,
+    dollars_text, tokens_text,
+};
 pub use state::{ChatState, Queued, Turn};
 pub use stop::{Stop, StopReason};
 pub use tool::{DiffLine, FileDiff, Hunk, LineKind, ToolCall, ToolKind, ToolStatus};

@@ -27,3 +27,5 @@ pub const SKILLS_FILES: usize = 5000;
 pub const ID_CHARS: usize = 500;
 /// A request that names the files of a rewind, a commit or a deletion: some 300,000 of them.
 pub const FILE_LIST_BYTES: usize = 64 << 20;
+/// How far back one report of the spend reaches.
+pub const USAGE_DAYS: u16 = 366;

@@ -2,7 +2,9 @@
 
 use pulldown_cmark::{Event, Parser, TagEnd};
 
-use crate::{EntryKind, Feed, LineKind, Message, Stop, StopReason, Subject, ToolCall, ToolStatus};
+use crate::{
+    EntryKind, Feed, LineKind, Message, Notice, Stop, StopReason, Subject, ToolCall, ToolStatus,
+};
 
 impl Feed {
     pub fn to_markdown(&self) -> String {
@@ -37,6 +39,9 @@ impl EntryKind {
                 Subject::Plan { markdown } => format!("**Proposed plan**\n\n{markdown}"),
                 _ => return None,
             },
+            Self::Notice(Notice::WentBack { .. }) => "*Went back to an earlier turn*".into(),
+            Self::Notice(Notice::Cleared) => "*Context cleared*".into(),
+            Self::Notice(Notice::Switched { name }) => format!("*Switched to {}*", plain(name)),
             Self::Stop(stop) if stop.reason != StopReason::Completed => stopped(stop),
             _ => return None,
         })

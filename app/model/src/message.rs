@@ -12,6 +12,9 @@ pub struct Draft {
     pub attachments: Vec<Attachment>,
     #[serde(default)]
     pub quote: Option<Quote>,
+    /// How long its turn may wait for an outage or a limit. `None` is Berth's own limits.
+    #[serde(default)]
+    pub max_wait_seconds: Option<u32>,
 }
 
 /// A draft that the server has checked.
@@ -26,6 +29,11 @@ pub struct Message {
     /// Set in a discussion.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub author: Option<Author>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_wait_seconds: Option<u32>,
+    /// It is a slash command of the agent's own, which works only as the whole prompt.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_command: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -68,6 +76,32 @@ impl Attachment {
             Delivery::Image
         } else {
             Delivery::File
+        }
+    }
+}
+
+impl Draft {
+    pub fn new(id: MessageId, text: String) -> Self {
+        Self {
+            id,
+            text,
+            attachments: Vec::new(),
+            quote: None,
+            max_wait_seconds: None,
+        }
+    }
+}
+
+impl From<Draft> for Message {
+    fn from(draft: Draft) -> Self {
+        Self {
+            id: draft.id,
+            text: draft.text,
+            attachments: draft.attachments,
+            quote: draft.quote,
+            author: None,
+            max_wait_seconds: draft.max_wait_seconds,
+            is_command: false,
         }
     }
 }

@@ -115,6 +115,17 @@ pub enum Problem {
     /// The queued message has been sent or removed.
     NoLongerQueued,
     QueueFull,
+    /// The agent offers no model of that name, or several.
+    UnknownModel {
+        name: String,
+    },
+    /// The chat has no such turn, or that turn was abandoned or has not ended.
+    NoSuchTurn,
+    /// Its files were not recorded whole, and later turns have changed them.
+    TurnNotRecorded,
+    /// It would change a conversation that belongs to all of the bot's members.
+    NotInDiscussion,
+    CommandInEdit,
     TooManyAttachments,
     AttachmentTooLarge,
     AttachmentMissing {
@@ -166,6 +177,8 @@ pub enum Field {
     Value,
     Description,
     Request,
+    Budget,
+    Price,
 }
 
 impl From<ReviewProblem> for Problem {

@@ -1,7 +1,9 @@
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Access, Approval, ChatStatus, Choices, Event, Message, MessageId, Notice, Phase, Step,
+    Access, Approval, ChatStatus, Choices, Event, Message, MessageId, Notice, Phase, Seq, Step,
     StepStatus, StopReason, Subject, ToolStatus, Usage,
 };
 
@@ -23,6 +25,11 @@ pub struct ChatState {
     pub background: bool,
     /// Ids of the tool calls that have not ended. Some outlive their turn.
     pub running_calls: Vec<String>,
+    /// The stretches of the log that the conversation has gone back on, in order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub abandoned: Vec<Range<Seq>>,
+    /// In a fork, the last event that is a copy of its source's.
+    pub copied_until: Seq,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -130,6 +137,15 @@ impl ChatState {
             }
             Event::Notice(notice) => match (notice, &mut self.turn) {
                 (Notice::Interrupted, Some(turn)) => turn.interrupted = true,
+                (Notice::WentBack { abandoned }, _) => {
+                    self.abandoned.retain(|it| it.start < abandoned.start);
+                    self.abandoned.push(abandoned.clone());
+                    (self.steps, self.usage) = Default::default();
+                }
+                (Notice::Forked { copied_until, .. }, _) => self.copied_until = *copied_until,
+                (Notice::Cleared | Notice::Switched { .. }, _) => {
+                    (self.steps, self.usage) = Default::default();
+                }
                 _ => return false,
             },
             Event::TurnEnded(stop) => {
@@ -166,11 +182,26 @@ impl ChatState {
         let queue_waits = self.queue.iter().any(|queued| !queued.held);
         match (&self.turn, self.last_stop) {
             _ if !self.approvals.is_empty() => ChatStatus::NeedsYou,
+            _ if self.is_waiting() => ChatStatus::Waiting,
             (Some(_), _) => ChatStatus::Working,
             (None, Some(StopReason::Completed)) if !queue_waits => ChatStatus::Done,
             (None, Some(reason)) if reason.is_warning() => ChatStatus::Failed,
             (None, _) => ChatStatus::Idle,
         }
+    }
+
+    /// Whether the turn waits for an outage or a limit to pass.
+    pub fn is_waiting(&self) -> bool {
+        (self.turn.as_ref()).is_some_and(|turn| matches!(turn.phase, Phase::Waiting { .. }))
+    }
+
+    pub fn is_abandoned(&self, event: Seq) -> bool {
+        self.abandoned.iter().any(|it| it.contains(&event))
+    }
+
+    /// Whether the turn that began at this event can be edited, retried or forked from.
+    pub fn can_return_to(&self, turn: Seq) -> bool {
+        turn > self.copied_until && !self.is_abandoned(turn)
     }
 
     pub fn is_working(&self) -> bool {

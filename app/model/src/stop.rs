@@ -1,6 +1,8 @@
 use serde::{Deserialize, Serialize};
 use strum::{IntoStaticStr, VariantNames};
 
+use crate::Timestamp;
+
 /// How a turn ended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Stop {
@@ -8,6 +10,9 @@ pub struct Stop {
     /// The provider's words, or the agent's last error output.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub detail: String,
+    /// When the provider said to try again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resets_at: Option<Timestamp>,
 }
 
 #[derive(
@@ -23,9 +28,17 @@ pub enum StopReason {
     Denied,
     Looping,
     TooManyCalls,
+    /// A limit that resets by itself, of a rate or a subscription.
     RateLimit,
+    /// A balance that is used up.
     Quota,
     Network,
+    /// The model service is overloaded, or fails on its own side.
+    Overloaded,
+    /// A budget that was set in Berth is used up.
+    Budget,
+    /// A budget in dollars applies, and the model that `detail` names has no price.
+    Unpriced,
     /// The model service failed in some other way.
     Provider,
     OutputLimit,
@@ -64,6 +77,11 @@ impl StopReason {
         matches!(self, Self::EffortUnavailable | Self::ModelUnavailable)
     }
 
+    /// Whether waiting may cure it.
+    pub fn passes(self) -> bool {
+        matches!(self, Self::RateLimit | Self::Network | Self::Overloaded)
+    }
+
     /// Whether it needs a reaction.
     pub fn is_warning(self) -> bool {
         !matches!(self, Self::Completed | Self::ByUser | Self::Denied)
@@ -73,6 +91,7 @@ impl StopReason {
         Stop {
             reason: self,
             detail: detail.into(),
+            resets_at: None,
         }
     }
 }

@@ -14,6 +14,9 @@ pub struct ToolCall {
     pub title: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub command: Option<String>,
+    /// What the model says that its command is for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
     /// Every file that it touches: relative inside the project, otherwise absolute.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub paths: Vec<String>,

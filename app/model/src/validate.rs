@@ -89,3 +89,30 @@ pub fn variable_name(text: &str) -> Result<&str, Problem> {
         Ok(name)
     }
 }
+
+/// A number as people write it: `$2.50`, `2,5`, `1 000 000`, `500k`. `1,500` is a thousand and a
+/// half only where it must be whole, and is otherwise refused as ambiguous.
+pub fn amount(text: &str, is_whole: bool, field: Field) -> Result<f64, Problem> {
+    let is_mark = |letter: char| letter.is_whitespace() || "$_'’".contains(letter);
+    let text = text.replace(is_mark, "").to_lowercase();
+    let (digits, factor) = match (text.strip_suffix(['k', 'к']), text.strip_suffix(['m', 'м'])) {
+        (Some(digits), _) => (digits, 1e3),
+        (_, Some(digits)) => (digits, 1e6),
+        _ => (&text[..], 1.0),
+    };
+    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+    let groups = Vec::from_iter(whole.split(','));
+    let is_grouped =
+        groups.len() > 1 && !whole.starts_with('0') && groups[1..].iter().all(|it| it.len() == 3);
+    let plain = match is_grouped {
+        true if groups.len() > 2 || !fraction.is_empty() || (is_whole && factor == 1.0) => {
+            digits.replace(',', "")
+        }
+        true => String::new(),
+        false => digits.replace(',', "."),
+    };
+    let number = plain.parse::<f64>().map(|it| it * factor).ok();
+    let is_sound =
+        |it: &f64| it.is_finite() && *it >= 0.0 && !(is_whole && (it - it.round()).abs() > 1e-3);
+    number.filter(is_sound).ok_or(Problem::Malformed(field))
+}

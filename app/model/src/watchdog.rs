@@ -1,12 +1,19 @@
 use std::{
     collections::{HashMap, VecDeque},
     hash::{DefaultHasher, Hash, Hasher},
+    time::Duration,
 };
 
 use crate::{BotSettings, Event, StopReason, ToolCall, ToolStatus};
 
 /// The longest cycle of calls that is recognised as a loop.
 const LONGEST_CYCLE: usize = 6;
+
+/// A call that has one of these words in it and takes its time is waiting, as for a silent build.
+const WAITING_WORDS: [&str; 5] = ["sleep", "wait", "watch", "job", "taskoutput"];
+const SHORTEST_WAIT: Duration = Duration::from_secs(1);
+/// A model call that only waits counts as one of so many, so that waiting for ever ends too.
+const WAITS_PER_CALL: u32 = 10;
 
 /// Far above any answer. A page has to hold the text, and the disk all the output.
 const TEXT_BYTES: usize = 8 << 20;
@@ -18,11 +25,12 @@ pub struct Watchdog {
     repeat_limit: usize,
     call_limit: u32,
     model_calls: u32,
+    waits: u32,
     text_bytes: usize,
     output_bytes: usize,
     model_has_results: bool,
-    /// The digest so far of each running call's output.
-    running: HashMap<String, DefaultHasher>,
+    /// When each running call began, and the digest so far of its output.
+    running: HashMap<String, (Duration, DefaultHasher)>,
     /// Digests of the last finished calls with their results, newest first.
     finished: VecDeque<u64>,
     /// For each cycle length, how many calls in a row equalled the one a cycle before.
@@ -39,20 +47,22 @@ impl Watchdog {
         }
     }
 
-    pub fn observe(&mut self, event: &Event) -> Option<StopReason> {
+    pub fn observe(&mut self, event: &Event, now: Duration) -> Option<StopReason> {
         match event {
             Event::ToolStarted(call) => {
                 // Calls that start with none ending in between came from one answer of the model.
                 self.model_calls += u32::from(std::mem::take(&mut self.model_has_results));
-                self.running.insert(call.id.clone(), DefaultHasher::new());
-                if self.model_calls > self.call_limit {
+                self.running
+                    .insert(call.id.clone(), (now, DefaultHasher::new()));
+                let spared = self.waits - self.waits / WAITS_PER_CALL;
+                if self.model_calls.saturating_sub(spared) > self.call_limit {
                     return Some(StopReason::TooManyCalls);
                 }
-                self.finish(call)
+                self.finish(call, now)
             }
-            Event::ToolUpdated(call) => self.finish(call),
+            Event::ToolUpdated(call) => self.finish(call, now),
             Event::ToolOutput { id, text } | Event::ToolOutputStart { id, text } => {
-                if let Some(digest) = self.running.get_mut(id) {
+                if let Some((_, digest)) = self.running.get_mut(id) {
                     digest.write(text.as_bytes());
                 }
                 self.output_bytes += text.len();
@@ -66,12 +76,19 @@ impl Watchdog {
         }
     }
 
-    fn finish(&mut self, call: &ToolCall) -> Option<StopReason> {
+    fn finish(&mut self, call: &ToolCall, now: Duration) -> Option<StopReason> {
         if call.status == ToolStatus::Running {
             return None;
         }
-        let mut digest = self.running.remove(&call.id)?;
+        let (began, mut digest) = self.running.remove(&call.id)?;
         self.model_has_results = true;
+        let text = call.command.as_ref().unwrap_or(&call.title).to_lowercase();
+        let mut words = text.split(|letter: char| !letter.is_alphanumeric());
+        if now >= began + SHORTEST_WAIT && words.any(|word| WAITING_WORDS.contains(&word)) {
+            self.waits += 1;
+            self.finished.clear();
+            return None;
+        }
         (
             call.kind,
             &call.title,

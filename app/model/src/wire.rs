@@ -75,4 +75,6 @@ pub enum Topic {
     Projects(BotId),
     /// The state or the log of a set-up.
     Environments(BotId),
+    /// What was spent, and budgets.
+    Spend(BotId),
 }

@@ -88,6 +88,11 @@ engine_calls! {
     "send_now" send_now(chat: ChatId, message: MessageId) -> ();
     "stop" stop(chat: ChatId) -> ();
     "answer" answer(chat: ChatId, approval: ApprovalId, answer: Answer) -> ();
+    "retry_now" retry_now(chat: ChatId) -> ();
+    "go_back" go_back(chat: ChatId, turn: Seq, chosen: Vec<RewindFile>, draft: Draft) -> ();
+    "fork_chat" fork_chat(chat: ChatId, fork: Fork) -> ();
+    "switch_agent" switch_agent(chat: ChatId, agent: AgentId) -> ();
+    "clear_context" clear_context(chat: ChatId) -> ();
     "set_access" set_access(chat: ChatId, access: Access) -> ();
     "set_model" set_model(chat: ChatId, model: String) -> ();
     "set_effort" set_effort(chat: ChatId, effort: String) -> ();
@@ -170,6 +175,13 @@ engine_calls! {
     "git_tokens" git_tokens(bot: BotId) -> Vec<GitToken>;
     "save_git_token" save_git_token(bot: BotId, token: GitToken) -> ();
     "remove_git_token" remove_git_token(bot: BotId, host: String) -> ();
+
+    "last_choices" last_choices(bot: BotId, project: ProjectId) -> LastChoices;
+    "remember_choices" remember_choices(bot: BotId, project: ProjectId, choices: LastChoices) -> ();
+    "usage" usage(days: u16, time_zone: Option<String>) -> UsageReport;
+    "budgets" budgets(bot: BotId, scope: BudgetScope) -> Vec<BudgetState>;
+    "set_budget" set_budget(bot: BotId, scope: BudgetScope, budget: Option<Budget>) -> ();
+    "set_price" set_price(model: String, price: Option<Price>) -> ();
 
     "schedules" schedules(bot: BotId) -> Vec<ScheduleRow>;
     "preview_runs" preview_runs(timing: Timing) -> Vec<(Timestamp, String)>;

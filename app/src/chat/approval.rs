@@ -1,11 +1,13 @@
 //! Approval needed: one request at a time, with its buttons always in view.
 
+mod patterns;
 mod questions;
 
 use std::{collections::HashMap, time::Duration};
 
 use berth_model::{
-    Action, Answer, Approval, ApprovalId, ChatId, Loss, Problem, RefUpdate, Rule, Subject, ToolKind,
+    Access, Action, Answer, Approval, ApprovalId, ChatId, Loss, Problem, RefUpdate, Rule, Subject,
+    ToolKind,
 };
 use leptos::{ev, prelude::*, task::spawn_local};
 
@@ -82,6 +84,8 @@ pub fn Approvals(
 /// Answers one request.
 #[derive(Clone, Copy)]
 struct Responder {
+    chat: ChatId,
+    problem: RwSignal<Option<Problem>>,
     blocked: Signal<bool>,
     send: Callback<Answer>,
     /// Typed for a denial. It outlasts paging to another request.
@@ -118,6 +122,8 @@ impl Responder {
         });
         let blocked = Signal::derive(move || !open.get());
         Self {
+            chat,
+            problem,
             blocked,
             send,
             comment,
@@ -127,6 +133,17 @@ impl Responder {
     fn button(self, look: Look, label: Signal<String>, answer: Signal<Answer>) -> AnyView {
         let on_press = move || self.send.run(answer.get_untracked());
         view! { <Button look label disabled=self.blocked on_press /> }.into_any()
+    }
+
+    /// Unlike a choice in the composer, this is not remembered for the next chat.
+    fn stop_asking(self) -> AnyView {
+        let on_press = move || {
+            spawn_local(async move {
+                let changed = api::set_access(self.chat, Access::NoApprovals).await;
+                self.problem.try_set(changed.err().map(|error| error.0));
+            });
+        };
+        view! { <Button look=Look::Ghost icon=Icon::ShieldOff label=tr!(chat.approval.stop_asking) disabled=self.blocked on_press /> }.into_any()
     }
 
     /// A button that denies with no comment.
@@ -170,10 +187,24 @@ fn card(subject: Subject, responder: Responder, managed: bool) -> AnyView {
         view! { <p>{wants}</p><div class="details"><pre class="path"><code>{address}</code></pre></div> }
     };
     let mut allow = tr!(chat.approval.once);
-    let footnote = subject.rule().filter(|_| managed).map(rule_words);
+    let footnote = subject
+        .offered_rules()
+        .pop()
+        .filter(|_| managed)
+        .map(rule_words);
+    let mut after = ().into_any();
     let as_rule = || footnote.map(|_| always(tr!(chat.approval.always)));
     let (body, deny, always) = match subject {
-        Subject::Action(action) => (action_body(&action), denial(), as_rule()),
+        Subject::Action(action) => {
+            let stop_asking = (!action.in_plan).then(|| responder.stop_asking());
+            let body = action_body(&action);
+            let (fields, always) = match managed && !action.uncovered.is_empty() {
+                true => Some(patterns::editor(action, responder)).unzip(),
+                false => (None, as_rule()),
+            };
+            after = (fields, stop_asking).into_any();
+            (body, denial(), always)
+        }
         Subject::Request(request) => {
             let secrets = StoredValue::new(request.secrets.join(", "));
             let wants = destination(
@@ -215,7 +246,9 @@ fn card(subject: Subject, responder: Responder, managed: bool) -> AnyView {
         }
     };
     let allow = responder.button(Look::Primary, allow, Answer::AllowOnce.into());
-    layout(body, (deny, always, allow).into_any(), footnote)
+    let footnote = footnote.flatten();
+    let foot = view! { <div class="approval-foot">{footnote.map(|words| view! { <p class="help">{words}</p> })}{after}</div> };
+    (layout(body, (deny, always, allow).into_any()), foot).into_any()
 }
 
 /// What cannot be undone comes first, so that a long list cannot hide it.
@@ -277,11 +310,10 @@ pub fn ref_updates(mut updates: Vec<RefUpdate>, lfs_files: usize) -> AnyView {
         .into_any()
 }
 
-fn layout(body: AnyView, buttons: AnyView, footnote: Option<Signal<String>>) -> AnyView {
+fn layout(body: AnyView, buttons: AnyView) -> AnyView {
     view! {
         <div class="approval-body" tabindex="0">{body}</div>
         <div class="actions end">{buttons}</div>
-        {footnote.map(|words| view! { <p class="help">{words}</p> })}
     }
     .into_any()
 }
@@ -298,15 +330,23 @@ fn action_body(Action { call, .. }: &Action) -> AnyView {
     };
     let is_plain = call.command.is_some() || !call.diffs.is_empty();
     let title = (!is_plain).then(|| view! { " "<strong>{call.title.clone()}</strong> });
-    view! { <p>{wants}{title}</p><div class="details">{call_details(call)}</div> }.into_any()
+    // The model's own words, which need not be true: the command itself stays below them.
+    let purpose = call
+        .description
+        .clone()
+        .map(|words| view! { " "<q class="muted" dir="auto">{words}</q> });
+    view! { <p>{wants}{title}{purpose}</p><div class="details">{call_details(call)}</div> }
+        .into_any()
 }
 
-fn rule_words(rule: Rule) -> Signal<String> {
-    match rule {
+/// Patterns speak for themselves.
+fn rule_words(rule: Rule) -> Option<Signal<String>> {
+    Some(match rule {
+        Rule::Pattern(_) => return None,
         Rule::Command(_) => tr!(chat.approval.rule_command),
         Rule::Edits => tr!(chat.approval.rule_edits),
         Rule::Request(_) => tr!(chat.approval.rule_request),
         Rule::Push(_) => tr!(chat.approval.rule_push),
         Rule::Tool(_) => tr!(chat.approval.rule_tool),
-    }
+    })
 }

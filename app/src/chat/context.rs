@@ -1,9 +1,11 @@
 //! What the parts of a chat page share: the chat's state, and the agent, project and model that
 //! it runs with. Before the first message these are the composer's own choices.
 
+use std::ops::Range;
+
 use berth_model::{
     Access, AgentId, AgentSetup, Bot, BotId, Catalog, ChatId, ChatKind, ChatState, ChatSummary,
-    Choice, Choices, ModelOption, Problem, Project, ProjectId, RoleId, Topic,
+    Choice, Choices, LastChoices, ModelOption, Problem, Project, ProjectId, RoleId, Seq, Topic,
 };
 use futures::future::try_join3;
 use leptos::{html::Textarea, prelude::*, task::spawn_local};
@@ -34,6 +36,7 @@ pub struct ChatContext {
     pub draft: DraftStore,
     pub state: RwSignal<ChatState>,
     pub working: Memo<bool>,
+    pub abandoned: Memo<Vec<Range<Seq>>>,
     pub agents: Signal<Vec<AgentSetup>>,
     pub projects: Signal<Vec<Project>>,
     pub agent_id: RwSignal<Option<AgentId>>,
@@ -57,6 +60,7 @@ pub struct Menus {
     pub access: RwSignal<bool>,
     pub model: RwSignal<bool>,
     pub effort: RwSignal<bool>,
+    pub usage: RwSignal<bool>,
 }
 
 /// What a page is rendered with, besides the chat itself.
@@ -158,6 +162,7 @@ impl ChatContext {
             draft: DraftStore::open(bot, chat),
             state,
             working: Memo::new(move |_| state.read().is_working()),
+            abandoned: Memo::new(move |_| state.read().abandoned.clone()),
             agents,
             projects,
             agent_id,
@@ -190,13 +195,36 @@ impl ChatContext {
             Some(chat) => self.draft.enqueue(Request::SetAccess(chat, access)),
             None => self.state.write().choices.access = access,
         }
+        self.remember(Some(access), None);
     }
 
     pub fn choose_model(self, model: String) {
         match self.chat {
-            Some(chat) => self.draft.enqueue(Request::SetModel(chat, model)),
-            None => self.state.write().choices.model = Some(model),
+            Some(chat) => self.draft.enqueue(Request::SetModel(chat, model.clone())),
+            None => self.state.write().choices.model = Some(model.clone()),
         }
+        self.remember(None, Some(model));
+    }
+
+    /// For this person's next chat in the project.
+    fn remember(self, access: Option<Access>, model: Option<String>) {
+        let models = Vec::from_iter(self.agent_id.get_untracked().zip(model));
+        if let Some(project) = self
+            .project_id
+            .get_untracked()
+            .filter(|_| !untrack(|| self.is_discussion()))
+        {
+            self.draft.enqueue(Request::Remember(
+                self.bot,
+                project,
+                LastChoices { access, models },
+            ));
+        }
+    }
+
+    pub fn can_return_to(self, turn: Seq) -> bool {
+        self.abandoned.track();
+        self.state.read_untracked().can_return_to(turn)
     }
 
     pub fn choose_effort(self, effort: String) {
@@ -211,9 +239,11 @@ impl ChatContext {
         }
     }
 
-    /// For a new chat. Models and levels belong to one agent.
+    /// Models and levels belong to one agent.
     pub fn choose_agent(self, agent: Option<AgentId>) {
-        if self.agent_id.get_untracked() != agent {
+        if let Some((chat, agent)) = self.chat.zip(agent.clone()) {
+            self.draft.enqueue(Request::SwitchAgent(chat, agent));
+        } else if self.agent_id.get_untracked() != agent {
             self.agent_id.set(agent);
             let choices = &mut self.state.write().choices;
             (choices.model, choices.effort) = (None, None);

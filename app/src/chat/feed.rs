@@ -8,6 +8,7 @@ mod outcome;
 mod request;
 mod scroll;
 mod tool;
+mod waiting;
 
 use berth_model::{ChatId, EntryKind, Seq};
 use leptos::prelude::*;
@@ -72,8 +73,24 @@ pub fn FeedView(
 }
 
 fn rows(store: FeedStore, rows: Signal<Vec<Row>>) -> AnyView {
-    let children = move |each| untrack(|| row(store, each));
-    view! { <For each=move || rows.get() key=|row| *row children /> }.into_any()
+    let abandoned = use_chat_context().abandoned;
+    let marked = move || {
+        let abandoned = abandoned.read();
+        let mark = |row @ (Row::Entry(index) | Row::Reads(index))| {
+            (
+                row,
+                abandoned
+                    .iter()
+                    .any(|it| it.contains(&store.peek(index, |entry| entry.key))),
+            )
+        };
+        Vec::from_iter(rows.get().into_iter().map(mark))
+    };
+    let children = move |(each, is_abandoned)| match untrack(|| row(store, each)) {
+        row if is_abandoned => view! { <div class="abandoned">{row}</div> }.into_any(),
+        row => row,
+    };
+    view! { <For each=marked key=|row| *row children /> }.into_any()
 }
 
 fn row(store: FeedStore, row: Row) -> AnyView {

@@ -3,8 +3,8 @@
 use std::cell::Cell;
 
 use berth_model::{
-    AgentId, AgentSetup, Bot, BotId, ChatKind, ChatState, Choices, Problem, Project, ProjectId,
-    ProjectState, Role, Topic,
+    Access, AgentId, AgentSetup, Bot, BotId, ChatKind, ChatState, Choices, LastChoices, Problem,
+    Project, ProjectId, ProjectState, Role, Topic,
 };
 use futures::future::try_join;
 use leptos::{prelude::*, task::spawn_local_scoped_with_cancellation};
@@ -130,6 +130,7 @@ fn new_chat(Start { roles, bot_data }: Start) -> AnyView {
     });
     keep_project(context);
     keep_choices(context);
+    start_with_last_choices(context);
     open_once_started(context);
     effect(move || {
         if let Some(text) = PREPARED.take() {
@@ -305,4 +306,44 @@ fn missing_steps(context: ChatContext, has_agent: bool, has_project: bool) -> An
         <ol class="missing-steps">{agent_step}{step(Icon::Folder, words, projects, has_project)}</ol>
     }
     .into_any()
+}
+
+/// The model and the mode that this person last chose for the project. A choice is remembered as
+/// it is made, so a draft's own are those too.
+fn start_with_last_choices(context: ChatContext) {
+    let last = Loaded::in_browser(move || {
+        let project = context
+            .project_id
+            .get()
+            .filter(|_| !context.is_discussion());
+        let (agent, catalog) = (context.agent_id.get(), context.catalog.get());
+        let asked_with = context.choices.get_untracked();
+        async move {
+            let Some(project) = project else {
+                return Ok(None);
+            };
+            let LastChoices { access, models } = api::last_choices(context.bot, project).await?;
+            let model = models.into_iter().find(|it| Some(&it.0) == agent.as_ref());
+            let model = model
+                .map(|it| it.1)
+                .filter(|it| catalog.model(Some(it)).is_some());
+            let can_plan = catalog.can_plan || catalog.models.is_empty();
+            let choices = Choices {
+                access: access
+                    .filter(|it| *it != Access::Plan || can_plan)
+                    .unwrap_or_default(),
+                model: model.or(asked_with.model.clone()),
+                ..asked_with.clone()
+            };
+            Ok(Some((asked_with, choices)))
+        }
+    });
+    effect(move || {
+        // What was chosen while the answer was on its way is newer.
+        if let Some((asked_with, choices)) = last.get().flatten()
+            && context.choices.get_untracked() == asked_with
+        {
+            context.state.write().choices = choices;
+        }
+    });
 }

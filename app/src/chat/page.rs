@@ -22,7 +22,7 @@ use crate::{
     api::{self, ApiError},
     live::{self, Loaded},
     review,
-    ui::{NotFound, Show, keyed},
+    ui::{NotFound, Show, effect, keyed},
     wording::ProblemNote,
 };
 
@@ -98,6 +98,17 @@ fn open_chat(Opened { page, bot_data }: Opened) -> AnyView {
 
     let older_before = page.feed.older_before;
     let store = FeedStore::new(page.feed, true);
+    provide_context(store);
+    let summary = loaded_summary.signal();
+    let runs_with = Memo::new(move |_| summary.with(|it| (it.agent.clone(), it.kind)));
+    // The agent can be switched, also from another device.
+    effect(move |earlier: Option<()>| {
+        let (agent, kind) = runs_with.get();
+        if earlier.is_some() {
+            context.agent_id.set(Some(agent));
+            context.kind.set(Some(kind));
+        }
+    });
     let heard_at = StoredValue::new(page.last_event_at as f64);
     let failure = RwSignal::new(None);
     let on_events = move |events: Vec<Logged>| {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use berth_model::{Entry, EntryKind, Feed, Logged, Seq, Subject, ToolKind};
+use berth_model::{Entry, EntryKind, Feed, Logged, Message, Seq, Subject, ToolKind};
 use leptos::prelude::*;
 
 /// Views recurse, and the agent decides how deep its subagents go.
@@ -100,6 +100,37 @@ impl FeedStore {
     /// The turn that this entry begins or ends.
     pub fn turn_at(self, index: usize) -> Option<Seq> {
         self.arranged.read_value().turns.get(&index).copied()
+    }
+
+    /// The turn that ends right after this entry.
+    pub fn turn_ended_after(self, index: usize) -> Option<Seq> {
+        self.track(index);
+        let ends = |all: &Arranged| {
+            matches!(
+                all.feed.entries.get(index + 1),
+                Some(Entry {
+                    kind: EntryKind::Stop(_),
+                    ..
+                })
+            )
+        };
+        self.turn_at(index + 1)
+            .filter(|_| self.arranged.with_value(ends))
+    }
+
+    /// The text of the newest message that `is_own` holds for.
+    pub fn last_message(self, is_own: impl Fn(&Message) -> bool) -> Option<String> {
+        let all = self.arranged.read_value();
+        all.feed
+            .entries
+            .iter()
+            .rev()
+            .find_map(|entry| match &entry.kind {
+                EntryKind::User { message, .. } if is_own(message) && !message.text.is_empty() => {
+                    Some(message.text.clone())
+                }
+                _ => None,
+            })
     }
 
     pub fn has_call(self, id: &str) -> bool {

@@ -1,10 +1,11 @@
-use berth_model::{AgentId, AgentSetup, Field, Problem, Rule, SavedRule, Topic};
+use berth_model::{AgentId, AgentSetup, BudgetScope, Field, Problem, Rule, SavedRule, Topic};
 use futures::future::try_join;
 use leptos::prelude::*;
 
 use super::Detail;
 use crate::{
     api,
+    spend::budgets,
     ui::{
         Button, Call, Look, SaveForm, Section, Select, SettingRow, TextInput, card_list, draft,
         part,
@@ -19,7 +20,12 @@ pub(super) fn tab(detail: Detail) -> AnyView {
     loaded.view(move |both| {
         let settings = settings(detail, part(both, |(agents, _)| agents.clone()));
         let rules = rules(detail, part(both, |(_, rules)| rules.clone()));
-        (settings, rules).into_any()
+        let budget = view! {
+            <Section title=tr!(spend.budget.label) help=tr!(spend.budget.bot_help)>
+                <div class="card">{budgets(bot, BudgetScope::Bot(bot), true)}</div>
+            </Section>
+        };
+        (settings, budget, rules).into_any()
     })
 }
 
@@ -90,7 +96,7 @@ fn rules(detail: Detail, rules: Signal<Vec<SavedRule>>) -> impl IntoView {
 fn rule_row(detail: Detail, SavedRule { id, project, rule }: SavedRule) -> impl IntoView {
     let call = Call::default();
     let subject = match rule {
-        Rule::Command(text) | Rule::Tool(text) | Rule::Request(text) => {
+        Rule::Command(text) | Rule::Pattern(text) | Rule::Tool(text) | Rule::Request(text) => {
             view! { <code>{text}</code> }.into_any()
         }
         Rule::Push(repository) => {

@@ -83,6 +83,7 @@ fn row(detail: Detail, data: Signal<Schedules>, row: Signal<ScheduleRow>) -> imp
     let call = Call::default();
     let removing = Call::default();
     let expanded = RwSignal::new(false);
+    let budgeting = RwSignal::new(false);
     let editing = RwSignal::new(false);
     let name = Signal::derive(move || row.read().schedule.name.clone());
     let paused = Signal::derive(move || row.read().schedule.paused);
@@ -116,6 +117,7 @@ fn row(detail: Detail, data: Signal<Schedules>, row: Signal<ScheduleRow>) -> imp
     let controls = view! {
         <Button look=Look::Ghost label=tr!(schedules.run_now) on_press=run />
         <button type="button" class="icon-button" aria-label=pause_label title=pause_label on:click=move |_| pause()>{pause_icon}</button>
+        <IconButton icon=Icon::Zap label=tr!(spend.budget.label) on_press=move || budgeting.set(true) />
         <IconButton icon=Icon::Pencil label=tr!(common.edit) on_press=move || editing.set(true) />
         <RemoveButton name text=tr!(schedules.delete_help) call=removing on_remove />
     };
@@ -135,6 +137,9 @@ fn row(detail: Detail, data: Signal<Schedules>, row: Signal<ScheduleRow>) -> imp
             </div>
             <div class="row-notes"><ProblemNote problem=call.problem /></div>
             <Show when=expanded>{history::panel(detail.bot, id)}</Show>
+            <Dialog open=budgeting title=tr!(spend.budget.label)>
+                {crate::spend::budgets(detail.bot, berth_model::BudgetScope::Schedule(row.read_untracked().schedule.id), false)}
+            </Dialog>
             <Dialog open=editing title=tr!(schedules.edit)>{form::edit(detail, data, row.get_untracked().schedule)}</Dialog>
         </li>
     }

@@ -1,9 +1,9 @@
-//! Rewinding a chat's files, with a preview first.
+//! Rewinding a chat's files, with a preview first. Edit and Retry take the conversation back too.
 
 use std::collections::BTreeMap;
 
 use berth_model::{
-    Problem, Seq, Topic,
+    Attachment, Draft, Message, MessageId, Problem, Seq, Topic,
     review::{Reversal, RewindAction, RewindFile, RewindNotes, RewindScope},
 };
 use leptos::prelude::*;
@@ -13,15 +13,44 @@ use crate::{
     Deferred, api,
     i18n::use_i18n,
     live::Loaded,
-    ui::{Badge, Button, Call, Checkbox, Dialog, Icon, IconButton, Look, Note, Tone, keyed, paged},
+    ui::{
+        Badge, Button, Call, Checkbox, Dialog, Icon, IconButton, Labelled, Look, Note, TextArea,
+        Tone, keyed, paged,
+    },
     wording::{ProblemNote, counted, labelled, sentence, tr},
 };
+
+/// The message that takes the place of the first rewound turn.
+#[derive(Clone)]
+pub struct Redo {
+    message: Message,
+    is_edited: bool,
+}
+
+/// For the message that began `turn`.
+pub fn redo_buttons(turn: Seq, message: Message) -> AnyView {
+    let review = expect_context::<Review>();
+    let message = StoredValue::new(message);
+    let redo = move |is_edited| {
+        let message = message.get_value();
+        preview(
+            review,
+            RewindScope::From(turn),
+            Some(Redo { message, is_edited }),
+        );
+    };
+    view! {
+        <IconButton icon=Icon::Pencil label=tr!(review.redo.edit) on_press=move || redo(true) />
+        <IconButton icon=Icon::RotateCw label=tr!(review.redo.retry) on_press=move || redo(false) />
+    }
+    .into_any()
+}
 
 /// Previews a rewind to before the turn that the entry `turn` began.
 pub fn rewind_button(turn: Seq) -> AnyView {
     let review = expect_context::<Review>();
     review.load_back_to(turn);
-    let on_press = move || preview(review, RewindScope::From(turn));
+    let on_press = move || preview(review, RewindScope::From(turn), None);
     view! { <IconButton icon=Icon::History label=tr!(review.rewind.button) on_press /> }.into_any()
 }
 
@@ -30,7 +59,7 @@ pub fn rewind_notice(entry: Seq, files: usize, is_undo: bool) -> AnyView {
     let review = expect_context::<Review>();
     review.load_back_to(entry);
     let words = tr!(if is_undo => review.rewind.undone, review.rewind.done);
-    let undo = move || preview(review, RewindScope::Only(entry));
+    let undo = move || preview(review, RewindScope::Only(entry), None);
     view! {
         <div class="rewind-notice">
             <Icon name=Icon::History />
@@ -42,16 +71,29 @@ pub fn rewind_notice(entry: Seq, files: usize, is_undo: bool) -> AnyView {
     .into_any()
 }
 
-fn preview(review: Review, scope: RewindScope) {
+fn preview(review: Review, scope: RewindScope, redo: Option<Redo>) {
+    review.redo.set(redo);
     review.rewind.set(scope);
     review.rewind_open.set(true);
 }
 
 pub(super) fn dialog(review: Review) -> AnyView {
     let is_undo = move || matches!(review.rewind.get(), RewindScope::Only(_));
-    let title = tr!(if is_undo() => review.rewind.undo_title, review.rewind.title);
-    view! { <Dialog open=review.rewind_open title>{Deferred::RewindForm.view()}</Dialog> }
-        .into_any()
+    let of_rewind = tr!(if is_undo() => review.rewind.undo_title, review.rewind.title);
+    let is_edited = move || review.redo.read().as_ref().map(|it| it.is_edited);
+    let of_redo = tr!(if is_edited() == Some(true) => review.redo.edit, review.redo.retry);
+    let title = Signal::derive(move || {
+        if is_edited().is_some() {
+            of_redo.get()
+        } else {
+            of_rewind.get()
+        }
+    });
+    view! {
+        <Dialog open=review.rewind_open title>{Deferred::RewindForm.view()}</Dialog>
+        <Dialog open=review.fork_open title=tr!(review.fork.title)>{Deferred::ForkForm.view()}</Dialog>
+    }
+    .into_any()
 }
 
 pub fn rewind_form() -> AnyView {
@@ -63,7 +105,17 @@ pub fn rewind_form() -> AnyView {
     let shown = StoredValue::new(Vec::<RewindFile>::new());
     let preview = Loaded::in_browser(move || api::preview_rewind(review.chat, scope))
         .follow(Topic::Files(review.bot));
+    let redo = StoredValue::new(review.redo.get_untracked());
+    let is_redo = redo.read_value().is_some();
+    let message = redo.get_value().map(|it| it.message);
+    let (text, attached) = message
+        .map(|it| (it.text, it.attachments))
+        .unwrap_or_default();
+    let (text, attached) = (RwSignal::new(text), RwSignal::new(attached));
+    // The same for every try, so that the message is sent once.
+    let id = MessageId::random();
     let (help, action) = match scope {
+        _ if is_redo => (tr!(review.redo.help), tr!(review.redo.action)),
         RewindScope::From(_) => (tr!(review.rewind.help), tr!(review.rewind.action)),
         RewindScope::Only(_) => (tr!(review.rewind.undo_help), tr!(review.rewind.undo)),
     };
@@ -71,11 +123,20 @@ pub fn rewind_form() -> AnyView {
         let mut files = shown.get_value();
         let mut chosen = chosen.get().into_iter();
         files.retain(|_| chosen.next() == Some(true));
+        let draft = redo.get_value().map(|Redo { message, .. }| Draft {
+            attachments: attached.get_untracked(),
+            quote: message.quote,
+            ..Draft::new(id, text.get_untracked())
+        });
         call.run(async move {
+            let rewound = match (draft, scope) {
+                (Some(draft), RewindScope::From(turn)) => {
+                    api::go_back(review.chat, turn, files, draft).await
+                }
+                _ => api::rewind(review.chat, scope, files).await,
+            };
             // A file that changed meanwhile needs a new preview.
-            api::rewind(review.chat, scope, files)
-                .await
-                .inspect_err(|_| preview.reload())?;
+            rewound.inspect_err(|_| preview.reload())?;
             review.rewind_open.try_set(false);
             Ok(())
         });
@@ -99,9 +160,24 @@ pub fn rewind_form() -> AnyView {
         view! { <div class="rewind-files">{rows}</div> }.into_any()
     };
     let count = move || chosen.read().iter().filter(|chosen| **chosen).count();
-    let action = Signal::derive(move || format!("{} ({})", action.read(), count()));
-    let blocked = move || count() == 0 || call.pending.get() || review.working.get();
+    let action = Signal::derive(move || {
+        if is_redo {
+            action.get()
+        } else {
+            format!("{} ({})", action.read(), count())
+        }
+    });
+    let is_ready = move || {
+        if is_redo {
+            preview.with(|_| ()).is_some()
+        } else {
+            count() > 0
+        }
+    };
+    let blocked = move || !is_ready() || call.pending.get() || review.working.get();
+    let is_edited = redo.get_value().is_some_and(|it| it.is_edited);
     view! {
+        {is_edited.then(|| message_fields(text, attached))}
         <span class="muted">{help}</span>
         {preview.status()}
         {keyed(move || preview.get(), list)}
@@ -112,6 +188,29 @@ pub fn rewind_form() -> AnyView {
             <Button label=tr!(common.cancel) on_press=move || review.rewind_open.set(false) />
             <Button look=Look::Primary label=action disabled=blocked on_press=rewind />
         </div>
+    }
+    .into_any()
+}
+
+fn message_fields(text: RwSignal<String>, attached: RwSignal<Vec<Attachment>>) -> AnyView {
+    let choice = move |file: Attachment| {
+        let (id, name) = (file.id, Signal::<String>::from(file.name.clone()));
+        let change = move |on: bool| {
+            let mut files = attached.write();
+            files.retain(|it| it.id != id);
+            files.extend(on.then(|| file.clone()));
+        };
+        view! {
+            <label class="rewind-file">
+                <Checkbox label=name checked=move || attached.read().iter().any(|it| it.id == id) on_change=change />
+                <span class="file-path">{name}</span>
+                <Badge text=tr!(review.redo.attached) />
+            </label>
+        }
+    };
+    view! {
+        <Labelled label=tr!(chat.composer.message)><TextArea value=text rows=5 autofocus=true /></Labelled>
+        {attached.get_untracked().into_iter().map(choice).collect_view()}
     }
     .into_any()
 }

@@ -32,6 +32,24 @@ pub fn wall_clock(i18n: I18n, time: &str) -> String {
     format(i18n, &reading.into(), style)
 }
 
+/// A day such as `2027-01-31`, without its year. For the browser only.
+pub fn day(i18n: I18n, day: &str) -> String {
+    format(
+        i18n,
+        &day.into(),
+        r#"{"month":"short","day":"numeric","timeZone":"UTC"}"#,
+    )
+}
+
+/// The browser's time, which goes on. It is zero until the page is hydrated.
+pub fn ticking_now(interval: std::time::Duration) -> Signal<Timestamp> {
+    let now = RwSignal::new(0);
+    let tick = move || now.set(Date::now() as Timestamp);
+    crate::ui::effect(tick);
+    crate::ui::every(interval, tick);
+    now.into()
+}
+
 fn format(i18n: I18n, time: &JsValue, style: &str) -> String {
     let style = JSON::parse(style).unwrap_or_default();
     Date::new(time)

@@ -63,6 +63,7 @@ fn card(Alert { chat, title, kind }: Alert) -> impl IntoView {
     let (icon, class, reason) = match kind {
         AlertKind::Finished => (Icon::CircleCheck, "finished", None),
         AlertKind::NeedsYou => (Icon::Hand, "needs-you", None),
+        AlertKind::Limited => (Icon::Clock, "stopped", None),
         AlertKind::Stopped(reason) => (Icon::TriangleAlert, "stopped", Some(reason)),
     };
     let reason = reason

@@ -114,6 +114,7 @@ fn mark(status: ChatStatus) -> Option<AnyView> {
     let (icon, class, name) = match status {
         ChatStatus::Idle => return None,
         ChatStatus::Working => (Icon::LoaderCircle, "spin", tr!(shell.status.working)),
+        ChatStatus::Waiting => (Icon::Clock, "", tr!(shell.status.waiting)),
         ChatStatus::NeedsYou => (Icon::CircleDot, "needs-you", tr!(shell.status.needs_you)),
         ChatStatus::Done => (Icon::Check, "done", tr!(shell.status.done)),
         ChatStatus::Failed => (Icon::TriangleAlert, "failed", tr!(shell.status.failed)),

@@ -126,6 +126,7 @@ pub fn TextArea(
     /// For hosts and variables rather than prose.
     #[prop(optional)]
     code: bool,
+    #[prop(optional)] autofocus: bool,
 ) -> impl IntoView {
     let element = NodeRef::<html::Textarea>::new();
     effect(move |adopted: Option<bool>| {
@@ -133,6 +134,10 @@ pub fn TextArea(
             keep_in_step(value, adopted, area.value(), &|text| area.set_value(text))
         })
     });
+    if autofocus {
+        // The attribute does nothing for a field that comes after its dialog has opened.
+        effect(move || _ = element.get().map(|area| area.focus()));
+    }
     view! {
         <textarea
             class=if code { "input code" } else { "input" }
@@ -140,6 +145,7 @@ pub fn TextArea(
             rows=rows
             placeholder=placeholder
             spellcheck=(!code).to_string()
+            autofocus=autofocus
             inner_html=escape_text(&untrack(|| value.get()))
             on:input=move |event| value.set(event_target_value(&event))
         />

@@ -15,7 +15,10 @@ export function builtInActions(step: ToolStep): Action[] {
     const path = step.edit;
     return [call("read", { path }), call("edit", { path, old_text: step.old, new_text: step.new })];
   }
-  if ("run" in step) return [call("shell", { command: step.run, background: step.background ?? false })];
+  if ("run" in step)
+    return [
+      call("shell", { command: step.run, description: step.why, background: step.background ?? false }),
+    ];
   if ("plan" in step) return [call("propose_plan", { plan: step.plan })];
   if ("steps" in step) return [call("update_steps", { steps: step.steps })];
   if ("ask" in step)

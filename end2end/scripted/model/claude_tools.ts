@@ -17,7 +17,9 @@ export function claudeActions(step: ToolStep, scene: Scene): Action[] {
     ];
   }
   if ("run" in step) {
-    return [call("Bash", { command: step.run, run_in_background: step.background ?? false })];
+    return [
+      call("Bash", { command: step.run, description: step.why, run_in_background: step.background ?? false }),
+    ];
   }
   if ("plan" in step) {
     const file_path = scene.context.match(/\/\S*\/plans\/[\w-]+\.md/g)?.at(-1);

@@ -15,7 +15,7 @@ export function codexActions(step: ToolStep, scene: Scene): Action[] {
   if ("run" in step) {
     const escalates = step.escalate ?? mayAsk(scene);
     const escalation = escalates
-      ? { sandbox_permissions: "require_escalated", justification: "Run this command?" }
+      ? { sandbox_permissions: "require_escalated", justification: step.why ?? "Run this command?" }
       : {};
     const input = { cmd: step.run, yield_time_ms: step.background ? 250 : 30_000, ...escalation };
     // Codex hands a slow command back to the model, which has to go on waiting for it.

@@ -79,6 +79,9 @@ function reply(body: Json, wire: Wire): Reply {
       else open({ type: "function_call", call_id, name, namespace, arguments: JSON.stringify(input) });
     },
     end(ending) {
+      // Codex has OpenAI's own service compact a chat.
+      if (body.input.at(-1)?.type === "compaction_trigger")
+        open({ type: "compaction", encrypted_content: "summary" });
       close();
       const reason = {
         done: undefined,

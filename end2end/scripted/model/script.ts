@@ -11,7 +11,7 @@ export type ToolStep =
   | { write: string; content: string }
   | { edit: string; old: string; new: string }
   | { read: string }
-  | { run: string; escalate?: boolean; background?: boolean }
+  | { run: string; why?: string; escalate?: boolean; background?: boolean }
   | { plan: string }
   | { steps: PlanEntry[] }
   | { ask: string; options: string[] }

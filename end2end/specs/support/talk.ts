@@ -84,6 +84,13 @@ export class Talk {
     return lastTurn(feed.entries);
   }
 
+  /** Waits until the turn waits for an outage or a limit, and returns that wait. */
+  async waits(): Promise<Json> {
+    const { state, feed } = await this.until((state) => !state.turn || state.turn.phase.waiting);
+    if (!state.turn) throw new Error(`The turn ended: ${JSON.stringify(lastTurn(feed.entries))}`);
+    return state.turn.phase.waiting;
+  }
+
   /** Waits for a request. A turn that ends instead is an error. */
   async asked(): Promise<Json> {
     const { state, feed } = await this.until((state) => !state.turn || state.approvals.length > 0);

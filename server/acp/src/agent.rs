@@ -97,7 +97,13 @@ impl Agent {
     /// Starts a new session only if the agent does not know the old one or cannot continue it.
     pub async fn open(&self, resume: Option<&str>) -> Result<Opened, Stop> {
         let _changing = self.0.changing.lock().await;
-        self.0.open(resume).await
+        self.0.open(resume, None).await
+    }
+
+    /// The same with a copy of the session that ends at `cursor`.
+    pub async fn fork(&self, session: &str, cursor: &str) -> Result<Opened, Stop> {
+        let _changing = self.0.changing.lock().await;
+        self.0.open(Some(session), Some(cursor)).await
     }
 
     /// Sets the mode, the model and the effort, where they differ. It works during a turn too.
@@ -138,7 +144,7 @@ impl Agent {
     pub async fn survey(&self) -> Result<Catalog, Stop> {
         let _changing = self.0.changing.lock().await;
         if self.0.session().is_none() {
-            self.0.open(None).await?;
+            self.0.open(None, None).await?;
         }
         let mut catalog = self.offer();
         self.0.learn_efforts(&mut catalog).await?;
@@ -201,9 +207,16 @@ impl Process {
         declared.is_some_and(|value| value.is_object() || value == true)
     }
 
-    async fn open(&self, resume: Option<&str>) -> Result<Opened, Stop> {
-        let (session, resumed) = match resume {
-            Some(session) if self.continue_session(session).await? => (session.to_owned(), true),
+    async fn open(&self, resume: Option<&str>, fork_at: Option<&str>) -> Result<Opened, Stop> {
+        let (session, resumed) = match (resume, fork_at) {
+            (Some(session), None) if self.continue_session(session).await? => {
+                (session.to_owned(), true)
+            }
+            (Some(session), Some(cursor))
+                if let Some(fork) = self.fork_session(session, cursor).await? =>
+            {
+                (fork, true)
+            }
             _ => (self.new_session().await?, false),
         };
         for server in &self.context.mcp_servers {
@@ -249,6 +262,35 @@ impl Process {
             }
         }
         Ok(false)
+    }
+
+    /// `None` if the agent cannot. The SDK has neither this request nor cursors among its stable features.
+    async fn fork_session(&self, session: &str, cursor: &str) -> Result<Option<String>, Stop> {
+        if !self.can("sessionCapabilities/fork") {
+            return Ok(None);
+        }
+        let mut params = json!(self.new_session_request());
+        (params["sessionId"], params["cursorId"]) = (json!(session), json!(cursor));
+        let method = "session/fork".to_owned();
+        self.link.translator().replaying = true;
+        let note = |translator: &mut Translator, answer: &Value| {
+            translator.opened(answer["sessionId"].as_str().map(str::to_owned), answer)
+        };
+        match self
+            .link
+            .request_noting(UntypedMessage { method, params }, note)
+            .await
+        {
+            Ok(_) => Ok(self.session()),
+            Err(Unanswered::Lost(stop)) => Err(stop),
+            Err(Unanswered::Refused(error)) => {
+                tracing::info!(
+                    detail = failure::words(&error),
+                    "an agent could not fork its session"
+                );
+                Ok(None)
+            }
+        }
     }
 
     async fn is_lost(&self, session: &str, error: &acp::Error) -> bool {
@@ -331,7 +373,8 @@ fn introduction(profile: &Profile) -> UntypedMessage {
         .client_capabilities(capabilities)
         .client_info(Implementation::new("berth", env!("CARGO_PKG_VERSION")).title("Berth"));
     let mut params = json!(request);
-    // The SDK has this capability only among its unstable features.
+    // The SDK has these capabilities only among its unstable features.
+    params["clientCapabilities"]["session"]["cursors"] = json!({});
     if profile.dialect.child_sessions {
         params["clientCapabilities"]["subagents"] = json!({});
     }

@@ -12,7 +12,11 @@ const QUOTA_EXCEEDED: i32 = -32003;
 const DETAIL_BYTES: usize = 4096;
 
 /// The first row with a match wins. A number matches only as an HTTP status.
-const SIGNS: [(StopReason, &str); 8] = [
+const SIGNS: [(StopReason, &str); 10] = [
+    (
+        StopReason::RateLimit,
+        "hit your usage limit|hit your limit|usage_limit_reached",
+    ),
     (
         StopReason::Quota,
         "quota|credit balance|insufficient credits|usage limit|billing|402",
@@ -33,19 +37,17 @@ const SIGNS: [(StopReason, &str); 8] = [
         StopReason::Refusal,
         "content_filter|usage policy|content policy|flagged",
     ),
+    (StopReason::Provider, "context window|400|403|404"),
     (
-        StopReason::Provider,
-        "context window|high demand|overloaded|at capacity",
+        StopReason::Overloaded,
+        "high demand|overloaded|at capacity|internal server error|service unavailable|500|503|529",
     ),
     (
         StopReason::Network,
         "disconnected|connection|unable to connect|cannot connect|econn|enotfound|network|timed out|\
          error sending request|fetch failed|routing discovery failed|502|504",
     ),
-    (
-        StopReason::Provider,
-        "api error|unexpected status|400|403|404|500|503|529",
-    ),
+    (StopReason::Provider, "api error|unexpected status"),
 ];
 
 /// `said` is what the agent told the user about this error.
@@ -61,25 +63,46 @@ pub fn of_error(error: &acp::Error, said: Option<&str>) -> Stop {
         | (_, Some("authentication_failed" | "oauth_org_not_allowed" | "cloud_credential_error")) => {
             StopReason::CredentialRejected
         }
+        // A subscription's window names its pool. A balance or a spend limit has no data.
+        (QUOTA_EXCEEDED, _) if data["poolId"].is_string() || data["resetsAt"].is_string() => {
+            StopReason::RateLimit
+        }
         (QUOTA_EXCEEDED, _) | (_, Some("billing_error" | "account_on_hold")) => StopReason::Quota,
         (429, _) | (_, Some("rate_limit")) => StopReason::RateLimit,
         (_, Some("max_output_tokens")) => StopReason::OutputLimit,
         (_, Some("model_not_found")) => StopReason::ModelUnavailable,
-        (_, Some("server_error" | "overloaded" | "invalid_request")) | (400..600, _) => {
-            by_words.unwrap_or(StopReason::Provider)
-        }
+        (_, Some("server_error" | "overloaded")) | (500..600, _) => by_words
+            .filter(|it| *it != StopReason::Provider)
+            .unwrap_or(StopReason::Overloaded),
+        (_, Some("invalid_request")) | (400..500, _) => by_words.unwrap_or(StopReason::Provider),
         _ if data["errorName"] == "APIError" => by_words.unwrap_or(StopReason::Provider),
         _ => by_words.unwrap_or(StopReason::Crashed),
     };
-    reason.because(detail)
+    let resets_at = data["resetsAt"].as_str().and_then(|it| it.parse().ok());
+    let stop = with_delay(reason, detail);
+    Stop {
+        resets_at: resets_at
+            .map(jiff::Timestamp::as_millisecond)
+            .or(stop.resets_at),
+        ..stop
+    }
+}
+
+/// Gemini calls a limit of one minute a quota, and only its delay tells the two apart.
+fn with_delay(reason: StopReason, detail: String) -> Stop {
+    match (berth_provider::delay_in(&detail), reason) {
+        (Some(delay), StopReason::Quota | StopReason::RateLimit) => Stop {
+            resets_at: jiff::Timestamp::now().as_millisecond().checked_add(delay),
+            ..StopReason::RateLimit.because(detail)
+        },
+        _ => reason.because(detail),
+    }
 }
 
 /// A model request failed, and all that is known is what the agent said.
 pub fn of_words(said: &str) -> Stop {
     let detail = shortened(said.trim(), DETAIL_BYTES);
-    reason_in(&detail)
-        .unwrap_or(StopReason::Provider)
-        .because(detail)
+    with_delay(reason_in(&detail).unwrap_or(StopReason::Provider), detail)
 }
 
 pub fn words(error: &acp::Error) -> String {

@@ -18,10 +18,11 @@ mod profiles;
 mod prompt;
 mod prose;
 mod requests;
+mod shell;
 mod tool_call;
 mod translator;
 
-use berth_model::{ApprovalId, Command, Event, Stop, Subject};
+use berth_model::{ApprovalId, Command, Event, Meter, Stop, Subject};
 
 pub use agent::{Agent, Opened};
 pub use failure::tells_of_lost_session;
@@ -39,6 +40,11 @@ pub enum Report {
     Event(Event),
     Title(String),
     Commands(Vec<Command>),
+    /// Its name for the end of its session as it is now, at which it can fork that later.
+    Cursor(String),
+    Meters(Vec<Meter>),
+    /// What the turn that is about to end has used, by the agent's own count.
+    Used(berth_provider::Used),
     /// The agent changed its mode, model or lists by itself.
     OptionsChanged,
     /// An action's `ordinary_edit` is false: only the workspace can tell where its paths lead.

@@ -1,6 +1,7 @@
 //! A tool call's output as plain text that is appended to, and whose start may come late.
 
 use anstream::adapter::{StripBytes, strip_str};
+use berth_model::terminal::without_redrawn_frames;
 use serde_json::Value;
 
 const OUTPUT_BYTES: usize = 16 * 1024 * 1024;
@@ -54,7 +55,8 @@ impl Output {
 
     /// What has come since the last call.
     pub fn take(&mut self) -> Option<String> {
-        Some(std::mem::take(&mut self.fresh)).filter(|text| !text.is_empty())
+        Some(without_redrawn_frames(&std::mem::take(&mut self.fresh)))
+            .filter(|text| !text.is_empty())
     }
 
     pub fn take_start(&mut self) -> Option<String> {

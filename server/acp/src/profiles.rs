@@ -70,6 +70,15 @@ pub enum Service {
     OpenAi,
 }
 
+impl Service {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Anthropic => "Anthropic",
+            Self::OpenAi => "OpenAI",
+        }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Subscription {
     /// The user pastes a token that begins like this.
@@ -137,6 +146,8 @@ pub struct Routed {
     pub placeholder: String,
     /// The gateway's route. Codex appends `/responses`, Claude Code `/v1/messages`.
     pub base_url: String,
+    /// The route leads to the vendor's own service, and not to a compatible one.
+    pub is_vendors: bool,
     /// Of a service that does not know the vendor's models.
     pub model: Option<String>,
 }

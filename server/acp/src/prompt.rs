@@ -11,13 +11,14 @@ pub enum Part {
 }
 
 /// Commands, with their aliases, that change what Berth keeps track of: the login, the mode, the
-/// model, what is allowed, and which session this is.
+/// model, what is allowed, what runs later, and which session this is.
 const RESERVED_COMMANDS: &str = "\
     login logout auth \
     plan mode approvals approval-mode yolo sandbox permissions allowed-tools add-dir \
     config settings update-config fewer-permission-prompts auto-mode-setup hooks \
     plugin plugins marketplace reload-plugins remote-control rc \
     model models effort fast \
+    loop schedule \
     clear reset new resume continue fork branch rewind undo checkpoint rename exit quit";
 
 pub fn is_reserved(command: &str) -> bool {

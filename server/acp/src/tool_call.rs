@@ -13,6 +13,7 @@ use crate::diff::file_diffs;
 use crate::output::{Output, shortened, text_of};
 
 const TITLE_BYTES: usize = 4096;
+const DESCRIPTION_BYTES: usize = 500;
 const INPUT_BYTES: usize = 256 * 1024;
 /// Tools that only carry a plan, a step list or a question, each of which is shown in its own way.
 const CARRIERS: &str = "AskUserQuestion ExitPlanMode TaskCreate TaskUpdate TaskList TaskGet TodoWrite \
@@ -162,6 +163,8 @@ impl Call {
     fn show_input(&mut self, project: &str) {
         if self.call.kind == ToolKind::Execute {
             self.call.command = command_in(&self.input, project).or(self.call.command.take());
+            self.call.description =
+                description(&self.input["description"]).or(self.call.description.take());
         }
         let asks_for_more = !self.input["additionalPermissions"].is_null();
         if !asks_for_more && (self.call.command.is_some() || !self.call.diffs.is_empty()) {
@@ -217,6 +220,11 @@ impl Call {
             self.output.catch_up(whole, false);
         }
     }
+}
+
+/// What a model says that its command is for.
+pub fn description(text: &Value) -> Option<String> {
+    Some(shortened(text.as_str()?.trim(), DESCRIPTION_BYTES)).filter(|it| !it.is_empty())
 }
 
 /// Relative inside the project, otherwise absolute. Past a symbolic link `..` could lead anywhere,

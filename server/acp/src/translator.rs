@@ -5,19 +5,25 @@ mod turn;
 
 use agent_client_protocol::v1::schema::{self, ContentBlock, ContentChunk, SessionUpdate};
 use agent_client_protocol::{self as acp, UntypedMessage, v1};
-use berth_model::{Command, Event, Notice, Step, StepStatus, Stop, Subject, Usage};
+use berth_model::{Command, Event, Notice, Step, StepStatus, Stop, Subject, Usage, limits};
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::calls::{Calls, Key};
 use crate::options::Options;
+use crate::output::shortened;
 use crate::profiles::Dialect;
 use crate::requests::{Offer, Requests, respond};
 use crate::{Report, form, prompt};
 use turn::Turn;
 
+const NOTICE_BYTES: usize = 2000;
+/// For one process.
+const MOST_NOTICES: usize = 100;
+
 pub struct Translator {
     dialect: &'static Dialect,
+    project: String,
     pub established: bool,
     pub session: Option<String>,
     /// The agent is repeating a loaded session, which the chat has already.
@@ -30,6 +36,10 @@ pub struct Translator {
     turn: Turn,
     steps: Option<Vec<Step>>,
     usage: Option<Usage>,
+    /// An agent repeats some of its notices at every prompt.
+    notices: Vec<String>,
+    /// Codex's, by call, each ahead of its request.
+    reasons: Vec<(String, String)>,
     reports: Vec<Report>,
 }
 
@@ -37,6 +47,7 @@ impl Translator {
     pub fn new(dialect: &'static Dialect, project: &str) -> Self {
         Self {
             dialect,
+            project: project.trim_end_matches('/').into(),
             established: false,
             session: None,
             replaying: false,
@@ -47,6 +58,8 @@ impl Translator {
             turn: Turn::default(),
             steps: None,
             usage: None,
+            notices: Vec::new(),
+            reasons: Vec::new(),
             reports: Vec::new(),
         }
     }
@@ -79,6 +92,12 @@ impl Translator {
                 let withdrawn = wire_id.and_then(|id| self.requests.withdraw(&id));
                 self.reports.extend(withdrawn.map(Report::Withdrawn));
             }
+            "quota/status_update" => {
+                let meters = berth_provider::meters_in_pools(&params["pools"]);
+                self.reports
+                    .extend((!meters.is_empty()).then_some(Report::Meters(meters)));
+            }
+            "_berth/reason" => self.note_reason(params),
             "_claude/sdkMessage" => self.claude_retry(&params["message"]),
             _ => tracing::trace!(method, "ignored a notification"),
         }
@@ -126,6 +145,15 @@ impl Translator {
             }
             "available_commands_update" => self.typed_update(session, subagent, raw),
             _ if self.replaying => {}
+            "cursor_update" => {
+                let ends =
+                    raw["anchor"]["position"] == "after" && raw["capabilities"]["fork"].is_object();
+                let cursor = raw["cursorId"]
+                    .as_str()
+                    .filter(|it| ends && subagent.is_none() && it.len() <= limits::ID_CHARS);
+                self.reports
+                    .extend(cursor.map(|it| Report::Cursor(it.into())));
+            }
             "subagent_update" => self.subagent_update(subagent, raw),
             // What subagents tell each other. Their own words come as ordinary chunks.
             "session_message" | "session_message_chunk" => {}
@@ -181,13 +209,26 @@ impl Translator {
                 self.own_status(&raw["_meta"]["berth"]);
             }
             (SessionUpdate::Notice(notice), None) => {
-                tracing::info!(
-                    title = notice.title,
-                    description = notice.description,
-                    "an agent's notice"
-                );
+                let words = [Some(notice.title), notice.description]
+                    .into_iter()
+                    .flatten();
+                self.show_notice(&Vec::from_iter(words).join("\n"), raw["severity"] == "info");
             }
             _ => {}
+        }
+    }
+
+    fn show_notice(&mut self, words: &str, is_remark: bool) {
+        let detail = shortened(words.trim(), NOTICE_BYTES);
+        if detail.is_empty() || self.notices.contains(&detail) || self.notices.len() >= MOST_NOTICES
+        {
+            return;
+        }
+        self.notices.push(detail.clone());
+        self.end_prose();
+        match is_remark {
+            true => self.emit(Event::Notice(Notice::FromAgent { detail })),
+            false => self.warn(detail),
         }
     }
 

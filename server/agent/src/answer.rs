@@ -11,10 +11,10 @@ use crate::{
     session::Session,
 };
 
-const RETRIES: u32 = 5;
+/// The chat waits out anything longer, where the user sees it and a restart does not end it.
+const RETRIES: u32 = 3;
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
-/// A service that asks for more than this has reached a limit that the user should hear of.
-const LONGEST_PAUSE: Duration = Duration::from_secs(120);
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 const CONTINUE_PROMPT: &str = "The connection broke during your answer. Go on exactly where it stopped, \
     and repeat nothing.";
 
@@ -31,6 +31,11 @@ pub async fn get(
     let mut thought = String::new();
     let mut retries = 0;
     loop {
+        let may_spend = session.config.host.may_spend().await;
+        may_spend.map_err(|stop| Failure {
+            stop,
+            cause: Cause::Lasting,
+        })?;
         let earlier = shown.as_deref().cloned().unwrap_or_default();
         let postscript = &continuation(&earlier);
         let request = Request {

@@ -47,6 +47,9 @@ pub trait Host: Send + Sync {
     /// Must be atomic.
     async fn replace_history(&self, records: Vec<String>) -> anyhow::Result<()>;
 
+    /// Asked before each model request. An error ends the turn.
+    async fn may_spend(&self) -> Result<(), berth_model::Stop>;
+
     /// Called once for each model request that reported usage, even one that failed or was cancelled.
     fn spent(&self, model: &Model, used: Used);
 }

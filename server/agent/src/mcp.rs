@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use connection::{Connection, conceal, explain};
+use connection::{Connection, explain};
 use futures::future::join_all;
 use rmcp::{
     Peer, RoleClient,
@@ -102,16 +102,13 @@ impl Mcp {
         tool: &McpTool,
         arguments: Map<String, Value>,
     ) -> Result<(Input, bool), String> {
-        let server = &self.servers[tool.server].0;
         let (peer, _) = self.connect(tool.server).await?;
         let request = CallToolRequestParams::new(tool.own_name.clone()).with_arguments(arguments);
         let result = timeout(CALL_TIMEOUT, peer.call_tool(request))
             .await
             .map_err(|_| "The MCP server did not answer in ten minutes.")?
-            .map_err(|error| conceal(server, &explain(&error.into())))?;
-        let mut answer = read_result(&json!(result));
-        answer.text = conceal(server, &answer.text);
-        Ok((answer, result.is_error != Some(true)))
+            .map_err(|error| explain(&error.into()))?;
+        Ok((read_result(&json!(result)), result.is_error != Some(true)))
     }
 
     /// A server that has exited is started again.

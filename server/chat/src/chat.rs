@@ -2,6 +2,7 @@
 
 mod approvals;
 mod choices;
+mod context;
 mod ending;
 mod idle;
 mod outbox;
@@ -10,6 +11,7 @@ mod queue;
 mod reports;
 mod requests;
 mod turn;
+mod waiting;
 
 use std::time::Duration;
 
@@ -22,7 +24,7 @@ use process::{Process, Prompt, Work};
 
 use crate::{Command, Effect, Input, Outage, ResumeState, Step};
 
-/// Times are durations since any one moment.
+/// Times are durations since the Unix epoch, since a wait outlasts the server.
 pub struct Chat {
     traits: AgentTraits,
     /// How long an agent with nothing to do is kept.
@@ -57,6 +59,7 @@ impl Chat {
         traits: AgentTraits,
         idle_limit: Duration,
         outage: Outage,
+        now: Duration,
     ) -> (Self, Step) {
         let mut chat = Self {
             traits,
@@ -69,7 +72,7 @@ impl Chat {
             watchdog: None,
             rules: Vec::new(),
             remounts: false,
-            now: Duration::ZERO,
+            now,
             step: Step::default(),
         };
         chat.end_lost_process(outage);
@@ -90,8 +93,26 @@ impl Chat {
             Command::SetAccess(access) => self.set_access(access),
             Command::SetModel(model) => self.set_model(model),
             Command::SetEffort(effort) => self.set_effort(effort),
-            Command::Quiesce if self.state.turn.is_some() => return Err(Problem::StillRunning),
-            Command::Quiesce => self.end_process(EndReason::Quiesced),
+            Command::RetryNow => self.stop_waiting(),
+            Command::Quiesce => self.quiesce(false)?,
+            Command::QuiesceForSwitch => self.quiesce(true)?,
+            Command::SwitchAgent {
+                name,
+                traits,
+                choices,
+            } => {
+                self.require_rest(true)?;
+                self.switch_agent(name, traits, choices);
+            }
+            Command::GoBack(turn, before, message) => {
+                self.require_rest(false)?;
+                self.go_back(turn, before, message);
+            }
+            Command::Clear => {
+                self.require_rest(false)?;
+                self.clear();
+            }
+            Command::Forked { name, at, aside } => self.forked(name, at, aside),
             Command::Rewound { paths, is_undo } => self.rewound(&paths, is_undo),
             Command::Outdate => self.work.outdated = self.has_process(),
             Command::Restart(cause) => self.end_process(EndReason::Restart(cause)),
@@ -115,7 +136,7 @@ impl Chat {
             Input::Prepared(notices, watchdog) => self.prepared(notices, *watchdog),
             Input::Failed(stop) => self.effect_failed(stop),
             Input::Steered(id, notices) => self.steered(id, notices),
-            Input::Examined { id, ordinary_edit } => self.examined(id, ordinary_edit),
+            Input::Examined { id, is_ordinary } => self.examined(id, is_ordinary),
             Input::Reports(reports) => reports.into_iter().for_each(|it| self.take_report(it)),
             Input::SlotWanted if self.can_make_way() => self.check_work(),
             Input::SlotWanted => {}
@@ -150,19 +171,38 @@ impl Chat {
     pub fn deadline(&self) -> Option<Duration> {
         match &self.process {
             Process::Ending(ending) => ending.cancel_deadline,
+            Process::Retired => None,
             Process::Live(Prompt::Sent(Some(cancel))) => cancel.deadline().or(self.idle_deadline()),
-            _ => self.idle_deadline(),
+            _ => [
+                self.waits_until(),
+                self.own_wait_deadline(),
+                self.idle_deadline(),
+            ]
+            .into_iter()
+            .flatten()
+            .min(),
         }
     }
 
     fn tick(&mut self) {
-        if self.deadline().is_none_or(|deadline| deadline > self.now) {
-            return;
-        }
+        let now = self.now;
+        let is_due = |deadline: Option<Duration>| deadline.is_some_and(|it| it <= now);
         match &self.process {
+            _ if !is_due(self.deadline()) => {}
             Process::Ending(_) => self.stop_waiting_for_cancel(),
             Process::Live(Prompt::Sent(Some(cancel))) if cancel.deadline().is_some() => {
                 self.end_process(EndReason::Restart(RestartCause::IgnoredCancel));
+            }
+            _ if is_due(self.waits_until()) => {
+                self.stop_waiting();
+                if let Some(Effect::Launch { after_wait, .. }) = self.step.effects.last_mut() {
+                    *after_wait = true;
+                }
+            }
+            _ if is_due(self.own_wait_deadline())
+                && let Some((limit, _)) = self.work.refusal.take() =>
+            {
+                self.fail(limit);
             }
             _ => self.check_work(),
         }

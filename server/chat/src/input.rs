@@ -1,9 +1,11 @@
 //! What a chat is told.
 
 use berth_model::{
-    Access, Answer, ApprovalId, Event, Message, MessageId, Notice, Phase, RestartCause, Rule, Stop,
-    Subject, UserId, Watchdog,
+    Access, AgentTraits, Answer, ApprovalId, Choices, Event, Message, MessageId, Notice, Phase,
+    RestartCause, Rule, Seq, Stop, Subject, UserId, Watchdog,
 };
+
+use crate::Checkpoint;
 
 /// What a person or the server asks of a chat. One that is refused changes nothing.
 #[derive(Clone, Debug)]
@@ -18,8 +20,27 @@ pub enum Command {
     SetAccess(Access),
     SetModel(String),
     SetEffort(String),
+    /// Ends a wait for an outage or a limit.
+    RetryNow,
     /// Ends the process and its background work. Refused during a turn.
     Quiesce,
+    /// The same, ahead of [`SwitchAgent`](Self::SwitchAgent), which a turn that waits allows too.
+    QuiesceForSwitch,
+    SwitchAgent {
+        name: String,
+        traits: AgentTraits,
+        choices: Choices,
+    },
+    /// Abandons the turn that began at this event and all after it, and begins another in its place.
+    GoBack(Seq, Checkpoint, Message),
+    /// The agent forgets the conversation so far.
+    Clear,
+    /// The log so far was copied from the chat with this title, where it led to that checkpoint.
+    Forked {
+        name: String,
+        at: Checkpoint,
+        aside: String,
+    },
     /// These files were put back.
     Rewound {
         paths: Vec<String>,
@@ -69,7 +90,8 @@ pub enum Input {
     Steered(MessageId, Option<Vec<Notice>>),
     Examined {
         id: ApprovalId,
-        ordinary_edit: bool,
+        /// All its paths are the project's own files.
+        is_ordinary: bool,
     },
     /// In the order in which they arose. They share one commit.
     Reports(Vec<Report>),
@@ -99,10 +121,12 @@ pub enum Report {
     PromptEnded(Stop),
     /// The prompt failed because the session that the agent had resumed is gone.
     SessionLost,
+    /// The agent's name for the end of its session as it is now.
+    Cursor(String),
     /// A model request failed, and the agent may try again.
-    ModelRetrying {
-        detail: String,
-    },
+    ModelRefused(Stop),
+    /// A model's answer has begun to come, or has ended.
+    ModelStreams(bool),
     /// A model request failed, and trying again cannot help.
     ModelFailed(Stop),
     /// The connection to the agent is over.

@@ -15,5 +15,5 @@ mod step;
 
 pub use chat::{CONTINUE, Chat, Stored};
 pub use input::{Command, Input, Outage, QueueChange, Report};
-pub use resume::ResumeState;
+pub use resume::{Checkpoint, ResumeState};
 pub use step::{Effect, Part, Step};

@@ -1,6 +1,6 @@
 //! What it takes to go on with another process of the agent. It is stored with the events.
 
-use berth_model::{Action, Message, Seq, UserId};
+use berth_model::{Action, Message, Seq, Timestamp, UserId};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -18,6 +18,67 @@ pub struct ResumeState {
     pub(crate) turn: Seq,
     /// In a discussion, those whose messages the running turn answers.
     pub(crate) authors: Vec<UserId>,
+    /// The agent's name for the end of its session, at which it can fork that later.
+    pub(crate) cursor: Option<String>,
+    /// The session goes on past the cursor, so the next process forks it there.
+    pub(crate) must_fork: bool,
+    /// The conversation was cleared at this event.
+    pub(crate) known_from: Seq,
+    /// The model service has failed the running turn, which has got no further since.
+    pub(crate) trouble: Option<Trouble>,
+    /// Of the message that began the running turn.
+    pub(crate) max_wait_seconds: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Trouble {
+    pub since: Timestamp,
+    pub tries: u32,
+    /// People have been told of a long limit.
+    pub is_told: bool,
+}
+
+/// What an agent knew between two turns, to go on from there later.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Checkpoint {
+    /// A session, and the cursor at which to fork it.
+    pub(crate) fork: Option<(String, String)>,
+    /// What that fork, or else a new session, lacks.
+    pub(crate) owed: Vec<Content>,
+    pub(crate) known_from: Seq,
+}
+
+impl Checkpoint {
+    /// For a turn that has none stored.
+    pub fn unknown() -> Self {
+        Self::default().for_other_agent()
+    }
+
+    pub fn for_other_agent(self) -> Self {
+        Self {
+            fork: None,
+            owed: vec![Content::Transcript(self.known_from.max(1))],
+            known_from: self.known_from,
+        }
+    }
+
+    pub fn needs_session(&self) -> bool {
+        self.fork.is_some()
+    }
+}
+
+impl ResumeState {
+    pub fn checkpoint(&self) -> Checkpoint {
+        let checkpoint = Checkpoint {
+            fork: self.session.clone().zip(self.cursor.clone()),
+            owed: self.outbox.iter().map(|it| it.content.clone()).collect(),
+            known_from: self.known_from,
+        };
+        match self.session.is_some() && self.cursor.is_none() {
+            true => checkpoint.for_other_agent(),
+            false => checkpoint,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -82,6 +143,11 @@ struct AnyFormat {
     approved_calls: Vec<(String, String)>,
     turn: Seq,
     authors: Vec<UserId>,
+    cursor: Option<String>,
+    must_fork: bool,
+    known_from: Seq,
+    trouble: Option<Trouble>,
+    max_wait_seconds: Option<u32>,
     untold_from: Option<Seq>,
     unread_posts: Vec<Seq>,
     asides: Vec<String>,
@@ -108,6 +174,11 @@ impl From<AnyFormat> for ResumeState {
             approved_calls: stored.approved_calls,
             turn: stored.turn,
             authors: stored.authors,
+            cursor: stored.cursor,
+            must_fork: stored.must_fork,
+            known_from: stored.known_from,
+            trouble: stored.trouble,
+            max_wait_seconds: stored.max_wait_seconds,
         }
     }
 }
@@ -135,10 +206,8 @@ mod tests {
             json!({"outcome": "Use make"}),
         ];
         let outbox = contents.map(|content| json!({"content": content, "stage": "unconfirmed"}));
-        assert_eq!(
-            stored,
-            json!({"session": "s", "outbox": outbox, "grants": [], "approved_calls": [], "turn": 9, "authors": []})
-        );
+        let kept = ["session", "outbox", "turn"].map(|field| stored[field].clone());
+        assert_eq!(kept, [json!("s"), json!(outbox), json!(9)]);
         assert_eq!(state, serde_json::from_value(stored).unwrap());
     }
 }

@@ -6,6 +6,8 @@ use berth_model::{
     Access, Answer, ApprovalId, Choices, Decision, Event, Message, Seq, Subject, UserId,
 };
 
+use crate::Checkpoint;
+
 #[derive(Debug, Default)]
 pub struct Step {
     pub events: Vec<Event>,
@@ -15,6 +17,8 @@ pub struct Step {
     pub changes_state: bool,
     /// Whether the events must be on the disk, and not only with the operating system, before the effects run.
     pub flush: bool,
+    /// Set if a turn begins: where the conversation stood before it.
+    pub checkpoint: Option<Checkpoint>,
 }
 
 /// A `snapshot` names the turn whose folder must be recorded before the agent can write to it.
@@ -24,6 +28,10 @@ pub enum Effect {
     Launch {
         access: Access,
         resume: Option<String>,
+        /// The cursor at which to fork that session, in place of resuming it.
+        fork_at: Option<String>,
+        /// Other chats may have waited for the same moment, and they go one after another.
+        after_wait: bool,
         snapshot: Option<Seq>,
     },
     /// Puts the choices in force and builds a prompt. Leads to [`Prepared`](crate::Input::Prepared)
@@ -40,7 +48,7 @@ pub enum Effect {
     /// Leads to [`Steered`](crate::Input::Steered).
     Steer(Message),
     Cancel,
-    /// Follows the symbolic links in an edit's paths. Leads to [`Examined`](crate::Input::Examined).
+    /// Follows the symbolic links in the paths of an edit or of redirections. Leads to [`Examined`](crate::Input::Examined).
     Examine {
         id: ApprovalId,
         edited_paths: Vec<String>,

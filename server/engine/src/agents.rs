@@ -13,6 +13,7 @@ mod launch;
 mod live;
 mod mcp_credential;
 mod mcp_offers;
+mod model_traffic;
 mod own_configuration;
 mod probe;
 mod setups;
@@ -26,6 +27,7 @@ pub use catalogs::Catalogs;
 pub use chatgpt::ChatGpt;
 pub use launch::{Conversation, LaunchRequest};
 pub use live::LiveAgent;
+pub use model_traffic::ModelWatch;
 pub use setups::{Setup, Setups};
 
 use crate::{

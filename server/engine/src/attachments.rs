@@ -13,7 +13,7 @@ use std::{
 
 use async_trait::async_trait;
 use berth_model::{
-    Attachment, AttachmentId, BotId, ChatId, ChatSummary, Field, Problem, UserId, limits,
+    Attachment, AttachmentId, BotId, ChatId, ChatSummary, Field, Problem, Timestamp, UserId, limits,
 };
 use berth_workspace::Mount;
 use bytes::Bytes;
@@ -194,7 +194,35 @@ impl Attachments {
         }
     }
 
-    pub async fn of_chat(&self, chat: ChatId) -> Result<Vec<AttachmentId>> {
+    /// Gives a fork what `source` had by then. The statements belong in the commit of its row.
+    pub async fn share(
+        &self,
+        source: ChatId,
+        fork: &ChatSummary,
+        until: Timestamp,
+    ) -> Result<Vec<Statement>> {
+        let query = "SELECT attachment FROM attachments WHERE created_at <= $2
+                     AND (chat_id = $1 OR id IN (SELECT attachment_id FROM shared_attachments WHERE chat_id = $1))";
+        let mut statements = Vec::new();
+        for attachment in self
+            .database
+            .json_column::<Attachment>(sql!(query, source, until))
+            .await?
+        {
+            // A file that is lost already is no reason to refuse the fork.
+            let _ = self.deliver(fork, &attachment).await;
+            let insert = "INSERT INTO shared_attachments (chat_id, attachment_id) VALUES ($1, $2)";
+            statements.push(sql!(insert, fork.id, attachment.id));
+        }
+        Ok(statements)
+    }
+
+    /// Ahead of a chat's deletion, leaves to its forks what they show too. Returns the rest.
+    pub async fn hand_over(&self, chat: ChatId) -> Result<Vec<AttachmentId>> {
+        let update = "UPDATE attachments SET chat_id = COALESCE(
+                          (SELECT MIN(chat_id) FROM shared_attachments WHERE attachment_id = attachments.id AND chat_id <> $1), $1)
+                      WHERE chat_id = $1";
+        self.database.run(sql!(update, chat)).await?;
         self.database
             .ids(sql!("SELECT id FROM attachments WHERE chat_id = $1", chat))
             .await

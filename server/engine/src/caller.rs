@@ -175,6 +175,10 @@ use_cases! {
     rewind_notes(chat: ChatId, scope: RewindScope) -> RewindNotes = review.rewind_notes(reader(chat), scope);
     preview_rewind(chat: ChatId, scope: RewindScope) -> Vec<RewindFile> = review.preview_rewind(reader(chat), scope);
 
+    usage(days: u16, time_zone: Option<String>) -> UsageReport = usage.report(anyone(), days, time_zone);
+    budgets(bot: BotId, scope: BudgetScope) -> Vec<BudgetState> = usage.budgets(member(bot), scope);
+    last_choices(bot: BotId, project: ProjectId) -> LastChoices = catalogs.last_choices(member(bot), project);
+
     schedules(bot: BotId) -> Vec<ScheduleRow> = schedules.list(member(bot));
     schedule_runs(bot: BotId, schedule: ScheduleId) -> Vec<Run> = schedules.runs(member(bot), schedule);
     preview_runs(timing: Timing) -> Vec<(Timestamp, String)> = schedules.preview_runs(anyone(), timing);
@@ -269,9 +273,18 @@ use_cases! {
     stop(chat: ChatId) -> () = chats.stop(reader(chat));
     answer(chat: ChatId, approval: ApprovalId, answer: Answer) -> () = chats.answer(reader(chat), approval, answer);
     rewind(chat: ChatId, scope: RewindScope, chosen: Vec<RewindFile>) -> () = chats.rewind(reader(chat), scope, chosen);
+    retry_now(chat: ChatId) -> () = chats.retry_now(reader(chat));
+    go_back(chat: ChatId, turn: Seq, chosen: Vec<RewindFile>, draft: Draft) -> () = chats.go_back(reader(chat), turn, chosen, draft);
+    fork_chat(chat: ChatId, fork: Fork) -> () = chats.fork(reader(chat), fork);
+    switch_agent(chat: ChatId, agent: AgentId) -> () = chats.switch_agent(reader(chat), agent);
+    clear_context(chat: ChatId) -> () = chats.clear(reader(chat));
     set_access(chat: ChatId, access: Access) -> () = chats.set_access(reader(chat), access);
     set_model(chat: ChatId, model: String) -> () = chats.set_model(reader(chat), model);
     set_effort(chat: ChatId, effort: String) -> () = chats.set_effort(reader(chat), &effort);
+
+    remember_choices(bot: BotId, project: ProjectId, choices: LastChoices) -> () = catalogs.remember_choices(member(bot), project, choices);
+    set_budget(bot: BotId, scope: BudgetScope, budget: Option<Budget>) -> () = usage.set_budget(member(bot), scope, budget);
+    set_price(model: String, price: Option<Price>) -> () = spend.set_price(admin(), model, price);
 
     save_schedule(bot: BotId, schedule: Schedule, before: Option<Schedule>) -> () = schedules.save(member(bot), schedule, before);
     delete_schedule(bot: BotId, schedule: ScheduleId) -> () = schedules.delete(member(bot), schedule);

@@ -2,6 +2,7 @@
 
 mod access;
 mod export;
+mod forks;
 mod history;
 mod log;
 mod packs;
@@ -43,8 +44,8 @@ owner! {
 pub struct StoredChat {
     pub summary: ChatSummary,
     pub owner: UserId,
-    /// Of the role that it began with.
-    pub instructions: Option<String>,
+    /// As it was when the chat began.
+    pub role: Option<Role>,
     pub time_zone: Option<String>,
 }
 
@@ -90,7 +91,6 @@ impl StoredChat {
 
 impl From<ChatRow> for StoredChat {
     fn from(row: ChatRow) -> Self {
-        let (role, instructions) = row.role.0.map(|it| (it.name, it.instructions)).unzip();
         let summary = ChatSummary {
             id: row.id.0,
             bot: row.bot_id.0,
@@ -99,7 +99,7 @@ impl From<ChatRow> for StoredChat {
             agent: AgentId(row.agent),
             project: row.project_id.0,
             worktree: row.worktree,
-            role,
+            role: row.role.0.as_ref().map(|it| it.name.clone()),
             status: row.status.0,
             active_at: row.active_at,
             archived: row.archived.0,
@@ -107,7 +107,7 @@ impl From<ChatRow> for StoredChat {
         Self {
             summary,
             owner: row.owner_id.0,
-            instructions,
+            role: row.role.0,
             time_zone: row.time_zone,
         }
     }
@@ -161,8 +161,12 @@ impl ChatStore {
     pub async fn require_idle_in(&self, bot: BotId, place: &Place) -> Result<Vec<ChatSummary>> {
         let mut chats = self.in_project(place.project).await?;
         chats.retain(|chat| chat.bot == bot && chat.worktree == place.worktree);
-        let is_running =
-            |it: &ChatSummary| matches!(it.status, ChatStatus::Working | ChatStatus::NeedsYou);
+        let is_running = |it: &ChatSummary| {
+            matches!(
+                it.status,
+                ChatStatus::Working | ChatStatus::Waiting | ChatStatus::NeedsYou
+            )
+        };
         match chats.iter().any(is_running) {
             true => Err(Problem::StillRunning),
             false => Ok(chats),
@@ -230,6 +234,16 @@ impl ChatStore {
     pub async fn set_archived(&self, chat: &OwnedChat, archived: bool) -> Result<()> {
         let update = "UPDATE chats SET archived = $2 WHERE id = $1";
         self.change(chat, sql!(update, chat.id, archived)).await
+    }
+
+    /// It belongs in the commit of the event that tells of it.
+    pub fn change_agent(chat: &ChatSummary) -> Statement {
+        sql!(
+            "UPDATE chats SET agent = $2, kind = $3 WHERE id = $1",
+            chat.id,
+            chat.agent,
+            chat.kind.as_str()
+        )
     }
 
     /// The chat goes on in its project's own folder.

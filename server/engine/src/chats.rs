@@ -6,8 +6,11 @@ mod deletion;
 mod driver;
 mod drivers;
 mod effects;
+mod forking;
+mod going_back;
 mod launching;
 mod masking;
+mod metering;
 mod news;
 mod presence;
 mod prompt;
@@ -42,6 +45,7 @@ use crate::{
     roles::Roles,
     settings::Settings,
     skills::Skills,
+    spend::Spend,
     tasks::Tasks,
     workspaces::Workspaces,
 };
@@ -53,9 +57,13 @@ owner! {
         accounts: Arc<Accounts>, roles: Arc<Roles>, bots: Arc<Bots>, projects: Arc<Projects>, store: Arc<ChatStore>,
         setups: Arc<Setups>, catalogs: Arc<Catalogs>, agents: Arc<Agents>,
         attachments: Arc<Attachments>, review: Arc<Review>, alerts: Arc<Alerts>, workspaces: Arc<Workspaces>,
-        skills: Arc<Skills>, environments: Arc<Environments>, intents: Arc<Intents>, disk: Arc<Disk>,
+        skills: Arc<Skills>, environments: Arc<Environments>, intents: Arc<Intents>, disk: Arc<Disk>, spend: Arc<Spend>,
     }
-    keeps { drivers: Drivers }
+    keeps {
+        drivers: Drivers,
+        /// Held by the chat whose turn it is to go on after a wait.
+        resuming: Arc<tokio::sync::Mutex<()>>,
+    }
 }
 
 impl Chats {
@@ -68,6 +76,7 @@ impl Chats {
             }
         }
         self.intents.resume::<deletion::DeletedChat>(self).await?;
+        self.intents.resume::<forking::NewFork>(self).await?;
         self.intents
             .resume::<deletion::RemovedWorktree>(self)
             .await?;

@@ -37,6 +37,7 @@ mod bots;
 mod models;
 mod roles;
 
+mod spend;
 mod variables;
 
 mod mcp;
@@ -66,6 +67,7 @@ pub mod offline;
 mod schedules;
 
 mod dependants;
+mod usage;
 
 mod owners;
 

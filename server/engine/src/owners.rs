@@ -29,9 +29,11 @@ use crate::{
     schedules::Schedules,
     settings::Settings,
     skills::Skills,
+    spend::Spend,
     tasks::Tasks,
     terminals::Terminals,
     tools::Tools,
+    usage::Usage,
     variables::Variables,
     vault::Vault,
     watch::Watchers,
@@ -67,6 +69,8 @@ pub struct Owners {
     pub terminals: Arc<Terminals>,
     pub watchers: Arc<Watchers>,
     pub schedules: Arc<Schedules>,
+    pub spend: Arc<Spend>,
+    pub usage: Arc<Usage>,
 }
 
 impl Owners {
@@ -86,6 +90,7 @@ impl Owners {
         let roles = Roles::new(&database, &changes);
         let bots = Bots::new(&database, &changes, &announcer, &intents, &audit, &accounts);
         let models = Models::new(&database, &vault, &changes, &gateway, &audit, &accounts);
+        let spend = Spend::new(&database, &changes);
         let variables = Variables::new(&database, &vault, &changes, &announcer, &audit);
         let mcp = McpServers::new(&database, &vault, &changes, &tasks, &announcer, &gateway, &audit, &bots);
         let network = NetworkAccess::new(&database, &vault, &changes, &announcer, &gateway, &audit, &bots);
@@ -97,7 +102,7 @@ impl Owners {
         let setups = Setups::new(&database, &vault, &changes);
         let adapters = Adapters::new(&packages, &changes, &tasks);
         let chatgpt = ChatGpt::new(&issuer, &changes, &tasks, &announcer, &audit, &setups, &adapters);
-        let catalogs = Catalogs::new(&database, &changes, &bots, &models, &setups);
+        let catalogs = Catalogs::new(&database, &changes, &bots, &models, &setups, &projects);
         let agents = Agents::new(
             &settings, &database, &announcer, &audit, &bots, &models, &mcp, &network, &workspaces,
             &projects, &setups, &adapters, &chatgpt, &catalogs,
@@ -109,11 +114,12 @@ impl Owners {
         let alerts = Alerts::new(&settings, &database, &vault, &changes, &tasks, &gateway, &accounts, &bots, &store);
         let chats = Chats::new(
             &settings, &tasks, &announcer, &slots, &audit, &accounts, &roles, &bots, &projects, &store,
-            &setups, &catalogs, &agents, &attachments, &review, &alerts, &workspaces, &skills, &environments, &intents, &disk,
+            &setups, &catalogs, &agents, &attachments, &review, &alerts, &workspaces, &skills, &environments, &intents, &disk, &spend,
         );
         let terminals = Terminals::new(&changes, &tasks, &accounts, &bots, &network, &workspaces, &projects, &setups, &adapters, &agents, &review);
         let watchers = Watchers::new(&changes, &tasks, &accounts, &bots, &store, &alerts);
-        let schedules = Schedules::new(&database, &changes, &accounts, &roles, &bots, &projects, &agents, &store, &chats);
+        let schedules = Schedules::new(&database, &changes, &accounts, &roles, &bots, &projects, &agents, &store, &chats, &spend);
+        let usage = Usage::new(&spend, &accounts, &bots, &projects, &store, &schedules);
 
         let dependencies = Dependencies::new(&roles, &models, &store, &chats, &schedules);
         // Pages first, and then from the top down, so that what runs has ended before its files go.
@@ -124,7 +130,7 @@ impl Owners {
         Ok(Self {
             tasks, audit, accounts, roles, bots, models, mcp, network, workspaces, projects, store, chatgpt, catalogs,
             agents, attachments, review, alerts, chats, terminals, watchers, schedules, variables, skills, environments,
-            intents, disk, dependencies,
+            intents, disk, dependencies, spend, usage,
         })
     }
 }

@@ -24,6 +24,7 @@ use crate::{
     edits, now,
     projects::Projects,
     roles::Roles,
+    spend::Spend,
 };
 
 const PREVIEWED_RUNS: usize = 5;
@@ -33,7 +34,7 @@ owner! {
     Schedules
     needs {
         database: Database, changes: Arc<Changes>, accounts: Arc<Accounts>, roles: Arc<Roles>, bots: Arc<Bots>,
-        projects: Arc<Projects>, agents: Arc<Agents>, store: Arc<ChatStore>, chats: Arc<Chats>,
+        projects: Arc<Projects>, agents: Arc<Agents>, store: Arc<ChatStore>, chats: Arc<Chats>, spend: Arc<Spend>,
     }
     keeps {
         /// Wakes the runner when a schedule changes or a run ends.
@@ -63,7 +64,7 @@ impl Schedules {
         self.database.all(sql!(query, bot.id, bot.user().id)).await
     }
 
-    async fn find(&self, bot: &MemberBot, id: ScheduleId) -> Result<Option<Schedule>> {
+    pub async fn find(&self, bot: &MemberBot, id: ScheduleId) -> Result<Option<Schedule>> {
         let mut schedules = self.own(bot).await?.into_iter().map(|row| row.schedule.0);
         Ok(schedules.find(|schedule| schedule.id == id))
     }

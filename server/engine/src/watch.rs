@@ -194,6 +194,7 @@ impl Page {
             | Topic::Projects(bot)
             | Topic::Environments(bot)
             | Topic::Schedules(bot)
+            | Topic::Spend(bot)
             | Topic::Files(bot) => self.is_member(bot).await,
         }
     }

@@ -31,7 +31,7 @@ pub use crate::named_secrets::NamedSecret;
 pub use crate::policy::{Admission, Policy};
 pub use crate::query_keys::{QUERY_MASK, masked_parameter};
 pub use crate::refusal::Refusal;
-pub use crate::route::{Answer, Credential, Preview, Rewriter, Route};
+pub use crate::route::{Answer, Credential, Preview, Rewriter, Route, Tap};
 pub use crate::routed::BODY_LIMIT;
 pub use crate::scrub::{SHORTEST_SECRET, Scrubber};
 

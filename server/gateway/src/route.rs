@@ -42,7 +42,9 @@ pub trait Credential: Send + Sync {
     async fn renew(&self, rejected: &SecretString) -> Option<SecretString>;
     /// The outcome of a request that held the placeholder, as soon as its final status is known.
     /// One without the placeholder says nothing about the credential, and is not reported.
-    fn answered(&self, answer: Answer);
+    fn answered(&self, _answer: Answer<'_>) -> Option<Tap> {
+        None
+    }
 
     /// Other paths of an intercepted host go without the credential, as the policy admits.
     fn covers(&self, _path: &str) -> bool {
@@ -87,14 +89,15 @@ pub struct Preview<'a> {
     pub is_whole: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Answer {
-    pub method: http::Method,
-    /// The path at the upstream, without the query.
-    pub path: String,
-    /// The status, or a sentence on why there was none.
-    pub result: Result<u16, String>,
+pub struct Answer<'a> {
+    pub method: &'a http::Method,
+    pub url: &'a Url,
+    pub request_bytes: usize,
+    pub result: Result<(u16, &'a http::HeaderMap), &'a Refusal>,
 }
+
+/// Sees each piece of an answer's body, and is dropped when that ends or is no longer read.
+pub type Tap = Box<dyn FnMut(&[u8]) + Send + Sync>;
 
 impl Route {
     fn base_path(&self) -> &str {

@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 
 use bytes::Bytes;
-use futures::{StreamExt, stream};
+use futures::{StreamExt, TryStreamExt, stream};
 use http::header::CONTENT_LENGTH;
 use http::{HeaderMap, Method, Request, Response, StatusCode};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
@@ -16,7 +16,7 @@ use crate::address::Reach;
 use crate::connection::Rules;
 use crate::headers;
 use crate::refusal::Refusal;
-use crate::route::{Answer, Preview, Route};
+use crate::route::{Answer, Preview, Route, Tap};
 use crate::scrub::Scrubber;
 use crate::upstream::Upstream;
 
@@ -85,8 +85,12 @@ pub async fn forward(
         rest: Mutex::new(rest),
     };
     let outcome = exchange.run().await;
-    exchange.report(&outcome);
-    outcome
+    let Some(mut tap) = exchange.report(&outcome) else {
+        return outcome;
+    };
+    let tapped =
+        |body: Body| Body::wrap_stream(body.into_data_stream().inspect_ok(move |piece| tap(piece)));
+    Ok(outcome?.map(tapped))
 }
 
 async fn read_whole(body: Incoming) -> Result<Bytes, Refusal> {
@@ -202,20 +206,22 @@ impl Exchange<'_> {
         Ok(answer)
     }
 
-    fn report(&self, outcome: &Result<Response<Body>, Refusal>) {
+    fn report(&self, outcome: &Result<Response<Body>, Refusal>) -> Option<Tap> {
         if !self.holds_placeholder() {
-            return;
+            return None;
         }
+        let none = HeaderMap::new();
         let result = match outcome {
-            Ok(response) => Ok(response.status().as_u16()),
-            Err(Refusal::NoCredential | Refusal::UnsendableCredential) => Ok(401),
-            Err(refusal) => Err(refusal.to_string()),
+            Ok(response) => Ok((response.status().as_u16(), response.headers())),
+            Err(Refusal::NoCredential | Refusal::UnsendableCredential) => Ok((401, &none)),
+            Err(refusal) => Err(refusal),
         };
         self.route.credential.answered(Answer {
-            method: self.method.clone(),
-            path: self.url.path().to_owned(),
+            method: &self.method,
+            url: &self.url,
+            request_bytes: self.body.len(),
             result,
-        });
+        })
     }
 }
 

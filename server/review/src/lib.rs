@@ -15,6 +15,7 @@ mod diff;
 mod disk;
 mod editing;
 mod files;
+mod fork;
 mod git_moves;
 mod ignored;
 mod lfs;

@@ -35,6 +35,14 @@ impl Modes {
         plain | if self.group_writes { 0o020 } else { 0 }
     }
 
+    pub fn by_unusual_mode(self) -> BTreeMap<u32, BTreeSet<FilePath>> {
+        let mut files = BTreeMap::<_, BTreeSet<_>>::new();
+        for (path, mode) in self.unusual {
+            files.entry(mode).or_default().insert(path);
+        }
+        files
+    }
+
     /// Takes and returns a mode with its file type.
     pub fn of(&self, path: &FilePath, in_tree: u32) -> u32 {
         match in_tree & !0o777 {

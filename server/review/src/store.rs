@@ -29,7 +29,7 @@ const STORE_FILES: [(&str, &str); 3] = [
         "* -text -eol -filter -ident -working-tree-encoding !diff\n",
     ),
 ];
-const STORE_VARIABLES: [&str; 4] = [
+pub const STORE_VARIABLES: [&str; 4] = [
     "GIT_DIR",
     "GIT_COMMON_DIR",
     "GIT_WORK_TREE",

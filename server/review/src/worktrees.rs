@@ -29,9 +29,14 @@ impl Folder<'_> {
             .ok_or(ReviewProblem::NoCommits)
     }
 
-    /// On a new branch from the current commit, at [`worktree_directory`], with the ignored files
+    /// On a new branch from `commit` or else the current one, at [`worktree_directory`], with the ignored files
     /// that `.worktreeinclude` lists. After a failure, call [`Self::abandon_worktree`].
-    pub async fn add_worktree(&self, chat: ChatId, branch: &str) -> Result<Worktree> {
+    pub async fn add_worktree(
+        &self,
+        chat: ChatId,
+        branch: &str,
+        commit: Option<&str>,
+    ) -> Result<Worktree> {
         let directory = worktree_directory(chat);
         let runner = self.open_trusting().await?;
         runner.require_new_branch(branch).await?;
@@ -41,7 +46,9 @@ impl Folder<'_> {
         }
         // The lock keeps git from pruning it where its folder is out of sight, as on the host.
         let add = runner.command("git worktree add -q --lock --reason Berth -b");
-        add.args([branch, "--", &directory, "HEAD"]).run().await?;
+        add.args([branch, "--", &directory, commit.unwrap_or("HEAD")])
+            .run()
+            .await?;
         runner.copy_included(&directory).await?;
         Ok(Worktree {
             directory,

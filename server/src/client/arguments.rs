@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use berth_model::{Access, AgentId, ChatId};
+use berth_model::{Access, AgentId, ChatId, limits};
 use clap::{
     Args, Subcommand, ValueHint,
     builder::{PossibleValuesParser, TypedValueParser},
@@ -77,6 +77,27 @@ pub enum Command {
         #[arg(value_parser = chat_id)]
         chat: ChatId,
         /// Print all its events as JSON instead
+        #[arg(long)]
+        json: bool,
+    },
+    /// Make a new chat from a turn of another, in a worktree of its own, and print its id
+    Fork {
+        /// The chat's id or link
+        #[arg(value_parser = chat_id)]
+        chat: ChatId,
+        /// Fork after this turn, counted from 1 [default: the last that has ended]
+        #[arg(long, value_name = "N")]
+        turn: Option<u32>,
+        /// The new chat's agent [default: the same]
+        #[arg(long)]
+        agent: Option<String>,
+    },
+    /// Print the tokens used and their cost, by day, model, bot, project and person
+    Usage {
+        /// How many days, up to today
+        #[arg(long, default_value_t = 30, value_parser = clap::value_parser!(u16).range(1..=i64::from(limits::USAGE_DAYS)))]
+        days: u16,
+        /// Print one JSON object instead
         #[arg(long)]
         json: bool,
     },
@@ -266,6 +287,9 @@ pub struct Run {
     /// Start the chat in a worktree of its own, on a new branch named after the message
     #[arg(long, conflicts_with = "chat")]
     pub worktree: bool,
+    /// How long the turn may wait for an outage or a limit to pass, such as 0, 10m or 6h
+    #[arg(long, value_name = "TIME", default_value = "1h", value_parser = seconds)]
+    pub max_wait: u32,
     /// Print the chat's id and return, while the turn goes on
     #[arg(long)]
     pub detach: bool,
@@ -285,4 +309,16 @@ fn chat_id(text: &str) -> Result<ChatId, &'static str> {
     parts
         .find_map(|part| part.parse().ok())
         .ok_or("expected a chat's id, as `berth run --detach` prints it, or its link")
+}
+
+fn seconds(text: &str) -> Result<u32, &'static str> {
+    let days = jiff::SpanRelativeTo::days_are_24_hours();
+    let spanned = |span: jiff::Span| span.to_duration(days).ok()?.as_secs().try_into().ok();
+    let text = text.trim().to_lowercase();
+    let seconds = if text == "0" {
+        Some(0)
+    } else {
+        text.parse().ok().and_then(spanned)
+    };
+    seconds.ok_or("expected a length of time with its unit, such as 90s, 10m, 6h or 2d")
 }

@@ -105,12 +105,7 @@ impl ChatLoop {
         if let Some(keyboard) = &mut self.viewer.keyboard {
             text = keyboard.with_paste(text).await?;
         }
-        let draft = Draft {
-            id: MessageId::random(),
-            text,
-            attachments: Vec::new(),
-            quote: None,
-        };
+        let draft = Draft::new(MessageId::random(), text);
         self.viewer.chat.send(&draft).await?;
         self.unconfirmed.push(draft.id);
         self.own.push(draft.id);

@@ -126,17 +126,20 @@ impl Inquiry {
     }
 
     /// What "always" would cover.
-    fn always(&self) -> Option<&'static str> {
+    fn always(&self) -> Option<String> {
+        let words = |rule| match rule {
+            Rule::Pattern(pattern) => format!("`{pattern}`"),
+            Rule::Command(_) => "this command".into(),
+            Rule::Edits => "edits in this project".into(),
+            Rule::Push(_) => "pushes that only add commits to this default branch".into(),
+            Rule::Tool(_) => "this tool".into(),
+            Rule::Request(_) => "this method and address".into(),
+        };
         match &self.approval.subject {
             _ if !self.may_save => None,
-            Subject::Host { .. } => Some("for this bot"),
-            subject => Some(match subject.rule()? {
-                Rule::Command(_) => "this command",
-                Rule::Edits => "edits in this project",
-                Rule::Push(_) => "pushes that only add commits to this default branch",
-                Rule::Tool(_) => "this tool",
-                Rule::Request(_) => "this method and address",
-            }),
+            Subject::Host { .. } => Some("for this bot".into()),
+            subject => (subject.offered_rules().into_iter().map(words))
+                .reduce(|all, next| format!("{all} and {next}")),
         }
     }
 }

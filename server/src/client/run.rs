@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail};
 use berth_app::api;
 use berth_model::{
     ChatId, Draft, Event, Field, Logged, MessageId, Problem, Stop, StopReason, WorktreeChoice,
-    limits, validate,
+    limits, slash::OwnCommand, validate,
 };
 use serde::Serialize;
 use serde_json::json;
@@ -32,7 +32,9 @@ pub async fn run(server: &Connection, options: Run) -> Result<ExitCode> {
     }
     let draft = draft(&chat, &options).await?;
     chat.choose(&options.target).await?;
-    if options.detach {
+    // Such a command begins no turn that could be followed.
+    let is_only_command = OwnCommand::parse(&draft.text).is_some_and(|it| it.message().is_empty());
+    if options.detach || (is_only_command && draft.attachments.is_empty()) {
         chat.send(&draft).await?;
         match options.json {
             true => writeln!(stdout(), "{}", json!({ "chat": chat.id }))?,
@@ -85,10 +87,9 @@ async fn draft(chat: &Conversation, options: &Run) -> Result<Draft> {
         attachments.push(upload.with_context(|| format!("{} cannot be attached", path.display()))?);
     }
     Ok(Draft {
-        id: MessageId::random(),
-        text,
         attachments,
-        quote: None,
+        max_wait_seconds: Some(options.max_wait),
+        ..Draft::new(MessageId::random(), text)
     })
 }
 

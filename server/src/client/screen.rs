@@ -6,7 +6,9 @@ use std::{
 };
 
 use anstream::adapter::StripStr;
-use berth_model::{ApprovalId, Event, Phase, Step, StepStatus, Subject, ToolCall, ToolStatus};
+use berth_model::{
+    ApprovalId, Event, Notice, Phase, Step, StepStatus, Subject, ToolCall, ToolStatus,
+};
 
 use super::wording;
 
@@ -51,6 +53,8 @@ impl Screen {
                 _ => Ok(()),
             },
             Event::Steps(steps) if !steps.is_empty() => self.note(&step_list(steps)),
+            // The wait that follows says so.
+            Event::Notice(Notice::LimitReached { .. }) => Ok(()),
             Event::Notice(notice) => self.note(&wording::notice(notice)),
             Event::Phase(Phase::WaitingForSlot) => {
                 self.note("Waiting for another agent to finish…")
@@ -59,6 +63,9 @@ impl Screen {
             Event::Phase(Phase::Installing { fetched: 0 }) => self.note("Installing the agent…"),
             Event::Phase(Phase::Retrying { detail }) => {
                 self.note(&format!("A model request failed. Retrying… {detail}"))
+            }
+            Event::Phase(Phase::Waiting { cause, until }) => {
+                self.note(&wording::wait(cause, *until))
             }
             Event::TurnEnded(_) => self.end_line(),
             _ => Ok(()),

@@ -1,7 +1,7 @@
 //! Failures and notices in English: the pages' own sentences, unless a terminal needs others.
 
 use berth_app::{Locale, notice_text, problem_detail, problem_text, stop_text};
-use berth_model::{Notice, Problem, Stop};
+use berth_model::{Notice, Problem, Stop, StopReason, Timestamp};
 
 /// The error and its causes.
 pub fn explain(error: &anyhow::Error) -> String {
@@ -13,8 +13,34 @@ pub fn explain(error: &anyhow::Error) -> String {
 }
 
 pub fn stop(stop: &Stop) -> String {
-    let words = stop_text(Locale::en, stop.reason);
+    let mut words = stop_text(Locale::en, stop.reason);
+    words.extend(
+        stop.resets_at
+            .map(|at| format!(" It resets at {}.", local_time(at))),
+    );
     format!("{words}\n{}", stop.detail).trim_end().to_owned()
+}
+
+pub fn wait(cause: &Stop, until: Timestamp) -> String {
+    let what = match cause.reason {
+        StopReason::RateLimit => "the provider’s limit to reset",
+        StopReason::Network => "the model service to be reachable",
+        _ => "the model service to recover",
+    };
+    format!(
+        "Waiting for {what}; trying again at {}. {}",
+        local_time(until),
+        cause.detail
+    )
+    .trim_end()
+    .to_owned()
+}
+
+fn local_time(at: Timestamp) -> String {
+    let at = jiff::Timestamp::from_millisecond(at).unwrap_or(jiff::Timestamp::MAX);
+    at.to_zoned_datetime(jiff::tz::TimeZone::system())
+        .strftime("%F %T %Z")
+        .to_string()
 }
 
 fn problem(problem: &Problem) -> String {

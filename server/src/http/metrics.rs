@@ -29,9 +29,10 @@ use sha2::{Digest, Sha256};
 use super::{Failure, Server, spans};
 
 const MEDIA_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
-const CHAT_STATUSES: [(ChatStatus, &str); 5] = [
+const CHAT_STATUSES: [(ChatStatus, &str); 6] = [
     (ChatStatus::Idle, "idle"),
     (ChatStatus::Working, "working"),
+    (ChatStatus::Waiting, "waiting"),
     (ChatStatus::NeedsYou, "needs_you"),
     (ChatStatus::Done, "done"),
     (ChatStatus::Failed, "failed"),

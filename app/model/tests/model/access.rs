@@ -6,7 +6,7 @@ fn run(text: &str) -> Subject {
     Subject::Action(Box::new(Action {
         call: command("1", text, ToolStatus::Running),
         ordinary_edit: false,
-        in_plan: false,
+        ..Action::default()
     }))
 }
 
@@ -17,7 +17,7 @@ fn edit(ordinary_edit: bool) -> Subject {
             ..ToolCall::default()
         },
         ordinary_edit,
-        in_plan: false,
+        ..Action::default()
     }))
 }
 
@@ -63,7 +63,7 @@ fn a_change_with_a_secret_asks_in_every_mode_until_it_has_a_rule() {
             is_whole: true,
         })
     };
-    let rules = [request("POST", "/jobs?n=1").rule().unwrap()];
+    let rules = [request("POST", "/jobs?n=1").offered_rules().pop().unwrap()];
     assert_eq!(
         verdicts(request("POST", "/jobs?n=2"), &rules),
         [Allow, Allow, Allow, Refuse, Refuse]

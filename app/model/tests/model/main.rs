@@ -6,6 +6,8 @@ mod prose;
 mod replay;
 mod sentences;
 mod skills;
+mod terminal;
+mod typed;
 mod validate;
 mod variables;
 mod watchdog;

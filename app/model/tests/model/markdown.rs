@@ -17,6 +17,8 @@ fn user(text: &str) -> Event {
         attachments: Vec::new(),
         quote: None,
         author: None,
+        max_wait_seconds: None,
+        is_command: false,
     })
 }
 

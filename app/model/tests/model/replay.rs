@@ -53,7 +53,7 @@ fn event() -> impl Strategy<Value = Event> {
                 subject: Subject::Action(Box::new(Action {
                     call,
                     ordinary_edit: false,
-                    in_plan: false,
+                    ..Action::default()
                 })),
             })
         }),

@@ -1,4 +1,6 @@
-use berth_model::{BotSettings, Event, StopReason, ToolStatus, Watchdog};
+use std::time::Duration;
+
+use berth_model::{BotSettings, Event, StopReason, ToolCall, ToolStatus, Watchdog};
 
 use crate::command;
 
@@ -20,7 +22,9 @@ fn alarm(call_limit: u32, call: impl Fn(usize) -> (String, String)) -> Option<(S
             Event::ToolUpdated(command(&id, &text, ToolStatus::Done)),
         ];
         Some((
-            events.iter().find_map(|event| watchdog.observe(event))?,
+            events
+                .iter()
+                .find_map(|event| watchdog.observe(event, Duration::ZERO))?,
             number,
         ))
     })
@@ -61,7 +65,43 @@ fn a_flood_of_text_is_cut_off() {
         Event::Text("x".repeat(1 << 20)),
     );
     assert_eq!(
-        (1..20).find_map(|count| Some((watchdog.observe(&mebibyte)?, count))),
+        (1..20).find_map(|count| Some((watchdog.observe(&mebibyte, Duration::ZERO)?, count))),
         Some((StopReason::OutputLimit, 9))
     );
+}
+
+/// The call at which the turn is stopped, and why, if these go round with the same output.
+fn stops_at(commands: &[&str], seconds_each: u64) -> (usize, StopReason) {
+    let mut watchdog = Watchdog::new(&BotSettings::default());
+    let mut now = Duration::ZERO;
+    for (number, command) in (1..).zip(commands.iter().cycle()) {
+        let mut call = ToolCall {
+            id: number.to_string(),
+            command: Some((*command).into()),
+            ..ToolCall::default()
+        };
+        let started = watchdog.observe(&Event::ToolStarted(call.clone()), now);
+        (call.status, now) = (ToolStatus::Done, now + Duration::from_secs(seconds_each));
+        if let Some(reason) = started.or(watchdog.observe(&Event::ToolUpdated(call), now)) {
+            return (number, reason);
+        }
+    }
+    unreachable!()
+}
+
+#[test]
+fn waiting_is_no_loop_but_has_an_end() {
+    assert_eq!(
+        stops_at(&["sleep 10; cat status"], 10),
+        (3001, StopReason::TooManyCalls)
+    );
+    assert_eq!(
+        stops_at(&["sleep 10", "cat status"], 10).1,
+        StopReason::TooManyCalls
+    );
+    assert_eq!(
+        stops_at(&["sleep 0; cat status"], 0),
+        (8, StopReason::Looping)
+    );
+    assert_eq!(stops_at(&["make test"], 60), (8, StopReason::Looping));
 }

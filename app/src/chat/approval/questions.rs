@@ -40,8 +40,7 @@ pub(super) fn form(message: String, questions: Vec<Question>, responder: Respond
             {tr!(chat.approval.answer)}
         </button>
     };
-    view! { <form on:submit=submit>{layout(body.into_any(), buttons.into_any(), None)}</form> }
-        .into_any()
+    view! { <form on:submit=submit>{layout(body.into_any(), buttons.into_any())}</form> }.into_any()
 }
 
 fn field(

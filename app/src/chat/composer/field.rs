@@ -1,12 +1,12 @@
 //! The text field. The browser owns its text while one types; the draft only follows.
 
-use berth_model::limits;
+use berth_model::{Message, limits};
 use js_sys::JsString;
 use leptos::{ev, prelude::*};
 use wasm_bindgen::prelude::*;
 
 use super::suggestions::Suggestions;
-use crate::{chat::context::use_chat_context, ui::effect, wording::tr};
+use crate::{chat::context::use_chat_context, chat::store::FeedStore, ui::effect, wording::tr};
 
 /// The key code of a key that an input method has taken. Safari ends the composition before it
 /// reports the Enter that ended it, and tells so only by this.
@@ -59,12 +59,31 @@ pub fn field(send: Callback<()>) -> AnyView {
         }
         true
     });
+    let (feed, me) = (
+        use_context::<FeedStore>(),
+        crate::shell::use_shell().user().id,
+    );
+    let last_message = move || {
+        let is_own = |message: &Message| message.author.as_ref().is_none_or(|it| it.id == me);
+        let queue = context.state.read_untracked().queue.clone();
+        let queued = queue.into_iter().map(|it| it.message).rfind(is_own);
+        queued
+            .map(|it| it.text)
+            .or_else(|| feed?.last_message(is_own))
+    };
     let press_key = move |event: ev::KeyboardEvent| {
         if !is_composing(&event) && suggestions.press_key(&event) {
             event.prevent_default();
         } else if is_send_key(&event) {
             event.prevent_default();
             send.run(());
+        } else if event.key() == "ArrowUp"
+            && !is_composing(&event)
+            && draft.text.read_untracked().is_empty()
+            && let Some(last) = last_message()
+        {
+            event.prevent_default();
+            draft.text.set(last);
         }
     };
     let paste = move |event: ev::ClipboardEvent| {

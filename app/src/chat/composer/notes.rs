@@ -32,6 +32,7 @@ pub fn notes(waiting_for_uploads: RwSignal<bool>) -> AnyView {
             .chain(draft.attachments())
             .any(|it| it.image.is_some())
     });
+    let low_meter = crate::chat::usage::meter_warning(context);
     let has_failed = |file: &DraftFile| file.state.has_failed();
     let failed = move || draft.files.get().into_iter().filter(has_failed);
     view! {
@@ -46,6 +47,7 @@ pub fn notes(waiting_for_uploads: RwSignal<bool>) -> AnyView {
             <Show when=offline>{warning(tr!(chat.composer.offline), [])}</Show>
             <Show when=draft.unsaved>{warning(tr!(chat.composer.unsaved), [])}</Show>
             {maybe(move || agent_note(context))}
+            {maybe(move || low_meter.get().map(|words| warning(Signal::<String>::from(words), [])))}
             {maybe(move || misses_model.get().then(|| model_note(context)))}
             {maybe(move || project_note(context))}
             {project_notes(context)}

@@ -1,8 +1,7 @@
-//! The role, agent and project. They are chosen for a new chat, and only shown afterwards.
+//! The role, agent and project. They are chosen for a new chat, and only the agent can change afterwards.
 
 use berth_model::{
-    Access, AgentSetup, AgentStatus, Missing, Project, ProjectState, Role, RoleId, Usage,
-    review::Place,
+    Access, AgentSetup, AgentStatus, Missing, Project, ProjectState, Role, RoleId, review::Place,
 };
 use leptos::prelude::*;
 
@@ -10,11 +9,10 @@ use super::{ChipMenu, name_or};
 use crate::{
     BotTab, Route, SettingsTab,
     chat::context::{ChatContext, use_chat_context},
-    i18n::{t_string, use_i18n},
     paths::at,
     review::branch_menu,
     shell::use_shell,
-    ui::{Icon, MenuItem, Show, dynamic, maybe},
+    ui::{Icon, MenuItem, Show, dynamic},
     wording::{labelled, tr},
 };
 
@@ -86,16 +84,15 @@ pub fn foot() -> AnyView {
         }
         .into_any();
     }
-    let usage = Memo::new(move |_| context.state.read().usage.clone());
     view! {
-        {fixed_agent()}
+        <Show when=move || !context.is_discussion() fallback=fixed_agent>{agent_menu(context, agent)}</Show>
         <a class="fixed-chip" href=at(Route::Bot(context.bot, BotTab::Projects)) title=labelled(tr!(chat.project.label), project)>
             <Icon name=Icon::Folder />
             <span class="truncate">{project}</span>
         </a>
         {branch_menu(context.bot, place, None)}
         <span class="spacer" />
-        {maybe(move || usage.get().map(usage_ring))}
+        {crate::chat::usage::ring()}
     }
     .into_any()
 }
@@ -131,6 +128,10 @@ fn agent_menu(context: ChatContext, words: Signal<String>) -> AnyView {
                 key=|agent| (agent.id.clone(), agent.enabled, agent.is_ready())
                 children=item
             />
+            {context.chat.map(|_| {
+                let shell = use_shell();
+                view! { <hr /><MenuItem icon=Icon::Settings on_select=move |()| shell.go(context.agent_settings())>{tr!(chat.next.agent_settings)}</MenuItem> }
+            })}
         </ChipMenu>
     }
     .into_any()
@@ -163,30 +164,4 @@ fn project_menu(context: ChatContext, words: Signal<String>) -> AnyView {
         </ChipMenu>
     }
     .into_any()
-}
-
-fn usage_ring(Usage { used, size, cost }: Usage) -> AnyView {
-    let i18n = use_i18n();
-    let percent = (used.saturating_mul(100) / size.max(1)).min(100);
-    let words = Signal::derive(move || t_string!(i18n, chat.usage, percent, used, size));
-    let cost = cost.map(|(amount, currency)| {
-        let digits = if amount > 0.0 && amount < 0.01 { 4 } else { 2 };
-        match currency.as_str() {
-            "USD" => format!("${amount:.digits$}"),
-            _ => format!("{amount:.digits$} {currency}"),
-        }
-    });
-    let ring = (size > 0).then(|| {
-        view! {
-            <span class="usage" class:full={percent >= 90} role="img" aria-label=words title=words>
-                <svg viewBox="0 0 16 16">
-                    <circle cx="8" cy="8" r="6" />
-                    <circle cx="8" cy="8" r="6" pathLength="100" stroke-dasharray=format!("{} 100", percent.max(2)) />
-                </svg>
-                {format!("{percent}%")}
-            </span>
-        }
-    });
-    let cost = cost.map(|cost| view! { <span class="usage" title=tr!(chat.cost)>{cost}</span> });
-    (cost, ring).into_any()
 }

@@ -1,14 +1,18 @@
 //! What pressing Send does: it adds to this chat, or starts one.
 
 use berth_model::{
-    AgentId, AgentSetup, ChatId, ChatKind, Choices, Draft, MessageId, NewChat, Problem, RoleId,
-    WorktreeChoice, discuss::new_conversation,
+    Access, AgentId, AgentSetup, ChatId, ChatKind, Choices, Draft, MessageId, NewChat, Problem,
+    RoleId, WorktreeChoice, discuss::new_conversation, slash::OwnCommand,
 };
 use leptos::prelude::*;
 
 use crate::{
     Route, api,
-    chat::{context::ChatContext, draft::FileState, new_chat_address},
+    chat::{
+        context::ChatContext,
+        draft::{FileState, Request},
+        new_chat_address,
+    },
     review::PlannedWorktree,
     shell::{ShellContext, use_shell},
     ui::effect,
@@ -55,6 +59,15 @@ impl Sending {
         if !files_are_ready || !draft.has_content() {
             return;
         }
+        if let Some(command) = OwnCommand::parse(&draft.text.get()) {
+            if let Err(problem) = self.carry_out(command) {
+                return draft.problem.set(Some(problem));
+            }
+            draft.text.set(command.message().to_owned());
+            if command.message().is_empty() {
+                return;
+            }
+        }
         let result = match (new_conversation(&draft.text.get()), self.context.chat) {
             (Some((kind, text)), _) => self.start_conversation(kind, text),
             (None, Some(_)) => return draft.submit(None),
@@ -65,6 +78,25 @@ impl Sending {
         if let Err(problem) = result {
             draft.problem.set(Some(problem));
         }
+    }
+
+    fn carry_out(self, command: OwnCommand) -> Result<(), Problem> {
+        let context = self.context;
+        let catalog = context.catalog.get();
+        match (command, context.chat) {
+            (OwnCommand::Clear(_), Some(_)) if context.state.read().turn.is_some() => {
+                return Err(Problem::StillRunning);
+            }
+            (OwnCommand::Clear(_), Some(chat)) => context.draft.enqueue(Request::Clear(chat)),
+            (OwnCommand::Clear(_), None) => {}
+            (OwnCommand::Plan(_), _) => context.choose_access(Access::Plan),
+            (OwnCommand::Model(""), _) => context.menus.model.set(true),
+            (OwnCommand::Model(name), _) => {
+                let unknown = || Problem::UnknownModel { name: name.into() };
+                context.choose_model(catalog.find_model(name).ok_or_else(unknown)?.id.clone());
+            }
+        }
+        Ok(())
     }
 
     /// With a `kind`, the agent is the built-in one, whichever the composer shows.
@@ -116,10 +148,8 @@ impl Sending {
         }
         let mut chat = self.new_chat(Some(kind))?;
         let mut draft = Draft {
-            id: MessageId::random(),
-            text: text.to_owned(),
             attachments: store.attachments(),
-            quote: None,
+            ..Draft::new(MessageId::random(), text.to_owned())
         };
         if let Some((last_chat, last)) = self.attempt.get_value()
             && (last_chat.discuss, &last.text, &last.attachments)

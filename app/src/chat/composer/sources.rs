@@ -35,7 +35,7 @@ pub async fn list_commands(context: ChatContext) -> Result<Vec<Command>, ApiErro
     }
 }
 
-pub fn own_commands(i18n: I18n) -> [Command; 2] {
+pub fn own_commands(i18n: I18n) -> [Command; 5] {
     let command = |name: &str, description: &str| Command {
         name: name.to_owned(),
         description: description.to_owned(),
@@ -43,6 +43,9 @@ pub fn own_commands(i18n: I18n) -> [Command; 2] {
     [
         command("new chat", t_string!(i18n, chat.suggest.new_chat)),
         command("new discuss", t_string!(i18n, chat.suggest.new_discuss)),
+        command("clear", t_string!(i18n, chat.suggest.clear)),
+        command("model", t_string!(i18n, chat.suggest.model)),
+        command("plan", t_string!(i18n, chat.suggest.plan)),
     ]
 }
 

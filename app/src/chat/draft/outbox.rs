@@ -5,7 +5,8 @@
 //! overtake the message that it is meant for, and a message the mode that it is meant to run in.
 
 use berth_model::{
-    Access, AgentId, ChatId, Draft, Field, MessageId, NewChat, Problem, limits, validate,
+    Access, AgentId, BotId, ChatId, Draft, Field, LastChoices, MessageId, NewChat, Problem,
+    ProjectId, limits, validate,
 };
 use leptos::{prelude::*, task::spawn_local};
 use serde::{Deserialize, Serialize};
@@ -31,6 +32,9 @@ pub enum Request {
     SetAccess(ChatId, Access),
     SetModel(ChatId, String),
     SetEffort(ChatId, String),
+    SwitchAgent(ChatId, AgentId),
+    Clear(ChatId),
+    Remember(BotId, ProjectId, LastChoices),
     /// An agent's model, and the level that was chosen for it before a chat began.
     RememberEffort(AgentId, String, String),
 }
@@ -43,10 +47,9 @@ impl DraftStore {
             return self.problem.set(Some(problem));
         }
         let draft = Draft {
-            id: MessageId::random(),
-            text,
             attachments: untrack(|| self.attachments()),
             quote: self.quote.get_untracked(),
+            ..Draft::new(MessageId::random(), text)
         };
         self.post(draft, start);
         self.clear();
@@ -54,13 +57,7 @@ impl DraftStore {
 
     /// Sends a message of its own, and leaves the field alone.
     pub fn say(self, text: String) {
-        let draft = Draft {
-            id: MessageId::random(),
-            text,
-            attachments: Vec::new(),
-            quote: None,
-        };
-        self.post(draft, None);
+        self.post(Draft::new(MessageId::random(), text), None);
     }
 
     fn post(self, draft: Draft, start: Option<NewChat>) {
@@ -134,10 +131,15 @@ impl DraftStore {
                 // An earlier attempt may have arrived, so the message keeps its id until after sign-in.
                 (Some(Problem::SignedOut), _) => return self.problem.set(Some(Problem::SignedOut)),
                 (Some(_), Request::Send(message)) if self.outgoing(message).is_none() => {}
-                (problem, Request::Stop | Request::RememberEffort(..)) => self.problem.set(problem),
+                (problem, Request::Stop | Request::Remember(..) | Request::RememberEffort(..)) => {
+                    self.problem.set(problem)
+                }
                 // The messages behind the refused request relied on it, so they return to the field.
                 (problem, _) => {
                     self.take_back();
+                    self.requests
+                        .write_value()
+                        .retain(|it| !matches!(it, Request::Remember(..)));
                     self.problem.set(problem);
                 }
             }
@@ -155,6 +157,11 @@ impl DraftStore {
             Request::SetAccess(chat, access) => api::set_access(chat, access).await,
             Request::SetModel(chat, model) => api::set_model(chat, model).await,
             Request::SetEffort(chat, effort) => api::set_effort(chat, effort).await,
+            Request::SwitchAgent(chat, agent) => api::switch_agent(chat, agent).await,
+            Request::Clear(chat) => api::clear_context(chat).await,
+            Request::Remember(bot, project, choices) => {
+                api::remember_choices(bot, project, choices).await
+            }
             Request::RememberEffort(agent, model, effort) => {
                 api::remember_effort(agent, model, effort).await
             }

@@ -8,7 +8,7 @@ use leptos::prelude::*;
 use crate::{
     chat::context::use_chat_context,
     i18n::{t_string, use_i18n},
-    ui::{Show, Spinner, effect, maybe},
+    ui::{Show, Spinner, effect, keyed, maybe},
 };
 
 const SILENCE_SECONDS: u32 = 5;
@@ -23,6 +23,7 @@ fn doing(state: &ChatState) -> Option<Doing> {
     match &state.turn {
         // The Approval needed panel already says what the turn waits for.
         _ if !state.approvals.is_empty() => None,
+        _ if state.is_waiting() => None,
         Some(turn) if turn.phase == Phase::Starting && state.agent_live => {
             Some(Doing::Turn(Phase::Answering))
         }
@@ -70,6 +71,7 @@ pub fn Activity(heard_at: StoredValue<f64>) -> impl IntoView {
             Doing::Turn(Phase::Starting) => t_string!(i18n, chat.phase.starting),
             Doing::Turn(Phase::Answering) => t_string!(i18n, chat.phase.working),
             Doing::Turn(Phase::Retrying { .. }) => t_string!(i18n, chat.phase.retrying),
+            Doing::Turn(Phase::Waiting { .. }) => return None,
             Doing::Turn(Phase::Stopping) => t_string!(i18n, chat.phase.stopping),
             Doing::Background => t_string!(i18n, chat.phase.background),
         };
@@ -81,7 +83,12 @@ pub fn Activity(heard_at: StoredValue<f64>) -> impl IntoView {
         }
         _ => None,
     };
+    let wait = move || match &context.state.read().turn.as_ref()?.phase {
+        Phase::Waiting { cause, until } => Some((cause.clone(), *until)),
+        _ => None,
+    };
     view! {
+        {keyed(wait, |(cause, until)| super::waiting::waiting(cause, until))}
         <div class="activity">
             <Show when=move || doing.with(Option::is_some)><Spinner /></Show>
             <span role="status">{words}</span>

@@ -14,7 +14,7 @@ use crate::{
     },
     review,
     shell::use_shell,
-    ui::{CopyButton, Icon, IconButton, maybe},
+    ui::{CopyButton, Icon, IconButton, keyed, maybe},
     wording::tr,
 };
 
@@ -137,6 +137,13 @@ fn actions(store: FeedStore, index: usize, message: NodeRef<Div>) -> AnyView {
         context.draft.quote.set(Some(quote));
         context.focus_field();
     };
+    // Of the message that begins a turn, and of the answer that ends one.
+    let turn = move || {
+        let turn = store
+            .turn_at(index)
+            .or_else(|| store.turn_ended_after(index))?;
+        (!context.is_discussion() && context.can_return_to(turn)).then_some(turn)
+    };
     view! {
         // Pressing a button would otherwise clear the selection that Quote is after.
         <div class="message-actions" on:mousedown=|event: ev::MouseEvent| event.prevent_default()>
@@ -152,6 +159,10 @@ fn actions(store: FeedStore, index: usize, message: NodeRef<Div>) -> AnyView {
                 <Icon name=Icon::Quote />
             </button>
             {store.turn_at(index).map(review::rewind_button)}
+            {keyed(turn, move |turn| match store.peek(index, |entry| entry.kind.clone()) {
+                EntryKind::User { message, .. } => (review::redo_buttons(turn, message), review::fork_button(turn)).into_any(),
+                _ => review::fork_button(turn),
+            })}
         </div>
     }
     .into_any()

@@ -4,7 +4,7 @@ use berth_model::{EntryKind, Notice, Stop, StopReason};
 use leptos::prelude::*;
 
 use crate::{
-    BotTab, Route,
+    BotTab, Route, SettingsTab,
     chat::{
         composer::{button, link},
         context::use_chat_context,
@@ -14,6 +14,7 @@ use crate::{
     i18n::use_i18n,
     paths::at,
     review,
+    settings::moment::dated,
     ui::{Icon, Note, Tone, maybe},
     wording::{notice_text, stop_text, tr},
 };
@@ -55,6 +56,24 @@ pub fn outcome(store: FeedStore, index: usize) -> AnyView {
         EntryKind::Notice(Notice::Compacted) => {
             return remark(Icon::Minimize2, tr!(chat.notice.compacted));
         }
+        EntryKind::Notice(Notice::LimitReached { until }) => {
+            // Until the turn goes on, the wait right below says the same.
+            let state = use_chat_context().state;
+            let is_past = Memo::new(move |_| !(store.is_last(index) && state.read().is_waiting()));
+            let words = dated(tr!(chat.notice.limit_reached), until.into());
+            return maybe(move || is_past.get().then(|| remark(Icon::Clock, words)));
+        }
+        EntryKind::Notice(notice @ Notice::OlderAgent { .. }) => {
+            return warning((move || notice_text(i18n.get_locale(), &notice)).into_any());
+        }
+        EntryKind::Notice(
+            notice @ (Notice::WentBack { .. }
+            | Notice::Cleared
+            | Notice::Switched { .. }
+            | Notice::Forked { .. }),
+        ) => {
+            return view! { <p class="turning-point"><span>{move || notice_text(i18n.get_locale(), &notice)}</span></p> }.into_any();
+        }
         EntryKind::Notice(notice) => {
             Signal::derive(move || notice_text(i18n.get_locale(), &notice))
         }
@@ -72,7 +91,15 @@ fn warning(words: AnyView) -> AnyView {
         .into_any()
 }
 
-fn stopped(Stop { reason, detail }: Stop, store: FeedStore, index: usize) -> AnyView {
+fn stopped(
+    Stop {
+        reason,
+        detail,
+        resets_at,
+    }: Stop,
+    store: FeedStore,
+    index: usize,
+) -> AnyView {
     let i18n = use_i18n();
     let words = Signal::derive(move || stop_text(i18n.get_locale(), reason));
     if reason == StopReason::Completed {
@@ -89,6 +116,7 @@ fn stopped(Stop { reason, detail }: Stop, store: FeedStore, index: usize) -> Any
             <Icon name=Icon::TriangleAlert />
             <div>
                 <p><span class="visually-hidden">{tr!(chat.feed.warning)}" "</span>{words}</p>
+                {resets_at.map(|at| view! { <p>{dated(tr!(chat.wait.resets), at.into())}</p> })}
                 {detail}
                 {maybe(move || is_last.get().then(|| next_steps(reason, store.unanswered_before(index))))}
             </div>
@@ -113,6 +141,9 @@ fn next_steps(reason: StopReason, has_returned: Option<bool>) -> AnyView {
             | RateLimit
             | Quota
             | Network
+            | Overloaded
+            | Budget
+            | Unpriced
             | Provider
             | OutputLimit
             | Crashed
@@ -143,7 +174,13 @@ fn next_steps(reason: StopReason, has_returned: Option<bool>) -> AnyView {
             Route::Bot(context.bot, BotTab::Workspace),
         ),
         OutOfMemory => limits(BotTab::Workspace),
-        ModelUnavailable | Provider => open(tr!(chat.next.model), context.menus.model),
+        ModelUnavailable | Provider | Overloaded => open(tr!(chat.next.model), context.menus.model),
+        Budget => open(tr!(chat.next.budget), context.menus.usage),
+        Unpriced => (
+            open(tr!(chat.next.change_budget), context.menus.usage),
+            link(tr!(chat.next.price), Route::Settings(SettingsTab::Usage)),
+        )
+            .into_any(),
         AccessUnavailable => open(tr!(chat.next.access), context.menus.access),
         // The composer offers the levels for as long as the choice is missing.
         EffortUnavailable

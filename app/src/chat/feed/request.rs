@@ -124,7 +124,9 @@ fn card(icon: Icon, title: Signal<String>, verdict: Signal<String>, body: AnyVie
 fn verdict(outcome: &Outcome) -> Signal<String> {
     match outcome {
         Outcome::Answered(Answer::AllowOnce | Answer::Reply(_)) => tr!(chat.verdict.allowed_once),
-        Outcome::Answered(Answer::AllowAlways) => tr!(chat.verdict.allowed_for_bot),
+        Outcome::Answered(Answer::AllowAlways | Answer::AllowPatterns(_)) => {
+            tr!(chat.verdict.allowed_for_bot)
+        }
         Outcome::Answered(Answer::Deny { .. }) => tr!(chat.verdict.denied),
         Outcome::Allowed => tr!(chat.verdict.allowed),
         Outcome::Refused => tr!(chat.verdict.refused),

@@ -120,6 +120,7 @@ fn setup_token(agent: Agent, token: RwSignal<String>) -> AnyView {
         <Labelled label=tr!(problem.field.token) help=tr!(agents.token_help)>
             {secret_input(token, saved, "sk-ant-oat…")}
         </Labelled>
+        <Note>{tr!(agents.token_terms)}</Note>
         {forget(agent, SetupMode::Oauth, saved, tr!(agents.token_saved), tr!(agents.remove_token))}
     }
     .into_any()

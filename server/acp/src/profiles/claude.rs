@@ -87,6 +87,8 @@ fn prepare(context: &Context) -> Preparation {
         // By default it deletes sessions after 30 days.
         "cleanupPeriodDays": 3650,
         "disableAutoMode": "disable",
+        // Otherwise WebFetch first calls Anthropic's own host, about which the person would be asked.
+        "skipWebFetchPreflight": true,
         // Attachments and saved tool output lie outside the project, and Read-only refuses requests.
         "permissions": { "defaultMode": "default", "allow": ["Read(//**)"] },
     });
@@ -105,7 +107,8 @@ fn prepare(context: &Context) -> Preparation {
     );
     preparation.set("CLAUDE_CONFIG_DIR", "/tmp/berth/claude");
     preparation.set("CLAUDE_CODE_ENABLE_TODO_TOOLS", 1);
-    // By default it retries for three minutes.
+    preparation.set("CLAUDE_CODE_DISABLE_CRON", 1);
+    // By default it retries for three minutes. The chat's own wait is visible, and outlasts a restart.
     preparation.set("CLAUDE_CODE_MAX_RETRIES", 3);
     // By default it saves a prompt up to 100 ms after it has sent it, and a kill would lose it.
     preparation.set("CLAUDE_CODE_EAGER_FLUSH", 1);
@@ -132,8 +135,12 @@ fn prepare(context: &Context) -> Preparation {
 fn session_meta(context: &Context) -> Value {
     let mut options = json!({
         "allowDangerouslySkipPermissions": false,
-        // These would change the mode or the folder behind the user's back.
-        "disallowedTools": ["EnterPlanMode", "EnterWorktree", "ExitWorktree"],
+        "disallowedTools": [
+            // These would change the mode or the folder behind the user's back.
+            "EnterPlanMode", "EnterWorktree", "ExitWorktree",
+            // What these plan would be lost with the process.
+            "ScheduleWakeup", "CronCreate", "CronDelete", "CronList", "RemoteTrigger",
+        ],
         "settingSources": ["user", "project", "local"],
         "strictMcpConfig": context.read_only,
     });

@@ -81,12 +81,9 @@ permissions.berth-asking.extends = ":read-only"
 permissions.berth-asking.filesystem = { "/tmp/berth/tmp" = "write", "/home/agent/.cache/go-build" = "write" }
 "#;
 
-/// The built-in provider would have the server compact a long chat, which compatible servers cannot.
-///
-/// The adapter asks for no reasoning summaries with an API key. It would without
-/// `requires_openai_auth`, but OpenAI then refuses every request of an unverified organization.
-const GATEWAY_PROVIDER: &str = r#"
-model_provider = "berth"
+/// For a compatible server, which can neither search the web nor compact a long chat as OpenAI does.
+/// A session that began under it resumes only under it.
+const OWN_PROVIDER: &str = r#"
 [model_providers.berth]
 name = "Berth"
 requires_openai_auth = true
@@ -97,8 +94,8 @@ stream_max_retries = 3
 fn prepare(context: &Context) -> Preparation {
     let mut preparation = Preparation::wrapped_in(include_str!("codex_home.sh"));
     preparation.file(
-        "/etc/berth/codex-early-output.cjs",
-        include_str!("codex_early_output.cjs"),
+        "/etc/berth/codex-listener.cjs",
+        include_str!("codex_listener.cjs"),
     );
     let mut defaults = DEFAULTS.to_owned();
     if context.read_only {
@@ -126,7 +123,13 @@ fn prepare(context: &Context) -> Preparation {
             if let Some(model) = &routed.model {
                 defaults.insert_str(0, &format!("model = {}\n", json!(model)));
             }
-            defaults += &format!("{GATEWAY_PROVIDER}base_url = {base_url}\n");
+            // Under any provider but the built-in one the adapter asks for reasoning summaries,
+            // and OpenAI then refuses every request of an unverified organization.
+            let provider = match routed.is_vendors {
+                true => format!("openai_base_url = {base_url}"),
+                false => "model_provider = \"berth\"".into(),
+            };
+            defaults += &format!("{provider}{OWN_PROVIDER}base_url = {base_url}\n");
             json!({ "auth_mode": "apikey", "OPENAI_API_KEY": routed.placeholder }).to_string()
         }
         Login::ChatGpt { auth_json } => auth_json.clone(),

@@ -39,6 +39,10 @@ else
     fi
     instructions_in "$own"
 fi
+# A session resumes only under the provider that it began with.
+if grep -qs '^openai_base_url' /etc/codex/config.toml && grep -rqs '"model_provider":"berth"' "$kept/sessions"; then
+    export MODEL_PROVIDER=berth
+fi
 # Codex 0.177 skips the instructions of an untrusted project.
 [ -z "$BERTH_UNTRUSTED_PROJECT" ] || instructions_in "$BERTH_UNTRUSTED_PROJECT"
 
@@ -60,6 +64,6 @@ if [ -f /etc/berth/codex-unnested ]; then
     export BERTH_NODE CODEX_PATH=/tmp/berth/codex-unnested
     install -m 555 /etc/berth/codex-unnested "$CODEX_PATH"
 fi
-export NODE_OPTIONS="--require=/etc/berth/codex-early-output.cjs ${NODE_OPTIONS:-}"
+export NODE_OPTIONS="--require=/etc/berth/codex-listener.cjs ${NODE_OPTIONS:-}"
 unset BERTH_BRIEFING BERTH_AUTH BERTH_UNTRUSTED_PROJECT
 exec "$@"

@@ -8,7 +8,10 @@ use serde_json::Value;
 use super::{Translator, named_parent};
 use crate::calls::Key;
 use crate::requests::Offer;
+use crate::shell::plain_script;
+use crate::tool_call::description;
 
+const KEPT_REASONS: usize = 20;
 const NO_WAY_TO_ALLOW: &str =
     "Berth refused this: the agent offered no way to allow it only once.\n";
 
@@ -55,6 +58,13 @@ impl Translator {
         }
     }
 
+    pub(super) fn note_reason(&mut self, params: &Value) {
+        if let (Some(call), Some(text)) = (params["call"].as_str(), description(&params["text"])) {
+            self.reasons.insert(0, (call.into(), text));
+            self.reasons.truncate(KEPT_REASONS);
+        }
+    }
+
     pub(super) fn permission(&mut self, params: &Value, responder: v1::Responder) {
         let offer = Offer::permission(&params["options"]);
         let Ok(update) = ToolCallUpdate::deserialize(&params["toolCall"]) else {
@@ -65,8 +75,16 @@ impl Translator {
         let key = key_of(session, &update);
         let parent =
             named_parent(session, &params["toolCall"]).unwrap_or(Key::Session(session.into()));
+        let reason = self
+            .reasons
+            .iter()
+            .find(|it| *it.0 == *update.tool_call_id.0)
+            .cloned();
         // The request may leave out what the call said earlier, such as its diff.
         let merged = &mut self.calls.merge(&key, Some(&parent), update, true).merged;
+        if let Some((_, text)) = reason {
+            merged.call.description = Some(text);
+        }
 
         if !offer.can_be_allowed() {
             merged.output.append(NO_WAY_TO_ALLOW);
@@ -79,9 +97,15 @@ impl Translator {
             self.ask(Subject::Plan { markdown }, offer, responder);
         } else {
             let action = Action {
+                // A call that asks for more than its command shows its arguments too.
+                script: (merged
+                    .call
+                    .command
+                    .as_ref()
+                    .filter(|_| merged.call.input.is_none()))
+                .and_then(|line| plain_script(line, &self.project)),
                 call: merged.call.clone(),
-                ordinary_edit: false,
-                in_plan: false,
+                ..Action::default()
             };
             self.show_call(&key, false);
             self.ask(Subject::Action(Box::new(action)), offer, responder);

@@ -1,7 +1,8 @@
 //! A turn's text, its retries and its end.
 
 use agent_client_protocol as acp;
-use berth_model::{Event, Phase, StopReason};
+use berth_model::{Event, Phase, StopReason, Tokens};
+use berth_provider::Used;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
@@ -9,6 +10,8 @@ use super::Translator;
 use crate::options::Category;
 use crate::prose::Prose;
 use crate::{Report, failure, prose::KEPT_BYTES};
+
+const MOST_MODELS: usize = 20;
 
 #[derive(Default)]
 pub struct Turn {
@@ -42,6 +45,9 @@ impl Translator {
 
     pub fn end_turn(&mut self, answer: Result<Value, acp::Error>) {
         let failure = self.turn.failure.take();
+        if let Ok(answer) = &answer {
+            self.report_usage(answer);
+        }
         let stop = match answer {
             Ok(answer) => match (answer["stopReason"].as_str(), failure) {
                 (Some("cancelled"), _) => StopReason::ByUser.into(),
@@ -72,6 +78,40 @@ impl Translator {
             self.reports.push(Report::Withdrawn(id));
         }
         self.reports.push(Report::TurnEnded(stop));
+    }
+
+    /// The two adapters list each model apart, under the service's own name for it.
+    fn report_usage(&mut self, answer: &Value) {
+        let listed = answer["_meta"]["quota"]["model_usage"]
+            .as_array()
+            .into_iter()
+            .flatten();
+        let listed =
+            listed.filter_map(|it| Some((it["model"].as_str()?.to_owned(), &it["token_count"])));
+        let mut models = Vec::from_iter(listed.take(MOST_MODELS));
+        if models.is_empty() {
+            models.push((
+                self.options.current_model().unwrap_or_default(),
+                &answer["usage"],
+            ));
+        }
+        for (model, usage) in models {
+            let count =
+                |names: &[&str]| names.iter().find_map(|it| usage[it].as_u64()).unwrap_or(0);
+            let tokens = Tokens {
+                input: count(&["inputTokens"]),
+                cache_read: count(&["cachedReadTokens", "cachedInputTokens"]),
+                cache_write: count(&["cachedWriteTokens", "cacheWriteInputTokens"]),
+                output: count(&["outputTokens"]),
+            };
+            let used = Used {
+                model,
+                tokens,
+                cost: None,
+            };
+            self.reports
+                .extend((tokens.total() > 0).then_some(Report::Used(used)));
+        }
     }
 
     pub(super) fn say(&mut self, message: Option<&str>, chunk: &str) {

@@ -121,7 +121,7 @@ async fn a_claude_error_is_told_once() {
             -32603,
             "server_error",
             "API Error: 529",
-            StopReason::Provider,
+            StopReason::Overloaded,
         ),
         (
             -32603,

@@ -49,8 +49,7 @@ impl Connection {
             Err(_) => "It did not answer in a minute.".into(),
         };
         let why = format!("{why}\n{}", String::from_utf8_lossy(&locked(&stderr_tail)));
-        let why = conceal(server, why.trim());
-        Err(text::without_middle(&why, ERROR_BYTES))
+        Err(text::without_middle(why.trim(), ERROR_BYTES))
     }
 
     async fn start(
@@ -142,16 +141,4 @@ pub fn explain(error: &anyhow::Error) -> String {
         Some(StreamableHttpError::Client(error)) => text::with_causes(error),
         _ => text::with_causes(transport),
     }
-}
-
-/// An HTTP server's credentials stay with Berth, even if it echoes them without their scheme.
-pub fn conceal(server: &McpServer, text: &str) -> String {
-    let McpServer::Http { headers, .. } = server else {
-        return text.into();
-    };
-    let secrets = headers
-        .iter()
-        .filter_map(|(_, value)| value.split_whitespace().last());
-    // A shorter value is a setting, such as `true`.
-    text::conceal(text, secrets.filter(|secret| secret.len() >= 8))
 }

@@ -1,6 +1,6 @@
 //! What went wrong with a request, and what may help.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use berth_model::{Stop, StopReason};
 use reqwest::{StatusCode, header::HeaderMap};
@@ -24,18 +24,6 @@ const OVERFLOW: [&str; 10] = [
     "maximum prompt length",
     "exceeds the maximum number of tokens",
 ];
-const QUOTA: [&str; 4] = [
-    "credit balance is too low",
-    "insufficient_quota",
-    "insufficient balance",
-    "insufficient credits",
-];
-/// Gemini reports a bad key with status 400, so that too is recognised by its wording.
-const BAD_KEY: [&str; 3] = [
-    "api key not valid",
-    "pass a valid api key",
-    "api_key_invalid",
-];
 const IMAGE: [&str; 3] = ["image", "multimodal", "vision"];
 /// Signed reasoning holds only for one account, and for the instructions that it was made under.
 const STALE_REASONING: [&str; 6] = [
@@ -56,7 +44,7 @@ const UNRENDERABLE: [&str; 4] = [
 /// Groq reports with status 400 that the model wrote a call which it cannot parse.
 const BAD_ANSWER: [&str; 2] = ["tool_use_failed", "output_parse_failed"];
 /// What Messages and Responses call, inside a stream, the errors that have these statuses.
-const NAMED: [(&str, u64); 10] = [
+const NAMED: [(&str, u16); 10] = [
     ("rate_limit_error", 429),
     ("rate_limit_exceeded", 429),
     ("overloaded_error", 529),
@@ -104,16 +92,12 @@ impl Failure {
     }
 
     pub fn of_response(status: StatusCode, headers: &HeaderMap, body: &str) -> Self {
-        let words = match serde_json::from_str(body) {
-            Ok(body) => error_message(&body),
-            Err(_) if body.trim_start().starts_with('<') => String::new(),
-            Err(_) => body.trim().into(),
-        };
-        let detail = match words.as_str() {
-            "" => format!("HTTP {status}"),
-            words => format!("HTTP {}: {words}", status.as_u16()),
-        };
-        Self::classify(status.as_u16().into(), body, detail, retry_after(headers))
+        let now = jiff::Timestamp::now().as_millisecond();
+        let stop = berth_provider::refusal(status.as_u16(), headers, body, now);
+        let pause = stop
+            .resets_at
+            .map(|at| Duration::from_millis(at.saturating_sub(now).max(0) as u64));
+        Self::classify(status.as_u16(), body, stop, pause)
     }
 
     /// An error inside a response that began well.
@@ -121,34 +105,36 @@ impl Failure {
         let error = event.get("error").unwrap_or(event);
         let mut named = NAMED.iter();
         let named = named.find(|(name, _)| error["code"] == *name || error["type"] == *name);
-        let status = error["code"].as_u64().or(named.map(|(_, status)| *status));
-        let status = status.unwrap_or(500);
-        Self::classify(status, &event.to_string(), error_message(event), None)
+        let status = error["code"].as_u64().and_then(|code| code.try_into().ok());
+        let status = status.or(named.map(|(_, status)| *status)).unwrap_or(500);
+        let body = event.to_string();
+        let stop =
+            berth_provider::reason_for(status, &body).because(berth_provider::error_message(event));
+        Self::classify(status, &body, stop, None)
     }
 
-    fn classify(status: u64, body: &str, detail: String, pause: Option<Duration>) -> Self {
+    fn classify(status: u16, body: &str, mut stop: Stop, pause: Option<Duration>) -> Self {
         let body = body.to_lowercase();
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| body.contains(phrase));
-        let (reason, cause) = match status {
-            _ if status == 402 || says(&QUOTA) => (StopReason::Quota, Cause::Lasting),
-            403 if says(&["moderation", "flagged"]) => (StopReason::Refusal, Cause::Lasting),
-            _ if matches!(status, 401 | 403) || says(&BAD_KEY) => {
-                (StopReason::CredentialRejected, Cause::Lasting)
+        let cause = match status {
+            _ if stop.reason == StopReason::RateLimit => Cause::Passing(pause),
+            _ if !matches!(stop.reason, StopReason::Provider | StopReason::Overloaded) => {
+                Cause::Lasting
             }
-            429 => (StopReason::RateLimit, Cause::Passing(pause)),
-            400 | 500 if says(&BAD_ANSWER) => (StopReason::Provider, Cause::Empty),
-            _ if status == 413 || says(&OVERFLOW) => (StopReason::Provider, Cause::Overflow),
-            400 | 404 | 500 if says(&STALE_REASONING) => (StopReason::Provider, Cause::Reasoning),
-            400 | 404 | 415 | 422 | 500 if says(&IMAGE) => (StopReason::Provider, Cause::Image),
-            400 | 422 => (StopReason::Provider, Cause::Refused),
-            500 if says(&UNRENDERABLE) => (StopReason::Provider, Cause::Refused),
-            408 | 500 | 502.. => (StopReason::Provider, Cause::Passing(pause)),
-            _ => (StopReason::Provider, Cause::Lasting),
+            400 | 500 if says(&BAD_ANSWER) => Cause::Empty,
+            _ if status == 413 || says(&OVERFLOW) => Cause::Overflow,
+            400 | 404 | 500 if says(&STALE_REASONING) => Cause::Reasoning,
+            400 | 404 | 415 | 422 | 500 if says(&IMAGE) => Cause::Image,
+            400 | 422 => Cause::Refused,
+            500 if says(&UNRENDERABLE) => Cause::Refused,
+            _ if stop.reason.passes() => Cause::Passing(pause),
+            _ => Cause::Lasting,
         };
-        Self {
-            stop: reason.because(detail),
-            cause,
+        // Some servers give a request that they can never take the status of an outage.
+        if stop.reason.passes() && !matches!(cause, Cause::Passing(_)) {
+            stop = StopReason::Provider.because(stop.detail);
         }
+        Self { stop, cause }
     }
 
     /// Whether a request with other content could be taken.
@@ -178,34 +164,8 @@ impl From<reqwest::Error> for Failure {
         let unsendable = error.is_builder() || error.is_redirect();
         let mut failure = Self::network(text::with_causes(&error.without_url()));
         if unsendable {
-            failure.cause = Cause::Lasting;
+            (failure.stop.reason, failure.cause) = (StopReason::Provider, Cause::Lasting);
         }
         failure
-    }
-}
-
-/// The sentence for people in an error body.
-fn error_message(body: &Value) -> String {
-    // Gemini wraps its error in a list.
-    let body = body.get(0).unwrap_or(body);
-    let error = body.get("error").unwrap_or(body);
-    let places = [&error["message"], &error["detail"], error];
-    let message = places.into_iter().find_map(Value::as_str);
-    // OpenRouter's own message only says that its provider failed.
-    match (message, error["metadata"]["raw"].as_str()) {
-        (Some(message), Some(raw)) => format!("{message}: {raw}"),
-        (Some(message), None) => message.into(),
-        (None, _) => error.to_string(),
-    }
-}
-
-fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let value = headers.get("retry-after")?.to_str().ok()?.trim();
-    match value.parse() {
-        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-        Err(_) => {
-            let time = httpdate::parse_http_date(value).ok()?;
-            Some(time.duration_since(SystemTime::now()).unwrap_or_default())
-        }
     }
 }

@@ -1,8 +1,13 @@
 //! A command in the container. Its output goes to a file there, so a flood costs the server nothing.
 
+use anstream::adapter::strip_str;
+use berth_model::terminal;
 use berth_workspace::{ChildHandle, Failure, Guest, Location, Position};
 
 use super::Fault;
+
+/// Of a longer output, this much of each end is read. Redraws may shrink it to a few lines.
+const READ_BYTES: usize = 2 << 20;
 
 /// Dropping it kills the command, if that still runs.
 pub struct Job {
@@ -50,34 +55,42 @@ impl Job {
         }
     }
 
-    /// The output from `offset` on, with its middle left out if it is longer than `limit`.
+    /// The output from `offset` on as a terminal would leave it, with its middle left out if that
+    /// is longer than `limit`.
     pub async fn excerpt(&self, offset: u64, limit: usize) -> Result<Excerpt, Fault> {
-        let (end, start) = self.read_with_size(offset, limit + 1).await?;
-        if start.len() <= limit {
-            return Ok(Excerpt {
-                text: String::from_utf8_lossy(&start).into_owned(),
-                is_cut: false,
-                end: offset + start.len() as u64,
-            });
-        }
+        let (size, start) = self.read_with_size(offset, READ_BYTES).await?;
         // The file may have grown since its size was taken.
-        let end = end.max(offset + start.len() as u64);
-        // Errors and totals come last.
-        let head = limit / 3;
-        let tail = limit - head;
-        let last = self.read(end - tail as u64, tail).await?;
-        let text = format!(
-            "{}\n[… {} bytes left out. Use read or search on {} for them. …]\n{}",
-            String::from_utf8_lossy(&start[..head]),
-            end - offset - limit as u64,
-            self.path,
-            String::from_utf8_lossy(&last),
+        let read_to = offset + start.len() as u64;
+        let end = if start.len() < READ_BYTES {
+            read_to
+        } else {
+            size.max(read_to)
+        };
+        let tail_from = read_to.max(end.saturating_sub(READ_BYTES as u64));
+        let mut raw = start;
+        if tail_from < end {
+            raw.extend(self.read(tail_from, (end - tail_from) as usize).await?);
+        }
+        let mut text = String::new();
+        terminal::append(
+            &mut text,
+            &strip_str(&String::from_utf8_lossy(&raw)).to_string(),
         );
-        Ok(Excerpt {
-            text,
-            is_cut: true,
-            end,
-        })
+        let is_cut = text.len() > limit || tail_from > read_to;
+        if is_cut {
+            // Errors and totals come last.
+            let head = text.floor_char_boundary(limit / 3);
+            let tail = text
+                .ceil_char_boundary(text.len().saturating_sub(limit - limit / 3))
+                .max(head);
+            let left_out = (tail - head) as u64 + tail_from - read_to;
+            let note = format!(
+                "\n[… {left_out} bytes left out. Use read or search on {} for them. …]\n",
+                self.path
+            );
+            text.replace_range(head..tail, &note);
+        }
+        Ok(Excerpt { text, is_cut, end })
     }
 
     pub async fn discard_output(&self) {

@@ -74,6 +74,10 @@ impl Host for ChatHost {
         Ok(())
     }
 
+    async fn may_spend(&self) -> Result<(), berth_model::Stop> {
+        Ok(())
+    }
+
     fn spent(&self, _: &Model, used: Used) {
         self.bot.spent.lock().unwrap().push(used);
     }

@@ -17,7 +17,7 @@ async fn commands_share_a_container_and_report_their_end() {
     let told = chat
         .shell(r"pwd; cat /tmp/note >&2; printf '\xff\0'; exit 3")
         .await;
-    assert_eq!(told, "/workspace\nkept\n\u{FFFD}\0\n[Exit code 3]");
+    assert_eq!(told, "/workspace\nkept\n\u{FFFD}\n[Exit code 3]");
     assert_eq!(
         chat.wire.next_request().await["params"]["toolCall"]["rawInput"]["command"],
         "cd /tmp; echo kept >note; cat"

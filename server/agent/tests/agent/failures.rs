@@ -53,7 +53,9 @@ async fn a_lasting_failure_has_its_reason_and_never_the_key() {
         );
         request.respond(status, &[("retry-after", "86400")], body.to_string());
         let stop = json!({"reason": reason, "detail": format!("HTTP {status}: {detail}")});
-        assert_eq!(chat.wire.ended().await, stop);
+        let mut ended = chat.wire.ended().await;
+        let resets_at = ended.as_object_mut().unwrap().remove("resets_at");
+        assert_eq!((ended, resets_at.is_some()), (stop, reason == "rate_limit"));
     }
     assert!(chat.wire.meta("retry").is_empty());
 }
@@ -62,15 +64,15 @@ async fn a_lasting_failure_has_its_reason_and_never_the_key() {
 async fn retries_are_visible_and_limited() {
     let mut chat = Chat::new().await;
     let mut request = chat.ask("Go").await;
-    for wait in ["1", "0", "0", "0", "Mon, 01 Jan 2001 00:00:00 GMT"] {
+    for wait in ["1", "0", "Mon, 01 Jan 2001 00:00:00 GMT"] {
         request.respond(503, &[("retry-after", wait)], "<html>");
         request = chat.model.next().await;
     }
     request.respond(429, &[], "Slow down");
     assert_eq!(chat.wire.ended().await["reason"], "rate_limit");
     let retries = chat.wire.meta("retry");
-    assert_eq!(retries[0], "HTTP 503 Service Unavailable (1/5, in 1 s)");
-    assert_eq!(retries[4], "HTTP 503 Service Unavailable (5/5, in 0 s)");
+    assert_eq!(retries[0], "HTTP 503 Service Unavailable (1/3, in 1 s)");
+    assert_eq!(retries[2], "HTTP 503 Service Unavailable (3/3, in 0 s)");
 }
 
 #[tokio::test]

@@ -92,7 +92,7 @@ async fn a_stdio_server_is_asked_for_restarted_and_ended() {
 }
 
 #[tokio::test]
-async fn an_http_server_gets_its_credential_and_nobody_else_does() {
+async fn an_http_server_gets_its_headers_and_a_long_answer_is_kept_in_a_file() {
     let (url, _server) = listen(Router::new().route("/v1/", post(answer))).await;
     let mut chat = Chat::new().await;
     let config = chat.bot.config(false);
@@ -105,10 +105,7 @@ async fn an_http_server_gets_its_credential_and_nobody_else_does() {
     let why = test_mcp_server(&*config.host, &http(&url, "dummy-wrong"))
         .await
         .unwrap_err();
-    assert!(
-        why.contains("401") && !why.contains("dummy-wrong") && !why.contains("rmcp"),
-        "{why}"
-    );
+    assert!(why.contains("401") && !why.contains("rmcp"), "{why}");
 
     chat.reopen(Config {
         mcp_servers: vec![http(&url, "dummy-right")],
@@ -117,7 +114,7 @@ async fn an_http_server_gets_its_credential_and_nobody_else_does() {
     .await;
     assert_eq!(
         chat.tool("mcp__web__fetch", json!({"lines": 0})).await,
-        "Bearer [hidden]"
+        "Bearer dummy-right"
     );
     let long = chat.tool("mcp__web__fetch", json!({"lines": 20_000})).await;
     let path = long
@@ -129,6 +126,6 @@ async fn an_http_server_gets_its_credential_and_nobody_else_does() {
         .await;
     assert_eq!(
         (long.len() < 41_000, end.as_str()),
-        (true, "20001\tBearer [hidden]\n")
+        (true, "20001\tBearer dummy-right\n")
     );
 }

@@ -35,10 +35,10 @@ impl Chat {
         }
         self.run(Effect::RecordAnswer(user, subject.clone(), answer.clone()));
         self.settle(approval, Outcome::Answered(answer.clone()));
-        match (subject, answer) {
-            (subject, Answer::AllowAlways) => self.rules.extend(subject.rule()),
+        self.rules.extend(subject.rules_saved_by(&answer));
+        match answer {
             _ if leaves_plan => self.set_access(self.state.access_after_plan),
-            (_, Answer::Deny { comment }) if !comment.is_empty() => self.pass_on(comment),
+            Answer::Deny { comment } if !comment.is_empty() => self.pass_on(comment),
             _ => {}
         }
         self.settle_by_policy();
@@ -70,7 +70,8 @@ impl Chat {
 
     /// Takes up a turn that waited for a person with no process, once all is answered.
     pub(super) fn go_on_answered(&mut self) {
-        if !self.has_process() && self.state.turn.is_some() && self.state.approvals.is_empty() {
+        let is_due = self.state.turn.is_some() && !self.state.is_waiting();
+        if !self.has_process() && is_due && self.state.approvals.is_empty() {
             self.notify(Notice::Resumed);
             self.drive();
         }

@@ -33,6 +33,9 @@ impl Chat {
     pub(super) fn set_model(&mut self, model: String) {
         self.choose(|choices| choices.model = Some(model));
         self.send_returned(StopReason::ModelUnavailable);
+        // Limits and outages are often those of one model.
+        self.resume.trouble = None;
+        self.stop_waiting();
     }
 
     pub(super) fn set_effort(&mut self, effort: String) {

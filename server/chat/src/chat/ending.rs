@@ -36,6 +36,8 @@ pub enum EndReason {
     /// As for Stop, and this person's messages do not return to the queue.
     Dismissed(UserId),
     Failed(Stop),
+    /// The same for a failure that passes, so that the turn waits.
+    Unavailable(Stop),
     /// The plan is carried out by a process that can write, so the answer waits for this one's end.
     PlanApproved(UserId, ApprovalId),
     /// This mode needs another process, and is logged only when the old one is gone.
@@ -58,13 +60,15 @@ impl EndReason {
 
     /// Whether the agent's requests stay, to be answered for the next process. An outdated process's belong to an earlier turn.
     fn keeps_requests(&self) -> bool {
-        !self.ends_turn() && *self != Self::Outdated
+        !self.ends_turn() && !matches!(self, Self::Outdated | Self::Unavailable(_))
     }
 
     pub fn activity(&self) -> &'static str {
         match self {
             Self::Stopped | Self::Dismissed(_) => "ending the agent for Stop",
-            Self::Failed(_) | Self::SessionLost | Self::Lost => "ending the agent after a failure",
+            Self::Failed(_) | Self::Unavailable(_) | Self::SessionLost | Self::Lost => {
+                "ending the agent after a failure"
+            }
             Self::Access(_) | Self::PlanApproved(..) => "ending the agent for a new access mode",
             Self::Restart(_) | Self::Outdated => "ending the agent to restart it",
             Self::Idle | Self::Quiesced => "ending the idle agent",
@@ -85,7 +89,10 @@ impl Chat {
         if stop.reason == StopReason::CredentialRejected && !self.is_ending_process() {
             self.run(Effect::MarkCredentialRejected);
         }
-        self.end_process(EndReason::Failed(stop));
+        match stop.reason.passes() && self.state.turn.is_some() {
+            true => self.end_process(EndReason::Unavailable(stop)),
+            false => self.end_process(EndReason::Failed(stop)),
+        }
     }
 
     /// If the process is ending already, the first reason stands.
@@ -142,6 +149,8 @@ impl Chat {
         let reason = match (&self.state.turn, outage) {
             (Some(turn), _) if turn.phase == Phase::Stopping => EndReason::Stopped,
             (Some(_), _) if waits_for_person => return,
+            // Nothing was under way, so this is no interruption.
+            (Some(_), _) if self.state.is_waiting() => EndReason::Idle,
             (Some(_), Outage::Storage) => EndReason::Failed(StopReason::Storage.into()),
             (Some(_), Outage::Restart) => {
                 // A power cut may have taken the record that these were sent.
@@ -181,11 +190,16 @@ impl Chat {
         let stops_background = match reason {
             EndReason::Stopped => !had_turn && was_live,
             EndReason::Access(_) | EndReason::Restart(_) => had_work && !is_cut,
-            EndReason::Outdated | EndReason::Quiesced => had_work,
+            EndReason::Outdated | EndReason::Quiesced | EndReason::Unavailable(_) => had_work,
             _ => false,
         };
         if stops_background {
             self.notify(Notice::BackgroundStopped);
+            if self.state.is_waiting() {
+                self.owe(Content::Aside(
+                    "Your background commands were ended meanwhile.".into(),
+                ));
+            }
         }
 
         match reason {
@@ -195,6 +209,7 @@ impl Chat {
                 self.unqueue_all_of(user);
             }
             EndReason::PlanApproved(user, id) => drop(self.answer(user, id, Answer::AllowOnce)),
+            EndReason::Unavailable(stop) if goes_on => self.wait_or_close(stop),
             EndReason::Failed(stop) if had_turn => self.close_turn(stop),
             EndReason::Failed(stop) => self.notify(Notice::AgentFailed(stop)),
             EndReason::Access(access) => {

@@ -25,7 +25,7 @@ impl Chat {
     /// After a turn an open call does not hold the agent for ever, since an agent may forget to close one.
     pub(super) fn idle_deadline(&self) -> Option<Duration> {
         let is_idle = match self.process {
-            Process::Live(_) if self.state.turn.is_none() => true,
+            Process::Live(_) if self.state.turn.is_none() || self.state.is_waiting() => true,
             Process::Live(_) => self.awaited_answers() > 0 && !self.has_unasked_calls(),
             _ => false,
         };

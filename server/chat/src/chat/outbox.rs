@@ -1,8 +1,8 @@
 //! What the agent has yet to be told, and what shows that it has been.
 
-use std::mem::replace;
+use std::{mem::replace, ops::Range};
 
-use berth_model::{Event, Notice, Stop, StopReason};
+use berth_model::{Event, Notice, Seq, Stop, StopReason};
 
 use super::Chat;
 use crate::{
@@ -49,8 +49,23 @@ impl Chat {
         outbox.any(|delivery| delivery.content.needs_prompt())
     }
 
-    /// The whole outbox.
+    /// The place in the outbox of a slash command that is next. The rest waits for a later prompt.
+    pub(super) fn lone_command(&self) -> Option<usize> {
+        let outbox = &self.resume.outbox;
+        let next = outbox.iter().position(|it| it.content.needs_prompt())?;
+        let is_new = outbox[next].stage == Stage::Unsent;
+        matches!(&outbox[next].content, Content::Message(_, it) if it.is_command && is_new)
+            .then_some(next)
+    }
+
+    /// The whole outbox, or else a lone command.
     pub(super) fn next_prompt(&self) -> Vec<Part> {
+        if let Some(Content::Message(_, command)) = self
+            .lone_command()
+            .map(|at| &self.resume.outbox[at].content)
+        {
+            return vec![Part::Message(command.clone())];
+        }
         let mut parts = Vec::new();
         let mut stretches = Vec::new();
         let mut transcript_from = None;
@@ -76,6 +91,19 @@ impl Chat {
             let ends = message_events.into_iter().chain([self.head + 1]);
             stretches = Vec::from_iter(ends.map(|end| replace(&mut from, end + 1)..end));
         }
+        for abandoned in &self.state.abandoned {
+            let around = |it: Range<Seq>| {
+                [
+                    it.start..it.end.min(abandoned.start),
+                    it.start.max(abandoned.end + 1)..it.end,
+                ]
+            };
+            stretches = stretches
+                .into_iter()
+                .flat_map(around)
+                .filter(|it| !it.is_empty())
+                .collect();
+        }
         if !stretches.is_empty() {
             parts.insert(0, Part::Transcript(stretches));
         }
@@ -96,6 +124,9 @@ impl Chat {
         let outbox = &mut self.resume.outbox;
         if outbox.extract_if(.., |it| it.stage == stage).count() > 0 {
             self.resume.session = Some(self.work.session.clone());
+            if std::mem::take(&mut self.resume.must_fork) {
+                self.resume.cursor = None;
+            }
         }
     }
 
@@ -110,7 +141,8 @@ impl Chat {
                 self.confirm(Stage::Steered);
             }
             Some(
-                RateLimit | Quota | Network | Provider | OutputLimit | Refusal | CredentialRejected,
+                RateLimit | Quota | Network | Overloaded | Provider | OutputLimit | Refusal
+                | CredentialRejected,
             ) if self.traits.keeps_failed_prompts => self.confirm_prompt(),
             Some(_) => {}
         }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use berth_model::{
-    Event, Notice, Phase, Seq, Stop, StopReason, Subject, ToolCall, UserId, Watchdog,
+    Event, Notice, Phase, Seq, Stop, StopReason, Subject, Timestamp, ToolCall, UserId, Watchdog,
 };
 
 use super::{
@@ -12,10 +12,7 @@ use super::{
     idle::WorkCheck,
     requests::Request,
 };
-use crate::{
-    Effect,
-    resume::{Content, Stage},
-};
+use crate::{Effect, resume::Stage};
 
 pub enum Process {
     None,
@@ -70,6 +67,14 @@ pub struct Work {
     pub authors: Vec<UserId>,
     pub active_at: Duration,
     pub check: WorkCheck,
+    /// How the last model request failed and when, unless one has succeeded since.
+    pub refusal: Option<(Stop, Duration)>,
+    /// The latest that a refusal named. A request to another model may succeed meanwhile.
+    pub limit_resets_at: Option<Timestamp>,
+    /// How many of the model's answers are on their way.
+    pub model_streams: u32,
+    /// One has begun since the prompt, and since its last call.
+    pub model_has_answered: bool,
 }
 
 impl Cancel {
@@ -100,6 +105,7 @@ impl Chat {
         match &self.process {
             Process::Ending(ending) => ending.reason.activity(),
             _ if !self.state.approvals.is_empty() => "waiting for a person's answer",
+            _ if self.state.is_waiting() => "waiting for an outage or a limit to pass",
             Process::None | Process::Retired => "at rest",
             _ if (self.state.turn.as_ref()).is_some_and(|turn| turn.phase == Phase::SettingUp) => {
                 "waiting for the project's set-up"
@@ -125,7 +131,7 @@ impl Chat {
     /// Takes the next step towards the running turn's next prompt, unless something else has to come first.
     pub(super) fn drive(&mut self) {
         match self.process {
-            _ if self.state.turn.is_none() => {}
+            _ if self.state.turn.is_none() || self.state.is_waiting() => {}
             // A request that has outlived its process is answered before another starts.
             Process::None if self.state.approvals.is_empty() => {
                 self.process = Process::Launching;
@@ -134,6 +140,8 @@ impl Chat {
                 self.run(Effect::Launch {
                     access: self.state.choices.access,
                     resume: self.resume.session.clone(),
+                    fork_at: self.resume.cursor.clone().filter(|_| self.resume.must_fork),
+                    after_wait: false,
                     snapshot: self.snapshot(),
                 });
             }
@@ -167,8 +175,8 @@ impl Chat {
 
     /// The next prompt carries the transcript instead.
     pub(super) fn forget_session(&mut self) {
-        if self.resume.session.take().is_some() {
-            self.owe(Content::Transcript(1));
+        if self.resume.session.is_some() {
+            self.start_from_transcript();
             self.notify(Notice::SessionLost);
         }
     }
@@ -197,9 +205,16 @@ impl Chat {
                 self.watchdog.get_or_insert(watchdog);
                 notices.into_iter().for_each(|notice| self.notify(notice));
                 self.show_phase(Phase::Answering);
-                for delivery in &mut self.resume.outbox {
-                    delivery.stage = Stage::Prompted;
+                let only = self.lone_command();
+                for (place, delivery) in self.resume.outbox.iter_mut().enumerate() {
+                    if only.is_none_or(|only| only == place) {
+                        delivery.stage = Stage::Prompted;
+                    }
                 }
+                if !self.resume.must_fork {
+                    self.resume.cursor = None;
+                }
+                (self.work.refusal, self.work.model_has_answered) = (None, false);
                 self.work.calls.clear();
                 self.process = Process::Live(Prompt::Sent(None));
                 self.run(Effect::Prompt);

@@ -102,6 +102,7 @@ impl Chat {
                 self.set_stage(id, Stage::Offered);
                 self.run(Effect::Steer(message));
             }
+            _ if self.state.is_waiting() => self.stop_waiting(),
             // The turn waits for answers that no process is left to take.
             Process::None => {
                 self.withdraw(|_| true);

@@ -7,7 +7,7 @@ use super::{
     ending::EndReason,
     process::{Cancel, Process, Prompt},
 };
-use crate::Report;
+use crate::{Report, resume::Stage};
 
 impl Chat {
     pub(super) fn take_report(&mut self, report: Report) {
@@ -16,7 +16,7 @@ impl Chat {
         }
         self.note_activity();
         match report {
-            Report::Event(Event::Phase(phase)) => self.show_phase(phase),
+            Report::Event(Event::Phase(Phase::Retrying { detail })) => self.show_retry(detail),
             Report::Event(event) => self.take_event(event),
             Report::OptionsChanged => self.configure(),
             Report::Request(id, subject) => self.requested(id, subject),
@@ -26,18 +26,51 @@ impl Chat {
                 self.end_process(EndReason::SessionLost);
                 self.stop_waiting_for_cancel();
             }
-            Report::ModelRetrying { detail } => {
+            Report::Cursor(cursor) => self.note_cursor(cursor),
+            Report::ModelRefused(stop) => {
                 self.note_model_request();
-                self.show_phase(Phase::Retrying { detail });
+                if stop.reason.passes() {
+                    self.show_retry(stop.detail.clone());
+                }
+                self.work.limit_resets_at = stop.resets_at.or(self.work.limit_resets_at);
+                self.work.refusal = Some((stop, self.now));
+            }
+            Report::ModelStreams(true) => {
+                self.work.model_streams += 1;
+                (self.work.refusal, self.work.model_has_answered) = (None, true);
+            }
+            Report::ModelStreams(false) => {
+                self.work.model_streams = self.work.model_streams.saturating_sub(1);
             }
             Report::ModelFailed(stop) => {
                 self.note_model_request();
-                self.fail(stop);
+                if !self.state.is_waiting() || !stop.reason.passes() {
+                    self.fail(stop);
+                }
             }
             Report::Exited(stop) => {
-                self.fail(stop);
+                match self.state.is_waiting() {
+                    true => self.end_process(EndReason::Idle),
+                    false => self.fail(stop),
+                }
                 self.stop_waiting_for_cancel();
             }
+        }
+    }
+
+    /// Background work may go on trying while the turn waits.
+    fn show_retry(&mut self, detail: String) {
+        if !self.state.is_waiting() {
+            self.show_phase(Phase::Retrying { detail });
+        }
+    }
+
+    /// It names a place in the live session, which is of use only if that holds the whole prompt.
+    fn note_cursor(&mut self, cursor: String) {
+        let is_whole = (self.resume.outbox.iter()).all(|it| it.stage != Stage::Prompted);
+        let is_ours = self.resume.session.as_ref() == Some(&self.work.session);
+        if is_whole && is_ours && !self.resume.must_fork {
+            self.resume.cursor = Some(cursor);
         }
     }
 
@@ -55,6 +88,9 @@ impl Chat {
                 // A subagent's call may belong to an earlier prompt.
                 if call.parent.is_none() {
                     self.heard_model();
+                    // Words alone are no progress: an answer may break off every time.
+                    (self.resume.trouble, self.work.refusal) = (None, None);
+                    self.work.model_has_answered = false;
                 }
                 self.work.calls.push(call.clone());
             }
@@ -78,7 +114,8 @@ impl Chat {
             }
             _ => {}
         }
-        let alarm = (self.watchdog.as_mut()).and_then(|watchdog| watchdog.observe(&event));
+        let now = self.now;
+        let alarm = (self.watchdog.as_mut()).and_then(|watchdog| watchdog.observe(&event, now));
         // A flood would go on for as long as its process takes to end.
         if alarm.is_some() && self.is_ending_process() && !matches!(event, Event::ToolUpdated(_)) {
             return;

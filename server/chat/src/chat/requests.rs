@@ -2,8 +2,8 @@
 //! pushes and secrets. The mode and the rules decide each in its turn, or put it to a person.
 
 use berth_model::{
-    Access, Action, Approval, ApprovalId, Attachment, Decision, Event, Outcome, Subject, ToolKind,
-    ToolStatus, Verdict,
+    Access, Action, Approval, ApprovalId, Attachment, Decision, Event, Outcome, RefUpdate, Subject,
+    ToolKind, ToolStatus, Verdict,
 };
 
 use super::Chat;
@@ -51,15 +51,14 @@ impl Chat {
                 Stage::Examined
             }
             Subject::Action(action) => {
-                let call = &action.call;
-                let is_edit = call.kind.changes_files() && call.command.is_none();
+                let edited_paths = match &action.script {
+                    Some(script) => script.files.clone(),
+                    None if is_edit(action) => action.call.paths.clone(),
+                    None => Vec::new(),
+                };
                 self.run(Effect::Examine {
                     id,
-                    edited_paths: if is_edit {
-                        call.paths.clone()
-                    } else {
-                        Vec::new()
-                    },
+                    edited_paths,
                     snapshot: self.snapshot(),
                 });
                 Stage::Examining
@@ -69,12 +68,16 @@ impl Chat {
         self.decide_in_order();
     }
 
-    pub(super) fn examined(&mut self, id: ApprovalId, ordinary_edit: bool) {
+    pub(super) fn examined(&mut self, id: ApprovalId, is_ordinary: bool) {
         if let Some(request) = self.work.requests.iter_mut().find(|it| it.id == id) {
             request.stage = Stage::Examined;
             if let Subject::Action(action) = &mut request.subject {
-                action.ordinary_edit = ordinary_edit;
+                action.ordinary_edit = is_ordinary && is_edit(action);
+                action
+                    .script
+                    .take_if(|it| !it.files.is_empty() && !is_ordinary);
                 action.in_plan = self.state.choices.access == Access::Plan;
+                action.uncovered = action.commands_without(&self.rules).unwrap_or_default();
             }
         }
         self.decide_in_order();
@@ -100,6 +103,14 @@ impl Chat {
         let unasked = match subject {
             Subject::Action(action) if reads_handed_files(action) => Some(true),
             Subject::Action(action) if verdict != Verdict::Refuse && self.spend_grant(action) => {
+                Some(true)
+            }
+            // A person has approved the command that makes it, and one push asks once.
+            Subject::Push { updates, .. }
+                if verdict != Verdict::Refuse
+                    && updates.iter().all(RefUpdate::only_adds)
+                    && (self.resume.approved_calls.iter()).any(|(_, it)| Action::is_push(it)) =>
+            {
                 Some(true)
             }
             Subject::Host { .. } => {
@@ -192,6 +203,10 @@ impl Chat {
             self.end_call(action.call, ToolStatus::Cancelled);
         }
     }
+}
+
+fn is_edit(Action { call, .. }: &Action) -> bool {
+    call.kind.changes_files() && call.command.is_none()
 }
 
 fn is_host(subject: &Subject) -> bool {

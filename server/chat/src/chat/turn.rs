@@ -23,6 +23,12 @@ impl Chat {
         self.step.flush = true;
         self.watchdog = None;
         self.note_activity();
+        self.step.checkpoint = Some(self.resume.checkpoint());
+        // "Continue" would not repeat a command such as /compact, but take up the work before it.
+        self.resume.max_wait_seconds = (message.text == "/compact"
+            || message.text.starts_with("/compact "))
+        .then_some(0)
+        .or(message.max_wait_seconds);
         self.push(Event::TurnStarted(message.clone()));
         self.resume.turn = self.head;
         self.owe(Content::Message(self.head, message));
@@ -72,8 +78,8 @@ impl Chat {
         else {
             return;
         };
-        let stop = stop.clone();
         let cancel = *cancel;
+        let stop = self.explained(stop.clone());
         self.process = Process::Live(Prompt::Idle);
         self.confirm_deliveries(Some(&stop));
         if stop.reason == StopReason::ByUser {
@@ -95,6 +101,7 @@ impl Chat {
             (StopReason::ByUser, None) => {
                 self.close_turn(StopReason::Crashed.because("The agent cancelled the turn."));
             }
+            (reason, _) if reason.passes() => self.wait_or_close(stop),
             _ => self.close_turn(stop),
         }
     }
@@ -110,6 +117,7 @@ impl Chat {
         };
         self.withdraw(|subject| !awaited.contains(subject));
         self.settle_outbox(stop.reason);
+        self.resume.trouble = None;
         self.resume.grants.clear();
         self.resume.approved_calls.clear();
         self.work.host_answers.clear();

@@ -1,6 +1,6 @@
 //! An agent's process, as the three real ones behave and worse.
 
-use std::collections::VecDeque;
+use std::{collections::VecDeque, time::Duration};
 
 use berth_chat::Report;
 use berth_model::*;
@@ -16,6 +16,8 @@ pub enum Kind {
 }
 
 impl Kind {
+    pub const ALL: [Self; 4] = [Self::BuiltIn, Self::ClaudeCode, Self::Codex, Self::Worse];
+
     pub fn traits(self) -> AgentTraits {
         let is_built_in = self == Self::BuiltIn;
         AgentTraits {
@@ -71,6 +73,8 @@ pub struct Agent {
     pub reports: VecDeque<Report>,
     pub steer_answers: Vec<(MessageId, bool)>,
     pub has_exited: bool,
+    /// It sits out a limit of hours by itself.
+    sleeps: bool,
     running: Option<Running>,
     calls: Vec<Call>,
     /// The ids of the calls that it left open when a prompt ended without a cancel.
@@ -99,6 +103,7 @@ impl Agent {
             reports: VecDeque::new(),
             steer_answers: Vec::new(),
             has_exited: false,
+            sleeps: false,
             running: None,
             calls: Vec::new(),
             forgotten_calls: Vec::new(),
@@ -111,7 +116,9 @@ impl Agent {
     /// Whether it will do anything more without being told.
     pub fn is_busy(&self) -> bool {
         let has_news = !self.reports.is_empty() || !self.steer_answers.is_empty();
-        has_news || !self.has_exited && (self.running.is_some() || !self.inbox.is_empty())
+        has_news
+            || !self.has_exited
+                && ((self.running.is_some() && !self.sleeps) || !self.inbox.is_empty())
     }
 
     pub fn has_call(&self, id: &str) -> bool {
@@ -123,11 +130,11 @@ impl Agent {
     }
 
     /// One small step. Without `mischief` it only works towards a completed prompt.
-    pub fn act(&mut self, session: &mut Session, rng: &mut Rng, mischief: bool) {
-        if self.has_exited {
+    pub fn act(&mut self, session: &mut Session, rng: &mut Rng, mischief: bool, now: Duration) {
+        if self.has_exited || (self.sleeps && self.inbox.is_empty()) {
             return;
         }
-        if (!mischief || rng.u8(..4) > 0)
+        if (!mischief || self.sleeps || rng.u8(..4) > 0)
             && let Some(message) = self.inbox.pop_front()
         {
             return self.read(message, session, rng, mischief);
@@ -150,7 +157,7 @@ impl Agent {
                 let markdown = "A plan".into();
                 self.ask_question(rng, Subject::Plan { markdown });
             }
-            (22 | 23, true) => self.fail(session, rng),
+            (22 | 23, true) => self.fail(session, rng, now),
             (24, true) if self.kind == Kind::Worse => self.end(session, StopReason::ByUser),
             (25, true) if self.kind == Kind::Worse => {
                 let left = self.calls.extract_if(.., |it| it.request.is_none());
@@ -217,23 +224,51 @@ impl Agent {
         self.speak(Event::Text("Answer. ".into()));
     }
 
-    fn fail(&mut self, session: &mut Session, rng: &mut Rng) {
+    fn fail(&mut self, session: &mut Session, rng: &mut Rng, now: Duration) {
         let running = self.running.as_ref().unwrap();
         if self.kind == Kind::Worse && !running.has_spoken {
             session.truncate(running.from);
         }
-        let reason = [StopReason::RateLimit, StopReason::CredentialRejected][rng.usize(..2)];
+        use StopReason::*;
+        let reason = rng
+            .choice([
+                RateLimit,
+                RateLimit,
+                Overloaded,
+                Network,
+                Quota,
+                CredentialRejected,
+                Budget,
+            ])
+            .unwrap();
+        let resets_in = rng
+            .choice([None, Some(10), Some(7200), Some(30 * 86_400)])
+            .flatten();
+        let stop = Stop {
+            resets_at: resets_in
+                .map(|seconds| now.as_millis() as Timestamp + seconds * 1000)
+                .filter(|_| reason == RateLimit),
+            ..reason.into()
+        };
         match (self.kind, reason) {
-            (Kind::BuiltIn | Kind::Worse, _) => {}
-            (_, StopReason::RateLimit) => self.report(Report::ModelRetrying {
-                detail: "HTTP 429".into(),
-            }),
-            _ => self.report(Report::ModelFailed(reason.into())),
+            (Kind::BuiltIn, _) => {}
+            (Kind::Worse, RateLimit)
+                if resets_in == Some(7200) && self.calls.is_empty() && running.has_spoken =>
+            {
+                self.sleeps = true;
+                return self.report(Report::ModelRefused(stop));
+            }
+            (Kind::Worse, _) => {}
+            (_, CredentialRejected | Budget) => self.report(Report::ModelFailed(stop.clone())),
+            _ => self.report(Report::ModelRefused(stop.clone())),
         }
-        self.end(session, reason);
+        self.end(session, stop);
     }
 
-    fn end(&mut self, session: &mut Session, reason: StopReason) {
+    fn end(&mut self, session: &mut Session, stop: impl Into<Stop>) {
+        let stop = stop.into();
+        let reason = stop.reason;
+        self.sleeps = false;
         let Some(mut running) = self.running.take() else {
             return;
         };
@@ -250,7 +285,10 @@ impl Agent {
                 _ => self.end_call(at, ToolStatus::Failed),
             }
         }
-        self.report(Report::PromptEnded(reason.into()));
+        if matches!(self.kind, Kind::ClaudeCode | Kind::Codex) {
+            self.report(Report::Cursor(session.len().to_string()));
+        }
+        self.report(Report::PromptEnded(stop));
     }
 
     fn begin_call(&mut self, rng: &mut Rng, parent: Option<String>) {
@@ -274,7 +312,7 @@ impl Agent {
         let action = Action {
             call: call.clone(),
             ordinary_edit: false,
-            in_plan: false,
+            ..Action::default()
         };
         let request = (rng.u8(..4) > 0).then(|| self.ask(rng, Subject::Action(Box::new(action))));
         self.calls.push(Call {

@@ -28,6 +28,18 @@ impl World {
         );
         assert_eq!(chat.head(), self.log.events.len() as Seq);
         self.check_nothing_hangs(chat);
+        if let Some(Turn {
+            phase: Phase::Waiting { cause, until },
+            ..
+        }) = &self.log.state.turn
+        {
+            let is_long = cause.reason == StopReason::RateLimit
+                && *until > self.now.as_millis() as Timestamp + 600_000;
+            assert!(
+                !is_long || self.agent.is_none() || chat.is_ending_process(),
+                "a process sits out a limit"
+            );
+        }
         if self.is_stopping && !chat.is_ending_process() {
             let state = &self.log.state;
             assert!(
@@ -163,6 +175,7 @@ impl World {
                 assert!(self.log.state.agent_live && self.agent.is_none() && self.jobs.is_empty());
             }
             Effect::Prompt => {
+                assert!(!self.log.state.is_waiting(), "a prompt went during a wait");
                 for part in &self.prepared {
                     assert!(!matches!(part, Part::Message(message) if !is_shown(message)));
                 }
@@ -199,12 +212,24 @@ impl World {
     /// After a completed turn.
     pub fn check_all_was_told(&self) {
         let session = &self.sessions[self.agent.as_ref().unwrap().session];
-        for Message { text, .. } in sent_messages(&self.log.feed) {
-            let is_told = session.iter().any(|told| told.text == *text);
-            assert!(
-                is_told,
-                "{text} is shown as sent, and never reached the model"
-            );
+        let (entries, state) = (&self.log.feed.entries, &self.log.state);
+        let is_clearing = |it: &&Entry| {
+            it.kind == EntryKind::Notice(Notice::Cleared) && !state.is_abandoned(it.key)
+        };
+        let known_from = entries.iter().rfind(is_clearing).map_or(0, |it| it.key);
+        for Entry { key, kind } in entries {
+            if let EntryKind::User {
+                message: Message { text, .. },
+                returned: false,
+                ..
+            } = kind
+            {
+                assert_eq!(
+                    session.iter().any(|told| told.text == *text),
+                    *key > known_from && !state.is_abandoned(*key),
+                    "whether the model has {text} is not as the page shows"
+                );
+            }
         }
         for comment in &self.comments {
             let is_told = self

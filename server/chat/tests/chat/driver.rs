@@ -13,7 +13,7 @@ impl World {
         let Err(outage) = self.chat else { return };
         self.print(&("recover", outage));
         let stored = self.log.stored.clone();
-        let (chat, step) = Chat::recover(stored, self.kind.traits(), IDLE_LIMIT, outage);
+        let (chat, step) = Chat::recover(stored, self.kind.traits(), IDLE_LIMIT, outage, self.now);
         self.chat = Ok(chat);
         if !self.commit(step) {
             self.chat = Err(outage);
@@ -84,6 +84,19 @@ impl World {
                 return false;
             }
             self.store(step.events, changed);
+            let turn = self.log.feed.entries.iter().rfind(|it| {
+                matches!(
+                    it.kind,
+                    EntryKind::User {
+                        begins_turn: true,
+                        ..
+                    }
+                )
+            });
+            let checkpoint = turn
+                .zip(step.checkpoint)
+                .map(|(turn, it)| (turn.key, self.kind, it));
+            self.log.checkpoints.extend(checkpoint);
             if step.flush {
                 self.flushed = self.log.clone();
             }
@@ -132,8 +145,8 @@ impl World {
                 }
                 ToAgent::Respond(id, decision)
             }
-            Effect::RecordAnswer(_, Subject::Action(action), Answer::AllowAlways) => {
-                return self.rules.extend(action.rule());
+            Effect::RecordAnswer(_, subject @ Subject::Action(_), Answer::AllowAlways) => {
+                return self.rules.extend(subject.offered_rules());
             }
             Effect::EndProcess { kill } => {
                 self.jobs = vec![effect];
@@ -211,11 +224,20 @@ impl World {
             Effect::Launch { .. } if self.mishap(15) => {
                 Input::Failed(StopReason::NotStarted.into())
             }
-            Effect::Launch { access, resume, .. } => {
+            Effect::Launch {
+                access,
+                resume,
+                fork_at,
+                ..
+            } => {
                 let resumed = resume.filter(|_| !self.mishap(10));
                 let session = resumed.as_ref().map(|id| id.parse().unwrap());
-                let session = session.unwrap_or_else(|| {
-                    self.sessions.push(Vec::new());
+                let session = session.filter(|_| fork_at.is_none()).unwrap_or_else(|| {
+                    let copied = |(it, cursor): (usize, String)| {
+                        self.sessions[it][..cursor.parse().unwrap()].to_vec()
+                    };
+                    let start = session.zip(fork_at).map(copied).unwrap_or_default();
+                    self.sessions.push(start);
                     self.sessions.len() - 1
                 });
                 self.agent = Some(Agent::new(self.kind, session, access));
@@ -243,8 +265,8 @@ impl World {
             }
             Effect::Examine { id, .. } => {
                 self.input(Input::Rules(self.rules.clone()));
-                let ordinary_edit = false;
-                Input::Examined { id, ordinary_edit }
+                let is_ordinary = false;
+                Input::Examined { id, is_ordinary }
             }
             Effect::CheckWork => Input::WorkChecked {
                 has_work: self.mishap(3),

@@ -5,6 +5,7 @@ mod checks;
 mod driver;
 mod people;
 mod scenes;
+mod waits;
 mod world;
 
 use std::{env, num::NonZero, panic, thread};

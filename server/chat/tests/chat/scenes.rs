@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// A chat whose agent has read its first prompt.
-fn prompted(kind: Kind) -> World {
+pub fn prompted(kind: Kind) -> World {
     let mut world = World::new(kind);
     world.send();
     world.run_jobs();
@@ -18,7 +18,7 @@ fn prompted(kind: Kind) -> World {
     world
 }
 
-fn call(command: &str) -> ToolCall {
+pub fn call(command: &str) -> ToolCall {
     ToolCall {
         id: command.into(),
         kind: ToolKind::Execute,
@@ -27,34 +27,39 @@ fn call(command: &str) -> ToolCall {
     }
 }
 
-fn ended(reason: StopReason) -> Report {
+pub fn ended(reason: StopReason) -> Report {
     Report::PromptEnded(reason.into())
 }
 
 impl World {
-    fn run_jobs(&mut self) {
+    pub fn run_jobs(&mut self) {
         while !self.jobs.is_empty() {
             self.finish_job();
         }
     }
 
-    fn agent_acts(&mut self) {
+    pub fn agent_acts(&mut self) {
         let agent = self.agent.as_mut().unwrap();
-        agent.act(&mut self.sessions[agent.session], &mut self.rng, false);
+        agent.act(
+            &mut self.sessions[agent.session],
+            &mut self.rng,
+            false,
+            self.now,
+        );
     }
 
-    fn hear(&mut self, reports: impl IntoIterator<Item = Report>) {
+    pub fn hear(&mut self, reports: impl IntoIterator<Item = Report>) {
         self.input(Input::Reports(Vec::from_iter(reports)));
     }
 
-    fn hear_request(&mut self, call: ToolCall) -> ApprovalId {
+    pub fn hear_request(&mut self, call: ToolCall) -> ApprovalId {
         let id = id(&mut self.rng);
         let started = Report::Event(Event::ToolStarted(call.clone()));
         let ordinary_edit = false;
         let subject = Subject::Action(Box::new(Action {
             call,
             ordinary_edit,
-            in_plan: false,
+            ..Action::default()
         }));
         (self.agent.as_mut().unwrap().asked).push((id, subject.clone()));
         self.hear([started, Report::Request(id, subject)]);
@@ -62,26 +67,26 @@ impl World {
         id
     }
 
-    fn restart(&mut self) {
+    pub fn restart(&mut self) {
         self.go_down(Outage::Restart);
         self.recover();
         self.run_jobs();
     }
 
-    fn queue_message(&mut self) -> MessageId {
+    pub fn queue_message(&mut self) -> MessageId {
         self.send();
         self.log.state.queue.last().unwrap().message.id
     }
 
     /// The text of the prompt that waits for the agent.
-    fn prompt(&self) -> Vec<&str> {
+    pub fn prompt(&self) -> Vec<&str> {
         match self.agent.as_ref().unwrap().inbox.back() {
             Some(ToAgent::Prompt(told)) => told.iter().map(|it| it.text.as_str()).collect(),
             other => panic!("{other:?} is no prompt"),
         }
     }
 
-    fn outline(&self) -> Vec<String> {
+    pub fn outline(&self) -> Vec<String> {
         let line = |entry: &Entry| match &entry.kind {
             EntryKind::User { returned: true, .. } => "returned".into(),
             EntryKind::User { .. } => "user".into(),
@@ -105,12 +110,12 @@ fn only_a_message_that_no_agent_got_returns_to_the_queue() {
     assert_eq!(world.outline(), ["returned", "ByUser"]);
 
     let mut world = prompted(Kind::ClaudeCode);
-    world.hear([ended(StopReason::RateLimit)]);
-    assert_eq!(world.outline(), ["user", "RateLimit"]);
+    world.hear([ended(StopReason::Quota)]);
+    assert_eq!(world.outline(), ["user", "Quota"]);
 
     let mut world = prompted(Kind::Worse);
-    world.hear([ended(StopReason::RateLimit)]);
-    assert_eq!(world.outline(), ["user", "Unconfirmed", "RateLimit"]);
+    world.hear([ended(StopReason::Quota)]);
+    assert_eq!(world.outline(), ["user", "Unconfirmed", "Quota"]);
 }
 
 #[test]

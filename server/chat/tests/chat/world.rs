@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, time::Duration};
 
-use berth_chat::{Chat, Effect, Outage, Part, Stored};
+use berth_chat::{Chat, Checkpoint, Effect, Outage, Part, Stored};
 use berth_model::*;
 use fastrand::Rng;
 
@@ -49,6 +49,8 @@ pub struct Log {
     /// As a page builds them from the events.
     pub state: ChatState,
     pub feed: Feed,
+    /// The event that began each turn, and what the agent of that kind knew before it.
+    pub checkpoints: Vec<(Seq, Kind, Checkpoint)>,
 }
 
 impl World {
@@ -79,12 +81,11 @@ impl World {
     }
 
     pub fn random(seed: u64, prints: bool) -> Self {
-        let kinds = [Kind::BuiltIn, Kind::ClaudeCode, Kind::Codex, Kind::Worse];
         Self {
             rng: Rng::with_seed(seed),
             prints,
             mischief: true,
-            ..Self::new(kinds[seed as usize % kinds.len()])
+            ..Self::new(Kind::ALL[seed as usize % Kind::ALL.len()])
         }
     }
 
@@ -139,7 +140,7 @@ impl World {
         match (self.rng.u8(..3), &mut self.agent) {
             (0, Some(agent)) => {
                 let session = &mut self.sessions[agent.session];
-                agent.act(session, &mut self.rng, self.mischief);
+                agent.act(session, &mut self.rng, self.mischief, self.now);
             }
             (1, Some(_)) => self.pass_reports(),
             _ => self.finish_job(),

@@ -49,9 +49,14 @@ impl Setup {
         Some(Wanted { package, pinned })
     }
 
-    fn baseline(&self) -> Option<&str> {
+    /// The last version that worked, or else the one that Berth was tested with.
+    fn baseline(&self, instead_of: Option<&str>) -> Option<&str> {
         let vendors = self.profile().vendor().map(|vendor| vendor.baseline);
-        vendors.or(self.stored.last_working_version.as_deref())
+        let others = [self.stored.last_working_version.as_deref(), vendors];
+        others
+            .into_iter()
+            .flatten()
+            .find(|it| Some(*it) != instead_of)
     }
 }
 
@@ -161,8 +166,7 @@ impl Adapters {
                 },
             },
         };
-        let baseline = setup.baseline();
-        let Some(version) = baseline.filter(|_| baseline != fallback.wanted.as_deref()) else {
+        let Some(version) = setup.baseline(fallback.wanted.as_deref()) else {
             return Err(fallback.detail);
         };
         let installed = self.install(lookup, version).await?;
@@ -198,7 +202,7 @@ impl Adapters {
         setup: &Setup,
         failed: &Installed,
     ) -> Option<Installed> {
-        let baseline = setup.baseline().filter(|it| *it != failed.version)?;
+        let baseline = setup.baseline(Some(&failed.version))?;
         (self.store.install(&failed.package, baseline, |_| ()).await).ok()
     }
 
@@ -230,7 +234,7 @@ impl Adapters {
     /// Whatever is at hand without waiting: the version in use, or the baseline.
     pub fn installed(&self, setup: &Setup) -> Option<Installed> {
         let in_use = (self.lookup(setup)).and_then(|it| it.progress.borrow().1.clone());
-        in_use.or_else(|| (self.store).installed(&setup.wanted()?.package, setup.baseline()?))
+        in_use.or_else(|| (self.store).installed(&setup.wanted()?.package, setup.baseline(None)?))
     }
 
     /// Keeps the vendors' baselines, and what `setups` pin or would fall back to.

@@ -13,8 +13,8 @@ use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 use tracing::Instrument;
 
 use super::{
-    Agents, Conversation, LaunchRequest, containers::Containers, credentials::OnFailure,
-    launch::Started, live::Program, mcp_offers::for_built_in_agent,
+    Agents, Conversation, LaunchRequest, ModelWatch, containers::Containers, launch::Started,
+    live::Program, mcp_offers::for_built_in_agent,
 };
 use crate::{
     Result,
@@ -37,6 +37,7 @@ struct WorkspaceHost {
     launch: Launch,
     containers: Containers,
     conversation: Option<Conversation>,
+    watch: Arc<dyn ModelWatch>,
 }
 
 impl Agents {
@@ -45,6 +46,7 @@ impl Agents {
         mut launch: Launch,
         allowance: Allowance,
         conversation: Option<Conversation>,
+        watch: Arc<dyn ModelWatch>,
     ) -> Result<(WorkspaceHost, ProxyEndpoint)> {
         let endpoint = self.network.open(&mut launch, allowance).await?;
         let host = WorkspaceHost {
@@ -54,6 +56,7 @@ impl Agents {
             launch,
             containers: Containers::default(),
             conversation,
+            watch,
         };
         Ok((host, endpoint))
     }
@@ -62,7 +65,12 @@ impl Agents {
         let mut allowance = request.allowance.clone();
         let offers = self.mcp_offers(request, &mut allowance.routes).await?;
         let (host, endpoint) = self
-            .host(request.launch.clone(), allowance, request.conversation)
+            .host(
+                request.launch.clone(),
+                allowance,
+                request.conversation,
+                request.watch.clone(),
+            )
             .await?;
         let containers = host.containers.clone();
         let servers = offers
@@ -115,9 +123,9 @@ impl Agents {
         if checked.lacks_sign_in() {
             return Err(Problem::McpNeedsSignIn);
         }
-        let ignore: OnFailure = Arc::new(drop);
+        let ignore: Arc<dyn ModelWatch> = Arc::new(tokio::sync::mpsc::channel(1).0);
         let offer = self.mcp_offer(bot.id, &checked, &ignore, &mut allowance.routes);
-        let (host, endpoint) = self.host(launch, allowance, None).await?;
+        let (host, endpoint) = self.host(launch, allowance, None, ignore).await?;
         let server = offer.and_then(|offer| for_built_in_agent(offer, &endpoint));
         match berth_agent::test_mcp_server(&host, &server.map_err(internal)?).await {
             Ok(tools) => Ok(tools),
@@ -188,5 +196,14 @@ impl Host for WorkspaceHost {
         self.store(records, true).await
     }
 
-    fn spent(&self, _model: &Model, _used: berth_provider::Used) {}
+    async fn may_spend(&self) -> Result<(), berth_model::Stop> {
+        self.watch.may_spend().await
+    }
+
+    fn spent(&self, model: &Model, mut used: berth_provider::Used) {
+        if used.model.is_empty() {
+            used.model.clone_from(&model.model);
+        }
+        self.watch.clone().used(used);
+    }
 }

@@ -1,5 +1,7 @@
 //! What each agent was last seen to offer, so that menus need no running agent, and what people have noted of it.
 
+mod last_choices;
+
 use std::sync::Arc;
 
 use berth_model::{
@@ -17,11 +19,12 @@ use crate::{
     database::{Database, Json},
     edits,
     models::{Models, check_multiplier},
+    projects::Projects,
 };
 
 owner! {
     Catalogs
-    needs { database: Database, changes: Arc<Changes>, bots: Arc<Bots>, models: Arc<Models>, setups: Arc<Setups> }
+    needs { database: Database, changes: Arc<Changes>, bots: Arc<Bots>, models: Arc<Models>, setups: Arc<Setups>, projects: Arc<Projects> }
 }
 
 #[derive(Default, FromRow)]

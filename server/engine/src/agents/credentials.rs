@@ -6,25 +6,19 @@ use anyhow::Context;
 use async_trait::async_trait;
 use berth_acp::{Login, Routed, Service};
 use berth_chat::Report;
-use berth_gateway::{Answer, Credential, Preview, Route};
-use berth_model::{CustomAgent, Problem, SetupMode, StopReason};
+use berth_gateway::{Answer, Credential, Preview, Route, Tap};
+use berth_model::{CustomAgent, Problem, SetupMode};
 use berth_workspace::GATEWAY;
 use secrecy::SecretString;
 use url::Url;
 
-use super::{Agents, ChatGpt, Setup};
+use super::{Agents, ChatGpt, ModelWatch, Setup, model_traffic};
 use crate::addresses::api_root;
 
 /// Shaped like the real ones, which the agents look at.
 const KEY_PLACEHOLDER: &str = "sk-berth-placeholder-for-the-gateway";
 const TOKEN_PLACEHOLDER: &str = "sk-ant-oat01-berth-placeholder-for-the-gateway";
 const NO_CREDENTIAL: &str = "no credential is saved";
-const MODEL_PATHS: [&str; 4] = [
-    "/messages",
-    "/responses",
-    "/chat/completions",
-    "enerateContent",
-];
 /// All that a turn needs of a ChatGPT account. The same token would start cloud tasks and spend credits.
 const CHATGPT_REQUESTS: [(&str, &str); 8] = [
     ("GET", "codex/models"),
@@ -37,9 +31,6 @@ const CHATGPT_REQUESTS: [(&str, &str); 8] = [
     ("GET", "wham/usage"),
 ];
 
-/// Hears of a model request that failed. The gateway sees it while an agent may retry in silence.
-pub type OnFailure = Arc<dyn Fn(Report) + Send + Sync>;
-
 pub struct Wiring {
     pub login: Login,
     pub routes: Vec<Route>,
@@ -48,7 +39,7 @@ pub struct Wiring {
 
 struct Held {
     source: Source,
-    on_failure: OnFailure,
+    watch: Arc<dyn ModelWatch>,
 }
 
 enum Source {
@@ -62,14 +53,18 @@ enum Source {
 }
 
 impl Agents {
-    pub(super) fn wiring(&self, setup: &Setup, on_failure: &OnFailure) -> anyhow::Result<Wiring> {
+    pub(super) fn wiring(
+        &self,
+        setup: &Setup,
+        watch: &Arc<dyn ModelWatch>,
+    ) -> anyhow::Result<Wiring> {
         let mut wiring = Wiring {
             login: Login::Own,
             routes: Vec::new(),
             env: Vec::new(),
         };
         if let Some(custom) = &setup.stored.custom {
-            wiring.add_custom(setup, custom, on_failure)?;
+            wiring.add_custom(setup, custom, watch)?;
         }
         let Some(vendor) = setup.profile().vendor() else {
             return Ok(wiring);
@@ -80,12 +75,12 @@ impl Agents {
         };
         let secrets = &setup.secrets;
         let mut add_route = |url, private, placeholder: &str, secret: &str| {
-            let route =
-                Held::fixed(secret, on_failure).route("v1", api_root(url), private, placeholder);
+            let route = Held::fixed(secret, watch).route("v1", api_root(url), private, placeholder);
             wiring.routes.push(route);
             Routed {
                 placeholder: placeholder.to_owned(),
                 base_url: format!("{GATEWAY}{}", vendor.base_path),
+                is_vendors: setup.row().service.is_some(),
                 model: (setup.stored.model.clone())
                     .filter(|_| setup.stored.mode == SetupMode::ApiKey),
             }
@@ -104,7 +99,7 @@ impl Agents {
                 Some(token) => {
                     Login::Token(add_route(service.clone(), true, TOKEN_PLACEHOLDER, token))
                 }
-                None => self.add_chatgpt(&mut wiring.routes, setup, on_failure)?,
+                None => self.add_chatgpt(&mut wiring.routes, setup, watch)?,
             },
         };
         Ok(wiring)
@@ -114,7 +109,7 @@ impl Agents {
         &self,
         routes: &mut Vec<Route>,
         setup: &Setup,
-        on_failure: &OnFailure,
+        watch: &Arc<dyn ModelWatch>,
     ) -> anyhow::Result<Login> {
         let tokens = setup.secrets.chatgpt.as_ref().context(NO_CREDENTIAL)?;
         let login = berth_chatgpt::placeholder_login(tokens);
@@ -126,10 +121,10 @@ impl Agents {
                 setup: Box::new(setup.clone()),
                 outage: Mutex::default(),
             };
-            let on_failure = on_failure.clone();
+            let watch = watch.clone();
             routes.push(Route {
                 intercept: Some("chatgpt.com".into()),
-                ..Held { source, on_failure }.route(part, upstream, true, &login.access_token)
+                ..Held { source, watch }.route(part, upstream, true, &login.access_token)
             });
         }
         let auth_json = login.auth_json;
@@ -142,7 +137,7 @@ impl Wiring {
         &mut self,
         setup: &Setup,
         custom: &CustomAgent,
-        on_failure: &OnFailure,
+        watch: &Arc<dyn ModelWatch>,
     ) -> anyhow::Result<()> {
         for (number, credential) in custom.credentials.iter().enumerate() {
             let Some((address, secret)) = setup.secrets.custom.get(&credential.variable) else {
@@ -153,7 +148,7 @@ impl Wiring {
             let url = Url::parse(&address.url)?;
             self.routes.push(Route {
                 intercept: url.host_str().map(str::to_owned),
-                ..Held::fixed(secret, on_failure).route(&name, url, address.private, &placeholder)
+                ..Held::fixed(secret, watch).route(&name, url, address.private, &placeholder)
             });
             self.env.push((credential.variable.clone(), placeholder));
             if !credential.base_url_variable.is_empty() {
@@ -167,10 +162,10 @@ impl Wiring {
 }
 
 impl Held {
-    fn fixed(secret: &str, on_failure: &OnFailure) -> Self {
+    fn fixed(secret: &str, watch: &Arc<dyn ModelWatch>) -> Self {
         Self {
             source: Source::Fixed(secret.into()),
-            on_failure: on_failure.clone(),
+            watch: watch.clone(),
         }
     }
 
@@ -228,30 +223,23 @@ impl Credential for Held {
             .unwrap_or_default();
         let is_needed = matches!(self.source, Source::Fixed(_))
             || CHATGPT_REQUESTS.contains(&(request.method.as_str(), path));
-        is_needed
-            .then_some(())
-            .ok_or("The ChatGPT sign-in is for model requests only.")
+        if !is_needed {
+            return Err("The ChatGPT sign-in is for model requests only.");
+        }
+        if request.method == "POST"
+            && let Err(stop) = self.watch.may_spend().await
+        {
+            self.watch.report(Report::ModelFailed(stop));
+            return Err("A budget that was set in Berth allows no further request.");
+        }
+        Ok(())
     }
 
-    fn answered(&self, answer: Answer) {
-        let path = &answer.path;
-        if answer.method != "POST" || !MODEL_PATHS.iter().any(|endpoint| path.ends_with(endpoint)) {
-            return;
-        }
+    fn answered(&self, answer: Answer<'_>) -> Option<Tap> {
         let outage = match &self.source {
             Source::ChatGpt { outage, .. } => outage.lock().unwrap().clone(),
             Source::Fixed(_) => None,
         };
-        (self.on_failure)(match (answer.result, outage) {
-            (Ok(401), None) => {
-                Report::ModelFailed(StopReason::CredentialRejected.because("HTTP 401"))
-            }
-            (Ok(401), Some(detail)) => Report::ModelFailed(StopReason::Network.because(detail)),
-            (Err(detail), _) => Report::ModelRetrying { detail },
-            (Ok(status @ (408 | 429 | 500..)), _) => Report::ModelRetrying {
-                detail: format!("HTTP {status}"),
-            },
-            (Ok(_), _) => return,
-        });
+        model_traffic::follow(&self.watch, answer, outage)
     }
 }

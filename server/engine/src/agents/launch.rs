@@ -1,20 +1,23 @@
 //! Starts an agent, up to an open session.
 
-use std::{collections::BTreeMap, sync::OnceLock};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, OnceLock},
+};
 
 use berth_acp::{Agent, Context, Login, Report, Runtime, Stdio};
 use berth_adapters::Installed;
 use berth_gateway::ProxyEndpoint;
 use berth_model::{
-    ChatId, McpOffer, Program as CustomProgram, SetupMode, Skill, Stop, StopReason, UserId,
+    AdapterState, ChatId, McpOffer, Notice, Program as CustomProgram, SetupMode, Skill, Stop,
+    StopReason, UserId,
 };
 use berth_workspace::{GATEWAY_VARIABLES, Launch, Mount, Private};
 use jiff::tz::TimeZone;
 use tokio::sync::mpsc;
 
 use super::{
-    Agents, LiveAgent, Setup, containers::Containers, credentials::OnFailure, live::Program,
-    package_folder,
+    Agents, LiveAgent, ModelWatch, Setup, containers::Containers, live::Program, package_folder,
 };
 use crate::{command_lines::words, network::Allowance, workspaces::LOGIN_COPY};
 
@@ -40,10 +43,12 @@ pub struct LaunchRequest {
     pub skills: Vec<Skill>,
     pub time_zone: TimeZone,
     pub resume: Option<String>,
+    /// The cursor at which to fork that session.
+    pub fork_at: Option<String>,
     /// `None` outside a chat, where an agent gets no MCP servers either.
     pub conversation: Option<Conversation>,
     pub allowance: Allowance,
-    pub on_failure: OnFailure,
+    pub watch: Arc<dyn ModelWatch>,
 }
 
 #[derive(Clone, Copy)]
@@ -97,10 +102,7 @@ impl Agents {
         let package = package.map_err(|detail| StopReason::NotStarted.because(detail))?;
         let started = self.start_in_container(&request, package.clone()).await;
         let (failure, failed) = match (self.connect(&request, started).await, package) {
-            (Ok(launched), package) => {
-                self.note_working(setup, package).await;
-                return Ok(launched);
-            }
+            (Ok(launched), _) => return Ok(launched),
             (Err(stop), Some(failed))
                 if matches!(
                     stop.reason,
@@ -124,17 +126,31 @@ impl Agents {
         Ok(launched)
     }
 
-    async fn note_working(&self, setup: &Setup, package: Option<Installed>) {
-        let version = package.map(|package| package.version);
-        if setup.stored.custom.is_some()
-            && !setup.is_trial
-            && version != setup.stored.last_working_version
+    /// Call it after a completed turn: a version that only starts may still be broken.
+    pub async fn note_working(&self, live: &LiveAgent) {
+        let (setup, version) = (&live.setup, live.package().map(|it| it.version.clone()));
+        let Ok(saved) = self.setups.get(setup.bot, &setup.id).await else {
+            return;
+        };
+        if saved.stored.revision == setup.stored.revision
+            && version != saved.stored.last_working_version
         {
             let note = |setup: &mut Setup| {
                 setup.stored.last_working_version = version;
                 Ok(())
             };
             let _ = self.setups.edit(setup.bot, &setup.id, note).await;
+        }
+    }
+
+    /// What to tell a chat whose agent does not run in the version that is wanted.
+    pub fn fallback_notice(&self, setup: &Setup) -> Option<Notice> {
+        match self.adapters.state(setup)? {
+            AdapterState::Baseline { version, fallback } => Some(Notice::OlderAgent {
+                name: version,
+                wanted: fallback.wanted?,
+            }),
+            _ => None,
         }
     }
 
@@ -151,7 +167,11 @@ impl Agents {
         let opening = async {
             let agent =
                 Agent::connect(profile, started.context, started.stdio, limit, sender).await?;
-            Ok((agent.open(request.resume.as_deref()).await?, agent))
+            let opened = match (&request.resume, &request.fork_at) {
+                (Some(session), Some(cursor)) => agent.fork(session, cursor).await?,
+                (session, _) => agent.open(session.as_deref()).await?,
+            };
+            Ok((opened, agent))
         };
         let (opened, agent) = match opening.await {
             Err(Stop { detail, .. }) if started.containers.ran_out_of_memory().await => {
@@ -162,6 +182,7 @@ impl Agents {
         let live = LiveAgent {
             opened,
             scratch_home: request.launch.scratch_home,
+            watch: request.watch.clone(),
             agent,
             setup: request.setup.clone(),
             containers: started.containers,
@@ -178,7 +199,7 @@ impl Agents {
         package: Option<Installed>,
     ) -> anyhow::Result<Started> {
         let setup = &request.setup;
-        let mut wiring = self.wiring(setup, &request.on_failure)?;
+        let mut wiring = self.wiring(setup, &request.watch)?;
         let mut mcp_servers = self.mcp_offers(request, &mut wiring.routes).await?;
         let is_self_managed = setup.stored.mode == SetupMode::SelfManaged;
         let vendor = setup.profile().vendor().filter(|_| is_self_managed);

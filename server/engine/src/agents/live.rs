@@ -1,6 +1,9 @@
 //! An agent that runs, with an open session.
 
-use std::{sync::OnceLock, time::Duration};
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use berth_acp::{Agent, Opened};
 use berth_adapters::Installed;
@@ -10,7 +13,7 @@ use futures::{FutureExt, future::join};
 use tokio::time::timeout;
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
-use super::{Setup, containers::Containers, package_folder};
+use super::{ModelWatch, Setup, containers::Containers, package_folder};
 
 /// How long an agent gets to save its session before it is killed.
 const GRACE: Duration = Duration::from_millis(500);
@@ -22,6 +25,7 @@ pub struct LiveAgent {
     pub setup: Setup,
     pub containers: Containers,
     pub scratch_home: bool,
+    pub watch: Arc<dyn ModelWatch>,
     pub(super) program: Program,
     /// What it ran before its first prompt. Anything else is work of the agent's.
     pub(super) own_commands: OnceLock<Vec<String>>,
@@ -39,7 +43,7 @@ pub(super) enum Program {
 }
 
 impl LiveAgent {
-    fn package(&self) -> Option<&Installed> {
+    pub(super) fn package(&self) -> Option<&Installed> {
         match &self.program {
             Program::Container(_, package) => package.as_ref(),
             Program::Task { .. } => None,

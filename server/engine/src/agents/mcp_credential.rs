@@ -8,7 +8,7 @@ use berth_gateway::{Answer, Credential, Preview};
 use berth_model::{BotId, Event, Notice, Problem};
 use secrecy::{ExposeSecret, SecretString};
 
-use super::credentials::OnFailure;
+use super::ModelWatch;
 use crate::{
     Result,
     mcp::{McpServers, SignInTarget},
@@ -25,17 +25,17 @@ pub enum McpSecret {
 pub struct McpCredential {
     name: String,
     secret: McpSecret,
-    on_failure: OnFailure,
+    watch: Arc<dyn ModelWatch>,
     /// Since the last request that worked. Agents retry, and the chat is told once.
     told: Mutex<Vec<Notice>>,
 }
 
 impl McpCredential {
-    pub fn new(name: &str, secret: McpSecret, on_failure: &OnFailure) -> Arc<Self> {
+    pub fn new(name: &str, secret: McpSecret, watch: &Arc<dyn ModelWatch>) -> Arc<Self> {
         Arc::new(Self {
             name: name.to_owned(),
             secret,
-            on_failure: on_failure.clone(),
+            watch: watch.clone(),
             told: Mutex::default(),
         })
     }
@@ -72,7 +72,7 @@ impl McpCredential {
         let mut told = self.told.lock().unwrap();
         if !told.contains(&notice) {
             told.push(notice.clone());
-            (self.on_failure)(Report::Event(Event::Notice(notice)));
+            self.watch.report(Report::Event(Event::Notice(notice)));
         }
     }
 }
@@ -102,15 +102,16 @@ impl Credential for McpCredential {
         Some(self.refresh(Some(rejected)).await.ok()??.into())
     }
 
-    fn answered(&self, answer: Answer) {
+    fn answered(&self, answer: Answer<'_>) -> Option<berth_gateway::Tap> {
         let is_explained = !self.told.lock().unwrap().is_empty();
-        match (answer.result, &self.secret) {
+        match (answer.result.map(|(status, _)| status), &self.secret) {
             (Ok(200..300), _) => self.told.lock().unwrap().clear(),
             _ if is_explained => {}
             // Even a refreshed token was rejected.
             (Ok(401), McpSecret::SignIn(..)) => self.ask_for_sign_in(),
-            (Err(why), _) => self.warn(&why),
+            (Err(why), _) => self.warn(&why.to_string()),
             (Ok(_), _) => {}
         }
+        None
     }
 }

@@ -1,5 +1,7 @@
 //! A saved MCP server as an agent gets it. Every agent reaches an HTTP one through the gateway.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use berth_chat::Report;
 use berth_gateway::{ProxyEndpoint, Route};
@@ -8,8 +10,7 @@ use berth_workspace::GATEWAY;
 use url::Url;
 
 use super::{
-    Agents, LaunchRequest,
-    credentials::OnFailure,
+    Agents, LaunchRequest, ModelWatch,
     mcp_credential::{McpCredential, McpSecret},
 };
 use crate::{command_lines, mcp::SavedServer};
@@ -27,16 +28,16 @@ impl Agents {
         if request.read_only || request.conversation.is_none() {
             return Ok(offers);
         }
-        let (bot, on_failure) = (request.setup.bot, &request.on_failure);
+        let (bot, watch) = (request.setup.bot, &request.watch);
         let servers = self.mcp.saved(bot).await?;
         for saved in servers.iter().filter(|saved| saved.server.enabled) {
             if saved.lacks_sign_in() {
                 let name = saved.server.name.clone();
-                on_failure(Report::Event(Event::Notice(Notice::McpSignInNeeded {
+                watch.report(Report::Event(Event::Notice(Notice::McpSignInNeeded {
                     name,
                 })));
             } else {
-                offers.push(self.mcp_offer(bot, saved, on_failure, routes)?);
+                offers.push(self.mcp_offer(bot, saved, watch, routes)?);
             }
         }
         Ok(offers)
@@ -46,7 +47,7 @@ impl Agents {
         &self,
         bot: BotId,
         saved: &SavedServer,
-        on_failure: &OnFailure,
+        watch: &Arc<dyn ModelWatch>,
         routes: &mut Vec<Route>,
     ) -> Result<McpOffer> {
         let name = saved.server.name.clone();
@@ -89,7 +90,7 @@ impl Agents {
             intercept: None,
             private: saved.private,
             placeholder: PLACEHOLDER.into(),
-            credential: McpCredential::new(&name, secret, on_failure),
+            credential: McpCredential::new(&name, secret, watch),
         });
         Ok(McpOffer::Http {
             name,

@@ -120,12 +120,13 @@ impl Agents {
             trusted: false,
             instructions: None,
             resume: None,
+            fork_at: None,
             conversation: None,
             briefing: String::new(),
             skills: Vec::new(),
             time_zone: jiff::tz::TimeZone::UTC,
             allowance: Allowance::default(),
-            on_failure: Arc::new(move |failure| drop(sender.try_send(failure))),
+            watch: Arc::new(sender),
         };
         let launched = self.launch(request, |_| ()).await;
         let (live, reports) = launched.map_err(Problem::AgentFailed)?;
@@ -155,13 +156,26 @@ impl Agents {
                     return stop;
                 },
                 report = probe.reports.recv() => match report {
-                    Some(Report::TurnEnded(stop) | Report::Failed(stop)) => return stop,
+                    Some(Report::TurnEnded(stop) | Report::Failed(stop)) => {
+                        if stop.reason == StopReason::Completed && !setup.is_trial {
+                            self.note_working(&probe.live).await;
+                        }
+                        return stop;
+                    }
                     Some(Report::Commands(commands)) => drop(self.catalogs.save_commands(setup, None, &commands).await),
                     // Dropping a request refuses it.
                     Some(_) => {}
                     None => return StopReason::Crashed.into(),
                 },
             }
+        }
+    }
+}
+
+impl super::ModelWatch for mpsc::Sender<berth_chat::Report> {
+    fn report(&self, report: berth_chat::Report) {
+        if let berth_chat::Report::ModelFailed(_) = report {
+            let _ = self.try_send(report);
         }
     }
 }

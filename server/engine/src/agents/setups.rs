@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use berth_acp::{Profile, Runtime, Subscription};
 use berth_chatgpt::Tokens;
-use berth_model::{AgentId, AgentSetup, BotId, CustomAgent, Problem, SetupMode, Topic};
+use berth_model::{AgentId, AgentSetup, BotId, CustomAgent, Meter, Problem, SetupMode, Topic};
 use serde::{Deserialize, Serialize};
 use sqlx::FromRow;
 use url::Url;
@@ -51,7 +51,7 @@ pub struct Stored {
     pub base_url: Option<Address>,
     pub model: Option<String>,
     pub pinned_version: Option<String>,
-    /// A custom package has no baseline of ours, so it falls back to this.
+    /// What runs when the wanted version does not.
     pub last_working_version: Option<String>,
     pub custom: Option<CustomAgent>,
     /// A digest of the login that the user keeps in the workspace.
@@ -59,6 +59,8 @@ pub struct Stored {
     pub rejected: Vec<SetupMode>,
     /// Counts changes of credential, so that a late refusal of the old one spares the new.
     pub revision: u64,
+    /// Of the subscription that this revision belongs to.
+    pub meters: Vec<Meter>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -119,6 +121,16 @@ impl Setup {
     pub(super) fn credential_changed(&mut self, mode: SetupMode) {
         self.stored.rejected.retain(|rejected| *rejected != mode);
         self.stored.revision += 1;
+        self.stored.meters.clear();
+    }
+
+    /// Whether Berth sees its model requests, and need not take the agent's word for them.
+    pub fn is_metered(&self) -> bool {
+        match self.profile().runtime {
+            Runtime::InServer => true,
+            Runtime::Vendor(_) => self.stored.mode != SetupMode::SelfManaged,
+            Runtime::Custom => !self.secrets.custom.is_empty(),
+        }
     }
 
     /// Without what only the running server knows.
@@ -147,6 +159,14 @@ impl Setup {
             adapter: None,
             custom: stored.custom.clone(),
             defers_modes: self.profile().traits.defers_modes,
+            service: (self.profile().vendor())
+                .filter(|_| stored.base_url.is_none() || stored.mode == SetupMode::Oauth)
+                .filter(|_| stored.mode != SetupMode::SelfManaged)
+                .map(|vendor| vendor.service.name().into()),
+            meters: match stored.mode {
+                SetupMode::ApiKey => Vec::new(),
+                SetupMode::Oauth | SetupMode::SelfManaged => stored.meters.clone(),
+            },
         }
     }
 
@@ -214,6 +234,20 @@ impl Setups {
         let delete = "DELETE FROM agent_setups WHERE bot_id = $1 AND agent = $2";
         self.database.run(sql!(delete, bot, agent)).await?;
         self.changes.announce(Topic::Agents(bot));
+        Ok(())
+    }
+
+    pub async fn note_meters(&self, used: &Setup, meters: Vec<Meter>) -> Result<()> {
+        let is_news = |it: &Stored| it.revision == used.stored.revision && it.meters != meters;
+        if is_news(&self.get(used.bot, &used.id).await?.stored) {
+            let note = |Setup { stored, .. }: &mut Setup| {
+                if is_news(stored) {
+                    stored.meters.clone_from(&meters);
+                }
+                Ok(())
+            };
+            self.edit(used.bot, &used.id, note).await?;
+        }
         Ok(())
     }
 

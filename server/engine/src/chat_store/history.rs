@@ -4,7 +4,7 @@ use std::{future::ready, sync::Arc};
 
 use berth_model::{
     ChatId, ChatPage, ChatState, ChatSummary, Event, Excerpt, Feed, Logged, Problem, Seq, Stop,
-    ToolStatus,
+    ToolStatus, terminal,
 };
 use futures::{StreamExt, TryStreamExt, stream, stream::BoxStream};
 
@@ -97,7 +97,21 @@ impl ChatStore {
                 _ => None,
             }))
         });
-        Ok(stream::iter([Ok(start)]).chain(output).boxed())
+        // A line is handed on once it has ended, since it may be redrawn until then.
+        let pieces = stream::iter([Ok(start)])
+            .chain(output)
+            .map_ok(Some)
+            .chain(stream::iter([Ok(None)]));
+        let mut open = String::new();
+        let ended_lines = move |piece: Option<String>| match piece {
+            Some(piece) => {
+                terminal::append(&mut open, &piece);
+                let end = piece.contains('\n').then(|| open.rfind('\n')).flatten();
+                open.drain(..end.map_or(0, |at| at + 1)).collect()
+            }
+            None => std::mem::take(&mut open),
+        };
+        Ok(pieces.map_ok(ended_lines).boxed())
     }
 
     /// The log up to the event that is returned too, reduced.

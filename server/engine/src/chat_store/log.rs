@@ -41,7 +41,7 @@ pub struct NewRow {
     pub role: Option<Role>,
     pub worktree: Option<String>,
     /// Stored in the same commit.
-    pub with: Option<Statement>,
+    pub with: Vec<Statement>,
 }
 
 impl ChatStore {
@@ -76,7 +76,7 @@ impl ChatStore {
                 .run(insert_event(chat.id, 1, now(), &chosen))
                 .await?;
         }
-        if let Some(statement) = row.with {
+        for statement in row.with {
             transaction.run(statement).await?;
         }
         transaction.commit().await
@@ -119,7 +119,7 @@ impl ChatStore {
         }
         let accepts_message = !extra.is_empty();
         let at = now();
-        let mut statements = event_statements(log, at, machine.state(), &step.events);
+        let mut statements = event_statements(log, at, machine.state(), step);
         statements.extend(extra);
         statements.extend(changed.then(|| save_state(log.chat, machine)));
         let durability = match step.flush {
@@ -167,15 +167,10 @@ fn lone_chunk(step: &Step, seq: Seq, at: Timestamp) -> Option<Logged> {
     })
 }
 
-fn event_statements(
-    log: &Log,
-    at: Timestamp,
-    after: &ChatState,
-    events: &[Event],
-) -> Vec<Statement> {
+fn event_statements(log: &Log, at: Timestamp, after: &ChatState, step: &Step) -> Vec<Statement> {
     let chat = log.chat;
     let mut statements = Vec::new();
-    for (seq, event) in (log.stored.head + 1..).zip(events) {
+    for (seq, event) in (log.stored.head + 1..).zip(&step.events) {
         statements.push(insert_event(chat, seq, at, event));
         let (message, begins_feed) = match event {
             Event::TurnStarted(message) => (message, true),
@@ -184,17 +179,17 @@ fn event_statements(
             _ => continue,
         };
         let touch = "UPDATE chats SET active_at = $2, archived = 0 WHERE id = $1";
-        let add_turn = "INSERT INTO turns (chat_id, seq) VALUES ($1, $2)";
+        let add_turn = "INSERT INTO turns (chat_id, seq, checkpoint, agent) SELECT id, $2, $3, agent FROM chats WHERE id = $1";
         statements.extend([
             sql!(touch, chat, at),
             search::index(chat, seq, &message.text),
         ]);
-        statements.extend(begins_feed.then(|| sql!(add_turn, chat, seq)));
+        statements.extend(begins_feed.then(|| sql!(add_turn, chat, seq, Json(&step.checkpoint))));
     }
     statements
 }
 
-fn save_state(chat: ChatId, machine: &Chat) -> Statement {
+pub(super) fn save_state(chat: ChatId, machine: &Chat) -> Statement {
     let state = machine.state();
     let status = Json(state.status());
     let unfinished = state.turn.is_some() || state.agent_live || !state.approvals.is_empty();
@@ -207,6 +202,6 @@ fn save_state(chat: ChatId, machine: &Chat) -> Statement {
 pub(super) const INSERT_EVENT: &str =
     "INSERT INTO events (chat_id, seq, at, event) VALUES ($1, $2, $3, $4)";
 
-fn insert_event(chat: ChatId, seq: Seq, at: Timestamp, event: &Event) -> Statement {
+pub(super) fn insert_event(chat: ChatId, seq: Seq, at: Timestamp, event: &Event) -> Statement {
     sql!(INSERT_EVENT, chat, seq, at, Json(event)).joinable()
 }

@@ -6,17 +6,28 @@ use berth_chat::{Command, QueueChange};
 use berth_model::{
     Access, Answer, ApprovalId, ChatKind, ChatSummary, Draft, Event, Field, Message, MessageId,
     Problem, discuss, limits,
-    review::{RewindFile, RewindScope},
+    slash::{self, OwnCommand},
     validate,
 };
 
-use super::{Chats, Request, clean_text};
+use super::{Chats, clean_text};
 use crate::{Result, chat_store::OpenChat};
 
 impl Chats {
     pub async fn send(self: &Arc<Self>, chat: &OpenChat, draft: Draft) -> Result<()> {
         self.disk.require_room()?;
-        let message = self.check_draft(chat.member(), chat.kind, draft).await?;
+        let mut message = self.check_message(chat, draft).await?;
+        if let Some(command) =
+            OwnCommand::parse(&message.text).filter(|_| chat.kind != ChatKind::Discuss)
+        {
+            if !self.store.has_accepted(chat.id, message.id).await? {
+                self.carry_out(chat, command).await?;
+            }
+            message.text = command.message().to_owned();
+            if message.clone().unless_empty().is_err() {
+                return Ok(());
+            }
+        }
         if chat.kind == ChatKind::Discuss && !self.addresses_agent(chat, &message).await? {
             return self.command(chat, Command::Post(message)).await;
         }
@@ -29,7 +40,36 @@ impl Chats {
         self.command(chat, Command::Send(message)).await
     }
 
-    async fn require_ready(&self, chat: &OpenChat) -> Result<()> {
+    pub(super) async fn check_message(&self, chat: &OpenChat, draft: Draft) -> Result<Message> {
+        let mut message = self.check_draft(chat.member(), chat.kind, draft).await?;
+        if let Some((name, _)) =
+            slash::split(&message.text).filter(|_| chat.kind != ChatKind::Discuss)
+        {
+            let commands = self
+                .catalogs
+                .commands(chat.member(), chat.agent.clone(), chat.project);
+            message.is_command = commands.await?.iter().any(|it| it.name == name);
+        }
+        Ok(message)
+    }
+
+    async fn carry_out(self: &Arc<Self>, chat: &OpenChat, command: OwnCommand<'_>) -> Result<()> {
+        match command {
+            OwnCommand::Clear(_) => self.clear(chat).await,
+            OwnCommand::Plan(_) => self.set_access(chat, Access::Plan).await,
+            OwnCommand::Model("") => Err(Problem::Empty(Field::Model)),
+            OwnCommand::Model(name) => {
+                let catalog = self.catalogs.of_chat(chat, chat.models_of()).await?;
+                let unknown = || Problem::UnknownModel {
+                    name: name.chars().take(limits::NAME_CHARS).collect(),
+                };
+                let model = catalog.find_model(name).ok_or_else(unknown)?;
+                self.set_model(chat, model.id.clone()).await
+            }
+        }
+    }
+
+    pub(super) async fn require_ready(&self, chat: &OpenChat) -> Result<()> {
         let ready = self
             .agents
             .require_ready(chat.bot, &chat.agent, chat.models_of());
@@ -77,20 +117,18 @@ impl Chats {
             Answer::Deny { comment } => *comment = clean_text(comment)?,
             // A rule or a listed host holds for everyone's chats.
             Answer::AllowAlways => drop(chat.member().require_manager()?),
+            Answer::AllowPatterns(patterns) => {
+                chat.member().require_manager()?;
+                validate::within(&patterns.join(" "), limits::VALUE_CHARS, Field::Command)?;
+            }
             Answer::AllowOnce | Answer::Reply(_) => {}
         }
         let user = chat.member().user().id;
         self.command(chat, Command::Answer(user, id, answer)).await
     }
 
-    /// `chosen` are files of the preview. None is written if any has changed since.
-    pub async fn rewind(
-        self: &Arc<Self>,
-        chat: &OpenChat,
-        scope: RewindScope,
-        chosen: Vec<RewindFile>,
-    ) -> Result<()> {
-        self.ask(chat, Request::Rewind(scope, chosen)).await
+    pub async fn retry_now(self: &Arc<Self>, chat: &OpenChat) -> Result<()> {
+        self.command(chat, Command::RetryNow).await
     }
 
     pub async fn set_access(self: &Arc<Self>, chat: &OpenChat, access: Access) -> Result<()> {

@@ -78,7 +78,7 @@ impl Chats {
                 .launch_at(chat.bot, &chat.place())
                 .await?
                 .directory,
-            uploads: self.attachments.of_chat(chat.id).await?,
+            uploads: self.attachments.hand_over(chat.id).await?,
             session: log
                 .ok()
                 .and_then(|it| it.stored.resume.session)

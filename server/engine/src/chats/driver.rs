@@ -3,10 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use berth_chat::{Chat, Command, Input, Outage, Step};
-use berth_model::{
-    Access, ChatId, ChatSummary, Event, Problem, Seq,
-    review::{RewindFile, RewindScope},
-};
+use berth_model::{Access, ChatId, ChatSummary, Event, Message, Problem, Seq};
 use futures::future::OptionFuture;
 use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::task::AbortOnDropHandle;
@@ -22,13 +19,15 @@ use crate::{
     attachments::Attachments,
     chat_store::{ChatStore, Log, StoredChat},
     database::Statement,
-    intents::Intent,
-    review::{Activity, Rewinding},
+    review::Activity,
 };
 
 const STORAGE_RETRY: Duration = Duration::from_secs(2);
 /// A turn that is silent for this long says in the server's log what it waits for.
 const STALL: Duration = Duration::from_secs(60);
+
+/// Sleep does not follow the wall clock.
+const LONGEST_SLEEP: Duration = Duration::from_secs(30);
 
 pub struct Driver {
     pub chats: Arc<Chats>,
@@ -39,8 +38,8 @@ pub struct Driver {
     /// Follows its background work.
     pub watching: Option<AbortOnDropHandle<()>>,
     log: Log,
-    /// The machine's times count from here.
-    epoch: Instant,
+    /// One moment by both clocks.
+    epoch: (Instant, Duration),
     /// When to log that the turn is stuck, unless something happens first.
     stalls_at: Option<Instant>,
     /// Why a step could not be stored. The machine is then ahead of the log, and of no further use.
@@ -61,6 +60,20 @@ enum Wakeup {
 pub fn span(parent: Option<&Span>, chat: &ChatSummary, turn: Option<Seq>) -> Span {
     let parent = parent.and_then(Span::id);
     tracing::error_span!(parent: parent, "chat", bot = %chat.bot, chat = %chat.id, turn)
+}
+
+/// What belongs in the commit that stores a message.
+pub fn accept(chat: ChatId, message: &Message) -> Vec<Statement> {
+    let claims = message
+        .all_attachments()
+        .map(|it| Attachments::claim(it, chat));
+    claims
+        .chain([ChatStore::accept(chat, message.id)])
+        .collect()
+}
+
+pub fn wall_clock() -> Duration {
+    Duration::from_millis(crate::now() as u64)
 }
 
 /// Takes the chat up from its log, again and again for as long as the log fails.
@@ -106,7 +119,8 @@ impl Driver {
         let log = chats.store.open_log(id, chat.summary.bot).await?;
         let traits = berth_acp::profile(&chat.summary.agent).traits;
         let idle_limit = chats.settings.agent_idle_limit;
-        let (machine, step) = Chat::recover(log.stored.clone(), traits, idle_limit, outage);
+        let (machine, step) =
+            Chat::recover(log.stored.clone(), traits, idle_limit, outage, wall_clock());
         let mut driver = Self {
             span: (None, span(None, &chat.summary, None)),
             chats: chats.clone(),
@@ -116,7 +130,7 @@ impl Driver {
             activity: Arc::default(),
             watching: None,
             log,
-            epoch: Instant::now(),
+            epoch: (Instant::now(), wall_clock()),
             stalls_at: None,
             failure: None,
         };
@@ -133,7 +147,10 @@ impl Driver {
         loop {
             let wakeup = match first.take() {
                 Some(envelope) => Wakeup::Request(envelope),
-                None if !self.machine.has_process() && self.chats.drivers.release(id, inbox) => {
+                None if !self.machine.has_process()
+                    && self.machine.deadline().is_none()
+                    && self.chats.drivers.release(id, inbox) =>
+                {
                     return Ok(());
                 }
                 None if self.machine.is_ending_process() => self.wait(None).await,
@@ -159,11 +176,20 @@ impl Driver {
         }
     }
 
+    /// It follows the wall clock forwards, as after the machine was suspended, and never backwards.
+    pub fn now(&self) -> Duration {
+        (self.epoch.1 + self.epoch.0.elapsed()).max(wall_clock())
+    }
+
     /// Without an inbox, it waits only for the process.
     async fn wait(&mut self, inbox: Option<&mut Inbox>) -> Wakeup {
         let takes_requests = inbox.is_some();
-        let deadline = self.machine.deadline().map(|it| self.epoch + it);
-        let is_due = deadline.is_some_and(|deadline| deadline <= Instant::now());
+        let left = self
+            .machine
+            .deadline()
+            .map(|it| it.saturating_sub(self.now()));
+        let deadline = left.map(|left| Instant::now() + left.min(LONGEST_SLEEP));
+        let is_due = left == Some(Duration::ZERO);
         let holds_slot = self.running.slot.is_some();
         let timer = [deadline, self.stalls_at].into_iter().flatten().min();
         tokio::select! {
@@ -195,7 +221,7 @@ impl Driver {
                 }
             };
             for input in inputs {
-                let step = self.machine.step(input, self.epoch.elapsed());
+                let step = self.machine.step(input, self.now());
                 if self.apply(step, Vec::new()).await.is_err() && self.failure.is_some() {
                     return;
                 }
@@ -207,7 +233,9 @@ impl Driver {
     async fn answer(&mut self, request: Request) -> Result<()> {
         match request {
             Request::Wake => Ok(()),
-            Request::Rewind(scope, chosen) => self.rewind(scope, &chosen).await,
+            Request::Rewind(scope, chosen) => self.rewind(scope, &chosen, None).await,
+            Request::GoBack(turn, chosen, message) => self.go_back(turn, &chosen, *message).await,
+            Request::SwitchAgent(setup, choices) => self.switch_agent(&setup, choices).await,
             Request::FinishRewind(rewinding) => self.finish_rewind(rewinding, true).await,
             // An agent whose chat cannot be stored is killed, which is what was asked for.
             Request::Obey(Command::Stop) => match self.obey(Command::Stop).await {
@@ -221,7 +249,7 @@ impl Driver {
         }
     }
 
-    async fn obey(&mut self, command: Command) -> Result<()> {
+    pub async fn obey(&mut self, command: Command) -> Result<()> {
         let chat = self.chat.summary.id;
         let mut extra = Vec::new();
         match &command {
@@ -230,58 +258,23 @@ impl Driver {
                 if self.chats.store.has_accepted(chat, message.id).await? {
                     return Ok(());
                 }
-                let attachments = message.all_attachments();
-                extra.extend(attachments.map(|it| Attachments::claim(it, chat)));
-                extra.push(ChatStore::accept(chat, message.id));
+                extra = accept(chat, message);
             }
             Command::Answer(..) | Command::SetAccess(_) => {
                 let rules = self.rules().await;
-                self.machine.step(rules, self.epoch.elapsed());
+                self.machine.step(rules, self.now());
                 let remounts = self.remounts_for(&command).await;
-                self.machine
-                    .step(Input::Remounts(remounts), self.epoch.elapsed());
+                self.machine.step(Input::Remounts(remounts), self.now());
             }
             _ => {}
         }
-        let step = self.machine.obey(command, self.epoch.elapsed())?;
+        let step = self.machine.obey(command, self.now())?;
         let outcome = self.apply(step, extra).await;
         while self.machine.is_ending_process() && self.failure.is_none() {
             let wakeup = self.wait(None).await;
             self.take(wakeup).await;
         }
         self.failure.clone().map_or(outcome, Err)
-    }
-
-    /// The chat takes no other request meanwhile, so no turn can write beside it.
-    async fn rewind(&mut self, scope: RewindScope, chosen: &[RewindFile]) -> Result<()> {
-        self.obey(Command::Quiesce).await?;
-        let rewinding = self
-            .chats
-            .review
-            .begin_rewind(&self.chat.summary, scope, chosen)
-            .await?;
-        self.finish_rewind(rewinding, false).await
-    }
-
-    async fn finish_rewind(&mut self, rewinding: Rewinding, again: bool) -> Result<()> {
-        let seq = self.machine.head() + 1;
-        let finishing = self
-            .chats
-            .review
-            .finish_rewind(&self.chat.summary, seq, &rewinding, again);
-        let (changes, problem) = finishing.await?;
-        if changes.is_empty() {
-            self.chats.intents.end(&rewinding).await?;
-        } else {
-            let paths = Vec::from_iter(changes.iter().map(|it| it.path.label().to_string()));
-            let rewound = Command::Rewound {
-                paths,
-                is_undo: rewinding.is_undo,
-            };
-            let step = self.machine.obey(rewound, self.epoch.elapsed())?;
-            self.apply(step, vec![rewinding.end()]).await?;
-        }
-        problem.map_or(Ok(()), Err)
     }
 
     /// Plan is logged only once it is in force, so the projects are made read-only ahead of the command.
@@ -304,7 +297,7 @@ impl Driver {
     }
 
     /// An effect that fails does not keep the others from running.
-    async fn apply(&mut self, step: Step, extra: Vec<Statement>) -> Result<()> {
+    pub async fn apply(&mut self, step: Step, extra: Vec<Statement>) -> Result<()> {
         let Chats { store, alerts, .. } = &*self.chats;
         let appending = store.append(&mut self.log, &self.machine, &step, extra);
         let appended = appending.await;

@@ -7,7 +7,7 @@ use std::{
 
 use berth_chat::Command;
 use berth_model::{
-    BotId, ChatId, ChatSummary, Problem,
+    BotId, ChatId, ChatSummary, Choices, Message, Problem, Seq,
     review::{RewindFile, RewindScope},
 };
 use futures::future::join_all;
@@ -15,13 +15,16 @@ use tokio::sync::{mpsc, oneshot};
 use tracing::{Instrument, Span};
 
 use super::{Chats, driver};
-use crate::{Result, review::Rewinding};
+use crate::{Result, agents::Setup, review::Rewinding};
 
 pub enum Request {
     /// Only brings the driver to life.
     Wake,
     Obey(Command),
     Rewind(RewindScope, Vec<RewindFile>),
+    /// Rewinds these files from that turn on, and sends the message in the turn's place.
+    GoBack(Seq, Vec<RewindFile>, Box<Message>),
+    SwitchAgent(Box<Setup>, Choices),
     /// One that the last server began.
     FinishRewind(Rewinding),
 }

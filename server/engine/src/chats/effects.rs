@@ -18,6 +18,8 @@ impl Driver {
             Effect::Launch {
                 access,
                 resume,
+                fork_at,
+                after_wait,
                 snapshot,
             } => {
                 let (sender, signals) = mpsc::unbounded_channel();
@@ -25,11 +27,14 @@ impl Driver {
                 self.running.signal_sender = Some(sender.clone());
                 let snapshot = self.snapshot_unless_asked(snapshot);
                 self.running.spawn(async move {
+                    if after_wait {
+                        chats.take_turn_to_resume().await;
+                    }
                     // MCP servers start with the agent, and may need the project's tools.
                     chats.wait_for_setup(&chat.summary, access, &sender).await;
                     // While the agent starts. The prompt waits for it.
                     chats.tasks.spawn(snapshot);
-                    chats.launch(&chat, access, resume, sender).await
+                    chats.launch(&chat, access, resume, fork_at, sender).await
                 });
             }
             Effect::Examine {
@@ -41,8 +46,8 @@ impl Driver {
                 self.running.spawn_for_input(async move {
                     let examining =
                         (chats.projects).are_ordinary_paths(&chat.summary, &edited_paths);
-                    let ordinary_edit = tokio::join!(examining, snapshot).0 == Ok(true);
-                    Input::Examined { id, ordinary_edit }
+                    let is_ordinary = tokio::join!(examining, snapshot).0 == Ok(true);
+                    Input::Examined { id, is_ordinary }
                 });
             }
             Effect::Respond(id, decision) => self.running.respond(id, decision),
@@ -53,6 +58,9 @@ impl Driver {
             Effect::FinishTurn => {
                 if let Some(live) = &self.running.agent {
                     self.put_away(live, false);
+                    if self.machine.state().last_stop == Some(StopReason::Completed) {
+                        chats.agents.note_working(live).await;
+                    }
                 }
                 chats.store.pack_later(chat.summary.id);
                 let ended = Announcement::TurnEnded(chat.summary.id);
@@ -87,7 +95,9 @@ impl Driver {
                             .wait_for_setup(&chat.summary, choices.access, &signals)
                             .await;
                     }
-                    tokio::join!(configured, snapshot).0?;
+                    let (configured, may_spend, ()) =
+                        tokio::join!(configured, live.watch.may_spend(), snapshot);
+                    configured.and(may_spend)?;
                     let prompt = prompt::build(&chats, &chat, &live, choices.model, parts).await?;
                     let settings = chats.bots.settings(chat.summary.bot).await;
                     let watchdog = Box::new(Watchdog::new(&settings.unwrap_or_default()));
@@ -183,11 +193,15 @@ impl Driver {
             (Subject::Host { host, port }, Answer::AllowAlways) => {
                 chats.bots.list_host(chat.bot, &host, port).await
             }
-            (subject, Answer::AllowAlways) => match subject.rule() {
-                Some(rule) => chats.projects.add_rule(chat.bot, chat.project, rule).await,
-                None => Ok(()),
-            },
-            _ => Ok(()),
+            (subject, answer) => {
+                for rule in subject.rules_saved_by(&answer) {
+                    chats
+                        .projects
+                        .add_rule(chat.bot, chat.project, rule)
+                        .await?;
+                }
+                Ok(())
+            }
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Starts a chat's agent, with the gateway's questions and failures led back to the chat.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use berth_acp::Runtime;
 use berth_chat::{Input, Report};
@@ -14,7 +14,7 @@ use futures::{FutureExt, StreamExt};
 use jiff::tz::TimeZone;
 use tokio::sync::{mpsc, oneshot};
 
-use super::{Chats, masking::Masking, running::News};
+use super::{Chats, masking::Masking, metering::Metering, running::News};
 use crate::{
     Result,
     agents::{Conversation, LaunchRequest},
@@ -25,6 +25,8 @@ use crate::{
     skills, variables,
 };
 
+const RESUME_GAP: Duration = Duration::from_secs(5);
+
 /// Sending does nothing once the process has ended.
 pub type Signals = mpsc::UnboundedSender<News>;
 
@@ -34,10 +36,11 @@ impl Chats {
         chat: &StoredChat,
         access: Access,
         resume: Option<String>,
+        fork_at: Option<String>,
         signals: Signals,
     ) -> News {
         let request = match self.launch_request(chat, access, resume, &signals).await {
-            Ok(request) => request,
+            Ok(request) => LaunchRequest { fork_at, ..request },
             Err(problem) => return not_started(problem).into(),
         };
         let show = |phase| show(&signals, phase);
@@ -53,9 +56,12 @@ impl Chats {
             Ok((live, reports)) => {
                 // Without a survey, the menus show what this one session offers.
                 let _ = self.catalogs.survey_if_due(&live).await;
-                for notice in self
+                let notices = self
                     .check_agent_files(&chat.summary, &directory, &live)
-                    .await
+                    .await;
+                for notice in notices
+                    .into_iter()
+                    .chain(self.agents.fallback_notice(&setup))
                 {
                     notify(&signals, notice);
                 }
@@ -76,6 +82,15 @@ impl Chats {
                 masking.value(stop).into()
             }
         }
+    }
+
+    /// Chats that waited for the same reset would otherwise all meet the limit again at once.
+    pub(super) async fn take_turn_to_resume(&self) {
+        let turn = self.resuming.clone().lock_owned().await;
+        self.tasks.spawn(async move {
+            tokio::time::sleep(RESUME_GAP).await;
+            drop(turn);
+        });
     }
 
     /// Read-only and Plan change no file, so they start none.
@@ -184,25 +199,26 @@ impl Chats {
             briefing +=
                 &format!("\n\n# The user's own instructions, for every project\n\n{instructions}");
         }
-        let failures = signals.clone();
         let ready = (self.agents).require_ready(chat.bot, &chat.agent, stored.models_of());
+        let setup = ready.await?;
         Ok(LaunchRequest {
-            setup: ready.await?,
+            watch: Arc::new(Metering::new(self, stored, &setup, signals)),
+            setup,
             launch,
             read_only,
             trusted: project.trusted,
-            instructions: stored.instructions.clone(),
+            instructions: stored.role.as_ref().map(|it| it.instructions.clone()),
             briefing,
             skills,
             time_zone: time_zone.unwrap_or(TimeZone::UTC),
             resume,
+            fork_at: None,
             conversation: Some(Conversation {
                 chat: chat.id,
                 models_of: stored.models_of(),
                 group: chat.kind == ChatKind::Discuss,
             }),
             allowance,
-            on_failure: Arc::new(move |report| drop(failures.send(News::FromGateway(report)))),
         })
     }
 }

@@ -51,10 +51,12 @@ impl Masking {
             Report::PromptEnded(stop) => Report::PromptEnded(self.value(stop)),
             Report::ModelFailed(stop) => Report::ModelFailed(self.value(stop)),
             Report::Exited(stop) => Report::Exited(self.value(stop)),
-            Report::ModelRetrying { detail } => Report::ModelRetrying {
-                detail: self.value(detail),
-            },
-            Report::OptionsChanged | Report::Withdrawn(_) | Report::SessionLost => report,
+            Report::ModelRefused(stop) => Report::ModelRefused(self.value(stop)),
+            Report::Cursor(_)
+            | Report::ModelStreams(_)
+            | Report::OptionsChanged
+            | Report::Withdrawn(_)
+            | Report::SessionLost => report,
         })
     }
 

@@ -133,6 +133,16 @@ impl Driver {
                     let _ = saving.await;
                     None
                 }
+                Acp::Cursor(cursor) => Some(Report::Cursor(cursor)),
+                Acp::Meters(_) | Acp::Used(_) if live.setup.is_metered() => None,
+                Acp::Meters(meters) => {
+                    live.watch.clone().meters(meters);
+                    None
+                }
+                Acp::Used(used) => {
+                    live.watch.clone().used(used);
+                    None
+                }
                 Acp::OptionsChanged => Some(Report::OptionsChanged),
                 Acp::Request {
                     id,

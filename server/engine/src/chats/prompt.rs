@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use berth_acp::Part;
 use berth_model::{
-    Attachment, Delivery, Event, Message, Notice, Seq, Stop, StopReason, limits, validate,
+    Attachment, Delivery, EntryKind, Event, Message, Notice, Seq, Stop, StopReason, limits,
+    validate,
 };
 use tokio::io::AsyncReadExt;
 
@@ -50,13 +51,16 @@ pub async fn build(
         image_bytes: 0,
         prompt: Prompt::default(),
     };
+    let is_continued = !(parts.iter()).any(|it| matches!(it, berth_chat::Part::Message(_)));
     for part in parts {
         match part {
             berth_chat::Part::Text(text) => builder.add_text(text),
             berth_chat::Part::Message(message) => builder.add_message(&message, true).await?,
             berth_chat::Part::Post(seq) => builder.add_post(seq).await?,
             berth_chat::Part::Transcript(stretches) => {
-                (builder.add_transcript(&stretches).await).or(Err(StopReason::Storage))?
+                let messages = builder.add_transcript(&stretches).await;
+                let messages = messages.or(Err(StopReason::Storage))?;
+                builder.add_earlier_files(&messages, is_continued).await;
             }
         }
     }
@@ -186,17 +190,27 @@ impl PromptBuilder<'_> {
         Ok(())
     }
 
-    /// As much of the stretches' end as fits.
-    async fn add_transcript(&mut self, stretches: &[Range<Seq>]) -> Result<()> {
+    /// As much of the stretches' end as fits. Returns the messages in it, newest first.
+    async fn add_transcript(&mut self, stretches: &[Range<Seq>]) -> Result<Vec<Message>> {
         let store = &self.chats.store;
         let chat = self.chat.summary.id;
-        let mut transcript = String::new();
+        let (mut transcript, mut messages) = (String::new(), Vec::new());
         for stretch in stretches.iter().rev() {
             let mut before = stretch.end;
             while before > stretch.start && transcript.len() < TRANSCRIPT_BYTES {
                 let first = store.page_start(chat, before).await?.0.max(stretch.start);
-                let page = store.feed(chat, first, before).await?.to_markdown();
-                transcript = format!("{page}\n\n{transcript}");
+                let page = store.feed(chat, first, before).await?;
+                transcript = format!("{}\n\n{transcript}", page.to_markdown());
+                for entry in page.entries.into_iter().rev() {
+                    if let EntryKind::User {
+                        message,
+                        returned: false,
+                        ..
+                    } = entry.kind
+                    {
+                        messages.push(message);
+                    }
+                }
                 before = first;
             }
         }
@@ -209,7 +223,27 @@ impl PromptBuilder<'_> {
                  <earlier_conversation>\n{transcript}\n</earlier_conversation>"
             ));
         }
-        Ok(())
+        Ok(messages)
+    }
+
+    /// A turn that `is_continued` still answers the newest message, and so needs its images.
+    /// A lost file must not block every later turn.
+    async fn add_earlier_files(&mut self, messages: &[Message], is_continued: bool) {
+        let mut paths = String::new();
+        for attachment in messages.iter().rev().flat_map(Message::all_attachments) {
+            let delivering = self
+                .chats
+                .attachments
+                .deliver(&self.chat.summary, attachment);
+            paths.extend(delivering.await.map(|path| format!("\n- {path}")));
+        }
+        if !paths.is_empty() && self.live.containers.refresh_mounts().await.is_ok() {
+            self.add_text(format!("The files attached in that conversation:{paths}"));
+        }
+        let answered = messages.first().filter(|_| is_continued);
+        for attachment in answered.map_or(&[][..], |it| &it.attachments) {
+            let _ = self.add_image(attachment).await;
+        }
     }
 }
 

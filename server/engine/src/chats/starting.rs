@@ -5,7 +5,7 @@ use std::sync::Arc;
 use berth_acp::Runtime;
 use berth_chat::Command;
 use berth_model::{
-    Access, Author, Catalog, ChatKind, Draft, Field, Message, NewChat, Problem, ProjectId,
+    Access, AgentId, Author, Catalog, ChatKind, Draft, Field, Message, NewChat, Problem, ProjectId,
     ProjectState, WorktreeChoice, limits, review::ReviewProblem, validate,
 };
 use futures::future::OptionFuture;
@@ -106,7 +106,7 @@ impl Chats {
                 None => self.projects.branch_for(bot.id, chat.project, task).await?,
             };
             self.projects
-                .add_worktree(bot.id, chat.project, chat.id, &branch)
+                .add_worktree(bot.id, chat.project, chat.id, &branch, None)
                 .await
         };
         match adding.await {
@@ -127,10 +127,9 @@ impl Chats {
         draft: Draft,
         name: Option<String>,
     ) -> Result<Message> {
-        let kind = match berth_acp::profile(&chat.agent).runtime {
-            _ if chat.discuss => ChatKind::Discuss,
-            Runtime::InServer => ChatKind::Chat,
-            Runtime::Vendor(_) | Runtime::Custom => ChatKind::AcpAgent,
+        let kind = match chat.discuss {
+            true => ChatKind::Discuss,
+            false => kind_of(&chat.agent),
         };
         if chat.discuss {
             chat.agent = berth_acp::BUILT_IN.id.into();
@@ -171,7 +170,7 @@ impl Chats {
             title,
             role,
             worktree,
-            with,
+            with: Vec::from_iter(with),
         };
         self.store.create(bot, chat, row).await?;
         Ok(message)
@@ -189,16 +188,22 @@ impl Chats {
             self.attachments.check(bot, &mut quote.attachments).await?;
         }
         let message = Message {
-            id: draft.id,
             text: clean_text(&draft.text)?,
-            attachments: draft.attachments,
-            quote: draft.quote,
             author: (kind == ChatKind::Discuss).then(|| Author {
                 id: bot.user().id,
                 name: bot.user().name.clone(),
             }),
+            ..draft.into()
         };
         message.unless_empty()
+    }
+}
+
+/// Of a one-to-one chat.
+pub fn kind_of(agent: &AgentId) -> ChatKind {
+    match berth_acp::profile(agent).runtime {
+        Runtime::InServer => ChatKind::Chat,
+        Runtime::Vendor(_) | Runtime::Custom => ChatKind::AcpAgent,
     }
 }
 

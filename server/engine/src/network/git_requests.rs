@@ -96,8 +96,6 @@ impl Credential for Token {
         None
     }
 
-    fn answered(&self, _: berth_gateway::Answer) {}
-
     fn covers(&self, path: &str) -> bool {
         let endings = ["/info/refs", "/git-upload-pack", "/git-receive-pack", BATCH];
         endings.iter().any(|end| path.ends_with(end))

@@ -55,8 +55,6 @@ impl Credential for HostSecrets {
         None
     }
 
-    fn answered(&self, _: berth_gateway::Answer) {}
-
     fn named_secrets(&self) -> &[NamedSecret] {
         &self.secrets
     }

@@ -57,6 +57,7 @@ impl Projects {
         project: ProjectId,
         chat: ChatId,
         branch: &str,
+        commit: Option<&str>,
     ) -> Result<(String, Statement)> {
         let folder = self.folder(bot, &project.into()).await?;
         let branch = validate::value(branch, Field::Name)?.to_owned();
@@ -68,7 +69,7 @@ impl Projects {
             branch,
         };
         self.database.run(new.begin()).await?;
-        let added = self.changed(bot, folder.add_worktree(chat, &new.branch).await);
+        let added = self.changed(bot, folder.add_worktree(chat, &new.branch, commit).await);
         if added.is_err() {
             let _ = self.abandon_worktree(chat).await;
         }

@@ -4,7 +4,7 @@
 use std::{ops::RangeInclusive, sync::Arc};
 
 use berth_model::{
-    ChatId, Seq, Timestamp,
+    ChatId, ChatSummary, Seq, Timestamp,
     review::{Change, Doubt, Extent, SnapshotId, Span, TurnChanges, TurnSnapshots},
 };
 use berth_review::ClosedSpan;
@@ -76,6 +76,28 @@ impl Review {
         self.database.map(sql!(query, chat.id, from), changes).await
     }
 
+    /// The whole folder as `turn` left it. `None` if that was not recorded, and has changed since.
+    pub async fn folder_after(&self, chat: &ChatSummary, turn: Seq) -> Result<Option<SnapshotId>> {
+        let _ = self.catch_up(chat).await;
+        let query = "SELECT seq, first_id, last_id FROM turn_folders WHERE chat_id = $1 AND seq >= $2 ORDER BY seq LIMIT 1";
+        let next: Option<(Seq, String, String)> =
+            self.database.optional(sql!(query, chat.id, turn)).await?;
+        // A turn that could not write has none, and left the folder as the next one found it.
+        let between = turn + 1..=next.as_ref().map_or(Seq::MAX, |it| it.0 - 1);
+        Ok(match next {
+            Some((seq, _, last)) if seq == turn => Some(SnapshotId(last)),
+            _ if !self.spans(chat.id, between).await?.is_empty() => None,
+            Some((_, first, _)) => Some(SnapshotId(first)),
+            None => Some(
+                self.folder(chat)
+                    .await?
+                    .snapshot(&[chat.id], Vec::new())
+                    .await?
+                    .0,
+            ),
+        })
+    }
+
     /// Oldest first.
     pub(super) async fn spans(
         &self,
@@ -114,6 +136,12 @@ pub fn open_span(
     )
 }
 
+pub fn note_folder(span: &ChatSpan, SnapshotId(id): &SnapshotId) -> Option<Statement> {
+    let save = "INSERT INTO turn_folders (chat_id, seq, first_id, last_id) VALUES ($1, $2, $3, $3)
+                ON CONFLICT (chat_id, seq) DO UPDATE SET last_id = $3";
+    Some(sql!(save, span.chat.id, span.presence.turn()?, id))
+}
+
 pub fn doubt_open_span(chat: ChatId) -> Statement {
     sql!(
         "UPDATE open_spans SET doubt = $2 WHERE chat_id = $1 AND doubt = 'null'",
@@ -126,9 +154,10 @@ pub fn close_spans(chat: ChatId) -> Statement {
     sql!("DELETE FROM open_spans WHERE chat_id = $1", chat)
 }
 
-pub fn forget(chat: ChatId) -> [Statement; 3] {
+pub fn forget(chat: ChatId) -> [Statement; 4] {
     [
         close_spans(chat),
+        sql!("DELETE FROM turn_folders WHERE chat_id = $1", chat),
         sql!("DELETE FROM spans WHERE chat_id = $1", chat),
         sql!("DELETE FROM snapshots WHERE chat_id = $1", chat),
     ]

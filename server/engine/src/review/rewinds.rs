@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use berth_model::{
-    ChatId, ChatSummary, Problem, Seq, Topic,
+    ChatId, ChatSummary, Message, Problem, Seq, Topic,
     review::{
         Change, ReviewProblem, RewindFile, RewindNotes, RewindScope, Scope, Span, TurnSnapshots,
     },
@@ -20,6 +20,9 @@ pub struct Rewinding {
     pub chat: ChatId,
     snapshots: TurnSnapshots,
     pub is_undo: bool,
+    /// The conversation goes back to before this turn too, and the message takes its place.
+    #[serde(default)]
+    pub then: Option<(Seq, Message)>,
 }
 
 impl Intent for Rewinding {
@@ -56,6 +59,7 @@ impl Review {
         chat: &ChatSummary,
         scope: RewindScope,
         chosen: &[RewindFile],
+        then: Option<(Seq, Message)>,
     ) -> Result<Rewinding> {
         let spans = self.recorded_spans(chat, scope).await?;
         let snapshots = self
@@ -67,6 +71,7 @@ impl Review {
             chat: chat.id,
             snapshots,
             is_undo: matches!(scope, RewindScope::Only(_)),
+            then,
         };
         self.database.run(rewinding.begin()).await?;
         Ok(rewinding)

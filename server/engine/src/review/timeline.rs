@@ -266,6 +266,11 @@ impl Review {
                 closed,
             ));
         }
+        let at_work = next
+            .iter()
+            .filter(|it| !matches!(it.presence, Presence::Resting(_)));
+        let noted = written.iter().map(|it| it.0).chain(at_work);
+        statements.extend(noted.filter_map(|span| records::note_folder(span, &snapshot)));
         let is_at_work = |it: &&mut ChatSpan| !matches!(it.presence, Presence::Resting(_));
         let is_shared = next.iter_mut().filter(is_at_work).count() > 1;
         let is_written_to =

@@ -141,12 +141,11 @@ impl Schedules {
             worktree: WorktreeChoice::IfBusy,
             time_zone: Some(schedule.timing.time_zone),
         };
-        let draft = Draft {
-            id: chat.id.to_string().parse().map_err(internal)?,
-            text: schedule.prompt,
-            attachments: Vec::new(),
-            quote: None,
-        };
+        let draft = Draft::new(
+            chat.id.to_string().parse().map_err(internal)?,
+            schedule.prompt,
+        );
+        self.spend.note_run(chat.id, schedule.id).await?;
         self.chats.start_run(&bot, chat, draft, schedule.name).await
     }
 }

@@ -25,6 +25,10 @@ for file in .claude/.credentials.json .codex/auth.json; do
     [ ! -f "$HOME/$file" ] || [ ! -s "$file" ] || [ -L "$file" ] || cp -pu "$file" "$HOME/$file"
 done
 [ -z "$2" ] || rm -rf "$1""#;
+/// If the source is at work and the copy is torn, the fork fails and the transcript is used.
+const COPY: &str = r#"[ -d "$1" ] || exit 0
+mkdir -p "$2" && cp -a --reflink=auto "$1/." "$2" 2>/dev/null
+rm -rf "$2/.login""#;
 const CHATS_AT_A_TIME: usize = 500;
 const UPGRADE_TIME: Duration = Duration::from_secs(3600);
 
@@ -166,6 +170,15 @@ impl Workspaces {
                 tracing::warn!(%chat, "an agent's files stay where they are: {}", String::from_utf8_lossy(output));
             }
         });
+    }
+
+    /// For a fork, whose agent then forks the session itself.
+    pub async fn copy_session(&self, bot: BotId, from: ChatId, to: ChatId) -> Result<()> {
+        let _moving = self.sessions.lock(from).await;
+        let [from, to] = [from, to].map(|chat| format!("{}/sessions/{chat}", Private::ALL));
+        let mut launch = with_command(Launch::new(bot), &["sh", "-c", COPY, "sh", &from, &to]);
+        launch.private = Some(Private::All);
+        self.run_in(launch).await
     }
 
     pub async fn remove_session(&self, bot: BotId, chat: ChatId) -> Result<()> {

@@ -67,7 +67,7 @@ async fn a_saved_rule_holds_until_it_is_removed() {
     assert_eq!(world.read("count").as_deref(), Some("x\nx\n"));
 
     let rule = world.admin.rules(world.bot).await.unwrap().remove(0);
-    assert_eq!(rule.rule, Rule::Command("echo x >> count".into()));
+    assert_eq!(rule.rule, Rule::Pattern("echo *".into()));
     world.admin.remove_rule(world.bot, rule.id).await.unwrap();
     world.approval(world.chat(Access::Ask, steps).await).await;
 }

@@ -260,6 +260,7 @@ pub fn draft(text: &str) -> Draft {
         text: text.into(),
         attachments: Vec::new(),
         quote: None,
+        max_wait_seconds: None,
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use berth_gateway::{Admission, Answer, CONNECTION_LIMIT, Credential, Gateway, Policy, Route};
+use berth_gateway::{Admission, CONNECTION_LIMIT, Credential, Gateway, Policy, Route};
 use secrecy::SecretString;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::{mpsc, oneshot};
@@ -43,8 +43,6 @@ impl Credential for Asking<Option<SecretString>> {
     async fn renew(&self, _: &SecretString) -> Option<SecretString> {
         self.ask().await
     }
-
-    fn answered(&self, _: Answer) {}
 }
 
 #[tokio::test]

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use async_trait::async_trait;
 use axum::extract::{ConnectInfo, Request};
 use axum::response::{IntoResponse, Response};
-use berth_gateway::{Admission, Answer, Credential, Gateway, Policy, ProxyEndpoint, Route};
+use berth_gateway::{Admission, Answer, Credential, Gateway, Policy, ProxyEndpoint, Route, Tap};
 use bytes::Bytes;
 use secrecy::SecretString;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -94,7 +94,9 @@ pub fn route(upstream: &str, key: &Arc<Key>) -> Route {
 pub struct Key {
     pub secret: Option<&'static str>,
     pub renewed: Option<&'static str>,
-    pub answers: Mutex<Vec<Answer>>,
+    pub answers: Mutex<Vec<Result<u16, String>>>,
+    /// The bodies of all answers.
+    pub tapped: Arc<Mutex<Vec<u8>>>,
 }
 
 impl Key {
@@ -110,12 +112,7 @@ impl Key {
     }
 
     pub fn results(&self) -> Vec<Result<u16, String>> {
-        self.answers
-            .lock()
-            .unwrap()
-            .iter()
-            .map(|answer| answer.result.clone())
-            .collect()
+        self.answers.lock().unwrap().clone()
     }
 }
 
@@ -129,8 +126,14 @@ impl Credential for Key {
         self.renewed.map(Into::into)
     }
 
-    fn answered(&self, answer: Answer) {
-        self.answers.lock().unwrap().push(answer);
+    fn answered(&self, answer: Answer<'_>) -> Option<Tap> {
+        let result = answer
+            .result
+            .map(|(status, _)| status)
+            .map_err(ToString::to_string);
+        self.answers.lock().unwrap().push(result);
+        let tapped = self.tapped.clone();
+        Some(Box::new(move |piece| tapped.lock().unwrap().extend(piece)))
     }
 }
 

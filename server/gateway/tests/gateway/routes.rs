@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
-use berth_gateway::{Answer, BODY_LIMIT, Gateway, Route};
-use http::{Method, StatusCode};
+use berth_gateway::{BODY_LIMIT, Gateway, Route};
+use http::StatusCode;
 
 use crate::harness::*;
 
@@ -164,21 +164,16 @@ async fn only_a_rejection_of_the_credential_itself_is_reported() {
 }
 
 #[tokio::test]
-async fn a_rate_limit_is_reported() {
-    let upstream =
-        Upstream::answering(|_| (StatusCode::TOO_MANY_REQUESTS, [("retry-after", "7")])).await;
+async fn a_rate_limit_is_reported_with_its_body() {
+    let upstream = Upstream::answering(|_| (StatusCode::TOO_MANY_REQUESTS, "Slow down")).await;
     let key = Key::new();
     let workspace = Workspace::with_route(upstream.route(&key)).await;
     workspace
         .raw("POST /model/messages?beta=true", &[BEARER])
         .await;
 
-    let expected = Answer {
-        method: Method::POST,
-        path: "/v1/messages".into(),
-        result: Ok(429),
-    };
-    assert_eq!(*key.answers.lock().unwrap(), [expected]);
+    assert_eq!(key.results(), [Ok(429)]);
+    assert_eq!(*key.tapped.lock().unwrap(), b"Slow down");
 }
 
 #[tokio::test]

@@ -113,7 +113,10 @@ async fn a_worktree_goes_only_when_clean_or_forced() {
     ))
     .await;
     let folder = project.folder();
-    let worktree = folder.add_worktree(project.chat, "side").await.unwrap();
+    let worktree = folder
+        .add_worktree(project.chat, "side", None)
+        .await
+        .unwrap();
     let directory = worktree.directory.clone();
     assert_eq!(folder.worktrees().await.unwrap(), [worktree]);
     assert_eq!(folder.switch_branch("side").await, Err(BranchInUse));
@@ -147,7 +150,10 @@ async fn a_worktree_goes_only_when_clean_or_forced() {
     folder.remove_worktree(&directory).await.unwrap();
     assert_eq!(project.sh("git show side:b; ls ../.worktrees").await, "2\n");
 
-    folder.add_worktree(project.chat, "again").await.unwrap();
+    folder
+        .add_worktree(project.chat, "again", None)
+        .await
+        .unwrap();
     project.sh(&format!("touch {directory}/new")).await;
     folder.remove_worktree(&directory).await.unwrap();
     assert_eq!(

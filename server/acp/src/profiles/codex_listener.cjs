@@ -1,4 +1,5 @@
-// Runs inside the adapter's process, and reports the start of a command's output.
+// Runs inside the adapter's process, and reports what that leaves out: the start of a command's
+// output, and the model's reason for a command that needs approval.
 //
 // Codex 0.177 does not stream what a command prints in its first moment, and codex-acp 2.14 leaves
 // out the whole output once any has streamed. So that start never crosses ACP. This only listens to
@@ -11,7 +12,7 @@ const streamedByCall = new Map();
 
 // The agent's commands must not inherit the preload.
 process.env.NODE_OPTIONS = (process.env.NODE_OPTIONS ?? "")
-  .replace(/--require=\S*early-output\.cjs/, "")
+  .replace(/--require=\S*codex-listener\.cjs/, "")
   .trim();
 if (!process.env.NODE_OPTIONS) delete process.env.NODE_OPTIONS;
 
@@ -37,7 +38,14 @@ function listen(stream) {
 }
 
 function observe({ method, params }) {
-  if (method === "item/commandExecution/outputDelta") {
+  if (method === "item/commandExecution/requestApproval") {
+    const reason = {
+      jsonrpc: "2.0",
+      method: "_berth/reason",
+      params: { call: params.itemId, text: params.reason },
+    };
+    if (params.reason) process.stdout.write(`${JSON.stringify(reason)}\n`);
+  } else if (method === "item/commandExecution/outputDelta") {
     const streamed = streamedByCall.get(params.itemId) ?? "";
     if (streamed.length < KEPT_CHARS) streamedByCall.set(params.itemId, streamed + params.delta);
   } else if (method === "item/completed") {
