@@ -6,6 +6,7 @@ import { request as forward, type IncomingMessage, type ServerResponse } from "n
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { buffer } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import { type Listener, listen } from "../../scripted/loopback.ts";
 import type { Step } from "../../scripted/model/script.ts";
@@ -49,17 +50,19 @@ export async function startMcpServer(guard: Guard): Promise<Listener> {
     );
     ended.then(() => reject(new Error("The MCP server ended.")), reject);
   });
-  const listener = await listen((request, response) => {
+  const listener = await listen(async (request, response) => {
     const { method, url: path, headers } = request;
     guard(request, response);
     if (response.writableEnded) return;
+    // In one write: the server closes once it has answered, which would fail a later one.
+    const body = await buffer(request);
     const inner = forward({ socketPath, method, path, headers, agent: false }, (reply) => {
       response.writeHead(reply.statusCode ?? 502, reply.headers).flushHeaders();
       reply.pipe(response);
     });
     inner.on("error", () => response.destroy());
     response.on("close", () => inner.destroy());
-    request.pipe(inner);
+    inner.end(body);
   });
   return {
     url: `${listener.url}/mcp`,
