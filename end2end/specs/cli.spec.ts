@@ -48,6 +48,8 @@ test("the documented commands work on a fresh server", async ({ cli, model, api 
   expect(await cli.ok(["show", chat])).toMatch(/- Attached: мои notes.txt[\s\S]*\*Stopped: by user\*$/);
   expect(JSON.parse(await cli.ok(["show", chat, "--json"]))).toMatchObject({ format: 1, chat: { id: chat } });
 
+  await cli.ok([...agent, "--model", "own-id"], KEYS.codex);
+  expect(await api("agents", { bot })).toContainEqual(expect.objectContaining({ model: "own-id" }));
   await cli.ok(["project", "add", "helper", "second"]);
   for (const [args, code, words] of [
     [["run", "nobody", "Hi"], 1, `Choose from:\n  Helper (${bot})`],
@@ -66,6 +68,8 @@ test("the documented commands work on a fresh server", async ({ cli, model, api 
   ] as const) {
     expect(await cli.run([...args]), args.join(" ")).toMatchObject(failure(code, words));
   }
+  await cli.ok([...connect.with(2, "Other"), "--protocol", "messages"]);
+  expect(await api("connected_models")).toContainEqual(expect.objectContaining({ protocol: "messages" }));
   expect(await cli.run(["bot", "list"], "", { BERTH_TOKEN: "wrong" })).toMatchObject(
     failure(1, "does not accept BERTH_TOKEN"),
   );

@@ -57,7 +57,7 @@ for (const agent of ALL_AGENTS) {
     expect(lastHeard(model).split(IN_SESSION).length - 1).toBe(forksSessions ? 2 : 1);
     expect(await talk.entries("notice")).not.toContain("session_lost");
     const command = { turn: 2, chosen: [], draft: { id: randomUUID(), text: "/plan More" } };
-    await expect(talk.call("go_back", command)).rejects.toThrow(/CommandInEdit/);
+    await expect(talk.call("go_back", command)).rejects.toThrow("command_in_edit");
   });
 
   test(`${agent}'s fork has that turn's files and context, and outlives its source`, async ({

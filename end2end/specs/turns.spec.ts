@@ -16,24 +16,24 @@ for (const agent of AGENTS) {
     const requested = async (chat: Talk) => {
       expect(await chat.turn("Hello")).toMatchObject({ reason: "completed" });
       const { body } = lastRequest(model);
-      return { model: body.model, effort: body.output_config?.effort ?? body.reasoning?.effort };
+      // Codex may leave the request's own level alone, and set the real one in an item of the input.
+      const update = body.input?.findLast(({ type }: Json) => type === "configuration_update");
+      return { model: body.model, effort: (body.output_config ?? (update ?? body).reasoning)?.effort };
     };
 
     const first = await requested(talk);
-    const [byDefault, effort] = agent === "codex" ? ["low", "high"] : ["high", "low"];
-    expect(first.effort).toBe(byDefault);
+    expect(first.effort).toBe(agent === "codex" ? "medium" : "high");
     expect(lastHeard(model)).toContain(role.instructions);
     expect((await talk.state()).usage.used).toBeGreaterThan(0);
-    await talk.call("set_effort", { effort });
-    expect(await requested(talk)).toEqual({ ...first, effort });
+    await talk.call("set_effort", { effort: "low" });
+    expect(await requested(talk)).toEqual({ ...first, effort: "low" });
 
     const catalog = await api("catalog", { bot: scene.bot, agent });
     const other = catalog.models.findLast(
-      ({ id, efforts }: Json) =>
-        id !== catalog.default_model && efforts.some(({ id }: Json) => id === effort),
+      ({ id, efforts }: Json) => id !== catalog.default_model && efforts.some(({ id }: Json) => id === "low"),
     );
     await talk.call("set_model", { model: other.id });
-    const switched = { model: expect.stringContaining(other.id), effort };
+    const switched = { model: expect.stringContaining(other.id), effort: "low" };
     expect(await requested(talk)).toEqual(switched);
     await berth.restart();
     expect(await requested(talk)).toEqual(switched);
@@ -49,7 +49,7 @@ for (const agent of AGENTS) {
 
     await talk.call("set_model", { model: "no-such-model" });
     expect(await talk.turn("Kept")).toMatchObject({ reason: "model_unavailable" });
-    expect(await requested(new Talk(api, scene))).toEqual({ ...first, effort });
+    expect(await requested(new Talk(api, scene))).toEqual({ ...first, effort: "low" });
     expect(lastHeard(model)).not.toContain(role.instructions);
   });
 

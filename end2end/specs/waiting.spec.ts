@@ -98,6 +98,21 @@ test("a wait says what it is for, and can be cut short or given to another agent
   expect(await talk.call("chat_summary")).toMatchObject({ agent: "berth", kind: "chat" });
 });
 
+test("a long limit is told to a person who is elsewhere", async ({ page, api, seed, model }) => {
+  const scene = await seed.scene("berth");
+  const talk = new Talk(api, scene);
+  await talk.turn("Hello");
+  await visit(page, `/bots/${scene.bot}`);
+  // The new name shows that the page's socket is open.
+  await talk.call("rename_chat", { title: "Night" });
+  await expect(page.getByRole("list", { name: "Chats" })).toContainText("Night");
+  model.trouble(() => ({ limitUntil: Date.now() + HOUR }));
+  await talk.send("Go on");
+  await expect(page.getByRole("region", { name: "Notifications" })).toContainText(
+    "Waiting for a limit to reset",
+  );
+});
+
 test("a subscription's meter shows its reset, and warns before it runs out", async ({
   page,
   api,
