@@ -158,7 +158,7 @@ impl Lifecycle {
     async fn open(&self, spec: &Spec) -> anyhow::Result<Ready> {
         // Creation is never cancelled, or the container could appear after its removal.
         self.runtime.create(&self.name, spec).await?;
-        self.unless_ended(async {
+        let start = self.unless_ended(async {
             let mut pipes = self.runtime.execute(&self.name, guest_command()).await?;
             // If this fails, what the shell has printed says why.
             if pipes.input.write_all(PROGRAM).await.is_ok() {
@@ -168,8 +168,21 @@ impl Lifecycle {
             let answer = Guest::new(&connection).ask(&Request::Environment).await;
             let environment = answer.context("the guest program did not start")?;
             Ok((connection, environment))
-        })
-        .await
+        });
+        tokio::select! {
+            started = start => started,
+            () = self.until_wrong_cpu() => Err(anyhow!(wrong_cpu())),
+        }
+    }
+
+    /// A command that is sent to a pod as its first process fails may never be answered.
+    async fn until_wrong_cpu(&self) {
+        loop {
+            sleep(PING_INTERVAL).await;
+            if let Ok(Some(Stopped::WrongCpu)) = self.runtime.why_stopped(&self.name).await {
+                return;
+            }
+        }
     }
 
     async fn unless_ended<T>(
