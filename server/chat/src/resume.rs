@@ -206,8 +206,13 @@ mod tests {
             json!({"outcome": "Use make"}),
         ];
         let outbox = contents.map(|content| json!({"content": content, "stage": "unconfirmed"}));
-        let kept = ["session", "outbox", "turn"].map(|field| stored[field].clone());
-        assert_eq!(kept, [json!("s"), json!(outbox), json!(9)]);
+        assert_eq!(
+            stored,
+            json!({
+                "session": "s", "outbox": outbox, "grants": [], "approved_calls": [], "turn": 9, "authors": [],
+                "cursor": null, "must_fork": false, "known_from": 0, "trouble": null, "max_wait_seconds": null,
+            })
+        );
         assert_eq!(state, serde_json::from_value(stored).unwrap());
     }
 }
