@@ -11,18 +11,21 @@ use crate::{
 impl Chat {
     /// Each of these follows a [`Quiesce`](crate::Command::Quiesce).
     pub(super) fn require_rest(&self, or_waiting: bool) -> Result<(), Problem> {
-        let is_free = self.state.turn.is_none() || (or_waiting && self.state.is_waiting());
-        (is_free && !self.has_process())
+        (self.is_free(or_waiting) && !self.has_process())
             .then_some(())
             .ok_or(Problem::StillRunning)
     }
 
     pub(super) fn quiesce(&mut self, or_waiting: bool) -> Result<(), Problem> {
-        if self.state.turn.is_some() && !(or_waiting && self.state.is_waiting()) {
+        if !self.is_free(or_waiting) {
             return Err(Problem::StillRunning);
         }
         self.end_process(EndReason::Quiesced);
         Ok(())
+    }
+
+    fn is_free(&self, or_waiting: bool) -> bool {
+        self.state.turn.is_none() || (or_waiting && self.state.is_waiting())
     }
 
     pub(super) fn go_back(&mut self, turn: Seq, before: Checkpoint, message: Message) {
